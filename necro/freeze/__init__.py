@@ -1,0 +1,1 @@
+"""Finds the tests, proposes necro.toml and builds the lock."""

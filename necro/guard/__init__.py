@@ -1,0 +1,1 @@
+"""Works out what a tool call would write, and whether that may happen."""

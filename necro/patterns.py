@@ -1,0 +1,106 @@
+"""Root-anchored, gitignore-style patterns.
+
+pathspec turns each into a regular expression at the freeze. The lock stores those, so a lock
+means the same under any pathspec and checking it needs the standard library alone.
+"""
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from . import limits
+from .errors import Refusal
+
+_WILD = re.compile(r"[*?\[\\]")
+_WINDOWS_SEPARATOR = re.compile(r"\\(?![?\[\]!# \\])")
+
+
+def normalise(text: str) -> str:
+    """The one spelling of a pattern. Raises ValueError for one that we refuse."""
+    negation, body = ("!", text[1:]) if text.startswith("!") else ("", text)
+    if "/" not in body:  # with a slash in it, a backslash can only be an escape
+        body = _WINDOWS_SEPARATOR.sub("/", body)
+    parts = [part for part in body.split("/") if part not in ("", ".")]
+    if ".." in parts or body.startswith("~/") or re.match(r"[A-Za-z]:/", body):
+        raise ValueError("leaves the project")
+    if not parts:
+        raise ValueError("names no file; write ** for everything")
+    if len(body) > limits.PATTERN_CHARS or len(re.findall(r"\*+", body)) > limits.PATTERN_WILDCARDS:
+        raise ValueError("is too long, or has too many wildcards")
+    body = "/".join(parts) + ("/" if body.endswith("/") else "")
+    return negation + ("/" if "/" not in body and "\\" in body else "") + body
+
+
+def literal(path: str) -> str:
+    """The pattern that matches this path and no other."""
+    escaped = re.sub(r"[*?\[\]\\]|^[!#]", r"\\\g<0>", path)
+    if escaped.endswith(" "):
+        escaped = escaped[:-1] + "[ ]"
+    return "/" + escaped if "\\" in escaped and "/" not in escaped else escaped
+
+
+def fixed_start(pattern: str) -> str:
+    """The leading part of a pattern that names one file or folder: "tests" for "tests/**"."""
+    parts = []
+    for part in pattern.strip("/").split("/"):
+        if _WILD.search(re.sub(r"\\.", "", part)):
+            break
+        parts.append(re.sub(r"\\(.)", r"\1", part))
+    return "/".join(parts)
+
+
+def derive(pattern: str) -> str:
+    """The regular expression that pathspec makes of a pattern, less any leading `!`."""
+    try:
+        from pathspec import GitIgnoreSpec
+    except ImportError as error:
+        raise Refusal("this needs pathspec. Run: python3 -m pip install pathspec") from error
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            anchored = "/" + pattern.removeprefix("!").removeprefix("/")
+            regex = getattr(GitIgnoreSpec.from_lines([anchored]).patterns[0], "regex", None)
+    except (ValueError, IndexError, re.error):
+        regex = None
+    if regex is None:
+        raise Refusal(f"necro.toml: the pattern {pattern!r} is not valid. Check its [ ] and \\.")
+    return re.sub(r"\(\?P<\w+>", "(?:", str(regex.pattern))
+
+
+class Patterns:
+    """An ordered list of patterns; the last one that matches a path decides."""
+
+    def __init__(self, texts: Iterable[str], regexes: Mapping[str, str] | None = None) -> None:
+        self.texts = tuple(texts)
+        self.regexes = {t: derive(t) if regexes is None else regexes[t] for t in self.texts}
+
+    def __bool__(self) -> bool:
+        return bool(self.texts)
+
+    def matches(self, path: str) -> bool:
+        for include, regex in self._groups:
+            if regex.match(path):
+                return include
+        return False
+
+    def select(self, paths: Iterable[str]) -> list[str]:
+        if len(self._groups) == 1 and self._groups[0][0]:
+            return list(filter(self._groups[0][1].match, paths))
+        return list(filter(self.matches, paths)) if self.texts else []
+
+    @property
+    def starts(self) -> set[str]:
+        """The files and folders that these patterns name outright."""
+        return {fixed_start(text) for text in self.texts if not text.startswith("!")} - {""}
+
+    @cached_property
+    def _groups(self) -> list[tuple[bool, re.Pattern[str]]]:
+        """Neighbours of one sign joined into one expression, the last group first."""
+        groups: list[tuple[bool, list[str]]] = []
+        for text in reversed(self.texts):
+            include = not text.startswith("!")
+            if not groups or groups[-1][0] != include:
+                groups.append((include, []))
+            groups[-1][1].append(f"(?:{self.regexes[text]})")
+        return [(include, re.compile("|".join(parts), re.DOTALL)) for include, parts in groups]

@@ -1,0 +1,102 @@
+"""What a runner is given, and the evidence that it gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from pathlib import Path
+from typing import ClassVar, Protocol
+
+from ..process import Launch
+
+
+class Outcome(Enum):
+    PASSED = "passed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    XFAILED = "xfailed"  # expected to fail, and did
+    XPASSED = "xpassed"  # expected to fail, passed, and the runner lets that stand
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """The final outcome of one test, or of one parameter set of it."""
+
+    file: str  # root-relative; the package or target where the runner knows no file
+    name: str  # the same from run to run: no parameters, no line number
+    outcome: Outcome
+    params: str = ""  # as the runner prints it after the name, such as "[100]"
+    summary: str = ""  # one line: the assertion, or the reason for a skip
+    detail: str = ""  # the useful end of a failure's output
+    declared_in: str = ""  # for a skip or expected failure: the file that declares it, if known
+    doctest: bool = False
+
+    @property
+    def test(self) -> str:
+        return f"{self.file}::{self.name}"
+
+    @property
+    def label(self) -> str:
+        return self.test + self.params
+
+
+@dataclass(frozen=True)
+class Unloaded:
+    """A test file, package or target that could not be imported or compiled."""
+
+    file: str
+    summary: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    """All that one runner saw in one command, however often the command started it."""
+
+    finished: bool  # every start of the runner reported its end
+    cases: tuple[Case, ...] = ()
+    unloaded: tuple[Unloaded, ...] = ()
+    must_fail_failed: bool | None = None  # None where the runner adds no such test
+    left_out: int = 0  # cases that Job.leave_out removed
+    settings_loaded: tuple[str, ...] = ()  # project files that the runner loaded by itself
+    foreign_code: Mapping[str, str] = field(default_factory=dict)  # our file -> the one that ran
+    runtime: str = ""  # such as "cpython 3.11"
+
+
+@dataclass(frozen=True)
+class Job:
+    """One run of one contract. A selector is a root-relative file, a Case.test or a Case.label."""
+
+    root: Path
+    cwd: Path
+    scratch: Path  # empty, private, and removed after the run
+    cache: Path | None = None  # kept between runs of this project; None keeps nothing
+    digests: Mapping[str, str] = field(default_factory=dict)  # each project file, before the run
+    thorough: bool = False  # a freeze: go on past load errors and fail-fast flags
+    leave_out: tuple[str, ...] = ()  # selectors; a file left out is never loaded
+    only: tuple[str, ...] = ()  # selectors; if any, nothing else runs
+    junit: str | None = None  # the contract's glob, relative to the root
+
+
+class Runner(Protocol):
+    """One test runner during one run. It writes nothing in the project."""
+
+    name: ClassVar[str]  # stored in locks
+    selects: ClassVar[bool]  # whether it obeys Job.leave_out and Job.only
+
+    def __init__(self, job: Job) -> None: ...
+
+    def prepare(self, launch: Launch) -> Launch:
+        """Add the probe. It must do no harm to a command that never starts this runner."""
+
+    def hear(self, chunk: bytes) -> None:
+        """Take the next piece of the command's merged output."""
+
+    def done(self) -> int:
+        """How many cases have ended so far, for the progress line."""
+
+    def report(self) -> Report | None:
+        """The evidence, or None if this runner never started."""
+
+    @staticmethod
+    def loads_by_itself(path: str) -> bool:
+        """Whether a file of this name is a config or helper that runs without being imported."""

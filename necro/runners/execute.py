@@ -1,0 +1,63 @@
+"""Runs one command with runners watching it."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+
+from .. import process
+from ..deadline import Deadline
+from ..errors import Refusal
+from .base import Case, Job, Outcome, Report, Runner, Unloaded
+from .table import RUNNERS
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a command ended, and the report of each runner that it started."""
+
+    ended: process.Ended
+    reports: Mapping[str, Report]
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for report in self.reports.values() for case in report.cases]
+
+    @property
+    def unloaded(self) -> list[Unloaded]:
+        return [file for report in self.reports.values() for file in report.unloaded]
+
+    def count(self, *outcomes: Outcome) -> int:
+        return sum(case.outcome in outcomes for case in self.cases)
+
+
+def named(names: Collection[str]) -> list[type[Runner]]:
+    if unknown := set(names).difference(runner.name for runner in RUNNERS):
+        raise Refusal(f"the lock needs the runner {min(unknown)}. Update contract-necromancer.")
+    return [runner for runner in RUNNERS if runner.name in names]
+
+
+def execute(
+    launch: process.Launch,
+    job: Job,
+    deadline: Deadline,
+    names: Collection[str] | None = None,
+    progress: Callable[[Callable[[], int]], None] = lambda done: None,
+) -> Run:
+    """Run with the named runners watching, or with all of them to find out which start."""
+    watching = []
+    for kind in RUNNERS if names is None else named(names):
+        scratch = job.scratch / kind.name
+        scratch.mkdir()
+        watching.append(kind(replace(job, scratch=scratch)))
+    for runner in watching:
+        launch = runner.prepare(launch)
+
+    def hear(chunk: bytes) -> None:
+        for runner in watching:
+            runner.hear(chunk)
+
+    def done() -> int:
+        return sum(runner.done() for runner in watching)
+
+    ended = process.run(launch, deadline, hear, lambda: progress(done))
+    reports = {runner.name: runner.report() for runner in watching}
+    return Run(ended, {name: report for name, report in reports.items() if report is not None})

@@ -1,0 +1,22 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from support.tools import tool_path
+
+settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=60)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def private_home(tmp_path_factory, monkeypatch):
+    """No test reaches the real Hermes home, or inherits what would hide a fault."""
+    home = tmp_path_factory.mktemp("hermes-home")
+    monkeypatch.setenv("HERMES_HOME", str(home))
+    for name in list(os.environ):
+        if name.startswith(("NECRO_", "GITHUB_", "TERMINAL_", "HERMES_SESSION")):
+            monkeypatch.delenv(name)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.setenv("PATH", tool_path())
+    return home
