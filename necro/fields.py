@@ -1,0 +1,55 @@
+"""Checks the shape of stored JSON at the edge, so that the rest can trust its types."""
+
+from typing import Any, TypeVar
+
+from .errors import BadFile
+
+T = TypeVar("T")
+
+
+class Fields:
+    """One JSON object of a stored file."""
+
+    def __init__(self, values: Any, name: str) -> None:
+        if not isinstance(values, dict):
+            raise BadFile(name, "is damaged: an object is expected.")
+        self.values: dict[str, Any] = values
+        self.name = name
+
+    def damaged(self, key: str) -> BadFile:
+        return BadFile(self.name, f"is damaged at {key[:80]!r}.")
+
+    def one(self, key: str, kind: type[T]) -> T:
+        value = self.values.get(key)
+        if type(value) is not kind:
+            raise self.damaged(key)
+        return value
+
+    def many(self, key: str, kind: type[T]) -> tuple[T, ...]:
+        values = self.one(key, list)
+        if not set(map(type, values)) <= {kind}:
+            raise self.damaged(key)
+        return tuple(values)
+
+    def mapping(self, key: str, kind: type[T]) -> dict[str, T]:
+        values = self.one(key, dict)
+        if not set(map(type, values.values())) <= {kind}:
+            raise self.damaged(key)
+        return values
+
+    def inner(self, key: str) -> "Fields":
+        return Fields(self.one(key, dict), self.name)
+
+    def inside_project(self, paths: Any) -> None:
+        """Refuse a path that would lead a reader out of the project."""
+        for path in paths:
+            parts = path.removesuffix("/").split("/")
+            if ".." in parts or "" in parts or "." in parts or not _nameable(path):
+                raise BadFile(self.name, f"names {path[:80]!r}, which is not in the project.")
+
+
+def _nameable(path: str) -> bool:
+    try:
+        return len(path) < 4096 and b"\0" not in path.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        return False

@@ -1,0 +1,174 @@
+""".necro/lock.json: the contracts, the files that define them, and the tests seen at the freeze."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from . import contracts, documents, limits, storage
+from .contracts import Config, Contract
+from .errors import BadFile
+from .fields import Fields
+from .patterns import Patterns, is_plain_regex
+from .pins import Pin
+from .tree import digest
+
+FOLDER = ".necro"
+FILE = f"{FOLDER}/lock.json"
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Held:
+    """The state of one contract's frozen files and pins."""
+
+    files: Mapping[str, str] = field(default_factory=dict)  # path -> digest
+    pins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # path -> field -> digest
+    ignored: frozenset[str] = frozenset()  # those of them that git does not commit
+
+    @cached_property
+    def whole(self) -> Mapping[str, str]:
+        """Each file that is held byte for byte. A pin on a whole file has the field ""."""
+        return {**{path: f[""] for path, f in self.pins.items() if "" in f}, **self.files}
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What the freeze's run showed. With no runners, the evidence is the exit code."""
+
+    runners: tuple[str, ...] = ()
+    platform: str = ""
+    finished: bool = True
+    tests: Mapping[str, int] = field(default_factory=dict)  # test -> cases
+    excused: Mapping[str, int] = field(default_factory=dict)  # cases skipped or expected to fail
+    unloaded: tuple[str, ...] = ()
+
+    @property
+    def evidence(self) -> str:
+        return "tests" if self.runners else "exit-code"
+
+
+class Scope:
+    """The patterns of one contract, compiled."""
+
+    def __init__(self, config: Config, contract: Contract, regexes: Mapping[str, str]) -> None:
+        pins = [Pin.parse(text) for text in contract.pins]
+        self.files = Patterns(contract.files, regexes)
+        self.outputs = Patterns((*config.outputs, *contract.outputs), regexes)
+        self.whole_pins = Patterns((pin.pattern for pin in pins if not pin.field), regexes)
+        self.field_pins = [(Patterns([p.pattern], regexes), p) for p in pins if p.field]
+        self.any_pin = Patterns([*self.whole_pins.texts, *(p.pattern for p in pins if p.field)], regexes)
+
+    def fields_of(self, path: str) -> list[Pin]:
+        return [pin for pattern, pin in self.field_pins if pattern.matches(path)]
+
+    def freezes(self, path: str) -> bool:
+        """Whether a file at this path would be held whole."""
+        matched = self.files.matches(path) or self.whole_pins.matches(path)
+        return matched and not self.outputs.matches(path)
+
+
+@dataclass(frozen=True)
+class Frozen:
+    contract: Contract
+    scope: Scope = field(compare=False)
+    held: Held
+    seen: Seen
+
+
+@dataclass(frozen=True)
+class Lock:
+    config: Config
+    regexes: Mapping[str, str]
+    frozen: tuple[Frozen, ...]
+    data: bytes = field(repr=False)
+
+    @cached_property
+    def hash(self) -> str:
+        return digest.of_bytes(self.data)
+
+    @cached_property
+    def whole(self) -> Mapping[str, str]:
+        return {path: d for frozen in self.frozen for path, d in frozen.held.whole.items()}
+
+    @cached_property
+    def ignored(self) -> frozenset[str]:
+        return frozenset(path for frozen in self.frozen for path in frozen.held.ignored)
+
+
+def patterns_in(config: Config) -> list[str]:
+    texts = [*config.sources, *config.outputs]
+    for contract in config.contracts:
+        texts += [*contract.files, *contract.outputs]
+        texts += [Pin.parse(pin).pattern for pin in contract.pins]
+    return texts
+
+
+def build(config: Config, regexes: Mapping[str, str], frozen: tuple[Frozen, ...]) -> Lock:
+    document = {
+        "format": FORMAT,
+        "config": contracts.to_document(config),
+        "patterns": regexes,
+        "frozen": {entry.contract.id: _to_document(entry.held, entry.seen) for entry in frozen},
+    }
+    return Lock(config, regexes, frozen, storage.to_json(document))
+
+
+def _to_document(held: Held, seen: Seen) -> dict[str, Any]:
+    return {
+        "files": held.files,
+        "pins": held.pins,
+        "ignored": sorted(held.ignored),
+        "runners": seen.runners,
+        "platform": seen.platform,
+        "finished": seen.finished,
+        "tests": seen.tests,
+        "excused": seen.excused,
+        "unloaded": seen.unloaded,
+    }
+
+
+def read_data(root: Path) -> bytes | None:
+    """The lock's bytes with LF line endings, which are what its hash covers."""
+    if (root / FOLDER).is_symlink():
+        raise BadFile(FOLDER, "is a link. Remove it.")
+    data = documents.read_bytes(root / FILE, FILE, limits.STORED_BYTES)
+    return None if data is None else data.replace(b"\r\n", b"\n")
+
+
+def parse(data: bytes, name: str = FILE) -> Lock:
+    if re.search(rb"^<<<<<<< ", data, re.MULTILINE):
+        raise BadFile(name, "has a merge conflict. Type /necro freeze to replace it.")
+    top = Fields(storage.from_json(documents.decode(data, name), name, FORMAT), name)
+    config = contracts.from_document(top.one("config", dict), name)
+    regexes = top.mapping("patterns", str)
+    for text in patterns_in(config):
+        if not is_plain_regex(regexes.get(text, "")):
+            raise top.damaged(text)
+    entries = top.inner("frozen")
+    frozen = tuple(
+        Frozen(contract, Scope(config, contract, regexes), *_entry(entries.inner(contract.id)))
+        for contract in config.contracts
+    )
+    return Lock(config, regexes, frozen, data)
+
+
+def _entry(entry: Fields) -> tuple[Held, Seen]:
+    pins = entry.inner("pins")
+    held = Held(
+        entry.mapping("files", str),
+        {path: pins.mapping(path, str) for path in pins.values},
+        frozenset(entry.many("ignored", str)),
+    )
+    entry.inside_project([*held.files, *held.pins])
+    seen = Seen(
+        entry.many("runners", str),
+        entry.one("platform", str),
+        entry.one("finished", bool),
+        entry.mapping("tests", int),
+        entry.mapping("excused", int),
+        entry.many("unloaded", str),
+    )
+    return held, seen

@@ -1,0 +1,82 @@
+"""Writes that leave the old file or the new one, and locks between processes."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from . import documents
+from .deadline import Deadline
+from .errors import BadFile, Refusal
+
+
+def write(
+    path: Path, data: bytes, *, mode: int = 0o666, replace: bool = True, durable: bool = True
+) -> None:
+    """Write a whole file. A link at `path` is replaced, never written through."""
+    draft = path.with_name(f".{os.urandom(6).hex()}.necro-tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        (os.replace if replace else _move_if_absent)(draft, path)
+    except OSError as error:
+        raise Refusal(f"could not write {path} ({error.strerror}).") from error
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _move_if_absent(draft: Path, path: Path) -> None:
+    try:
+        os.link(draft, path)
+    except OSError:
+        if os.path.lexists(path):
+            raise
+        os.replace(draft, path)  # a file system without hard links
+
+
+def to_json(document: Any) -> bytes:
+    """The one layout of stored JSON: ASCII, sorted, an entry a line."""
+    return (json.dumps(document, indent=1, sort_keys=True) + "\n").encode()
+
+
+def from_json(text: str, name: str, newest: int) -> dict[str, Any]:
+    """A stored document, refused by name if its format is newer than `newest`."""
+    document = documents.parse_json(text, name)
+    version = document.get("format") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise BadFile(name, "has no format version, so it is not one of ours.")
+    if version > newest:
+        raise BadFile(name, f"has format {version}, newer than ours. Update contract-necromancer.")
+    return dict(document)
+
+
+@contextmanager
+def exclusive(folder: Path, deadline: Deadline, waiting_for: str) -> Iterator[None]:
+    """Take turns with other threads and processes. Locking the folder itself leaves no file."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        while not _locked(descriptor):
+            deadline.check(f"waiting for {waiting_for}")
+            time.sleep(0.02)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _locked(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    except OSError:  # a file system without locks; going on beats never answering
+        pass
+    return True

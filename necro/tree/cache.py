@@ -1,0 +1,33 @@
+"""Keeps the last snapshot on disk, so that a new process need not hash every file."""
+
+import marshal
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from .. import storage
+from ..errors import NecroError
+from .listing import Listing
+from .snapshot import NOTHING, Snapshot
+
+_HEAD = b"necro snapshot 1\n"
+
+
+def load(file: Path) -> Snapshot:
+    """The stored snapshot. One that is missing, damaged or of another version is empty."""
+    with suppress(OSError, ValueError, EOFError, TypeError):
+        data = file.read_bytes()
+        body = memoryview(data)[len(_HEAD) + 4 :]
+        if data.startswith(_HEAD + zlib.crc32(body).to_bytes(4)):
+            key, paths, marks, values, unsettled = marshal.loads(body)
+            if len(paths) == len(marks) == len(values):
+                return Snapshot(Listing(paths, key), marks, values, unsettled)
+    return NOTHING
+
+
+def save(file: Path, snapshot: Snapshot) -> None:
+    listing = snapshot.listing
+    record = (listing.key, listing.paths, snapshot.marks, snapshot.values, snapshot.unsettled)
+    body = marshal.dumps(record, 2)  # later versions spend their time on shared references
+    with suppress(NecroError):
+        storage.write(file, _HEAD + zlib.crc32(body).to_bytes(4) + body, durable=False)

@@ -1,0 +1,24 @@
+"""Files that we never open."""
+
+import re
+
+from .kinds import is_code, name_of
+
+_SECRET = re.compile(
+    r"""
+    \.env(\..+)? | .+\.env | \.envrc | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd
+    | \.git-credentials | \.?credentials(\.(json|toml|ya?ml|ini))? | \.?secrets\.(json|toml|ya?ml)
+    | id_(rsa|dsa|ecdsa|ed25519)(_\w+)? | service[-_]?account.*\.json
+    | .+\.(pem|key|p8|p12|pfx|ppk|jks|keystore)
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+_SAMPLE = re.compile(r"(^|\.)(example|sample|template|dist|defaults)(\.|$)", re.IGNORECASE)
+
+
+def is_credential(path: str) -> bool:
+    """Code is never one, whatever its name: an edit to it must show."""
+    name = name_of(path)
+    if not _SECRET.fullmatch(name) or is_code(name):
+        return False
+    return not ("env" in name.lower() and _SAMPLE.search(name))

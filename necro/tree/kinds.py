@@ -1,0 +1,70 @@
+"""What a file is, going by its name alone."""
+
+import re
+
+_LANGUAGE = frozenset(
+    """
+    py pyi pyc pyd pyx pxd pyw pth so dylib dll js mjs cjs jsx ts mts cts tsx vue svelte astro
+    node wasm coffee go rs java kt kts scala groovy gradle clj class jar c h cc cpp cxx hpp hh
+    m mm s cs fs swift rb php pl pm lua r jl ex exs erl hs ml zig nim dart sh bash zsh fish
+    ps1 bat sql
+    """.split()  # noqa: SIM905
+)
+_PROSE = frozenset(["md", "markdown", "rst", "adoc"])
+_PROSE_NAMES = re.compile(
+    r"(readme|licen[cs]e|copying|notice|notes|authors|changelog|changes|todo)(\.txt)?", re.I
+)
+_PACKAGE_LOCKS = frozenset(
+    """
+    Cargo.lock package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb
+    uv.lock poetry.lock Pipfile.lock pdm.lock go.sum go.work.sum gradle.lockfile
+    """.split()  # noqa: SIM905
+)
+
+CACHE_FOLDERS = frozenset(
+    """
+    .git .necro __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .nox
+    .nyc_output .gradle
+    """.split()  # noqa: SIM905
+)
+_LITTER_NAMES = re.compile(
+    r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|\..*\.sw[a-p]|.*~|\.#.*|#.*#"
+    r"|\.coverage|\.coverage\..+\..+|\..+\.necro-tmp",
+    re.DOTALL,
+)
+_SNAPSHOT = re.compile(r"(^|/)_*(snapshots?|golden)_*/|\.(snap|ambr|golden|snapshot)$")
+
+
+def name_of(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def suffix_of(path: str) -> str:
+    _, dot, suffix = name_of(path).rpartition(".")
+    return suffix.lower() if dot else ""
+
+
+def is_code(path: str) -> bool:
+    return suffix_of(path) in _LANGUAGE
+
+
+def is_prose(path: str) -> bool:
+    return suffix_of(path) in _PROSE or bool(_PROSE_NAMES.fullmatch(name_of(path)))
+
+
+def is_package_lock(path: str) -> bool:
+    return name_of(path) in _PACKAGE_LOCKS
+
+
+def is_snapshot(path: str) -> bool:
+    return bool(_SNAPSHOT.search(path))
+
+
+def is_litter(path: str) -> bool:
+    """Whether a tool or an editor leaves this behind by itself. Our own folder counts too."""
+    *folders, name = parts = path.split("/")
+    if CACHE_FOLDERS.isdisjoint(parts):
+        return bool(_LITTER_NAMES.fullmatch(name)) and (not is_code(name) or name[0] == ".")
+    # Source that hides among bytecode can still be imported.
+    hidden = CACHE_FOLDERS.intersection(folders) == {"__pycache__"} and name.endswith(".py")
+    return not hidden

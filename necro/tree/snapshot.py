@@ -1,0 +1,100 @@
+"""The digest of every project file at one moment, hashing only what may have changed."""
+
+import operator
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import compress
+from pathlib import Path
+
+from ..deadline import Deadline
+from . import digest, git
+from .listing import Listing, list_files
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Three lists in step. A path that is listed but absent has the digest ABSENT."""
+
+    listing: Listing
+    marks: list[int] = field(default_factory=list)
+    values: list[str] = field(default_factory=list)
+    unsettled: frozenset[str] = frozenset()
+
+    @cached_property
+    def digests(self) -> Mapping[str, str]:
+        return dict(compress(zip(self.listing.paths, self.values, strict=True), self.values))
+
+    def changed_since(self, earlier: "Snapshot") -> list[str]:
+        """The paths added, removed or given other content."""
+        if self.listing.paths == earlier.listing.paths:
+            return list(compress(self.listing.paths, map(operator.ne, self.values, earlier.values)))
+        return sorted({path for path, _ in self.digests.items() ^ earlier.digests.items()})
+
+    def written_since(self, earlier: "Snapshot") -> list[str]:
+        """The paths changed, and those written again with the same content."""
+        if self.listing.paths == earlier.listing.paths:
+            marked = set(compress(self.listing.paths, map(operator.ne, self.marks, earlier.marks)))
+        else:
+            marked = {path for path, _ in self._by_mark().items() ^ earlier._by_mark().items()}
+        return sorted(marked.union(self.changed_since(earlier)))
+
+    def _by_mark(self) -> dict[str, int]:
+        return dict(compress(zip(self.listing.paths, self.marks, strict=True), self.values))
+
+
+NOTHING = Snapshot(Listing([]))
+
+
+def take(root: Path, deadline: Deadline, known: Snapshot = NOTHING) -> Snapshot:
+    """Look at the project. A file whose mark is as in `known` is not read again."""
+    snapshot = measure(root, list_files(root, deadline, known.listing), deadline, known)
+    if digest.FOLDER not in snapshot.values:
+        return snapshot
+    known = _merged(known, snapshot)
+    return measure(root, Listing(_with_nested(root, snapshot.listing, deadline)), deadline, known)
+
+
+def measure(root: Path, listing: Listing, deadline: Deadline, known: Snapshot) -> Snapshot:
+    """The snapshot of exactly these paths."""
+    paths = listing.paths
+    reader = digest.Reader(root, deadline)
+    marks = digest.marks_of(root, paths, deadline)
+    old_marks, values = _aligned(known, paths)
+    stale = set(compress(range(len(paths)), map(operator.ne, marks, old_marks)))
+    if known.unsettled:
+        stale.update(compress(range(len(paths)), map(known.unsettled.__contains__, paths)))
+    for index in sorted(stale):
+        values[index] = reader.digest(paths[index])
+    return Snapshot(listing, marks, values, frozenset(reader.unsettled))
+
+
+def _aligned(known: Snapshot, paths: list[str]) -> tuple[list[int], list[str]]:
+    if known.listing.paths == paths:
+        return known.marks, list(known.values)
+    place = dict(zip(known.listing.paths, range(len(known.marks)), strict=True))
+    indexes = [place.get(path, -1) for path in paths]
+    marks, values = [*known.marks, -1], [*known.values, digest.ABSENT]  # hash() is never -1
+    return [marks[i] for i in indexes], [values[i] for i in indexes]
+
+
+def _merged(old: Snapshot, new: Snapshot) -> Snapshot:
+    paths = old.listing.paths + new.listing.paths
+    unsettled = old.unsettled | new.unsettled
+    return Snapshot(Listing(paths), old.marks + new.marks, old.values + new.values, unsettled)
+
+
+def _with_nested(root: Path, listing: Listing, deadline: Deadline) -> list[str]:
+    """The listing with each submodule or nested repository replaced by its files."""
+    paths = []
+    for path in listing.paths:
+        folder = os.path.join(root, path)
+        if not os.path.isdir(folder) or os.path.islink(folder):
+            paths.append(path)
+            continue
+        checkout = git.Checkout.around(root / path)
+        if checkout and checkout.top == root / path and not checkout.is_linked_worktree:
+            inner = _with_nested(checkout.top, list_files(checkout.top, deadline), deadline)
+            paths += [f"{path}/{name}" for name in inner]
+    return sorted(paths)
