@@ -1,0 +1,48 @@
+"""Works out what to freeze from a project's files, and runs nothing."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...contracts import Contract
+from . import fit, toolchains, variables
+from .layout import Layout
+
+__all__ = ["Proposal", "Toolchain", "propose", "settings_pins"]
+
+
+@dataclass(frozen=True)
+class Toolchain:
+    """One contract to be. Its candidates are tried in order until one reports tests."""
+
+    label: str
+    candidates: tuple[Contract, ...]
+
+
+@dataclass(frozen=True)
+class Proposal:
+    toolchains: tuple[Toolchain, ...]  # none if no tests were found
+    suggested_env: tuple[str, ...]  # variables that the code names, but that may be secrets
+    notes: tuple[str, ...]  # sentences for the person
+
+
+def propose(root: Path, paths: Collection[str], command: str | None = None) -> Proposal:
+    """What to freeze, given the root-relative files of a project and perhaps a typed command."""
+    layout = Layout(root, paths)
+    plans = toolchains.find(layout) if command is None else [toolchains.typed(command)]
+    found = variables.find(layout) if plans else variables.Variables((), ())
+    proposed = []
+    for plan in plans:
+        options = filter(None, (plan, plan.otherwise))
+        contracts = (fit.contract(layout, run, p.cwd) for p in options for run in p.commands)
+        label = f"{plan.tool} in {plan.cwd}" if plan.cwd else plan.tool
+        proposed.append(Toolchain(label, tuple(replace(c, env=found.passed) for c in contracts)))
+    return Proposal(tuple(proposed), found.suggested, tuple(layout.notes))
+
+
+def settings_pins(
+    root: Path, paths: Collection[str], contract: Contract, runners: Collection[str]
+) -> tuple[str, ...]:
+    """The pins for the runners that reported in a contract's run, less those that it has."""
+    pins = fit.runner_pins(Layout(root, paths), contract, runners)
+    return tuple(pin for pin in pins if pin not in contract.pins)

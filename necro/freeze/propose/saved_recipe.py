@@ -1,0 +1,68 @@
+"""The test commands that `hermes verify` saved for a project."""
+
+import shlex
+
+from ... import documents
+from ...errors import BadFile
+from . import node, shell, trace
+from .layout import Layout
+
+FILE = ".hermes/environment.json"
+_CHECKERS = frozenset({"ruff", "flake8", "mypy", "pyright", "black", "pylint", "isort", "tsc"})
+_INSTALLERS = frozenset({"pip", "pip3", "uv", "poetry", "pipenv", "apt", "apt-get", "bundle"})
+
+
+def commands(layout: Layout) -> list[str]:
+    """The `test` list as `run` strings. Never bootstrap, build or start."""
+    try:
+        listed = _read(layout)
+    except BadFile as error:
+        layout.note(f"{FILE} {error.problem} Its commands were not used; mend or delete it.")
+        return []
+    runs = (shell.as_run(_portable(layout, text)) for text in listed if text.strip())
+    return [run for run in runs if _is_a_test(layout, run)]
+
+
+def _read(layout: Layout) -> list[str]:
+    # Not through the layout: projects often have git ignore this folder.
+    text = documents.read_text(layout.root / FILE, FILE)
+    if text is None:
+        return []
+    document = documents.parse_json(text, FILE)
+    recipe = document.get("recipe", document) if isinstance(document, dict) else None
+    if not isinstance(recipe, dict):
+        raise BadFile(FILE, "holds no recipe.")
+    listed = recipe.get("test") or []
+    listed = [listed] if isinstance(listed, str) else listed
+    if not isinstance(listed, list) or not all(map(_is_command, listed)):
+        raise BadFile(FILE, 'has a "test" that is not a list of commands.')
+    return listed
+
+
+def _is_command(text: object) -> bool:
+    if not isinstance(text, str) or "\0" in text:
+        return False
+    try:
+        shlex.split(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _portable(layout: Layout, text: str) -> str:
+    root = str(layout.root)
+    return text.strip().removeprefix(f"cd {root} && ").replace(root + "/", "./")
+
+
+def _is_a_test(layout: Layout, run: str) -> bool:
+    steps = trace.follow(layout, run, "").steps
+    if node.goes_online(steps) or any(map(_installs, steps)):
+        layout.note(f"The command {run!r} in {FILE} installs or audits, so it was not used.")
+        return False
+    working = [s for s in steps if s.program not in _CHECKERS | _INSTALLERS | {"python", "sh"}]
+    only_checks = any(step.program in _CHECKERS for step in steps) and not working
+    return not only_checks and not node.is_only_chores(steps)
+
+
+def _installs(step: trace.Step) -> bool:
+    return step.program in _INSTALLERS and not {"install", "sync"}.isdisjoint(step.arguments[:2])

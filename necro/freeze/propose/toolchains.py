@@ -1,0 +1,53 @@
+"""Gathers every language's plans, with the saved recipe before them and a Makefile after."""
+
+from dataclasses import replace
+
+from . import cargo, fit, go, jvm, node, python, saved_recipe, taskfiles, trace
+from .layout import Layout, unique
+from .plan import Plan
+
+_FINDERS = {
+    "python": python.plans,
+    "node": node.plans,
+    "go": go.plans,
+    "cargo": cargo.plans,
+    "jvm": jvm.plans,
+}
+_Place = tuple[str, str]  # a language and a folder
+
+
+def typed(command: str) -> Plan:
+    return Plan(command, "", (command,))
+
+
+def find(layout: Layout) -> list[Plan]:
+    plans = {(name, plan.cwd): plan for name, finder in _FINDERS.items() for plan in finder(layout)}
+    for (language, cwd), plan in plans.items():
+        resorts = taskfiles.last_resorts(layout, cwd)
+        fitting = (run for run in resorts if _is_for(layout, run, (language, cwd), plans))
+        plans[language, cwd] = replace(plan, commands=(*plan.commands, *fitting))
+    if not plans and (resorts := taskfiles.last_resorts(layout, "")):
+        plans["", ""] = Plan(resorts[0], "", resorts)
+    return _with_saved_recipe(layout, plans)
+
+
+def _is_for(layout: Layout, run: str, place: _Place, plans: dict[_Place, Plan]) -> bool:
+    """Whether a command runs this toolchain's tests. One that we cannot see into runs the first's."""
+    reached = fit.languages(trace.follow(layout, run, place[1]))
+    first_there = next(other for other in plans if other[1] == place[1])
+    return place in reached if reached else place == first_there
+
+
+def _with_saved_recipe(layout: Layout, plans: dict[_Place, Plan]) -> list[Plan]:
+    """Each saved command goes first in the toolchain that it runs, or stands as one of its own."""
+    saved = []
+    for run in unique(saved_recipe.commands(layout)):
+        at_the_root = (place for place in plans if not place[1])
+        if place := next((p for p in at_the_root if _is_for(layout, run, p, plans)), None):
+            plan = plans.pop(place)
+            saved.append(replace(plan, commands=unique((run, *plan.commands))))
+            continue
+        reached = [p for p in fit.languages(trace.follow(layout, run, "")) if p in plans]
+        stand_ins = plans.pop(reached[0]) if len(reached) == 1 else None
+        saved.append(Plan(run, "", (run,), stand_ins))
+    return [*saved, *plans.values()]

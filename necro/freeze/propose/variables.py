@@ -1,0 +1,94 @@
+"""The variables that the person's shell set and that the project's code names."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ... import documents, limits
+from ...environment import small_environment
+from ...errors import BadFile
+from . import node
+from .layout import SOURCE_READS, Layout, aside_folder
+
+SCAN_CHARS = 32 * limits.MIB
+
+_CODE = (".py", ".go", ".rs", ".java", ".kt", ".gradle", ".kts", ".rb", ".php", ".sh", ".vue")
+_SETTINGS = ("Makefile", "package.json", "pom.xml", ".properties", ".prisma")
+_NOT_THE_PROJECTS = re.compile(
+    r"""(?x)
+    (HERMES|NECRO|TERMINAL|TERM|PYTEST|PYENV|PIP|UV|CONDA|NPM|npm|YARN|NVM|GIT|GITHUB|RUNNER|SSH
+     |GPG|XDG|DBUS|TMUX|VSCODE|ITERM|KITTY|WT|BASH|ZSH|LS|LD|DYLD|JEST|VITEST|MOCHA|CARGO|RUSTUP
+     |COVERAGE|COV_CORE|TOX|NYC|WSL)_\w*
+    | PYTHON[A-Z_]* | NODE_(OPTIONS|ENV|PATH|DEBUG|V8_COVERAGE|TEST_CONTEXT|DISABLE_COLORS)
+    | GO(FLAGS|OS|ARCH|PROXY|WORK) | RUST\w*FLAGS | (JAVA_TOOL|_JAVA|JDK_JAVA)_OPTIONS
+    | (MAVEN|GRADLE)_(OPTS|ARGS) | M(AKE)?(FLAGS|LEVEL) | \w*COLOR\w* | (?i:\w*_proxy) | HIST\w+
+    | _ | PWD | OLDPWD | SHLVL | PS\d | IFS | ENV | COLUMNS | LINES | TMUX | STY | TTY | DISPLAY
+    | WAYLAND_DISPLAY | EDITOR | VISUAL | \w*PAGER | LESS\w* | BROWSER | MAIL | HOSTNAME | USERNAME
+    | VIRTUAL_ENV\w* | INIT_CWD | DEBUG | AI_AGENT | MANPATH | INFOPATH | UPDATE_SNAPSHOTS?
+    """
+)
+_SECRET = re.compile(
+    r"(?i)KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|_)(PASS|PWD|AUTH|PAT|COOKIE|JWT)($|_)"
+)
+# A name in quotes, after `env.` or `$`, or taken out of process.env. Not a word in prose.
+_MENTION = re.compile(r"""["'`]([A-Za-z_]\w*)["'`]|(?:\benv\??\.|\$[{(]?)([A-Za-z_]\w*)""")
+_DESTRUCTURED = re.compile(r"\{([^{}]{0,2000})\}\s*=\s*process\.env")
+_SETTINGS_FIELD = re.compile(r"^[ \t]+(\w+)[ \t]*:", re.MULTILINE)
+_DEFINED = re.compile(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Variables:
+    passed: tuple[str, ...]
+    suggested: tuple[str, ...]  # they may be secrets, so the person decides
+
+
+def find(layout: Layout) -> Variables:
+    kept = small_environment()
+    offered = {
+        name
+        for name in os.environ
+        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
+        if name not in kept and not _NOT_THE_PROJECTS.fullmatch(name)
+    }
+    named: set[str] = set()
+    for text in _code(layout) if offered else ():
+        named |= offered.intersection(_mentions(text, offered))
+    from_hermes = _defined_by_hermes() if named else set()
+    secret = {name for name in named if _SECRET.search(name) or name in from_hermes}
+    return Variables(tuple(sorted(named - secret)), tuple(sorted(secret)))
+
+
+def _code(layout: Layout) -> Iterator[str]:
+    """The text of source files within our bounds, tests and settings first."""
+    likeliest = re.compile(r"test|spec|conf|settings|env")
+    paths = layout.under("", (*_CODE, *node.SUFFIXES, *_SETTINGS))
+    paths.sort(key=lambda path: (not likeliest.search(path), path.count("/")))
+    chars = files = 0
+    for path in paths:
+        if files >= SOURCE_READS or chars >= SCAN_CHARS:
+            return
+        if "test" in path or not aside_folder(path):
+            text = layout.text(path)
+            files, chars = files + 1, chars + len(text)
+            yield text
+
+
+def _mentions(text: str, offered: set[str]) -> Iterator[str]:
+    if "BaseSettings" in text:  # pydantic reads each field from the variable of its name
+        yield from (name.upper() for name in _SETTINGS_FIELD.findall(text))
+    if any(name in text for name in offered):
+        yield from (quoted or bare for quoted, bare in _MENTION.findall(text))
+        yield from re.findall(r"\w+", " ".join(_DESTRUCTURED.findall(text)))
+
+
+def _defined_by_hermes() -> set[str]:
+    """The names in Hermes's own .env, which it loads into this process. Values are not kept."""
+    home = Path(os.environ.get("HERMES_HOME") or os.path.expanduser("~/.hermes"))
+    try:
+        data = documents.read_bytes(Path(os.path.realpath(home / ".env")), ".env") or b""
+        return set(_DEFINED.findall(documents.decode(data, ".env")))
+    except BadFile:
+        return set(os.environ)  # we cannot tell whose they are, so none is passed unasked
