@@ -1,0 +1,15 @@
+"""Per-test evidence from jest."""
+
+import re
+
+from .javascript import JavaScriptRunner, is_shared_setting
+
+_LOADED = re.compile(r"(^|/)(__mocks__/|(jest[.-](config|setup|preset)|setupTests)\.[^/]+$)")
+
+
+class Jest(JavaScriptRunner):
+    name = "jest"
+
+    @staticmethod
+    def loads_by_itself(path: str) -> bool:
+        return is_shared_setting(path) or bool(_LOADED.search(path))

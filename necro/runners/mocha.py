@@ -1,0 +1,15 @@
+"""Per-test evidence from mocha."""
+
+import re
+
+from .javascript import JavaScriptRunner, is_shared_setting
+
+_LOADED = re.compile(r"(^|/)(\.mocharc(\.[^/]+)?|mocha\.opts)$")
+
+
+class Mocha(JavaScriptRunner):
+    name = "mocha"
+
+    @staticmethod
+    def loads_by_itself(path: str) -> bool:
+        return is_shared_setting(path) or bool(_LOADED.search(path))

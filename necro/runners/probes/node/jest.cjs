@@ -1,0 +1,46 @@
+// Adds our reporter and test runner to the settings that jest has just read, whoever started it.
+"use strict";
+
+const { Session, insideRunner } = require("./session.cjs");
+
+const NOT_A_RUN = ["showConfig", "listTests", "clearCache"];
+const EVERY_TEST_ONCE = { watch: false, watchAll: false, onlyChanged: false, onlyFailures: false };
+
+const session = new Session("jest");
+
+function adaptProject(project) {
+  session.settings([...project.setupFiles, ...project.setupFilesAfterEnv, project.globalSetup, project.globalTeardown]);
+  const ignored = session.selecting ? [session.unwantedFilesPattern()] : [];
+  return Object.freeze({
+    ...project,
+    testPathIgnorePatterns: [...project.testPathIgnorePatterns, ...ignored],
+    testRunner: require.resolve("./jest-runner.cjs"),
+    ownTestRunner: project.testRunner,
+  });
+}
+
+function adaptRun(run) {
+  return Object.freeze({
+    ...run,
+    ...EVERY_TEST_ONCE,
+    ci: true,
+    updateSnapshot: "none",
+    bail: session.thorough ? 0 : run.bail,
+    passWithNoTests: session.selecting || run.passWithNoTests,
+    coverageThreshold: session.narrowed ? undefined : run.coverageThreshold,
+    reporters: [...(run.reporters ?? [["default", {}]]), [require.resolve("./jest-reporter.cjs"), {}]],
+  });
+}
+
+exports.session = session;
+
+exports.adapt = function (library) {
+  async function readConfigs(argv, ...rest) {
+    if (insideRunner() || NOT_A_RUN.some((flag) => argv[flag])) return library.readConfigs(argv, ...rest);
+    session.claim();
+    session.start();
+    const read = await library.readConfigs(argv, ...rest);
+    return { ...read, configs: read.configs.map(adaptProject), globalConfig: adaptRun(read.globalConfig) };
+  }
+  return new Proxy(library, { get: (target, name) => (name === "readConfigs" ? readConfigs : target[name]) });
+};

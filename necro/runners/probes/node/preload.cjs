@@ -1,0 +1,36 @@
+// Loaded through NODE_OPTIONS into every Node process of a run. It does nothing until a runner starts.
+"use strict";
+
+const Module = require("module");
+const { isMainThread } = require("worker_threads");
+const { isArmed, insideRunner, isMochaWorker } = require("./session.cjs");
+
+// Gives what some `require` calls return to `adapt`, which answers with what to return instead.
+function onRequire(requests, adapt) {
+  const load = Module._load;
+  Module._load = function (request) {
+    const exported = load.apply(this, arguments);
+    return requests.test(request) ? adapt(exported) : exported;
+  };
+}
+
+function watchMocha() {
+  onRequire(/(^|\/)(mocha|mocha\/index|run-helpers)(\.c?js)?$/, (exported) =>
+    require("./mocha.cjs").adapt(exported),
+  );
+}
+
+function watchAll() {
+  require("./children.cjs").keepWatching();
+  if (isArmed("mocha")) watchMocha();
+  if (isArmed("jest")) onRequire(/^jest-config$/, (exported) => require("./jest.cjs").adapt(exported));
+  if (isArmed("vitest") && /\/vitest(\.mjs|\/dist\/cli\.js)?$/.test(process.argv[1] || "")) {
+    require("./vitest.cjs").watch();
+  }
+  if (isArmed("node-test")) require("./node-test.cjs").watch();
+}
+
+if (isMainThread) {
+  if (isMochaWorker()) watchMocha();
+  else if (!insideRunner()) watchAll();
+}

@@ -1,0 +1,68 @@
+// Turns titles into names that hold from run to run, and errors into a line and a short text.
+"use strict";
+
+const { inspect, stripVTControlCharacters } = require("util");
+
+const SUMMARY_CHARS = 200;
+const OWN_FRAMES = 4;
+const VOLATILE = [
+  /(?<![\w.])(?:\/private)?(?:\/var\/folders|\/var\/tmp|\/tmp)\/[^\s'"`,)]+/,
+  /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/,
+  /\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?/,
+  /\w{3} \w{3} \d\d \d{4} \d\d:\d\d:\d\d GMT[+-]\d{4}(?: \([^)]*\))?/,
+  /\w{3}, \d\d \w{3} \d{4} \d\d:\d\d:\d\d GMT/,
+  /\b\d+\.\d{10,}(?:e-\d+)?\b/,
+  /\b1\d{9}(?:\d{3})?\b/,
+  /\b[0-9a-f]{16,}\b/,
+  /(?<=(?:localhost|127\.0\.0\.1|\[::1\]):)[3-6]\d{4}\b/,
+].map((pattern) => pattern.source);
+
+let volatile;
+
+const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+function identify(titles, { root, temporary }) {
+  volatile ??= new RegExp([`(?<![\\w.])${escaped(temporary)}/[^\\s'"\`,)]+`, ...VOLATILE].join("|"), "gi");
+  const values = [];
+  const name = stripVTControlCharacters(titles.join(" > "))
+    .replaceAll(root, "<root>")
+    .replace(/\s*[\r\n]\s*/g, " ")
+    .replace(volatile, (value) => {
+      values.push(value);
+      return "*";
+    });
+  return { name, params: values.length ? `[${values.join(", ")}]` : "" };
+}
+
+function printed(error) {
+  if (typeof error === "string") return error;
+  if (typeof error?.message !== "string") return inspect(error);
+  const stack = typeof error.stack === "string" ? error.stack : "";
+  return stack.includes(error.message) ? stack : `${error.name || "Error"}: ${error.message}\n${stack}`;
+}
+
+const isFrame = (line) => /^\s+at /.test(line);
+const isOwnFrame = (line) =>
+  isFrame(line) && /:\d+/.test(line) && !/node:|node_modules\//.test(line) && !line.includes(__dirname);
+
+function summarise(lines) {
+  const said = lines.map((line) => line.trim()).filter((line) => line && !line.startsWith("● "));
+  // A syntax error puts the offending source before its message.
+  const first = Math.max(said.findIndex((line) => /^\w*Error\b/.test(line)), 0);
+  const [head = "failed", ...rest] = said.slice(first);
+  const compared = rest.filter((line) => /^(Expected|Received)\b.*:/.test(line)).slice(0, 2);
+  const values = rest.filter((line) => !/^\+ actual - expected|^\^+$/.test(line));
+  const more = compared.length ? compared : head.endsWith(":") ? values : [];
+  return [head.replace(/ \/\/ .*/, ""), ...more].join(" ").slice(0, SUMMARY_CHARS);
+}
+
+function describeFailure(error, { root, detail_chars: room }) {
+  const text = stripVTControlCharacters(printed(error));
+  const lines = text.replaceAll(`file://${root}/`, "").replaceAll(`${root}/`, "").split("\n");
+  const message = lines.filter((line) => !isFrame(line));
+  const frames = lines.filter(isOwnFrame).slice(0, OWN_FRAMES).join("\n").slice(0, room / 2);
+  const body = message.join("\n").trim().slice(0, room - frames.length - 1);
+  return { summary: summarise(message), detail: `${body}\n${frames}`.trim() };
+}
+
+module.exports = { describeFailure, escaped, identify, isOwnFrame };

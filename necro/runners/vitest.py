@@ -1,0 +1,17 @@
+"""Per-test evidence from vitest."""
+
+import re
+
+from .javascript import JavaScriptRunner, is_shared_setting
+
+_LOADED = re.compile(
+    r"(^|/)(__mocks__/|(vite(st)?\.([^/]+\.)?config|vitest[.-](workspace|projects|setup))\.[^/]+$)"
+)
+
+
+class Vitest(JavaScriptRunner):
+    name = "vitest"
+
+    @staticmethod
+    def loads_by_itself(path: str) -> bool:
+        return is_shared_setting(path) or bool(_LOADED.search(path))
