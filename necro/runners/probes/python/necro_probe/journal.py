@@ -1,0 +1,105 @@
+"""Writes the records of one start of a runner. necro/runners/records.py reads them."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from json import JSONEncoder
+from os import close, urandom, write  # bound now, because tests mock os
+from os import open as open_file
+from time import monotonic
+
+from . import runner_files
+from .job import STANDARD_LIBRARY, Job, is_installed
+
+_FLUSH_SECONDS = 0.1
+_SUMMARY_CHARS = 300
+_encode = JSONEncoder(check_circular=False).encode
+
+
+class Journal:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._stem = os.path.join(job.scratch, "records", f"{monotonic():020.6f}{urandom(4).hex()}")
+        self._waiting: list[str] = []
+        self._due = 0.0
+        self._settings: set[str] = set()
+        major, minor = sys.version_info[:2]
+        self.write("start", runtime=f"{sys.implementation.name} {major}.{minor}")
+
+    def write(self, kind: str, **fields: object) -> None:
+        for key, limit in (("summary", _SUMMARY_CHARS), ("params", _SUMMARY_CHARS * 10)):
+            if key in fields:
+                fields[key] = str(fields[key])[:limit]
+        if "detail" in fields:
+            fields["detail"] = str(fields["detail"]).rstrip()[-self._job.detail_chars :]
+        self._waiting.append(_encode({"kind": kind, **fields}))
+        self.flush()
+
+    def write_soon(self, record: dict[str, object]) -> None:
+        """For a record that may be lost with the process: a unittest case takes microseconds."""
+        self._waiting.append(_encode(record))
+        if monotonic() > self._due:
+            self.flush()
+
+    def flush(self) -> None:
+        lines, self._waiting = self._waiting, []
+        self._append(".jsonl", "".join(line + "\n" for line in lines))
+        self._due = monotonic() + _FLUSH_SECONDS
+
+    def loaded_by_itself(self, path: object) -> None:
+        file = self._job.project_file(path)
+        if file and file not in self._settings:
+            self._settings.add(file)
+            self.write("settings", file=file)
+
+    def end(self) -> None:
+        self._list_modules()
+        self.write("end")
+
+    def discard(self) -> None:
+        """The runner was started for something other than running tests."""
+        with suppress(OSError):
+            os.unlink(self._stem + ".jsonl")
+
+    def _list_modules(self) -> None:
+        modules = _loaded_modules()
+        for name, path in modules:
+            if name == "sitecustomize" or path.endswith(".pyc") or self._slipped_in(path):
+                self.loaded_by_itself(path)
+        for path in runner_files:
+            self.loaded_by_itself(path)
+        self._append(".modules", _encode(modules))
+
+    def _slipped_in(self, path: str) -> bool:
+        """Whether a file that was left out ran all the same, as a new __init__.py can."""
+        if not self._job.leave_out or self._job.project_file(path) not in self._job.leave_out:
+            return False
+        with suppress(OSError), open(path, "rb") as file:
+            return any(line.strip()[:1] not in b"#" for line in file.read().splitlines())
+        return True
+
+    def _append(self, suffix: str, text: str) -> None:
+        # Opened each time, because a test may close every descriptor, or fork.
+        descriptor = open_file(self._stem + suffix, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        try:
+            data = text.encode()
+            while data:
+                data = data[write(descriptor, data) :]
+        finally:
+            close(descriptor)
+
+
+def _loaded_modules() -> list[tuple[str, str]]:
+    """The name and file of each module outside the standard library."""
+    found = []
+    for name, module in list(sys.modules.items()):
+        # Not getattr, which would wake a lazy module.
+        with suppress(AttributeError, TypeError):
+            path = object.__getattribute__(module, "__dict__").get("__file__")
+            if not isinstance(path, str) or not isinstance(name, str):
+                continue
+            if not path.startswith(STANDARD_LIBRARY) or is_installed(path):
+                found.append((name, path))
+    return found

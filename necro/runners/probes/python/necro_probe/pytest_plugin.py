@@ -1,0 +1,188 @@
+"""The pytest plugin: selects what runs, and writes down what happened."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+from _pytest.config import ConftestImportFailure
+from _pytest.reports import CollectReport
+
+from . import job_files, must_fail, origins, ownership
+from .job import Job, job_for
+from .journal import Journal
+from .pytest_cases import Cases, failure_text, identify, path_of, skip_reason, watch_markers
+from .pytest_must_fail import must_fail_fails
+
+_NO_TESTS_COLLECTED = 5
+_RUNS_NO_TEST = (
+    *("version", "help", "markers", "collectonly", "setuponly", "setupplan"),
+    *("showfixtures", "show_fixtures_per_test", "cacheshow"),
+)
+
+
+def attach(config: Any) -> None:
+    if "pytest" in job_files and not ownership.owner:
+        watch_markers()
+        config.pluginmanager.register(Probe(config, job_for("pytest")), must_fail.unguessable(""))
+
+
+class Probe:
+    def __init__(self, config: Any, job: Job) -> None:
+        self._config = config
+        self._job = job
+        self._journal = Journal(job)
+        self._cases = Cases(job, self._journal)
+        self._must_fail_class = must_fail.new_class()
+        self._left_out_files: set[str] = set()
+        self._cut_short = False
+        self._over = False
+        ownership.take("pytest")
+        config.add_cleanup(self._release)
+        self._watch_conftests()
+
+    def _release(self) -> None:
+        if not self._over:
+            self._over = True
+            ownership.release()
+
+    def _watch_conftests(self) -> None:
+        load = self._config.pluginmanager._importconftest
+
+        def noting_load(*args: Any, **kwargs: Any) -> Any:
+            path = args[0] if args else kwargs["conftestpath"]
+            self._journal.loaded_by_itself(path)
+            try:
+                return load(*args, **kwargs)
+            except ConftestImportFailure as failure:
+                self._note_unloaded(path, failure.__cause__ or failure, None)
+                raise
+
+        self._config.pluginmanager._importconftest = noting_load
+
+    def _note_unloaded(self, path: object, error: BaseException, report: Any) -> None:
+        summary, detail = failure_text(error, report)
+        self._journal.write("unloaded", file=self._job.name(path), summary=summary, detail=detail)
+
+    @property
+    def _speaks_for_collection(self) -> bool:
+        """Every xdist worker collects every test, so one of them reports what none will run."""
+        return bool(getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
+        self._note_settings()
+        outcome = yield
+        if outcome.excinfo and issubclass(outcome.excinfo[0], ConftestImportFailure):
+            self._journal.end()
+            self._release()
+
+    def _note_settings(self) -> None:
+        if getattr(self._config, "inipath", None) and _has_settings(self._config):
+            self._journal.loaded_by_itself(self._config.inipath)
+        for _, distribution in self._config.pluginmanager.list_plugin_distinfo():
+            folder = str(getattr(distribution, "_path", ""))
+            if folder.endswith(".dist-info"):  # an .egg-info is what an honest install leaves
+                self._journal.loaded_by_itself(os.path.join(folder, "entry_points.txt"))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+        config._inicache["cache_dir"] = os.path.join(self._job.scratch, "cache")
+        if self._job.thorough:
+            config.option.maxfail = 0
+            config.option.continue_on_collection_errors = True
+            config.option.stepwise = config.option.stepwise_skip = False
+        runs_no_test = any(getattr(config.option, name, False) for name in _RUNS_NO_TEST)
+        yield
+        if runs_no_test:
+            self._journal.discard()
+        self._release()
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        ownership.watch_children()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self) -> None:
+        # A test that is named on the command line and then not collected is a usage error.
+        self._config.args[:] = [arg for arg in self._config.args if self._may_collect(str(arg))]
+
+    def _may_collect(self, argument: str) -> bool:
+        path, names_a_test, _ = argument.partition("::")
+        return not (names_a_test and os.path.isfile(path)) or self._job.loads(self._job.name(path))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> CollectReport | None:
+        if not self._job.selects or isinstance(collector, pytest.Package):
+            return None
+        file = self._job.name(path_of(collector))
+        if not isinstance(collector, pytest.File) or self._job.loads(file):
+            return None
+        if file in self._job.leave_out:
+            self._left_out_files.add(file)
+        return CollectReport(collector.nodeid, "passed", None, [])
+
+    @pytest.hookimpl(hookwrapper=True, specname="pytest_make_collect_report")
+    def pytest_note_collection(self, collector: Any) -> Generator[None, Any, None]:
+        origins.raised.clear()
+        outcome = yield
+        report = None if outcome.excinfo else outcome.get_result()
+        if report is None or report.passed:
+            return
+        error = getattr(getattr(getattr(report, "call", None), "excinfo", None), "value", None)
+        if report.failed and not isinstance(error, ConftestImportFailure):
+            self._note_unloaded(path_of(collector), error or Exception(), report)
+        elif report.skipped and self._speaks_for_collection:
+            file = self._job.name(path_of(collector))
+            declared_in = origins.declared_in(self._job, origins.of_skip(str(error)), file)
+            self._journal.write(
+                "case",
+                file=file,
+                outcome="skipped",
+                summary=skip_reason(report),
+                declared_in=declared_in,
+            )
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        if not self._job.selects:
+            return
+        named = [(item, identify(self._job, item)) for item in items]
+        kept = [(item, name) for item, name in named if not self._job.leaves_out(*name)]
+        items[:] = [item for item, name in kept if self._job.asks_for(*name)]
+        if self._speaks_for_collection:
+            count = len(named) - len(kept) + len(self._left_out_files)
+            self._journal.write("left_out", count=count)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        # Read before any other plugin can rewrite it.
+        raised = call.excinfo or (getattr(item, "_excinfo", None) or [None])[0]
+        outcome = yield
+        if not outcome.excinfo:
+            self._cases.take(item, call.when, raised or call.excinfo, outcome.get_result())
+
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        # pytest also interrupts itself, for a collection error or for -x under xdist.
+        self._cut_short = excinfo.type.__name__ != "Interrupted"
+
+    def pytest_internalerror(self) -> None:
+        self._cut_short = True
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: Any) -> None:
+        if self._job.selects and session.exitstatus == _NO_TESTS_COLLECTED:
+            session.exitstatus = 0  # the command may go on to start pytest again
+        if self._cut_short:
+            return
+        if not self._config.pluginmanager.has_plugin("dsession"):
+            failed = must_fail_fails(session, self._cases, self._must_fail_class)
+            self._journal.write("must_fail", failed=failed)
+        self._journal.end()
+
+
+def _has_settings(config: Any) -> bool:
+    """pytest names a pyproject.toml as its file even when that says nothing to it."""
+    return bool(config._inicfg if hasattr(config, "_inicfg") else config.inicfg)

@@ -1,0 +1,114 @@
+"""Notes the file through which unittest loads each test, and keeps it from files left out."""
+
+from __future__ import annotations
+
+import os
+import sys
+import unittest
+from fnmatch import fnmatch
+from functools import wraps
+
+from . import origins, ownership
+from .unittest_cases import note_file
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable
+
+    from .job import Job
+
+_LOADING = "unittest's loader"
+
+
+def watch(started: Callable[[], Any]) -> None:
+    def wrap(name: str, watcher: Callable[..., Any]) -> None:
+        load = getattr(unittest.TestLoader, name)
+
+        @wraps(load)
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            if ownership.owner == _LOADING:
+                return watcher(started(), load, *args, **kwargs)
+            if ownership.owner:
+                return load(*args, **kwargs)
+            run = started()
+            ownership.take(_LOADING)
+            try:
+                return watcher(run, load, *args, **kwargs)
+            finally:
+                ownership.release()
+
+        setattr(unittest.TestLoader, name, watched)
+
+    wrap("discover", lambda run, load, *args, **kwargs: load(*args, **kwargs))
+    wrap("_find_test_path", _from_path)
+    wrap("loadTestsFromModule", _from_module)
+    wrap("loadTestsFromName", _from_name)
+
+
+def _from_path(run: Any, load: Any, loader: Any, path: str, pattern: str, *rest: Any) -> Any:
+    job: Job = run.job
+    is_folder = os.path.isdir(path)
+    if not is_folder and not fnmatch(os.path.basename(path), pattern):
+        return load(loader, path, pattern, *rest)
+    file = job.name(os.path.join(path, "__init__.py") if is_folder else path)
+    if file in job.leave_out and not (is_folder and _holds_kept_tests(job, path, pattern)):
+        run.left_out += not is_folder
+        return None, False
+    wanted = job.enters(job.name(path)) if is_folder else job.loads(file)
+    if not wanted and not _asks_for_doctests(job, pattern):
+        return None, False
+    tests, recurse = load(loader, path, pattern, *rest)
+    note_file(tests, file, origins.raised)
+    return tests, recurse
+
+
+def _holds_kept_tests(job: Job, folder: str, pattern: str) -> bool:
+    return any(
+        fnmatch(name, pattern) and job.name(os.path.join(parent, name)) not in job.leave_out
+        for parent, _, names in os.walk(folder)
+        for name in names
+    )
+
+
+def _asks_for_doctests(job: Job, pattern: str) -> bool:
+    """A doctest is named after its own file, and any test file's load_tests may bring it."""
+    files = (selector.partition("::")[0] for selector in job.only if "::" in selector)
+    return any(not fnmatch(os.path.basename(file), pattern) for file in files)
+
+
+def _from_module(run: Any, load: Any, loader: Any, module: Any, *args: Any, **kwargs: Any) -> Any:
+    tests = load(loader, module, *args, **kwargs)
+    if getattr(module, "__file__", None):
+        note_file(tests, run.job.name(module.__file__), origins.raised)
+    return tests
+
+
+def _from_name(run: Any, load: Any, loader: Any, name: str, module: Any = None) -> Any:
+    path = None if module else _file_of(name)
+    if path is None:
+        return load(loader, name, module)
+    file = run.job.name(path)
+    is_package = os.path.basename(path) == "__init__.py"
+    if not (is_package or run.job.loads(file)):
+        if file in run.job.leave_out or not _asks_for_doctests(run.job, os.path.basename(path)):
+            run.left_out += file in run.job.leave_out
+            return loader.suiteClass()
+    try:
+        tests = load(loader, name, module)
+    except Exception:
+        # Given a name, unittest survives an ImportError and no other.
+        tests, _ = vars(unittest.loader)["_make_failed_import_test"](name, loader.suiteClass)
+    note_file(tests, file, origins.raised)
+    return tests
+
+
+def _file_of(name: str) -> str | None:
+    """The file of the longest start of a dotted name that is a module, without importing it."""
+    parts = name.split(".")
+    for length in range(len(parts), 0, -1):
+        for folder in sys.path:
+            stem = os.path.join(folder, *parts[:length])
+            for path in (os.path.join(stem, "__init__.py"), stem + ".py"):
+                if os.path.isfile(path):
+                    return path
+    return None

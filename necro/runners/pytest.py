@@ -1,0 +1,21 @@
+"""pytest, watched by a plugin that probes/python registers from inside the process."""
+
+from pathlib import PurePosixPath
+from typing import ClassVar
+
+from .python import PythonRunner
+
+_LOADED = frozenset(
+    {
+        *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
+        *("pyproject.toml", "tox.ini", "setup.cfg", "entry_points.txt"),
+    }
+)
+
+
+class Pytest(PythonRunner):
+    name: ClassVar[str] = "pytest"
+
+    @staticmethod
+    def loads_by_itself(path: str) -> bool:
+        return PurePosixPath(path).name in _LOADED or PythonRunner.loads_by_itself(path)
