@@ -16,7 +16,7 @@ function onRequire(requests, adapt) {
 
 function watchMocha() {
   onRequire(/(^|\/)(mocha|mocha\/index|run-helpers)(\.c?js)?$/, (exported) =>
-    require("./mocha.cjs").adapt(exported),
+    require("./mocha-hooks.cjs").adapt(exported),
   );
 }
 

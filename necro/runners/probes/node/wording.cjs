@@ -50,10 +50,10 @@ function summarise(lines) {
   // A syntax error puts the offending source before its message.
   const first = Math.max(said.findIndex((line) => /^\w*Error\b/.test(line)), 0);
   const [head = "failed", ...rest] = said.slice(first);
-  const compared = rest.filter((line) => /^(Expected|Received)\b.*:/.test(line)).slice(0, 2);
+  const compared = rest.join("\n").match(/^(Expected|Received)\b.*?:\s.+/gm)?.slice(0, 2) ?? [];
   const values = rest.filter((line) => !/^\+ actual - expected|^\^+$/.test(line));
   const more = compared.length ? compared : head.endsWith(":") ? values : [];
-  return [head.replace(/ \/\/ .*/, ""), ...more].join(" ").slice(0, SUMMARY_CHARS);
+  return [head.replace(/ \/\/ .*/, ""), ...more].join(" ").replaceAll("\n", " ").slice(0, SUMMARY_CHARS);
 }
 
 function describeFailure(error, { root, detail_chars: room }) {

@@ -1,0 +1,72 @@
+"""Runs a small JavaScript project's real runner under the probes."""
+
+import json
+import os
+import shlex
+import tempfile
+from pathlib import Path
+
+from contract_necromancer.necro.deadline import Deadline
+from contract_necromancer.necro.environment import small_environment
+from contract_necromancer.necro.process import Launch
+from contract_necromancer.necro.runners.base import Job
+from contract_necromancer.necro.runners.execute import execute
+
+from .tools import TOOLS, write_files
+
+# NODE_TOOLS names another node_modules, to try other versions of the runners.
+NODE_MODULES = Path(os.environ.get("NODE_TOOLS") or TOOLS / "node" / "node_modules")
+RUNNERS = ("node-test", "jest", "vitest", "mocha")
+COMMANDS = {"node-test": "node --test", "jest": "jest", "vitest": "vitest", "mocha": "mocha"}
+
+_HEADERS = {
+    "node-test": "const { describe, it, before, after } = require('node:test');"
+    " const assert = require('node:assert');",
+    "jest": "const assert = require('assert'); const [before, after] = [beforeAll, afterAll];",
+    "vitest": "import { describe, it, expect, beforeAll as before, afterAll as after }"
+    " from 'vitest'; import assert from 'node:assert';",
+    "mocha": "const assert = require('node:assert');",
+}
+
+
+class NodeProject:
+    """A project whose test files read the same under each runner."""
+
+    def __init__(self, root, runner):
+        self.root = root
+        self.runner = runner
+        self.write({"package.json": "{}"})
+        (root / "node_modules").mkdir()
+        for package in NODE_MODULES.iterdir():
+            if package.name == ".bin" or not package.name.startswith("."):
+                (root / "node_modules" / package.name).symlink_to(package)
+
+    def write(self, files):
+        write_files(self.root, files)
+
+    def tests(self, **bodies):
+        """Write test/<name>.test.js with describe, it, before, after and assert in scope."""
+        header = _HEADERS[self.runner]
+        self.write({f"test/{name}.test.js": f"{header}\n{body}\n" for name, body in bodies.items()})
+
+    def scripts(self, **scripts):
+        self.write({"package.json": json.dumps({"name": "p", "scripts": scripts})})
+
+    def run(self, command=None, **job):
+        """Run with all four runners armed, as a freeze does."""
+        argv = tuple(shlex.split(command or COMMANDS[self.runner]))
+        launch = Launch(argv, self.root, small_environment())
+        launch = launch.with_first("PATH", str(self.root / "node_modules" / ".bin"))
+        with tempfile.TemporaryDirectory(prefix="necro scratch ") as scratch:
+            work = Job(self.root, self.root, Path(scratch), **job)
+            return execute(launch, work, Deadline.after(120), RUNNERS)
+
+    def report(self, command=None, **job):
+        """The report of this project's runner, which must be the only one that started."""
+        run = self.run(command, **job)
+        assert list(run.reports) == [self.runner], run.ended.tail
+        return run.reports[self.runner]
+
+
+def outcomes(report):
+    return {case.name: case.outcome.value for case in report.cases}
