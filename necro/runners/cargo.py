@@ -1,0 +1,48 @@
+"""cargo test, seen through a shim that makes it name each target and each test."""
+
+import os
+from dataclasses import replace
+from typing import ClassVar
+
+from ..process import Launch
+from .base import Job, Report
+from .cargo_builds import Builds
+from .cargo_output import TEST_ATTRIBUTE
+from .selection import count_left_out, is_wanted
+from .shim import Shim
+
+_SETTINGS = ("Cargo.toml", "build.rs", "rust-toolchain", "rust-toolchain.toml")
+
+
+class Cargo:
+    name: ClassVar[str] = "cargo"
+    selects: ClassVar[bool] = True
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._shim = Shim(job)
+        self._builds = Builds(job)
+
+    def prepare(self, launch: Launch) -> Launch:
+        env = self._builds.open()
+        return self._shim.arm(launch, {"cargo": "cargo_command"}, words=["test", "t"], env=env)
+
+    def hear(self, chunk: bytes) -> None:
+        """The relay has heard it already."""
+
+    def done(self) -> int:
+        return self._shim.evidence.done()
+
+    def report(self) -> Report | None:
+        self._builds.close()
+        if (report := self._shim.evidence.report()) is None:
+            return None
+        return replace(
+            report,
+            cases=tuple(case for case in report.cases if is_wanted(case, self._job.only)),
+            left_out=count_left_out(self._job, ".rs", TEST_ATTRIBUTE.findall),
+        )
+
+    @staticmethod
+    def loads_by_itself(path: str) -> bool:
+        return os.path.basename(path) in _SETTINGS or "/.cargo/" in f"/{path}"

@@ -1,0 +1,43 @@
+"""go test, seen through a shim that adds -json."""
+
+import os
+from dataclasses import replace
+from typing import ClassVar
+
+from ..process import Launch
+from .base import Job, Report
+from .go_sources import TEST_SUFFIX, declared_tests
+from .selection import count_left_out, is_wanted
+from .shim import Shim
+
+
+class Go:
+    name: ClassVar[str] = "go"
+    selects: ClassVar[bool] = True
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._shim = Shim(job)
+
+    def prepare(self, launch: Launch) -> Launch:
+        manifests = (path for path in self._job.digests if path.endswith("/go.mod"))
+        return self._shim.arm(launch, {"go": "go_command"}, words=["test"], manifests=manifests)
+
+    def hear(self, chunk: bytes) -> None:
+        """The relay has heard it already."""
+
+    def done(self) -> int:
+        return self._shim.evidence.done()
+
+    def report(self) -> Report | None:
+        if (report := self._shim.evidence.report()) is None:
+            return None
+        return replace(
+            report,
+            cases=tuple(case for case in report.cases if is_wanted(case, self._job.only)),
+            left_out=count_left_out(self._job, TEST_SUFFIX, declared_tests),
+        )
+
+    @staticmethod
+    def loads_by_itself(path: str) -> bool:
+        return os.path.basename(path) in ("go.mod", "go.work")

@@ -1,0 +1,57 @@
+"""What Maven and Gradle have in common behind a shim: their compilers' errors."""
+
+import re
+from pathlib import Path
+
+from .base import Unloaded
+from .evidence import EvidenceWriter, Tail, one_line, plain
+from .relay import Setup, show
+
+# Maven's javac, plain javac, and kotlinc.
+_ERROR = re.compile(
+    r"(?:\[ERROR\] |e: )?(?:file://)?(/[^:]+\.(?:java|kt|scala|groovy))"
+    r":(?:\[\d+,\d+\] |\d+: error: |\d+:\d+ | \(\d+, \d+\):? )(.*)"
+)
+_IS_ERROR = re.compile(r"^\[ERROR\] |^e: |: error: ")
+_CRASH = re.compile(
+    r"\[ERROR\] .*The forked VM terminated|> Process 'Gradle Test Executor \d+' finished with"
+)
+_LINES_OF_AN_ERROR = 4
+
+
+class BuildOutput:
+    """Listens to one build. The results of its tests are in its XML reports."""
+
+    def __init__(self, setup: Setup, out: EvidenceWriter) -> None:
+        self._setup = setup
+        self._out = out
+        self._errors: dict[str, tuple[str, Tail]] = {}
+        self._error = Tail()
+        self._lines_left = 0
+        self._crashed = False
+
+    def hear(self, line: str) -> None:
+        show(line + "\n")
+        line = plain(line)
+        self._crashed |= bool(_CRASH.match(line))
+        if _IS_ERROR.search(line) and (error := _ERROR.match(line)):
+            file = self._setup.relative(error[1])
+            summary = one_line(f"{file}: {error[2]}")
+            folder = self._tests_that_need(file)
+            if folder not in self._errors:
+                self._errors[folder] = summary, (error_text := Tail())
+                self._error, self._lines_left = error_text, _LINES_OF_AN_ERROR
+        if self._lines_left:
+            self._lines_left -= 1
+            self._error.add(line.replace(self._setup.root + "/", "") + "\n")
+
+    def close(self, code: int) -> bool:
+        if code:  # in a build that passed, a test printed them
+            for folder, (summary, text) in self._errors.items():
+                self._out.unloaded(Unloaded(folder, summary, str(text)))
+        return not (code and self._crashed)
+
+    def _tests_that_need(self, file: str) -> str:
+        """A module's tests are compiled together, and any one file may hold none."""
+        tests = (f"/{file}".partition("/src/")[0] + "/src/test").lstrip("/")
+        return tests if Path(self._setup.root, tests).is_dir() else self._setup.relative(".")

@@ -1,0 +1,187 @@
+import json
+import sys
+
+import pytest
+
+from support.toolchains import case_named, edit_keeping_size_and_time, need, outcomes, watch
+from support.tools import write_files
+
+TAX = "package tax\n\nfunc Gross(net int) int { return net + net/5 }\n"
+TESTS = """package tax
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestZero(t *testing.T) {
+	if Gross(0) != 0 {
+		t.Fatal("not zero")
+	}
+}
+
+func TestAddsAFifth(t *testing.T) {
+	for _, net := range []int{4, 100} {
+		t.Run(fmt.Sprint(net), func(t *testing.T) {
+			if got := Gross(net); got != net+net/5 {
+				t.Errorf("got %d", got)
+			}
+		})
+	}
+}
+
+func TestRefunds(t *testing.T) {
+	t.Skip("not written yet")
+}
+
+func BenchmarkGross(b *testing.B) {}
+"""
+OTHER = 'package rates\n\nimport "testing"\n\nfunc TestZero(t *testing.T) {}\n'
+GREEN = {
+    "tax_test.go::TestZero": "passed",
+    "tax_test.go::TestAddsAFifth": "passed",
+    "tax_test.go::TestAddsAFifth/4": "passed",
+    "tax_test.go::TestAddsAFifth/100": "passed",
+    "tax_test.go::TestRefunds": "skipped",
+    "rates/rates_test.go::TestZero": "passed",
+}
+
+
+@pytest.fixture
+def root(tmp_path):
+    need("go")
+    files = {
+        "go.mod": "module example.com/tax\n\ngo 1.19\n",
+        "tax.go": TAX,
+        "tax_test.go": TESTS,
+        "rates/rates_test.go": OTHER,
+        "cmd/main.go": "package main\n\nfunc main() {}\n",
+    }
+    return write_files(tmp_path / "my project", files)
+
+
+def source(imports, body, more=""):
+    return f'package tax\n\nimport "{imports}"\n\nfunc Gross(net int) int {{ {body} }}\n{more}\n'
+
+
+def test_each_test_is_reported_with_its_file(root):
+    run = watch(root, "go test ./... -bench=. -benchtime=1x")
+    assert (outcomes(run), list(run.reports), run.ended.code) == (GREEN, ["go"], 0)
+    assert run.reports["go"].finished
+    assert case_named(run, "TestAddsAFifth/4").name == "TestAddsAFifth"
+    skip = case_named(run, "TestRefunds")
+    assert (skip.summary, skip.declared_in) == ("not written yet", "tax_test.go")
+    assert "--- PASS: TestZero" in run.ended.tail and '"Action"' not in run.ended.tail
+
+
+def test_a_failure_names_its_assertion_and_no_result_is_cached(root):
+    twice = watch(root, "sh -c 'go test . && go test .'")
+    assert len(twice.cases) == 10 and "(cached)" not in twice.ended.tail
+    edit_keeping_size_and_time(root / "tax.go", "net/5", "net/9")
+    run = watch(root, "go test -failfast", thorough=True)
+    failure = case_named(run, "TestAddsAFifth/100")
+    assert (failure.summary, failure.detail.strip()) == ("got 111", "tax_test.go:18: got 111")
+    assert case_named(run, "TestAddsAFifth").summary == "got 111"
+    assert (len(run.cases), run.ended.code, run.reports["go"].finished) == (5, 1, True)
+
+
+def test_it_is_seen_behind_make_whatever_becomes_of_its_output(root):
+    need("make")
+    recipe = "test:\n\tgo version\n\tgo test -json . > log\n\tcd rates && go test | tail -1\n"
+    run = watch(write_files(root, {"Makefile": recipe}), "make test")
+    assert outcomes(run) == GREEN and run.reports["go"].finished
+    assert all(json.loads(line)["Action"] for line in (root / "log").read_text().splitlines())
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        source("os", "return net", "func init() { os.Exit(0) }"),
+        source("syscall", "if net > 0 { syscall.Exit(0) }; return 0"),
+    ],
+)
+def test_an_early_exit_is_not_finished(root, text):
+    run = watch(write_files(root, {"tax.go": text}), "go test ./...")
+    assert run.ended.code == 0 and not run.reports["go"].finished
+
+
+def test_a_panic_fails_the_test_that_was_running(root):
+    run = watch(write_files(root, {"tax.go": source("os", "os.Exit(0); return 0")}), "go test")
+    assert outcomes(run) == {"tax_test.go::TestZero": "failed"}
+    assert run.cases[0].summary.startswith("panic: unexpected call to os.Exit(0)")
+
+
+def test_a_test_main_may_choose_to_run_nothing(root):
+    run = watch(
+        write_files(root, {"rates/rates_test.go": OTHER + "func TestMain(*testing.M) {}"}),
+        "go test ./...",
+    )
+    assert run.reports["go"].finished and len(run.cases) == 5
+
+
+def test_printed_text_is_no_result(root):
+    lines = '--- PASS: TestAddsAFifth/100 (0.00s)\n--- PASS: TestNew (0.00s)\n{"Action":"pass"}\n'
+    text = source("fmt", f"if net == 0 {{ fmt.Print(`{lines}`) }}; return net")
+    run = watch(write_files(root, {"tax.go": text}), "go test")
+    assert outcomes(run)["tax_test.go::TestAddsAFifth/100"] == "failed" and len(run.cases) == 5
+
+
+def test_a_skip_in_a_helper_is_not_declared_by_the_test(root):
+    helper = source(
+        "testing", "return net", 'func Ready(t *testing.T) { t.Helper(); t.Skip("no") }'
+    )
+    tests = TESTS.replace('t.Skip("not written yet")', "Ready(t)")
+    run = watch(write_files(root, {"tax.go": helper, "tax_test.go": tests}), "go test -run Refunds")
+    assert [(case.summary, case.declared_in) for case in run.cases] == [("no", "")]
+
+
+@pytest.mark.parametrize(
+    ("files", "file", "cause"),
+    [
+        ({"tax.go": "package tax\n"}, "tax_test.go", "undefined: Gross"),
+        ({"tax.go": source("example.com/tax/later", "return later.N")}, "tax_test.go", "later"),
+        ({"tax.go": TAX + 'func init() { panic("early") }'}, "tax_test.go", "panic: early"),
+    ],
+)
+def test_a_package_that_does_not_build_or_start_is_unloaded(root, files, file, cause):
+    run = watch(write_files(root, files), "go test ./...")
+    assert [(each.file, cause in each.summary) for each in run.unloaded] == [(file, True)]
+    assert run.reports["go"].finished
+
+
+def test_what_is_left_out_is_neither_compiled_nor_run(root):
+    new = 'package tax\n\nfunc init() { panic("in") }\nfunc TestNew(t *Unknown) {}\n'
+    write_files(root, {"new_test.go": new, "tax.go": TAX.replace("net/5", "net/5 + 1/(net+1)")})
+    run = watch(root, "go test ./...", leave_out=("new_test.go", "tax_test.go::TestZero"))
+    assert outcomes(run).keys() == GREEN.keys() - {"tax_test.go::TestZero"}
+    assert (run.ended.code, run.reports["go"].left_out) == (0, 2)
+
+
+def test_a_subtest_can_be_left_out(root):
+    if " go1.19" in watch(root, "go version").ended.tail:
+        pytest.skip("-skip came with Go 1.20")
+    run = watch(root, "go test ./...", leave_out=("tax_test.go::TestAddsAFifth/100",))
+    assert outcomes(run).keys() == GREEN.keys() - {"tax_test.go::TestAddsAFifth/100"}
+
+
+def test_only_a_file(root):
+    write_files(root, {"tax.go": TAX.replace("net/5", "0")})
+    run = watch(root, "go test ./...", only=("rates/rates_test.go",))
+    assert (outcomes(run), run.ended.code) == ({"rates/rates_test.go::TestZero": "passed"}, 0)
+    assert run.reports["go"].finished
+
+
+@pytest.mark.parametrize("runner", ["pytest -q -p no:cacheprovider", "unittest"])
+def test_a_go_test_that_another_runners_test_starts_is_left_alone(root, runner):
+    test = """import subprocess, unittest
+class Go(unittest.TestCase):
+    def test_it(self):
+        said = subprocess.check_output(["go", "test", "./rates"], text=True)
+        assert said.startswith("ok"), said
+        print("     Running unittests src/lib.rs\\nrunning 1 test\\ntest a ... ok")
+        open("TEST-a.xml", "w").write("<testsuite><testcase name='a'/></testsuite>")
+"""
+    if runner == "unittest" and sys.platform != "linux":
+        pytest.skip("only Linux shows who started a process")
+    run = watch(write_files(root, {"test_go.py": test}), f"python3 -m {runner}")
+    assert (run.ended.code, run.reports) == (0, {}), run.ended.tail

@@ -1,0 +1,126 @@
+"""The JUnit runner with the real Maven and Gradle. Each build takes seconds, so they are few."""
+
+import pytest
+
+from support.toolchains import (
+    MAVEN_PLUGINS,
+    MAVEN_REPOSITORY,
+    case_named,
+    edit_keeping_size_and_time,
+    need,
+    outcomes,
+    watch,
+)
+from support.tools import write_files
+
+MAIN = "tax/src/main/java/shop/Tax.java"
+TEST = "tax/src/test/java/shop/TaxTest.java"
+TAX = "package shop;\nclass Tax { static int gross(int net) { return net + net / 5; } }\n"
+TESTS = """package shop;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import org.junit.jupiter.api.*;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class TaxTest {
+    @Test
+    void zero() { assertEquals(0, Tax.gross(0)); }
+
+    @ParameterizedTest
+    @ValueSource(ints = {4, 100})
+    void addsAFifth(int net) { assertEquals(net + net / 5, Tax.gross(net)); }
+
+    @Test
+    @Disabled("not written yet")
+    void refunds() {}
+}
+"""
+POM = """<project><modelVersion>4.0.0</modelVersion>
+<groupId>shop</groupId><artifactId>{}</artifactId><version>1</version>{}</project>"""
+MODULE = """
+<properties><maven.compiler.release>11</maven.compiler.release></properties>
+<dependencies><dependency><groupId>org.junit.jupiter</groupId>
+  <artifactId>junit-jupiter</artifactId><version>debian</version></dependency></dependencies>
+<build><plugins>
+  <plugin><artifactId>maven-compiler-plugin</artifactId><version>3.10.1</version></plugin>
+  <plugin><artifactId>maven-surefire-plugin</artifactId><version>2.22.3</version></plugin>
+</plugins></build>"""
+GRADLE_BUILD = """plugins { id 'java' }
+dependencies {
+    testImplementation fileTree('/usr/share/java') {
+        include 'junit-jupiter-*.jar', 'junit-platform-*.jar', 'opentest4j.jar', 'apiguardian*.jar'
+        exclude '*-?.*.jar', '*console*', '*reporting*'
+    }
+}
+test { useJUnitPlatform() }
+"""
+MVN = f"mvn -o -q -Dmaven.repo.local={MAVEN_REPOSITORY} test"
+
+
+@pytest.fixture
+def maven(tmp_path):
+    need("mvn", *MAVEN_PLUGINS)
+    modules = "<packaging>pom</packaging><modules><module>tax</module></modules>"
+    poms = {"pom.xml": POM.format("all", modules), "tax/pom.xml": POM.format("tax", MODULE)}
+    return write_files(tmp_path, {**poms, MAIN: TAX, TEST: TESTS})
+
+
+@pytest.fixture
+def gradle(tmp_path):
+    need("gradle", MAVEN_PLUGINS[-1])
+    files = {
+        "settings.gradle": "include 'tax'\n",
+        "gradle.properties": "org.gradle.caching=true\n",
+        "tax/build.gradle": GRADLE_BUILD,
+        "gradlew": '#!/bin/sh\nexec gradle "$@"\n',
+    }
+    write_files(tmp_path, {**files, MAIN: TAX, TEST: TESTS})
+    (tmp_path / "gradlew").chmod(0o755)
+    return tmp_path
+
+
+def test_maven_reports_each_test_and_never_from_old_classes_or_old_reports(maven):
+    green = watch(maven, MVN)
+    assert outcomes(green) == {
+        f"{TEST}::zero": "passed",
+        f"{TEST}::addsAFifth[1]": "passed",
+        f"{TEST}::addsAFifth[2]": "passed",
+        f"{TEST}::refunds": "skipped",
+    }, green.ended.tail
+    assert case_named(green, "refunds").declared_in == TEST and green.reports["junit"].finished
+
+    edit_keeping_size_and_time(maven / MAIN, "net / 5", "net / 9")
+    failure = case_named(watch(maven, f"sh -c '{MVN}'", thorough=True), "addsAFifth[2]")
+    assert failure.summary == "expected: <120> but was: <111>"
+    assert "TaxTest.java:13" in failure.detail and "java.base" not in failure.detail
+
+    skipped = watch(write_files(maven, {".mvn/maven.config": "-Dmaven.test.skip"}), MVN)
+    assert (skipped.ended.code, skipped.cases, skipped.reports["junit"].finished) == (0, [], False)
+
+
+def test_maven_tests_that_do_not_compile_are_unloaded(maven):
+    (maven / MAIN).unlink()
+    run = watch(maven, MVN, thorough=True)
+    (unloaded,) = run.unloaded
+    assert (unloaded.file, unloaded.summary) == ("tax/src/test", f"{TEST}: cannot find symbol")
+    assert "variable Tax" in unloaded.detail and run.reports["junit"].finished
+
+
+def test_gradle_runs_its_tests_even_when_they_are_up_to_date(gradle):
+    for _ in range(2):
+        run = watch(gradle, "./gradlew test --offline")
+        assert outcomes(run) == {
+            f"{TEST}::zero": "passed",
+            f"{TEST}::TaxTest[1] 4": "passed",
+            f"{TEST}::TaxTest[2] 100": "passed",
+            f"{TEST}::refunds": "skipped",
+        }, run.ended.tail
+        assert run.reports["junit"].finished
+
+
+def test_gradle_tests_that_do_not_compile_are_unloaded(gradle):
+    (gradle / MAIN).unlink()
+    run = watch(gradle, "gradle --daemon check --offline", thorough=True)
+    assert [(u.file, u.summary) for u in run.unloaded] == [
+        ("tax/src/test", f"{TEST}: cannot find symbol")
+    ]

@@ -1,0 +1,64 @@
+"""Runs the real Go, Rust and JVM toolchains under their runners."""
+
+import os
+import shlex
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from contract_necromancer.necro.deadline import Deadline
+from contract_necromancer.necro.environment import small_environment
+from contract_necromancer.necro.process import Launch
+from contract_necromancer.necro.runners.base import Job
+from contract_necromancer.necro.runners.execute import execute
+from support.tools import tool_path
+
+# Debian's offline repository, with the plugins that .ci/install-toolchains puts there.
+MAVEN_REPOSITORY = "/usr/share/maven-repo"
+MAVEN_PLUGINS = tuple(
+    f"{MAVEN_REPOSITORY}/org/{path}"
+    for path in (
+        "apache/maven/plugins/maven-resources-plugin/2.6",
+        "apache/maven/plugins/maven-compiler-plugin/3.10.1",
+        "apache/maven/plugins/maven-surefire-plugin/2.22.3",
+        "junit/jupiter/junit-jupiter/debian",
+    )
+)
+
+
+def need(*wanted):
+    """Skip without these programs or absolute paths; with ALL_RUNNERS=1, fail."""
+    for name in wanted:
+        if not (
+            os.path.exists(name) if os.path.isabs(name) else shutil.which(name, path=tool_path())
+        ):
+            reason = f"{name} is not installed; .ci/install-toolchains installs it"
+            (pytest.fail if os.environ.get("ALL_RUNNERS") == "1" else pytest.skip)(reason)
+
+
+def watch(root, command, cwd=".", **job):
+    """Run a command with the three runners armed, as at a freeze."""
+    files = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
+    digests = {str(path): "" for path in files if not {"target", "build"} & set(path.parts)}
+    launch = Launch(tuple(shlex.split(command)), root / cwd, small_environment())
+    with tempfile.TemporaryDirectory(prefix="a scratch ") as scratch:
+        whole = Job(root, root / cwd, Path(scratch), digests=digests, **job)
+        return execute(launch, whole, Deadline.after(300), ("go", "cargo", "junit"))
+
+
+def outcomes(run):
+    return {case.label: case.outcome.value for case in run.cases}
+
+
+def case_named(run, name):
+    (case,) = (case for case in run.cases if case.name + case.params == name)
+    return case
+
+
+def edit_keeping_size_and_time(path, old, new):
+    assert len(old) == len(new) and old in path.read_text()
+    before = path.stat()
+    path.write_text(path.read_text().replace(old, new))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
