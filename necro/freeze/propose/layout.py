@@ -90,9 +90,7 @@ class Layout:
             data = documents.read_bytes(self.root / path, path)
             return None if data is None else pins.parse_fields(path, data)
         except BadFile as error:
-            self.note(
-                f"{path} {error.problem} Nothing was taken from it; mend it and freeze again."
-            )
+            self.note(f"{path} {error.problem} It was not used; mend it and freeze again.")
             return None
 
     def _span(self, folder: str) -> tuple[int, int]:

@@ -107,7 +107,7 @@ def _tests(layout: Layout, cwd: str, sources: list[str], places: Collection[str]
 
 
 def _holds_tests(text: str, named_like_one: bool) -> bool:
-    """Product code asserts too, so an assertion counts only in a file named or placed like a test."""
+    """Product code asserts too, so that counts only in a file named or placed like a test."""
     marks = _HOLDS_TESTS.findall(text)
     return any(named_like_one or not mark.startswith("assert") for mark in marks)
 
@@ -129,9 +129,7 @@ def _script_commands(layout: Layout, home: str) -> tuple[str, ...]:
     alone = "npm test --ignore-scripts"
     if goes_online([*before, *after]):
         manifest = join(home, MANIFEST)
-        layout.note(
-            f"The pretest or posttest script of {manifest} uses the network, so it is left out."
-        )
+        layout.note(f"A pretest or posttest script in {manifest} uses the network and is left out.")
         builds = not is_only_chores(before) and not goes_online(before)
         usual = [f"sh -c 'npm run pretest && {alone}'" if builds else alone]
     elif before and is_only_chores(

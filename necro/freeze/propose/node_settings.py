@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from . import cover
 from .layout import Layout, above, exact, folder_of, join, resolve, within
-from .packages import MANIFEST
+from .packages import MANIFEST, members
 from .trace import module_file
 
 _PLACES = {
@@ -42,7 +42,12 @@ def pins(layout: Layout, tool: str, cwd: str, given: Collection[str] = ()) -> li
         found += (within(folder, place) for place in _places(layout, tool, folder))
         if _config_files(layout, tool, folder):
             break
-    for folder, text in _configs(layout, tool, cwd, given):
+    configs = list(_configs(layout, tool, cwd, given))
+    if tool in ("jest", "vitest") and _has_projects(layout, cwd, configs):
+        found.append(within(cwd, f"**/{tool}.config.*"))
+        for member in members(layout, cwd):
+            configs += _configs(layout, tool, member, ())
+    for folder, text in configs:
         names = (*_values(_LOADING_KEYS, text), *_SHARED_CONFIG.findall(text))
         found += (exact(path) for name in names if (path := module_file(layout, folder, name)))
     return found
@@ -54,6 +59,12 @@ def test_places(layout: Layout, cwd: str, given: Collection[str] = ()) -> Iterat
         for folder, text in _configs(layout, tool, cwd, given):
             for word in _values(_PLACE_KEYS, text):
                 yield resolve(folder, word.removeprefix("<rootDir>/")) or ""
+
+
+def _has_projects(layout: Layout, cwd: str, configs: list[tuple[str, str]]) -> bool:
+    """Whether one run may read the configs of several packages."""
+    listed = any(re.search(r"\b(projects|workspace)\b", text) for _, text in configs)
+    return listed or bool(members(layout, cwd) or _files(layout, cwd, "vitest.workspace.*"))
 
 
 def _places(layout: Layout, tool: str, folder: str) -> Iterable[str]:

@@ -30,7 +30,7 @@ _VERBS = frozenset({"run", "run-script", "foreach", "recursive"})
 
 @dataclass(frozen=True)
 class Call:
-    """What follows `npm`: the packages that it acts in, and the script or program with its words."""
+    """What follows `npm`: the packages that it acts in, and a script or program with words."""
 
     folders: tuple[str, ...]
     words: tuple[str, ...]

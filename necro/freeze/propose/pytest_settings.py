@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 from .layout import Layout, above, exact, join, resolve, strings, within
@@ -46,7 +47,7 @@ def options(layout: Layout, folder: str, arguments: Sequence[str] = ()) -> list[
 
 
 def values_of(flag: str, words: Sequence[str]) -> list[str]:
-    return [value for word, value in zip(words, words[1:], strict=False) if word == flag]
+    return [value for word, value in pairwise(words) if word == flag]
 
 
 def pytest_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:

@@ -200,7 +200,7 @@ def _import_top(layout: Layout, folder: str, cwd: str) -> str:
 
 
 def _source_folder(layout: Layout, cwd: str, texts: list[str]) -> str | None:
-    """src or lib, if the tests import from it. An installed copy would not be this folder's code."""
+    """src or lib, if the tests import from it. An installed copy is not this folder's code."""
     if (pytest_settings.read(layout, cwd) or {}).get("pythonpath"):
         return None
     imported = {name for text in texts for name in _IMPORT.findall(text)}

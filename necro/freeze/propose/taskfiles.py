@@ -87,7 +87,7 @@ class Recipes:
 
     def _expand(self, line: str) -> str:
         def value(match: re.Match[str]) -> str:
-            return self._variables.get(match[1] or match[2], "").strip()[:500]
+            return str(self._variables.get(match[1] or match[2], "")).strip()[:500]
 
         return _REFERENCE.sub(value, line[:5000])
 

@@ -32,7 +32,7 @@ def find(layout: Layout) -> list[Plan]:
 
 
 def _is_for(layout: Layout, run: str, place: _Place, plans: dict[_Place, Plan]) -> bool:
-    """Whether a command runs this toolchain's tests. One that we cannot see into runs the first's."""
+    """Whether a command runs this toolchain's tests. An opaque one goes to the folder's first."""
     reached = fit.languages(trace.follow(layout, run, place[1]))
     first_there = next(other for other in plans if other[1] == place[1])
     return place in reached if reached else place == first_there

@@ -1,10 +1,11 @@
-"""Follows a command through wrappers, scripts and Makefiles, to the programs that it would start."""
+"""Follows a command through wrappers, scripts and Makefiles to the programs that it starts."""
 
 import fnmatch
 import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from . import packages, shell, taskfiles
 from .layout import Layout, exact, folder_of, join, resolve, strings
@@ -155,7 +156,7 @@ class _Follower:
         if step.program not in _KNOWN - _SHELLS - {"python"} | {"tox", "nox"}:
             return
         words = [part for word in step.arguments for part in word.split("=", 1)]
-        for flag, value in zip(words, words[1:], strict=False):
+        for flag, value in pairwise(words):
             if flag in _LOADING_FLAGS and (path := module_file(self.layout, step.cwd, value)):
                 self.trace.loaded.append(path)
 

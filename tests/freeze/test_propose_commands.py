@@ -1,0 +1,136 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contract_necromancer.necro.contracts import Contract
+from contract_necromancer.necro.freeze.propose import propose, settings_pins
+from support.proposals import JS_TEST, PYTEST, Proposed
+from support.tools import write_files
+
+RUN = "python3 -m pytest -q"
+RECIPE = ".hermes/environment.json"
+PYTHON = {"app.py": "", "tests/test_a.py": PYTEST}
+WEB = {"web/package.json": '{"scripts": {"test": "jest"}}', "web/a.test.js": JS_TEST}
+
+
+def test_a_toolchain_in_each_folder(tmp_path):
+    found = Proposed(tmp_path, {"api/requirements.txt": "", "api/tests/test_a.py": PYTEST, **WEB})
+    assert found.places == [("api", RUN), ("web", "npm test")]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest -x",
+        ".venv/bin/python3.12 -W error -m pytest",
+        "env A=1 timeout 60 uv run --with pytest --group dev pytest",
+        "coverage run --source app -m pytest",
+        "sh -c 'mypy app.py && pytest --doctest-modules app.py tests > log 2>&1'",
+    ],
+)
+def test_a_typed_command_gets_its_runners_files_and_pins(tmp_path, command):
+    found = Proposed(tmp_path, PYTHON | WEB, command)
+    assert found.runs == [command]
+    assert found.frozen == {"tests/test_a.py"}
+    assert found.holds("pytest.toml")
+    assert not found.holds("app.py")
+
+
+def test_a_typed_command_may_change_folder(tmp_path):
+    found = Proposed(tmp_path, PYTHON | WEB, "sh -c 'cd web && npm test'")
+    assert found.frozen == {"web/a.test.js"}
+    assert "web/package.json#scripts.test" in found.pins
+
+
+def test_make_is_followed_through_variables_includes_and_scripts(tmp_path):
+    files = {
+        "Makefile": "include rules.mk\nRUN := sh\ntest: prepare\n\t@$(RUN) ci/all.sh\n"
+        "deploy:\n\tsh ci/deploy.sh\n",
+        "rules.mk": "prepare: ; python3 tools/seed.py\n",
+        "ci/all.sh": '. "$(dirname "$0")/lib.sh"\npython3 app.py --version\npytest\n',
+    }
+    helpers = dict.fromkeys(["ci/lib.sh", "ci/deploy.sh", "tools/seed.py"], "")
+    found = Proposed(tmp_path, PYTHON | files | helpers, "make test")
+    assert all(
+        map(found.holds, [*files, "GNUmakefile", "ci/lib.sh", "tools/seed.py", "pytest.ini"])
+    )
+    assert not any(map(found.holds, ["app.py", "ci/deploy.sh"]))
+
+
+@pytest.mark.parametrize(
+    ("command", "settings"),
+    [("tox", "tox.ini"), ("nox", "noxfile.py"), ("just t", "justfile"), ("task t", "Taskfile.yml")],
+)
+def test_a_task_runners_settings_are_pinned(tmp_path, command, settings):
+    found = Proposed(tmp_path, PYTHON, command)
+    assert found.holds(settings)
+    assert found.frozen == {"tests/test_a.py"}
+
+
+def test_a_lone_script_is_the_test(tmp_path):
+    files = {"verify.sh": "./greet.sh | grep hello", "greet.sh": "echo hello"}
+    found = Proposed(tmp_path, files, "sh verify.sh")
+    assert found.frozen == {"verify.sh"}
+    assert not found.holds("greet.sh")
+
+
+def test_make_and_a_script_are_last_resorts(tmp_path):
+    resorts = {"Makefile": "test:\n\t./opaque\n", "scripts/run_tests.sh": "#!/bin/bash\n"}
+    runs = ["make test", "bash scripts/run_tests.sh"]
+    assert Proposed(tmp_path / "a", PYTHON | resorts).runs == [RUN, *runs]
+    found = Proposed(tmp_path / "b", {"tests/a.c": "", "a.c": "", **resorts})
+    assert found.runs == runs
+    assert found.frozen == {"tests/a.c"}
+    assert not Proposed(tmp_path / "c", {"Makefile": "# test:\n.PHONY: test\ntest := 1\n"}).best
+
+
+def test_runners_that_reported_bring_their_pins(tmp_path):
+    contract = Contract("C1", "./opaque", pins=("pytest.ini",))
+    pins = settings_pins(tmp_path, [], contract, ["pytest", "jest", "cargo", "go", "junit"])
+    assert {"pytest.toml", "package.json#jest", ".cargo/config.toml"} < set(pins)
+    assert "pytest.ini" not in pins
+
+
+@pytest.mark.parametrize("nested", [True, False])
+def test_the_saved_recipe_goes_first_and_only_its_tests(tmp_path, nested):
+    tests = ["ruff check .", "pip install -e . && pytest", f"A=1 pytest {tmp_path}/tests"]
+    recipe = {"name": "x", "bootstrap": ["make setup"], "build": ["make"], "test": tests}
+    write_files(tmp_path, {RECIPE: json.dumps({"recipe": recipe} if nested else recipe)})
+    found = Proposed(tmp_path, PYTHON)
+    assert found.runs == ["env A=1 pytest ./tests", RUN]
+    assert "pip install" in found.notes
+
+
+def test_a_saved_command_for_a_sub_folder_replaces_its_own(tmp_path):
+    recipe = json.dumps({"name": "x", "test": ["cd web && npm test"]})
+    found = Proposed(tmp_path, {RECIPE: recipe, **PYTHON, **WEB})
+    assert found.places == [("", "sh -c 'cd web && npm test'"), ("", RUN)]
+    assert found.proposal.toolchains[0].candidates[1].cwd == "web"
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"test": [1]}', '{"recipe": 3}', '{"test": ["\'"]}'])
+def test_a_damaged_recipe_is_named(tmp_path, text):
+    found = Proposed(tmp_path, {RECIPE: text, **PYTHON})
+    assert found.runs == [RUN]
+    assert RECIPE in found.notes
+
+
+WORDS = "npm run test -- -w --prefix make -C -f sh -c python -m node -r cd .. / && | ( ' \" $ # env"
+WORDS += " npx bun yarn workspace exec jest mocha --config pytest cargo go mvn run-s [ * \n tests"
+
+
+@given(st.lists(st.sampled_from(WORDS.split(" ")), max_size=12).map(" ".join))
+def test_any_script_gives_a_proposal(tmp_path_factory, text):
+    files = {
+        "package.json": json.dumps({"scripts": {"test": text}}),
+        "Makefile": f"test:\n\t{text}",
+    }
+    assert "tests/test_a.py" in Proposed(tmp_path_factory.mktemp("any"), PYTHON | files).frozen
+
+
+def test_many_test_folders_share_one_pattern(tmp_path):
+    paths = [f"app/p{n}/{name}" for n in range(5000) for name in ("a.py", "tests/test_a.py")]
+    [toolchain] = propose(tmp_path, paths).toolchains
+    assert toolchain.candidates[0].files == ("app/**/tests/**",)

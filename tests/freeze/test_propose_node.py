@@ -1,0 +1,148 @@
+import json
+
+import pytest
+
+from support.proposals import JS_TEST, PYTEST, Proposed
+
+
+def package(test=None, scripts=(), **fields):
+    return json.dumps({"scripts": {**({"test": test} if test else {}), **dict(scripts)}, **fields})
+
+
+def project(root, test, scripts=(), files=(), **fields):
+    manifest = package(test, scripts, **fields)
+    return Proposed(root, {"package.json": manifest, "test/a.js": JS_TEST, **dict(files)})
+
+
+@pytest.mark.parametrize(
+    ("lockfile", "runs", "settings"),
+    [
+        ("package-lock.json", ["npm test"], ".npmrc"),
+        ("pnpm-lock.yaml", ["pnpm test", "npm test"], ".npmrc"),
+        ("yarn.lock", ["yarn test", "npm test"], ".yarnrc.yml"),
+        ("bun.lock", ["bun run test", "npm test"], ".npmrc"),
+    ],
+)
+def test_the_lockfile_names_the_manager(tmp_path, lockfile, runs, settings):
+    found = project(tmp_path, "mocha", files={lockfile: ""})
+    assert found.runs == runs
+    assert found.holds(settings)
+
+
+def test_every_script_on_the_way_is_pinned_and_no_other(tmp_path):
+    scripts = {
+        "test:unit": "cross-env A=1 nyc --reporter lcov mocha -r ./setup.js",
+        "check.types": "node scripts/types.js src/index.js",
+        "start": "node server.js",
+    }
+    files = dict.fromkeys(["setup.js", "scripts/types.js", "src/index.js", "server.js"], "")
+    found = project(tmp_path, "run-s test:* && npm run check.types", scripts, files)
+    for key in ("test", "pretest", "posttest", "test:unit", "pretest:unit", '"check.types"'):
+        assert f"package.json#scripts.{key}" in found.pins
+    assert all(map(found.holds, ["setup.js", "scripts/types.js", ".mocharc.yml", ".nycrc.json"]))
+    assert not any(map(found.holds, ["src/index.js", "server.js", "package.json"]))
+    assert "package.json#scripts.start" not in found.pins
+
+
+def test_the_program_under_test_stays_free(tmp_path):
+    found = project(tmp_path, "node cli.js --help && mocha", files={"cli.js": ""}, bin="cli.js")
+    assert not found.holds("cli.js")
+
+
+def test_scripts_that_call_each_other_end(tmp_path):
+    assert project(tmp_path, "npm run a && jest", {"a": "npm test"}).runs == ["npm test"]
+
+
+@pytest.mark.parametrize(
+    ("runner", "name", "config"),
+    [
+        ("jest", "jest.config.js", "module.exports = {setupFilesAfterEnv: ['<rootDir>/cfg/up']}"),
+        ("jest", "jest.config.json", '{"reporters": ["default", ["./cfg/up.js", {}]]}'),
+        ("vitest", "vite.config.ts", "export default {test: {\n setupFiles: './cfg/up.js'}}"),
+        ("mocha", ".mocharc.yml", "require:\n  - cfg/up.js\n"),
+        ("jest --config cfg/ci.conf.js", "cfg/ci.conf.js", "x = {testEnvironment: './up.js'}"),
+    ],
+)
+def test_files_that_a_config_loads_are_pinned(tmp_path, runner, name, config):
+    found = project(tmp_path, runner, files={name: config, "cfg/up.js": "", "cfg/app.js": ""})
+    assert found.holds(name)
+    assert found.holds("cfg/up.js")
+    assert not found.holds("cfg/app.js")
+
+
+def test_the_vite_config_is_free_once_vitest_has_its_own(tmp_path):
+    found = project(tmp_path, "vitest", files={"vitest.config.ts": "", "vite.config.ts": ""})
+    assert not found.holds("vite.config.ts")
+
+
+@pytest.mark.parametrize(
+    ("script", "tests"),
+    [
+        ("jest", ["src/a.test.ts", "src/b/c.spec.tsx", "src/b/__snapshots__/c.spec.tsx.snap"]),
+        ("jest", ["src/__tests__/a.js", "src/__tests__/a.json"]),
+        ("mocha tests.js", ["tests.js"]),
+        ("mocha 'checks/**/*.js'", ["checks/a.js", "checks/data.txt"]),
+        ("tape src/*.js", ["src/verify.js"]),
+    ],
+)
+def test_tests_are_frozen_and_source_is_not(tmp_path, script, tests):
+    source = ["src/a.js", "src/api.spec.yaml", "spec/openapi.yaml", "app/test/page.tsx"]
+    source += ["src/test-mode.js", "src/commands/test.js", "examples/a.test.ts"]
+    files = dict.fromkeys(source, "/a/.test('a')") | dict.fromkeys(tests, JS_TEST)
+    assert Proposed(tmp_path, {"package.json": package(script), **files}).frozen == set(tests)
+
+
+@pytest.mark.parametrize(
+    ("scripts", "runs"),
+    [
+        ({"posttest": "npx npm@10 audit"}, ["npm test --ignore-scripts"]),
+        (
+            {"pretest": "tsc", "posttest": "aud"},
+            ["sh -c 'npm run pretest && npm test --ignore-scripts'"],
+        ),
+        ({"pretest": "eslint ."}, ["npm test", "npm test --ignore-scripts"]),
+        ({"pretest": "tsc"}, ["npm test"]),
+        ({"test": "xo && npm run unit", "unit": "mocha"}, ["npm test", "npm run unit"]),
+        ({"test": "tsc && npm run unit", "unit": "mocha"}, ["npm test"]),
+    ],
+)
+def test_audits_and_linters_may_be_left_out_but_never_a_build(tmp_path, scripts, runs):
+    assert project(tmp_path, "mocha", scripts).runs == runs
+
+
+@pytest.mark.parametrize(
+    "manifest",
+    ["", "{}", "[]", package('echo "Error: no test specified" && exit 1'), package("xo")],
+)
+def test_a_manifest_with_no_real_test_script_decides_nothing(tmp_path, manifest):
+    found = Proposed(tmp_path, {"package.json": manifest, "tests/test_a.py": PYTEST})
+    assert found.places == [("", "python3 -m pytest -q")]
+
+
+def test_without_a_script(tmp_path):
+    jest = project(tmp_path / "a", None, devDependencies={"jest": "29"})
+    assert jest.runs == ["node_modules/.bin/jest"]
+    assert Proposed(tmp_path / "b", {"a.test.js": "require('node:test')"}).runs == ["node --test"]
+    assert "/necro freeze" in project(tmp_path / "c", None).notes
+
+
+@pytest.mark.parametrize(
+    ("script", "folders"),
+    [
+        ("npm test --workspaces", [""]),
+        ("pnpm -r test", [""]),
+        ("vitest run", [""]),
+        ("cd packages/a && npm test", ["", "packages/b"]),
+        ("turbo run test", ["packages/a", "packages/b"]),
+        (None, ["packages/a", "packages/b"]),
+    ],
+)
+def test_each_member_of_a_workspace_runs_once(tmp_path, script, folders):
+    files = {"package.json": package(script, workspaces=["packages/*"])}
+    for folder in ("packages/a", "packages/b", "packages/a/test/app", "examples/c"):
+        files |= {f"{folder}/package.json": package("vitest"), f"{folder}/a.test.js": JS_TEST}
+    found = Proposed(tmp_path, files)
+    assert [contract.cwd for contract in found.best] == folders
+    assert {"packages/a/a.test.js", "packages/b/a.test.js"} <= found.frozen
+    assert "examples/c/a.test.js" not in found.frozen
+    assert found.holds("packages/a/vitest.config.ts")

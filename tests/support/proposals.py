@@ -1,0 +1,53 @@
+"""Proposals for small projects that a test writes out."""
+
+from contract_necromancer.necro import contracts
+from contract_necromancer.necro.freeze.propose import propose
+from contract_necromancer.necro.patterns import Patterns
+from contract_necromancer.necro.pins import Pin
+from support.tools import write_files
+
+PYTEST = "def test_it():\n    assert True\n"
+UNITTEST = "import unittest\nclass It(unittest.TestCase):\n    def test_it(self):\n        pass\n"
+JS_TEST = "test('it', () => {});\n"
+
+
+class Proposed:
+    """Writes the files and proposes. Every candidate must be a contract that necro.toml takes."""
+
+    def __init__(self, root, files, command=None):
+        self.paths = sorted(files)
+        self.proposal = propose(write_files(root, files), self.paths, command)
+        self.notes = " ".join(self.proposal.notes)
+        self.best = [toolchain.candidates[0] for toolchain in self.proposal.toolchains]
+        for toolchain in self.proposal.toolchains:
+            for contract in toolchain.candidates:
+                self._check(contract)
+
+    def _check(self, contract):
+        config = contracts.Config((contract,))
+        assert contracts.from_document(contracts.to_document(config), "necro.toml") == config
+        for pattern in contract.files:
+            assert Patterns([pattern.removeprefix("!")]).select(self.paths), pattern
+
+    @property
+    def runs(self):
+        """Every candidate of the only toolchain."""
+        [toolchain] = self.proposal.toolchains
+        return [contract.run for contract in toolchain.candidates]
+
+    @property
+    def places(self):
+        return [(contract.cwd, contract.run) for contract in self.best]
+
+    @property
+    def frozen(self):
+        return {path for c in self.best for path in Patterns(c.files).select(self.paths)}
+
+    @property
+    def pins(self):
+        return {pin for contract in self.best for pin in contract.pins}
+
+    def holds(self, path):
+        """Whether the whole of a file, present or not, is frozen or pinned."""
+        whole = [pin for pin in self.pins if not Pin.parse(pin).field]
+        return any(Patterns(p).matches(path) for p in (whole, *(c.files for c in self.best)))
