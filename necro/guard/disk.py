@@ -1,0 +1,224 @@
+"""The files as a tool call would leave them: the real disk, with the call's changes laid over it.
+
+Nothing here writes. Paths are absolute, and one that is not known is passed over.
+"""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from enum import Enum
+from pathlib import Path
+
+from .. import documents, limits
+from ..errors import BadFile
+from ..tree.credentials import is_credential
+from .effects import Action, Effect
+from .unknown import UNKNOWN, Budget, known
+
+FILE_BYTES = 2 * limits.MIB  # a larger file is not read
+PATH_CHARS = 4096
+_STEPS_PER_LOOK = 5
+
+
+class Kind(Enum):
+    FILE = "f"
+    FOLDER = "d"
+    LINK = "l"
+    SPECIAL = "p"
+
+
+def resolve(cwd: str, name: str) -> str:
+    path = os.path.join(cwd, name)
+    if not name or not known(path) or "\0" in path or len(path) > PATH_CHARS:
+        return UNKNOWN
+    return "/" + os.path.normpath(path).lstrip("/")
+
+
+class Disk:
+    def __init__(self) -> None:
+        self.budget = Budget()
+        self.sweeping = False
+        self._muted = False
+        self._files: dict[str, str] = {}
+        self._folders: dict[str, set[str]] = {}  # each with the names that were put in it
+        self._gone: dict[str, None] = {}
+        self._texts: dict[str, str] = {}
+
+    @contextmanager
+    def sweep(self, many: bool = True) -> Iterator[None]:
+        """Work on many files in turn. Most usually stay as they were, so only sure changes count."""
+        before, self.sweeping = self.sweeping, self.sweeping or many
+        try:
+            yield
+        finally:
+            self.sweeping = before
+
+    @contextmanager
+    def perhaps(self) -> Iterator[None]:
+        """Work under a condition that cannot be told. In a sweep, it is what picks the files."""
+        before, self._muted = self._muted, self._muted or self.sweeping
+        try:
+            yield
+        finally:
+            self._muted = before
+
+    def kind(self, path: str, follow: bool = True) -> Kind | None:
+        self.budget.spend(_STEPS_PER_LOOK)
+        if not known(path):
+            return None
+        if self._is_gone(path) or not (kind := _kind_on_disk(path, follow)):
+            return (
+                Kind.FILE if path in self._files else Kind.FOLDER if path in self._folders else None
+            )
+        return kind
+
+    def entries(self, folder: str) -> dict[str, Kind]:
+        """What a folder holds, in order of name. Links are not followed."""
+        found = {
+            name: Kind.FILE if os.path.join(folder, name) in self._files else Kind.FOLDER
+            for name in self._folders.get(folder, ())
+        }
+        self.budget.spend(_STEPS_PER_LOOK + len(found))
+        if known(folder) and not self._is_gone(folder):
+            with suppress(OSError, ValueError), os.scandir(folder) as listing:
+                for entry in listing:
+                    self.budget.spend()
+                    if entry.path not in self._gone:
+                        found[entry.name] = _kind_of_entry(entry)
+        return dict(sorted(found.items()))
+
+    def read(self, path: str) -> str:
+        if path in self._files:
+            return self.budget.paid(self._files[path])
+        if path == os.devnull:
+            return ""
+        return self._text_on_disk(path) if known(path) and not self._is_gone(path) else UNKNOWN
+
+    def is_empty(self, path: str) -> bool:
+        if path in self._files:
+            return not self._files[path]
+        with suppress(OSError, ValueError):
+            return os.lstat(path).st_size == 0
+        return False
+
+    def write(self, path: str, text: str) -> None:
+        if not known(path) or is_device(path):
+            return
+        kind = self.kind(path)
+        if kind in (Kind.FOLDER, Kind.SPECIAL):
+            return
+        unsure = self._muted or (self.sweeping and kind and not known(text))
+        if unsure and path not in self._files:
+            return
+        self._files[path] = UNKNOWN if unsure else self.budget.paid(text)
+        self._enter(path)
+
+    def append(self, path: str, text: str) -> None:
+        self.write(path, (self.read(path) if self.kind(path) else "") + text)
+
+    def replace(self, path: str, text: str) -> None:
+        """Puts a new file at the path. Unlike a write, this does not go through a link."""
+        if self.kind(path, follow=False) is Kind.LINK:
+            self.remove(path)
+        else:
+            self.write(path, text)
+
+    def make_folder(self, path: str) -> None:
+        if known(path) and not self.kind(path):
+            self._folders[path] = set()
+            self._enter(path)
+
+    def remove(self, path: str) -> None:
+        if self._muted or not self.kind(path, follow=False):
+            return
+        self._gone[path] = None
+        self._folders.get(os.path.dirname(path), set()).discard(os.path.basename(path))
+        below = [path]
+        for each in below:
+            self._files.pop(each, None)
+            below.extend(os.path.join(each, name) for name in self._folders.pop(each, ()))
+
+    def effects(self) -> list[Effect]:
+        """What differs in the end. A file made and removed again, or left as it was, does not."""
+        removed = [p for p in self._gone if p not in self._files and _kind_on_disk(p, follow=False)]
+        written = [(p, text) for p, text in self._files.items() if not self._is_same(p, text)]
+        return [Effect(Action.REMOVE, Path(path)) for path in removed] + [
+            Effect(Action.WRITE, Path(path), _content(text)) for path, text in written
+        ]
+
+    def _is_same(self, path: str, text: str) -> bool:
+        if not known(text):
+            return False
+        if path in self._texts:
+            return self._texts[path] == text
+        try:
+            size = len(text.encode(errors="surrogateescape"))
+            return os.stat(path).st_size == size and _read(path) == text
+        except (OSError, ValueError):
+            return False
+
+    def _enter(self, path: str) -> None:
+        while path != "/":
+            path, name = os.path.split(path)
+            self.budget.spend_chars(len(path))
+            seen = path in self._folders
+            self._folders.setdefault(path, set()).add(name)
+            if seen:
+                return
+
+    def _is_gone(self, path: str) -> bool:
+        while self._gone and path:
+            if path in self._gone:
+                return True
+            self.budget.spend(0.2)
+            path = path.rpartition("/")[0]
+        return False
+
+    def _text_on_disk(self, path: str) -> str:
+        if path not in self._texts:
+            self.budget.spend(4 * _STEPS_PER_LOOK + path.count("/"))
+            self._texts[path] = _read(path)
+        return self.budget.paid(self._texts[path])
+
+
+def is_device(path: str) -> bool:
+    return path.startswith("/dev/") and not path.startswith("/dev/shm/")
+
+
+def _read(path: str) -> str:
+    try:
+        real = os.path.realpath(path)
+        if (
+            is_credential(path)
+            or is_credential(real)
+            or _kind_on_disk(real, False) is not Kind.FILE
+        ):
+            return UNKNOWN
+        data = documents.read_bytes(Path(real), path, FILE_BYTES)
+    except (BadFile, OSError, ValueError):
+        return UNKNOWN
+    return UNKNOWN if data is None else data.decode(errors="surrogateescape")
+
+
+def _content(text: str) -> str | None:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return None
+    return text if known(text) else None
+
+
+def _kind_on_disk(path: str, follow: bool) -> Kind | None:
+    try:
+        mode = os.stat(path, follow_symlinks=follow).st_mode
+    except (OSError, ValueError):
+        return None
+    kinds = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind.LINK}
+    return kinds.get(stat.S_IFMT(mode), Kind.SPECIAL)
+
+
+def _kind_of_entry(entry: os.DirEntry[str]) -> Kind:
+    if entry.is_symlink():
+        return Kind.LINK
+    return Kind.FOLDER if entry.is_dir() else Kind.FILE if entry.is_file() else Kind.SPECIAL

@@ -1,0 +1,122 @@
+"""Hermes's write_file and patch tools."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from . import folders
+from .disk import Disk, resolve
+from .unknown import UNKNOWN, known
+
+Replace = Callable[[str, str, str, bool], str | None]
+
+_HEADER = re.compile(r"\*\*\*\s*(Update|Add|Delete|Move)\s+File:(.+)")
+_BEGIN = ("*** Begin Patch", "***Begin Patch")
+_END = ("*** End Patch", "***End Patch")
+
+
+class _Section(NamedTuple):
+    verb: str
+    name: str
+    lines: list[str]
+
+
+def exact_replace(content: str, old: str, new: str, replace_all: bool) -> str | None:
+    """The content with `old` replaced, or None if it is absent or not unique."""
+    count = content.count(old) if old else 0
+    return content.replace(old, new) if count == 1 or (count and replace_all) else None
+
+
+def write_file(disk: Disk, cwd: str, args: Mapping[str, object]) -> None:
+    disk.write(path_of(cwd, args.get("path")), _text(args.get("content")))
+
+
+def patch(disk: Disk, cwd: str, args: Mapping[str, object], replace: Replace) -> None:
+    if args.get("mode") == "patch":
+        apply_v4a(disk, cwd, _text(args.get("patch")), replace)
+        return
+    path = path_of(cwd, args.get("path"))
+    if disk.kind(path):
+        old, new = _text(args.get("old_string")), _text(args.get("new_string"))
+        everywhere = bool(args.get("replace_all"))
+        disk.write(path, _replaced(disk, disk.read(path), old, new, everywhere, replace))
+
+
+def apply_v4a(disk: Disk, cwd: str, text: str, replace: Replace = exact_replace) -> None:
+    for verb, name, lines in _sections(text):
+        path = path_of(cwd, name)
+        if verb == "Add":
+            disk.write(path, "\n".join(line[1:] for line in lines if line[0] == "+"))
+        elif verb == "Delete":
+            disk.remove(path)
+        elif verb == "Move" and "->" in name:
+            source, target = (path_of(cwd, side.strip()) for side in name.split("->", 1))
+            folders.move(disk, source, target)
+        elif verb == "Update" and disk.kind(path):
+            disk.write(path, _updated(disk, disk.read(path), lines, replace))
+
+
+def path_of(cwd: str, name: object) -> str:
+    text = _text(name)
+    return resolve(cwd, os.path.expanduser(text) if text.isprintable() else text)
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else UNKNOWN
+
+
+def _replaced(disk: Disk, text: str, old: str, new: str, everywhere: bool, replace: Replace) -> str:
+    if not (old and known(text + old)):
+        return UNKNOWN
+    if old not in text:
+        text = text.replace("\r\n", "\n")
+    disk.budget.spend_chars(len(text) + (text.count(old) if everywhere else 1) * len(new))
+    result = replace(text, old, new, everywhere)
+    return UNKNOWN if result is None else result
+
+
+def _sections(text: str) -> list[_Section]:
+    sections: list[_Section] = []
+    for line in text.split("\n"):
+        if any(mark in line for mark in _BEGIN):
+            sections.clear()
+        elif any(mark in line for mark in _END):
+            break
+        elif header := _HEADER.match(line):
+            sections.append(_Section(header[1], header[2].strip(), []))
+        elif sections and line and line[0] != "\\":
+            sections[-1].lines.append(line)
+    return sections
+
+
+def _updated(disk: Disk, text: str, lines: list[str], replace: Replace) -> str:
+    for hint, hunk in _hunks(lines):
+        old = [line[1:] for line in hunk if line[0] != "+"]
+        new = [line[1:] for line in hunk if line[0] != "-"]
+        if old and old != new:
+            text = _replaced(disk, text, "\n".join(old), "\n".join(new), False, replace)
+        elif new and not old:
+            text = disk.budget.paid(_inserted(text, hint, "\n".join(new)))
+    return text
+
+
+def _hunks(lines: list[str]) -> Iterator[tuple[str, list[str]]]:
+    hint = ""
+    hunk: list[str] = []
+    for line in lines:
+        if line.startswith("@@"):
+            yield hint, hunk
+            words, closed, _ = line[2:].partition("@@")
+            hint, hunk = words.strip() if closed else "", []
+        else:
+            hunk.append(line if line[0] in "+- " else " " + line)
+    yield hint, hunk
+
+
+def _inserted(text: str, hint: str, addition: str) -> str:
+    """A hunk with no context goes below the line that holds its hint, or else at the end."""
+    end = text.find("\n", text.find(hint)) if hint and hint in text else -1
+    if end < 0:
+        return text.rstrip("\n") + f"\n{addition}\n"
+    return f"{text[:end]}\n{addition}{text[end:]}"

@@ -1,0 +1,1 @@
+"""What each program does to files, given its arguments. table.py lists them."""

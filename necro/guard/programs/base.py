@@ -1,0 +1,113 @@
+"""What the model of a program is given, and what it answers."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from ..disk import Disk, resolve
+from ..unknown import UNKNOWN, Truth
+
+
+class Result(NamedTuple):
+    ok: Truth
+    output: str
+    restores: str = ""  # the file whose committed text the output is
+
+
+_CLUSTER_CHARS = 32
+
+DONE = Result(True, "")
+UNSURE = Result(None, UNKNOWN)
+
+
+class Launcher(Protocol):
+    def start(self, argv: list[str], cwd: str, stdin: str, wanted: bool) -> Result:
+        """Follows a program."""
+
+    def interpret(self, text: str, call: "Call") -> Result:
+        """Follows shell text in a new shell, whose $0, $1 and so on are the call's arguments."""
+
+
+class Call(NamedTuple):
+    args: list[str]
+    cwd: str
+    stdin: str
+    wanted: bool  # whether anything that could write uses the output
+    disk: Disk
+    launcher: Launcher
+
+    def path(self, name: str) -> str:
+        return resolve(self.cwd, name)
+
+    def read(self, names: list[str]) -> str:
+        """The named files one after the other, or else the input."""
+        texts = (self.stdin if n == "-" else self.disk.read(self.path(n)) for n in names or ["-"])
+        return "".join(map(self.disk.budget.paid, texts))
+
+    def start(self, argv: list[str]) -> Result:
+        return self.launcher.start(argv, self.cwd, self.stdin, self.wanted)
+
+    def within(self, folder: str | None) -> "Call":
+        return self if folder is None else self._replace(cwd=self.path(folder))
+
+
+Program = Callable[[Call], Result]
+
+
+class Options(NamedTuple):
+    given: list[tuple[str, str]]
+    operands: list[str]
+
+    def has(self, names: str) -> bool:
+        return bool(self.values(names))
+
+    def values(self, names: str) -> list[str]:
+        wanted = names.split()
+        return [value for name, value in self.given if name in wanted]
+
+    def value(self, names: str) -> str | None:
+        return next(reversed(self.values(names)), None)
+
+    def only(self, names: str) -> bool:
+        return len(self.values(names)) == len(self.given)
+
+
+def options(args: list[str], valued: str = "", attached: str = "", mixed: bool = True) -> Options:
+    """Splits arguments as getopt does, but takes any option that it is not told of for a flag.
+
+    `valued` options take a value, and `attached` ones only a value with no space before it.
+    Unless `mixed`, options end at the first operand.
+    """
+    found = Options([], [])
+    takes_value, takes_rest = valued.split(), attached.split()
+    rest = iter(args)
+    for arg in rest:
+        if arg == "--":
+            found.operands.extend(rest)
+        elif arg.startswith("--"):
+            name, equals, value = arg.partition("=")
+            found.given.append(
+                (name, next(rest, "") if name in takes_value and not equals else value)
+            )
+        elif arg.startswith("-") and arg != "-":
+            for end, letter in enumerate(arg[1:_CLUSTER_CHARS], 2):
+                name = "-" + letter
+                if name in takes_value or name in takes_rest:
+                    found.given.append(
+                        (name, arg[end:] or (next(rest, "") if name in takes_value else ""))
+                    )
+                    break
+                found.given.append((name, ""))
+        else:
+            found.operands.append(arg)
+            if not mixed:
+                found.operands.extend(rest)
+    return found
+
+
+def lines_of(text: str) -> list[str]:
+    """Unlike str.splitlines, this ends a line at \\n alone."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def text_of(lines: list[str]) -> str:
+    return "".join(line + "\n" for line in lines)

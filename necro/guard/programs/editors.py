@@ -1,0 +1,97 @@
+"""Programs other than sed that edit a file where it is."""
+
+import re
+
+from ..regexes import Regex, Unsupported
+from ..unknown import UNKNOWN, known
+from .base import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
+from .sed import edit_in_place, expand, split_substitution
+
+_PERL_SUBSTITUTION = re.compile(r"[\s;]*+s")
+_PERL_FLAGS = {"g": 0, "i": re.IGNORECASE, "m": re.MULTILINE, "s": re.DOTALL}
+_PERL_VARIABLE = re.compile(r"(?<!\\)[$@][A-Za-z_{&]")
+_SAVES = re.compile(r"(?:^|\|)[ \t:+]*+(?:wq?|x|wq?a|xa)!?[ \t]*+(?:$|\|)", re.M)
+
+
+def _unknown(_: str) -> str:
+    return UNKNOWN
+
+
+def _perl(call: Call) -> Result:
+    given = options(call.args, "-e -E -I -M", attached="-i", mixed=False)
+    backup = given.value("-i")
+    if backup is None:
+        return UNSURE
+    names = given.operands if given.has("-e -E") else given.operands[1:]
+    return edit_in_place(call, names, lambda text: _substituted(call, given, text), backup)
+
+
+def _substituted(call: Call, given: Options, text: str) -> str:
+    """The result of a Perl script that is nothing but s/// commands."""
+    script, at = ";".join(given.values("-e -E")).rstrip("; \n"), 0
+    if not given.has("-p") or not given.only("-p -i -e -E -w -l -0 -7") or not script:
+        raise Unsupported
+    while at < len(script):
+        if not (letter := _PERL_SUBSTITUTION.match(script, at)):
+            raise Unsupported
+        found = split_substitution(script, letter.end())
+        text, at = _substitute(call, found, text, whole=given.has("-0")), found.end()
+    return text
+
+
+def _substitute(call: Call, found: re.Match[str], text: str, whole: bool) -> str:
+    _, pattern, template, flags = found.groups()
+    template = re.sub(r"\$\{?(\d)\}?", r"\\\1", re.sub(r"(?<![\\$])&", r"\\&", template))
+    if set(flags) - _PERL_FLAGS.keys() or _PERL_VARIABLE.search(f"{pattern} {template}"):
+        raise Unsupported
+    regex = Regex(pattern, call.disk.budget, sum(_PERL_FLAGS[flag] for flag in set(flags)))
+    if regex.rules_out(text):
+        return text
+    records = [text] if whole else re.findall(r"[^\n]*\n|[^\n]+", text)
+    count = 0 if "g" in flags else 1
+    return "".join(regex.sub(lambda m: expand(template, m), each, count) for each in records)
+
+
+def _awk(call: Call) -> Result:
+    given = options(call.args, "-i --include -v -F -f -e")
+    if "inplace" not in given.values("-i --include"):
+        return UNSURE
+    return edit_in_place(call, given.operands[not given.has("-f -e") :], _unknown, "")
+
+
+def _line_editor(call: Call) -> Result:
+    """ed, ex or vim, where the commands given to it save the file."""
+    given = options(call.args, "-c --cmd -u -p")
+    commands = [*given.values("-c"), *(o for o in given.operands if o[:1] == "+"), call.stdin]
+    if _SAVES.search("\n".join(commands)):
+        edit_in_place(call, [o for o in given.operands if o[:1] != "+"][:1], _unknown, "")
+    return UNSURE
+
+
+def _line_endings(ending: str) -> Program:
+    def program(call: Call) -> Result:
+        given = options(call.args)
+        names = given.operands if given.only("-q -k") else []
+        return edit_in_place(call, names, lambda text: re.sub(r"\r?\n", ending, text), "")
+
+    return program
+
+
+def _sort(call: Call) -> Result:
+    given = options(call.args, "-o --output -k -t -S -T")
+    if (output := given.value("-o --output")) is not None:
+        call.disk.write(call.path(output), UNKNOWN)
+    elif call.wanted and given.only("-u") and known(text := call.read(given.operands)):
+        lines = lines_of(text)
+        return Result(True, text_of(sorted(set(lines) if given.has("-u") else lines)))
+    return UNSURE
+
+
+PROGRAMS: dict[str, Program] = {
+    **dict.fromkeys(("awk", "gawk"), _awk),
+    **dict.fromkeys(("ed", "ex", "vi", "vim", "nvim"), _line_editor),
+    **dict.fromkeys(("perl", "ruby"), _perl),
+    "dos2unix": _line_endings("\n"),
+    "sort": _sort,
+    "unix2dos": _line_endings("\r\n"),
+}

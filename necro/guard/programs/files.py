@@ -1,0 +1,194 @@
+"""Programs that make, copy, move and delete whole files."""
+
+import os
+from collections.abc import Iterator
+
+from .. import folders
+from ..disk import Kind, resolve
+from ..unknown import UNKNOWN
+from .base import DONE, UNSURE, Call, Options, Program, Result, options
+
+_TARGET = "-t --target-directory -S --suffix"
+_RSYNC_UNSURE = "-n --dry-run --list-only --include --filter -f --files-from --exclude-from -R -u"
+
+
+def remove(call: Call, names: list[str], recursive: bool) -> Result:
+    for name in names:
+        path = call.path(name)
+        refused = os.path.basename(name.rstrip("/")) in (".", "..")
+        if not refused and (recursive or call.disk.kind(path, follow=False) is not Kind.FOLDER):
+            call.disk.remove(path)
+    return DONE
+
+
+def mv(call: Call) -> Result:
+    given = options(call.args, _TARGET)
+    for source, target in _pairs(call, given):
+        if not (given.has("-n --no-clobber") and call.disk.kind(target)):
+            folders.move(call.disk, source, target)
+    return DONE
+
+
+def _pairs(call: Call, given: Options) -> Iterator[tuple[str, str]]:
+    """Each source of cp, mv, ln or install, with the path that it would get."""
+    sources, target = given.operands, given.value("-t --target-directory")
+    into = target is not None
+    if target is None:
+        *sources, target = sources or [""]
+        into = len(sources) > 1 or call.disk.kind(call.path(target)) is Kind.FOLDER
+        into = into and not given.has("-T --no-target-directory")
+    for source in sources:
+        name = source if given.has("--parents") else os.path.basename(source.rstrip("/"))
+        is_folder = call.disk.kind(call.path(source)) is Kind.FOLDER
+        below = into or (target.endswith("/") and not is_folder)
+        unmatched = folders.is_glob(source) and not call.disk.kind(call.path(source))
+        if not unmatched:
+            yield call.path(source), call.path(f"{target}/{name}" if below else target)
+
+
+def _rm(call: Call) -> Result:
+    given = options(call.args)
+    return remove(call, given.operands, given.has("-r -R --recursive"))
+
+
+def _rimraf(call: Call) -> Result:
+    return remove(call, options(call.args).operands, recursive=True)
+
+
+def _cp(call: Call) -> Result:
+    given = options(call.args, _TARGET)
+    for source, target in _pairs(call, given):
+        if given.has("-r -R -a --recursive --archive") or call.disk.kind(source) is not Kind.FOLDER:
+            folders.copy(call.disk, source, target, not given.has("-n --no-clobber -u --update"))
+    return DONE
+
+
+def _install(call: Call) -> Result:
+    given = options(call.args, f"{_TARGET} -m --mode -o --owner -g --group")
+    if given.has("-d --directory"):
+        return _mkdir(call)
+    for source, target in _pairs(call, given):
+        call.disk.replace(target, call.disk.read(source))
+    return DONE
+
+
+def _ln(call: Call) -> Result:
+    given = options(call.args, _TARGET)
+    if len(given.operands) == 1 and not given.has(_TARGET):
+        given.operands.append(".")
+    last = call.path(given.operands[-1]) if given.operands else UNKNOWN
+    if given.has("-n --no-dereference") and call.disk.kind(last, follow=False) is Kind.LINK:
+        given.given.append(("-T", ""))
+    for _, target in _pairs(call, given):
+        if given.has("-f --force") or not call.disk.kind(target, follow=False):
+            call.disk.replace(target, UNKNOWN)
+    return DONE
+
+
+def _rsync(call: Call) -> Result:
+    given = options(call.args, "-e --rsh --exclude --include -f --filter --chmod --chown")
+    if given.has(_RSYNC_UNSURE) or len(given.operands) < 2 or ":" in "".join(given.operands):
+        return UNSURE
+    excluded = [each.rstrip("*").strip("/") or each for each in given.values("--exclude")]
+
+    def wanted(path: str) -> bool:
+        names = [path, *path.split("/")]
+        call.disk.budget.spend(len(names) * len(excluded))
+        return not any(folders.matches(name, f"{p}*") for p in excluded for name in names)
+
+    given.operands[:-1] = [n + "." if n.endswith("/") else n for n in given.operands[:-1]]
+    operands = Options([], given.operands)  # -t means something else here
+    for source, target in _pairs(call, operands):
+        if given.has("--delete") and call.disk.kind(source) is Kind.FOLDER:
+            for name, _ in list(folders.walk(call.disk, target, wanted)):
+                if wanted(name) and not call.disk.kind(resolve(source, name), follow=False):
+                    call.disk.remove(resolve(target, name))
+        folders.copy(call.disk, source, target, not given.has("--ignore-existing"), wanted)
+    return UNSURE
+
+
+def _mkdir(call: Call) -> Result:
+    for name in options(call.args, "-m --mode").operands:
+        call.disk.make_folder(call.path(name))
+    return DONE
+
+
+def _touch(call: Call) -> Result:
+    given = options(call.args, "-d --date -r --reference -t")
+    for path in map(call.path, given.operands):
+        if not given.has("-c --no-create") and not call.disk.kind(path):
+            call.disk.write(path, "")
+    return DONE
+
+
+def _truncate(call: Call) -> Result:
+    given = options(call.args, "-s --size -r --reference")
+    for name in given.operands:
+        call.disk.write(call.path(name), "" if given.value("-s --size") == "0" else UNKNOWN)
+    return DONE
+
+
+def _tee(call: Call) -> Result:
+    given = options(call.args)
+    write = call.disk.append if given.has("-a --append") else call.disk.write
+    for name in given.operands:
+        write(call.path(name), call.stdin)
+    return Result(True, call.stdin)
+
+
+def _dd(call: Call) -> Result:
+    operands = dict(arg.partition("=")[::2] for arg in call.args)
+    if "of" in operands:
+        whole = operands.keys() <= {"if", "of", "bs", "status"}
+        text = call.read([operands.get("if", "-")]) if whole else UNKNOWN
+        call.disk.write(call.path(operands["of"]), text)
+    return UNSURE
+
+
+def _shred(call: Call) -> Result:
+    for path in map(call.path, options(call.args, "-n --iterations -s --size").operands):
+        if call.disk.kind(path):
+            call.disk.write(path, UNKNOWN)
+    return DONE
+
+
+def _compress(call: Call) -> Result:
+    given = options(call.args, "-S --suffix")
+    if not given.has("-c --stdout -k --keep -l --list -t --test -d --decompress"):
+        remove(call, given.operands, recursive=False)
+    return UNSURE
+
+
+def _saves_to(names: str, valued: str = "") -> Program:
+    """A program that names its output file with an option."""
+
+    def program(call: Call) -> Result:
+        given = options(call.args, f"{names} {valued}")
+        for name in given.values(names):
+            if name != "-":
+                call.disk.write(call.within(given.value("--output-dir")).path(name), UNKNOWN)
+        return UNSURE
+
+    return program
+
+
+PROGRAMS: dict[str, Program] = {
+    **dict.fromkeys(("gzip", "bzip2", "xz"), _compress),
+    "cp": _cp,
+    "curl": _saves_to("-o --output", "-H -d -X -u -A -w -F -e -b -c -T -x -m --output-dir"),
+    "dd": _dd,
+    "install": _install,
+    "ln": _ln,
+    "mkdir": _mkdir,
+    "mv": mv,
+    "rimraf": _rimraf,
+    "rm": _rm,
+    "rsync": _rsync,
+    "shred": _shred,
+    "sponge": _tee,
+    "tee": _tee,
+    "touch": _touch,
+    "truncate": _truncate,
+    "unlink": _rm,
+    "wget": _saves_to("-O --output-document", "-P -U -T -t"),
+}

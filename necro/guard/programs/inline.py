@@ -1,0 +1,64 @@
+"""Python and Node code that is given in the command itself. A script in a file is not read."""
+
+import re
+
+from .. import folders
+from ..unknown import UNKNOWN
+from .base import UNSURE, Call, Program, Result, options
+
+_STRING = r"""'[^'\\\n]*+'|"[^"\\\n]*+"|`[^`\\$]*+`"""
+# Comments and strings are matched too, so that a call that is only mentioned is stepped over.
+_NODE_TOKEN = re.compile(
+    r"\b(writeFile|appendFile|truncate|unlink|rm|rename|copyFile)(?:Sync)?"
+    rf"\(\s*+({_STRING})\s*+(?:\)|,\s*+(?:({_STRING})\s*+[,)])?)"
+    r"|\b(chdir)\(|//[^\n]*+|/\*.*?(?:\*/|\Z)"
+    r"""|'(?:\\.|[^'\\\n])*+'?|"(?:\\.|[^"\\\n])*+"?|`(?:\\.|[^`\\])*+`?""",
+    re.S,
+)
+
+
+def _python(call: Call) -> Result:
+    args = call.args
+    for position, arg in enumerate(args):
+        follows_option = position and args[position - 1] in ("-W", "-X")
+        if re.fullmatch("-[A-Za-z]*c", arg) and args[position + 1 :]:
+            return _follow_python(call, args[position + 1], ["-c", *args[position + 2 :]])
+        if arg == "-":
+            return _follow_python(call, call.stdin, args[position:])
+        if arg.startswith("-m") or not (arg.startswith("-") or follows_option):
+            return UNSURE
+    return _follow_python(call, call.stdin, [""])
+
+
+def _follow_python(call: Call, source: str, argv: list[str]) -> Result:
+    from ..python.statements import follow  # most commands hold no Python
+
+    follow(source, call._replace(args=argv, stdin=UNKNOWN, wanted=False))
+    return UNSURE
+
+
+def _node(call: Call) -> Result:
+    given = options(call.args, "-e --eval -p --print -r --require --input-type", mixed=False)
+    from_input = call.stdin if given.operands[:1] in ([], ["-"]) else ""
+    source = call.disk.budget.paid(given.value("-e --eval -p --print") or from_input)
+    for token in _NODE_TOKEN.finditer(source):
+        if token[4]:
+            break
+        if token[1]:
+            second = token[3][1:-1] if token[3] else UNKNOWN
+            _node_call(call, token[1], call.path(token[2][1:-1]), second)
+    return UNSURE
+
+
+def _node_call(call: Call, function: str, path: str, second: str) -> None:
+    if function in ("unlink", "rm"):
+        call.disk.remove(path)
+    elif function == "rename":
+        folders.move(call.disk, path, call.path(second))
+    elif function == "copyFile":
+        folders.copy(call.disk, path, call.path(second))
+    else:
+        call.disk.write(path, second if function == "writeFile" else UNKNOWN)
+
+
+PROGRAMS: dict[str, Program] = {"node": _node, "python": _python}

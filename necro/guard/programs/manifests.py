@@ -1,0 +1,90 @@
+"""Programs that set a field of a JSON file: `npm pkg` and the plainest uses of jq."""
+
+import json
+import re
+from typing import Any
+
+from ... import documents
+from ...errors import BadFile
+from ..regexes import Unsupported
+from ..unknown import UNKNOWN, known
+from .base import UNSURE, Call, Program, Result, options
+from .wrappers import run_tool
+
+_FOLDER = "--prefix -C --dir --cwd"
+_KEY = re.compile(r'\["([^"]*)"\]|"([^"]*)"|\[([^\]]*)\]|([^.\[\]"]+)')
+_JQ_PATH = r'((?:\.\w++|\.?"[^"]*+"|\.?\["[^"]*+"\])++)'
+_JQ_SET = re.compile(rf"\s*+{_JQ_PATH}\s*+=(.+)", re.S)
+_JQ_DELETE = re.compile(rf"\s*+del\({_JQ_PATH}\)\s*+")
+_DELETED = object()
+_FIELD_CHARS = 500
+
+
+def _package_manager(call: Call) -> Result:
+    given = options(call.args, f"{_FOLDER} -w --workspace --filter")
+    if given.has("-w --workspace --workspaces --filter -r --dry-run"):
+        return UNSURE
+    inner = call.within(given.value(_FOLDER))
+    match given.operands:
+        case ["exec" | "dlx" | "x" as verb, *_]:
+            return run_tool(inner._replace(args=call.args[call.args.index(verb) + 1 :]))
+        case ["pkg", "set", *pairs] if not given.has("--json"):
+            _edit_package(inner, [pair.partition("=")[::2] for pair in pairs])
+        case ["pkg", "delete", *fields]:
+            _edit_package(inner, [(field, _DELETED) for field in fields])
+        case ["set-script", name, command]:
+            _edit_package(inner, [(f"scripts[{name}]", command)])
+    return UNSURE
+
+
+def _edit_package(call: Call, edits: list[tuple[str, Any]]) -> None:
+    path = call.path("package.json")
+    if call.disk.kind(path):
+        call.disk.write(path, _edited(call.disk.read(path), edits))
+
+
+def jq(call: Call) -> Result:
+    given = options(call.args, "--indent")
+    if not given.only("--indent --tab -M") or not given.operands:
+        return UNSURE
+    try:
+        edits = [_jq_edit(step) for step in given.operands[0].split(" | ")]
+    except (Unsupported, BadFile):
+        return UNSURE
+    return Result(True, _edited(call.read(given.operands[1:]), edits))
+
+
+def _jq_edit(step: str) -> tuple[str, Any]:
+    if deleted := _JQ_DELETE.fullmatch(step):
+        return deleted[1], _DELETED
+    if assigned := _JQ_SET.fullmatch(step):
+        return assigned[1], documents.parse_json(assigned[2], "jq")
+    raise Unsupported
+
+
+def _edited(text: str, edits: list[tuple[str, Any]]) -> str:
+    try:
+        document = documents.parse_json(text, "")
+        for field, value in edits:
+            _set(document, field, value)
+    except (Unsupported, BadFile):
+        return UNKNOWN
+    return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def _set(node: Any, field: str, value: Any) -> None:
+    keys = ["".join(groups) for groups in _KEY.findall(field[:_FIELD_CHARS])]
+    if not keys or not known(field) or len(field) > _FIELD_CHARS or "[]" in field:
+        raise Unsupported
+    for key in keys[:-1]:
+        if isinstance(node, dict):
+            node = node.get(key, {}) if value is _DELETED else node.setdefault(key, {})
+    if not isinstance(node, dict):
+        raise Unsupported
+    if value is _DELETED:
+        node.pop(keys[-1], None)
+    else:
+        node[keys[-1]] = value
+
+
+PROGRAMS: dict[str, Program] = dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _package_manager)

@@ -1,0 +1,56 @@
+"""The programs that are sure to write nothing, and the arguments with which that holds."""
+
+import re
+
+from ..spelling import word_set
+from ..unknown import known
+
+_ALWAYS = word_set(
+    """
+    : [ basename cat cd cmp column comm cut date df diff dirname du echo egrep exit false fgrep
+    grep head id jq ls md5sum nl nproc od paste popd printf ps pushd pwd readlink realpath rev seq
+    sha1sum sha256sum stat strings tac tail test tr true type uname wc which whoami
+    """
+)
+_GIT_COMMANDS = word_set(
+    """
+    blame cat-file check-ignore describe diff grep log ls-files ls-tree merge-base rev-list
+    rev-parse shortlog show show-ref status
+    """
+)
+_GIT_LISTINGS = re.compile(r"(branch|remote|tag)( -[arv]+| --show-current| --list)*|stash list")
+# The arguments that make one of these write a file or start a program.
+_UNLESS = {
+    "file": re.compile(r"-\w*C|--c"),
+    "find": re.compile(r"-(delete|exec|ok|fprint|fls)"),
+    "git": re.compile(r"--(ou|op|ext|textconv|filters)|-\w*O"),
+    "rg": re.compile(r"--(pre|hostname-bin)"),
+    "sort": re.compile(r"-\w*o|--(o|co)"),
+    "tree": re.compile(r"-\w*[oR]"),
+}
+_SED_ADDRESS = r"(?:\d++|\$|/[^/\\]*+/)"
+_SED_PRINTS = re.compile(rf"(?:{_SED_ADDRESS}(?:,\+?{_SED_ADDRESS})?[pq];? ?)++")
+
+
+def reads_only(argv: list[str]) -> bool:
+    name, *args = argv
+    if name in _ALWAYS:
+        return True
+    if not known("".join(argv)) or any(arg[:1] == "{" or arg[:2] == "-{" for arg in args):
+        return False
+    if name in _UNLESS:
+        harmless = not any(map(_UNLESS[name].match, args))
+        return harmless and (name != "git" or _git_reads(args))
+    operands = [arg for arg in args if not arg.startswith("-")]
+    if name == "sed":
+        plain = {arg for arg in args if arg.startswith("-")} <= {"-n", "-E"}
+        return plain and bool(operands and _SED_PRINTS.fullmatch(operands[0]))
+    return name == "uniq" and not operands
+
+
+def _git_reads(args: list[str]) -> bool:
+    args = args[args[:1] == ["--no-pager"] :]
+    args = args[2:] if args[:1] == ["-C"] else args
+    return bool(args) and (
+        args[0] in _GIT_COMMANDS or bool(_GIT_LISTINGS.fullmatch(" ".join(args)))
+    )

@@ -1,0 +1,94 @@
+"""grep, as far as it picks files or lines for another program to write."""
+
+import os
+import re
+from collections.abc import Iterator
+
+from .. import folders
+from ..disk import Kind
+from ..regexes import Regex, Unsupported, from_posix
+from ..unknown import known
+from .base import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
+
+_VALUED = "-e --regexp --include --exclude --exclude-dir"
+_LISTING = "-l --files-with-matches"
+_UNDERSTOOD = f"{_VALUED} {_LISTING} -r -R --recursive -E -F -P -i -w -x -v -q -s -I -Z --null"
+
+
+def _grep(call: Call) -> Result:
+    given = options(call.args, _VALUED)
+    if not given.only(_UNDERSTOOD) or not (given.operands or given.has("-e")):
+        return UNSURE
+    patterns = given.values("-e --regexp") or [given.operands.pop(0)]
+    try:
+        regex = _regex(call, given, patterns)
+        if given.has(_LISTING):
+            return _list(call, given, regex)
+        if len(given.operands) > 1 or given.has("-r -R --recursive"):
+            return UNSURE
+        lines = _matching(regex, call.read(given.operands), given.has("-v"))
+    except Unsupported:
+        return UNSURE
+    return Result(bool(lines), "" if given.has("-q") else text_of(lines))
+
+
+def _rg(call: Call) -> Result:
+    given = options(call.args, "-e")
+    if not given.has(_LISTING) or not given.only(f"{_LISTING} -e -F -i -w"):
+        return UNSURE
+    return _grep(call._replace(args=["-rP", "--exclude-dir=.?*", "--exclude=.*", *call.args]))
+
+
+def _regex(call: Call, given: Options, patterns: list[str]) -> Regex:
+    if given.has("-F"):
+        patterns = [re.escape(each) for each in patterns]
+    elif not given.has("-P"):
+        patterns = [from_posix(each, given.has("-E")) for each in patterns]
+    pattern = "|".join(patterns)
+    if given.has("-w -x"):
+        pattern = f"^(?:{pattern})$" if given.has("-x") else rf"\b(?:{pattern})\b"
+    return Regex(pattern, call.disk.budget, re.IGNORECASE if given.has("-i") else 0)
+
+
+def _matching(regex: Regex, text: str, inverted: bool) -> list[str]:
+    if not known(text):
+        raise Unsupported
+    if not inverted and regex.rules_out(text):
+        return []
+    return [line for line in lines_of(text) if regex.search(line) != inverted]
+
+
+def _list(call: Call, given: Options, regex: Regex) -> Result:
+    found = [
+        name
+        for name in _files(call, given)
+        if known(text := call.read([name])) and _matching(regex, text, given.has("-v"))
+    ]
+    end = "\0" if given.has("-Z --null") else "\n"
+    return Result(bool(found) or None, "".join(name + end for name in found))
+
+
+def _files(call: Call, given: Options) -> Iterator[str]:
+    def named(path: str, option: str) -> bool:
+        call.disk.budget.spend(len(given.given))
+        return any(folders.matches(os.path.basename(path), p) for p in given.values(option))
+
+    for top in given.operands or [""]:
+        names = [top]
+        if given.has("-r -R --recursive") and call.disk.kind(call.path(top or ".")) is Kind.FOLDER:
+            below = folders.walk(
+                call.disk, call.path(top or "."), lambda p: not named(p, "--exclude-dir")
+            )
+            names = [os.path.join(top, path) for path, kind in below if kind is Kind.FILE]
+        for name in names:
+            if not named(name, "--exclude") and (
+                named(name, "--include") or not given.has("--include")
+            ):
+                yield name
+
+
+PROGRAMS: dict[str, Program] = {
+    "egrep": lambda call: _grep(call._replace(args=["-E", *call.args])),
+    "grep": _grep,
+    "rg": _rg,
+}

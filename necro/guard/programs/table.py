@@ -1,0 +1,41 @@
+"""The programs that the guard knows. Any other is taken to write nothing."""
+
+import re
+
+from . import diffs, editors, files, find, git, inline, manifests, search, sed, text, wrappers
+from .base import Program
+
+_VERSIONED = re.compile(r"(python|pypy)[\d.]*")
+
+_WRITERS: dict[str, Program] = {
+    **files.PROGRAMS,
+    **editors.PROGRAMS,
+    **inline.PROGRAMS,
+    **wrappers.PROGRAMS,
+    **manifests.PROGRAMS,
+    **diffs.PROGRAMS,
+    **text.CONDITIONS,
+    "find": find.find,
+    "git": git.git,
+    "gsed": sed.sed,
+    "sed": sed.sed,
+}
+# These matter only for what they print.
+_PRINTERS: dict[str, Program] = {**text.PROGRAMS, **search.PROGRAMS, "jq": manifests.jq}
+
+
+def find_program(command: str) -> Program | None:
+    name = _name(command)
+    return _WRITERS.get(name) or _PRINTERS.get(name)
+
+
+def matters(command: str, wanted: bool) -> bool:
+    name = _name(command)
+    return name in _WRITERS or (wanted and name in _PRINTERS)
+
+
+def _name(command: str) -> str:
+    folder, _, name = command.rpartition("/")
+    if folder and not folder.endswith("bin"):
+        return ""  # ./install or scripts/patch is the project's own script
+    return "python" if _VERSIONED.fullmatch(name) else name

@@ -1,0 +1,131 @@
+"""Programs whose output or outcome can be told, and may go on to name or fill a file."""
+
+import os
+import re
+
+from .. import folders
+from ..disk import Kind
+from ..spelling import unescape
+from ..unknown import Truth, known, negate
+from .base import DONE, UNSURE, Call, Program, Result, lines_of, options, text_of
+
+_CONVERSION = re.compile(r"(%.)", re.S)
+_COUNT = re.compile(r"[-+]?\d{1,9}")
+_KINDS = {"-f": (Kind.FILE,), "-d": (Kind.FOLDER,), "-e": tuple(Kind)}
+
+
+def _echo(call: Call) -> Result:
+    flags, words = "", call.args
+    while words and re.fullmatch("-[neE]+", words[0]) and len(flags) < 8:
+        flags, words = flags + words[0], words[1:]
+    text = " ".join(words) + ("" if "n" in flags else "\n")
+    return Result(True, unescape(text) if "e" in flags else text)
+
+
+def _printf(call: Call) -> Result:
+    template, *values = call.args[call.args[:1] == ["--"] :] or [""]
+    pieces = _CONVERSION.split(template)
+    slots = [piece for piece in pieces[1::2] if piece != "%%"]
+    if template == "-v" or not set(slots) <= {"%s", "%d", "%b"}:
+        return UNSURE
+    output, rest = [], iter(values)
+    for _ in range(0, len(values) or 1, len(slots)) if slots else [0]:
+        for position, piece in enumerate(pieces):
+            call.disk.budget.spend_chars(len(piece))
+            if position % 2 == 0 or piece == "%b":
+                output.append(unescape(next(rest, "") if position % 2 else piece))
+            else:
+                output.append("%" if piece == "%%" else next(rest, ""))
+    return Result(True, "".join(output))
+
+
+def _cat(call: Call) -> Result:
+    given = options(call.args)
+    return UNSURE if given.given else Result(True, call.read(given.operands))
+
+
+def _end(last: bool) -> Program:
+    def program(call: Call) -> Result:
+        args = [f"-n{arg[1:]}" if re.fullmatch(r"-\d+", arg) else arg for arg in call.args[:1]]
+        given = options(args + call.args[1:], "-n --lines")
+        count, text = given.value("-n --lines") or "10", call.read(given.operands[:1])
+        plain = given.only("-n --lines") and len(given.operands) < 2 and _COUNT.fullmatch(count)
+        if not plain or not known(text):
+            return UNSURE
+        lines, number = lines_of(text), int(count)
+        start = number - 1 if count[0] == "+" else len(lines) - abs(number)
+        return Result(True, text_of(lines[max(start, 0) :] if last else lines[:number]))
+
+    return program
+
+
+def _ls(call: Call) -> Result:
+    given = options(call.args)
+    names = given.operands or ["."]
+    kinds = [call.disk.kind(call.path(name)) for name in names]
+    if not given.only("-1 -d") or None in kinds:
+        return UNSURE
+    if given.has("-d") or Kind.FOLDER not in kinds:
+        return Result(True, text_of(names))
+    listed = folders.glob(call.disk, call.path(names[0]), "*")
+    return Result(True, text_of(listed)) if len(names) == 1 else UNSURE
+
+
+def _basename(call: Call) -> Result:
+    if not 0 < len(call.args) < 3 or call.args[0].startswith("-") or not known("".join(call.args)):
+        return UNSURE
+    name = os.path.basename(call.args[0].rstrip("/"))
+    return Result(True, name.removesuffix("".join(call.args[1:])) + "\n")
+
+
+def _dirname(call: Call) -> Result:
+    if not known("".join(call.args)):
+        return UNSURE
+    return Result(True, text_of([os.path.dirname(name.rstrip("/")) or "." for name in call.args]))
+
+
+def _realpath(call: Call) -> Result:
+    given = options(call.args)
+    return Result(True, text_of([*map(call.path, given.operands)])) if not given.given else UNSURE
+
+
+def _test(call: Call) -> Result:
+    args = call.args[:-1] if call.args[-1:] == ["]"] else call.args
+    truth = negate(_holds(call, args[1:])) if args[:1] == ["!"] else _holds(call, args)
+    return Result(truth, "")
+
+
+def _holds(call: Call, args: list[str]) -> Truth:
+    if not known("".join(args)):
+        return None
+    match args:
+        case [flag, name] if flag in _KINDS and known(call.path(name)):
+            return call.disk.kind(call.path(name)) in _KINDS[flag]
+        case ["-s", name] if known(text := call.read([name])):
+            return bool(text)
+        case ["-n" | "-z" as flag, text]:
+            return bool(text) == (flag == "-n")
+        case [left, "=" | "==" | "!=" as operator, right]:
+            return folders.matches(left, right) != (operator == "!=")
+    return None
+
+
+PROGRAMS: dict[str, Program] = {
+    "basename": _basename,
+    "cat": _cat,
+    "dirname": _dirname,
+    "echo": _echo,
+    "head": _end(last=False),
+    "ls": _ls,
+    "printf": _printf,
+    "pwd": lambda call: Result(True, call.cwd + "\n"),
+    "realpath": _realpath,
+    "tail": _end(last=True),
+}
+CONDITIONS: dict[str, Program] = {
+    ":": lambda _: DONE,
+    "[": _test,
+    "false": lambda _: Result(False, ""),
+    "test": _test,
+    "true": lambda _: DONE,
+}

@@ -1,0 +1,239 @@
+"""Follows a shell command on the imagined disk, keeping its folder and variables as it goes."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from .. import folders
+from ..disk import Disk
+from ..programs import table
+from ..programs.base import DONE, UNSURE, Call, Result
+from ..unknown import DEPTH, UNKNOWN, GiveUp, Truth, known, negate
+from . import builtins, redirects
+from .builtins import Exit, Jump
+from .parser import parse
+from .syntax import Action, Array, Case, Command, For, Group, If, Script, Simple, While, literal
+from .words import Expander
+
+
+class Shell(Expander):
+    """Methods take `wanted`: whether the output reaches a file or a program that could write.
+
+    Where it does not, a program that only reads is passed over, so `grep -r` costs no walk.
+    """
+
+    def __init__(self, disk: Disk, cwd: str) -> None:
+        super().__init__(disk, cwd)
+        self.functions: dict[str, Command] = {}
+        self.stdin = UNKNOWN
+        self._depth = 0
+
+    def start(
+        self, argv: list[str], cwd: str, stdin: str = UNKNOWN, wanted: bool = False
+    ) -> Result:
+        program = table.find_program(argv[0]) if argv else None
+        if program is None:
+            return UNSURE
+        self.disk.budget.spend(len(argv))
+        with self._deeper():
+            return program(Call(argv[1:], cwd, stdin, wanted, self.disk, self))
+
+    def interpret(self, text: str, call: Call) -> Result:
+        shell = self._fork()
+        shell.stdin = call.stdin
+        shell.variables["PWD"] = [call.cwd]
+        shell.variables["0"] = call.args[:1] or [UNKNOWN]
+        shell.set_arguments(call.args[1:])
+        with suppress(Jump):
+            return shell.evaluate(text, call.wanted)
+        return UNSURE
+
+    def evaluate(self, text: str, wanted: bool) -> Result:
+        with self._deeper():
+            return _joined([self._script(each, wanted) for each in parse(text, self.disk.budget)])
+
+    def output_of(self, script: Script, wanted: bool = True) -> str:
+        return self._subshell(script, wanted).output
+
+    def set_arguments(self, arguments: list[str]) -> None:
+        self.variables["@"] = arguments
+        self.variables |= {str(n): arguments[n - 1 : n] for n in range(1, 10)}
+
+    @contextmanager
+    def _deeper(self) -> Iterator[None]:
+        if self._depth > DEPTH:
+            raise GiveUp
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+
+    def _fork(self) -> "Shell":
+        self.disk.budget.spend(3 + (len(self.variables) + len(self.functions)) / 20)
+        shell = copy.copy(self)
+        shell.variables, shell.functions = dict(self.variables), dict(self.functions)
+        return shell
+
+    def _subshell(self, script: Script, wanted: bool) -> Result:
+        with suppress(Jump):
+            return self._fork()._script(script, wanted)
+        return UNSURE
+
+    def _perhaps(self, script: Script, wanted: bool) -> Result:
+        """Follows what may or may not run. Whatever it sets is unknown afterwards."""
+        shell = self._fork()
+        try:
+            with self.disk.perhaps():
+                shell._script(script, wanted)
+        except Jump as jump:
+            if self.disk.sweeping and not isinstance(jump, Exit):
+                raise
+        for name, value in shell.variables.items():
+            if self.variables.get(name) != value:
+                self.variables[name] = [UNKNOWN]
+        return UNSURE
+
+    def _script(self, script: Script, wanted: bool) -> Result:
+        ok: Truth = True
+        outputs = []
+        for position, pipeline in enumerate(script):
+            needs = pipeline.needs
+            if needs is not None and ok is negate(needs):
+                continue
+            unsure = needs is not None and ok is None
+            if unsure and (self.disk.sweeping or not needs):
+                result = self._perhaps([pipeline._replace(needs=None)], wanted)
+            else:
+                tested = position + 1 < len(script) and script[position + 1].needs is not None
+                result = self._pipeline(
+                    pipeline.commands, wanted or (tested and self.disk.sweeping)
+                )
+            ok = None if unsure else negate(result.ok) if pipeline.negated else result.ok
+            outputs.append(result.output)
+        return Result(ok, self.disk.budget.paid("".join(outputs)))
+
+    def _pipeline(self, commands: list[Command], wanted: bool) -> Result:
+        if len(commands) == 1:
+            return self._command(commands[0], wanted)
+        last_user = max((n for n, each in enumerate(commands) if _uses_input(each)), default=0)
+        result = Result(None, self.stdin)
+        for position, command in enumerate(commands):
+            shell = self._fork()
+            shell.stdin, result = result.output, UNSURE
+            with suppress(Jump):
+                result = shell._command(command, wanted or position < last_user)
+        return result
+
+    def _command(self, command: Command, wanted: bool) -> Result:
+        self.disk.budget.spend(3)
+        if not command.redirects:
+            return self._action(command.action, wanted)
+        streams = redirects.open_streams(self, command.redirects)
+        before = self.stdin
+        self.stdin = before if streams.stdin is None else streams.stdin
+        result = UNSURE
+        try:
+            result = self._action(command.action, wanted or bool(streams.stdout))
+        finally:
+            self.stdin = before
+            redirects.close_streams(self.disk, streams, result)
+        return result if streams.stdout is None else Result(result.ok, "")
+
+    def _action(self, action: Action, wanted: bool) -> Result:
+        match action:
+            case Simple():
+                return self._simple(action, wanted)
+            case Group(body, subshell):
+                return (self._subshell if subshell else self._script)(body, wanted)
+            case If():
+                return self._if(action, wanted)
+            case For(name, words, body):
+                return self._loop(body, [{name: [value]} for value in self.fields(words)], wanted)
+            case While():
+                return self._while(action, wanted)
+            case Case():
+                return self._case(action, wanted)
+        self.functions[action.name] = action.body
+        return DONE
+
+    def _simple(self, simple: Simple, wanted: bool) -> Result:
+        if not simple.words:
+            for name, word in simple.assignments:
+                is_array = word and isinstance(word[-1], Array)
+                self.variables[name] = self.fields([word]) if is_array else [self.text(word)]
+            return DONE
+        self.pass_over([word for _, word in simple.assignments])
+        argv = self.fields(simple.words[:1])
+        name, rest = argv[0] if argv else "", simple.words[1:]
+        if name in self.functions:
+            return self._function(self.functions[name], self.fields(rest), wanted)
+        if name in builtins.TABLE:
+            return builtins.TABLE[name](self, name, rest)
+        if argv and not table.matters(name, wanted):
+            self.pass_over(rest)
+            return UNSURE
+        return self.start(argv + self.fields(rest), self.cwd, self.stdin, wanted)
+
+    def _function(self, body: Command, arguments: list[str], wanted: bool) -> Result:
+        before = self.variables.get("@", [])
+        self.set_arguments(arguments)
+        result = UNSURE
+        with self._deeper(), suppress(builtins.Return):
+            result = self._command(body, wanted)
+        self.set_arguments(before)
+        return result
+
+    def _if(self, action: If, wanted: bool) -> Result:
+        ok = self._script(action.condition, wanted=self.disk.sweeping).ok
+        if ok is not None:
+            return self._script(action.then if ok else action.otherwise, wanted)
+        self._perhaps(action.then, wanted)
+        return self._perhaps(action.otherwise, wanted)
+
+    def _while(self, action: While, wanted: bool) -> Result:
+        rounds = builtins.lines_read(action.condition, self.stdin)
+        if rounds is not None:
+            return self._loop(action.body, rounds, wanted)
+        if self._script(action.condition, wanted=False).ok is False:
+            return DONE
+        self._loop(action.body, [{}], wanted)
+        return UNSURE
+
+    def _loop(self, body: Script, rounds: list[dict[str, list[str]]], wanted: bool) -> Result:
+        results = []
+        with self.disk.sweep(len(rounds) > 1):
+            for variables in rounds:
+                self.disk.budget.spend()
+                self.variables |= variables
+                try:
+                    results.append(self._script(body, wanted))
+                except builtins.Continue:
+                    results.append(UNSURE)
+                except builtins.Break:
+                    return UNSURE
+        return _joined(results)
+
+    def _case(self, action: Case, wanted: bool) -> Result:
+        subject = self.text(action.subject)
+        for words, body in action.arms:
+            patterns = [self.text(word) for word in words]
+            if not known(subject + "".join(patterns)):
+                for _, arm in action.arms:
+                    self._perhaps(arm, wanted)
+                return UNSURE
+            if any(folders.matches(subject, pattern) for pattern in patterns):
+                return self._script(body, wanted)
+        return DONE
+
+
+def _joined(results: list[Result]) -> Result:
+    return Result(results[-1].ok, "".join(r.output for r in results)) if results else DONE
+
+
+def _uses_input(command: Command) -> bool:
+    action = command.action
+    if not isinstance(action, Simple) or any(map(redirects.writes, command.redirects)):
+        return True
+    name = literal(action.words[0]) if action.words else ""
+    return name is None or table.matters(name, wanted=False)

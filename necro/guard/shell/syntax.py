@@ -1,0 +1,116 @@
+"""The tree that a shell command is read into."""
+
+from typing import NamedTuple
+
+
+class Text(NamedTuple):
+    text: str
+    quoted: bool
+
+
+class Variable(NamedTuple):
+    name: str
+    modifier: "Word"  # whatever follows the name inside ${...}
+    quoted: bool
+
+
+class Output(NamedTuple):
+    """$(...) or backticks."""
+
+    script: "Script"
+    quoted: bool
+
+
+class Pipe(NamedTuple):
+    """<(...) or >(...)."""
+
+    script: "Script"
+
+
+class Array(NamedTuple):
+    words: "list[Word]"
+
+
+Part = Text | Variable | Output | Pipe | Array
+Word = list[Part]
+
+
+class Redirect(NamedTuple):
+    descriptor: str
+    operator: str
+    target: Word  # for a here-document, its body
+
+
+class Simple(NamedTuple):
+    assignments: list[tuple[str, Word]]
+    words: list[Word]
+
+
+class Group(NamedTuple):
+    body: "Script"
+    subshell: bool
+
+
+class If(NamedTuple):
+    condition: "Script"
+    then: "Script"
+    otherwise: "Script"
+
+
+class For(NamedTuple):
+    name: str
+    words: list[Word]
+    body: "Script"
+
+
+class While(NamedTuple):
+    condition: "Script"
+    body: "Script"
+
+
+class Case(NamedTuple):
+    subject: Word
+    arms: "list[tuple[list[Word], Script]]"
+
+
+class Function(NamedTuple):
+    name: str
+    body: "Command"
+
+
+Action = Simple | Group | If | For | While | Case | Function
+
+
+class Command(NamedTuple):
+    action: Action
+    redirects: list[Redirect]
+
+
+class Pipeline(NamedTuple):
+    commands: list[Command]
+    needs: bool | None = (
+        None  # the outcome before it that lets it run: True after &&, False after ||
+    )
+    negated: bool = False
+
+
+Script = list[Pipeline]
+
+
+def literal(word: Word) -> str | None:
+    """The word's text, if it holds nothing to expand."""
+    texts = [part.text for part in word if isinstance(part, Text)]
+    return "".join(texts) if len(texts) == len(word) else None
+
+
+def scripts_in(word: Word) -> list[Script]:
+    """The commands that expanding the word would run."""
+    scripts = []
+    for part in word:
+        if isinstance(part, Output | Pipe):
+            scripts.append(part.script)
+        elif isinstance(part, Variable):
+            scripts += scripts_in(part.modifier)
+        elif isinstance(part, Array):
+            scripts += [script for each in part.words for script in scripts_in(each)]
+    return scripts
