@@ -54,7 +54,7 @@ class _Project:
                 self._by_base[file.rpartition("/")[2]].append(file)
 
     def counterpart(self, name: str, ran: str) -> str | None:
-        if name.startswith("necro_probe") or self._is_here(ran):
+        if self._is_here(ran):
             return None
         if match := _INSTALLED.fullmatch(ran):
             site, within = match.groups()

@@ -68,7 +68,7 @@ def _watch_unittest(module: ModuleType) -> None:
 class _AfterImport:
     """An import hook that finds nothing itself, and calls back once a module has run."""
 
-    def __init__(self, waiting: dict[str, Callable[[ModuleType], None]]) -> None:
+    def __init__(self, waiting: dict[str, Callable[[Any], None]]) -> None:
         self._waiting = waiting
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:

@@ -9,7 +9,7 @@ from functools import lru_cache
 from . import job_files
 
 _LIBRARY_FOLDERS = frozenset(["site-packages", "dist-packages"])
-_PROBE = os.path.dirname(os.path.abspath(__file__)) + os.sep
+PROBE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
@@ -66,7 +66,7 @@ def _selectors(file: str, name: str, params: str) -> tuple[str, str, str]:
 
 
 def is_library(path: str) -> bool:
-    return path.startswith((STANDARD_LIBRARY, _PROBE, "<frozen ")) or is_installed(path)
+    return path.startswith((STANDARD_LIBRARY, PROBE, "<frozen ")) or is_installed(path)
 
 
 def is_installed(path: str) -> bool:

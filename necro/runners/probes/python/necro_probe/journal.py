@@ -11,7 +11,7 @@ from os import open as open_file
 from time import monotonic
 
 from . import runner_files
-from .job import STANDARD_LIBRARY, Job, is_installed
+from .job import PROBE, STANDARD_LIBRARY, Job, is_installed
 
 _FLUSH_SECONDS = 0.1
 _SUMMARY_CHARS = 300
@@ -100,6 +100,8 @@ def _loaded_modules() -> list[tuple[str, str]]:
             path = object.__getattribute__(module, "__dict__").get("__file__")
             if not isinstance(path, str) or not isinstance(name, str):
                 continue
-            if not path.startswith(STANDARD_LIBRARY) or is_installed(path):
+            if not path.startswith(PROBE) and (
+                is_installed(path) or not path.startswith(STANDARD_LIBRARY)
+            ):
                 found.append((name, path))
     return found

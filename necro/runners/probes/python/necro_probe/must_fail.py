@@ -125,8 +125,9 @@ def _wrong_with_pytest() -> list[tuple[Any, ...]]:
         return []
 
     def approximately(left: object, right: object) -> None:
-        if left != pytest.approx(right) and not left == pytest.approx(right):  # noqa: SIM201
-            raise AssertionError
+        if left == pytest.approx(right):
+            return
+        raise AssertionError
 
     return [
         (pytest.fail, "wrong"),

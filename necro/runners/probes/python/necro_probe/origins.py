@@ -45,7 +45,7 @@ def declared_in(job: Job, paths: Iterable[str], test_file: str) -> str:
 
 
 def of_skip(reason: str) -> set[str]:
-    return {raised[reason]} if raised.get(reason) else _decorated.get(reason, set())
+    return {raised[reason]} if reason in raised else _decorated.get(reason, set())
 
 
 def of_expected_failure(test: Any) -> set[str]:
@@ -69,7 +69,9 @@ def after_init(cls: Any, then: Callable[[Any], None]) -> None:
 
 
 def note_raised(error: BaseException) -> None:
-    raised[str(error)] = caller()
+    path = caller()
+    if path:  # otherwise a runner is raising again what it caught
+        raised[str(error)] = path
 
 
 def watch_unittest() -> None:
@@ -78,7 +80,8 @@ def watch_unittest() -> None:
 
     @wraps(skip)
     def noting_skip(reason: Any) -> Any:
-        _decorated.setdefault("" if callable(reason) else str(reason), set()).add(caller())
+        paths = _decorated.setdefault("" if callable(reason) else str(reason), set())
+        paths.update(filter(None, [caller()]))
         return skip(reason)
 
     @wraps(expected_failure)

@@ -140,7 +140,7 @@ def _in_subtest() -> bool:
 
 
 def _declarations(item: Any, outcome: str, error: BaseException | None) -> set[str]:
-    raised = origins.of_skip(str(error)) - {""} if error is not None else set()
+    raised = origins.of_skip(str(error)) if error is not None else set()
     if raised:
         return raised
     if type(item).__name__ == "DoctestItem":

@@ -25,17 +25,21 @@ _EVENTS = (
 )
 
 
-def leaves(suite: Any) -> Iterator[tuple[Any, Any]]:
-    """Each test, with the suite that holds it."""
-    for test in getattr(suite, "subsuites", None) or getattr(suite, "_tests", ()):
+def parts(suite: Any) -> Any:
+    """Django's parallel suite keeps its own list."""
+    return getattr(suite, "subsuites", None) or getattr(suite, "_tests", ())
+
+
+def leaves(suite: Any) -> Iterator[Any]:
+    for test in parts(suite):
         if isinstance(test, unittest.BaseTestSuite):
             yield from leaves(test)
         elif hasattr(test, "__dict__"):
-            yield suite, test
+            yield test
 
 
 def note_file(suite: Any, file: str, skips: dict[str, str]) -> None:
-    for _, test in leaves(suite):
+    for test in leaves(suite):
         if vars(test).setdefault(_FILE, file) == file and _stands_for_a_file(test):
             vars(test).setdefault(_SKIPPED_BY, dict(skips))
 
@@ -97,7 +101,7 @@ class Cases:
         self._members: dict[type, list[tuple[str, str]]] = {}
         self.failed = 0
         self.last_real: tuple[str, str] | None = None  # a test's file and module
-        for _, test in leaves(suite):
+        for test in leaves(suite):
             self._members.setdefault(type(test), []).append(identify(job, test))
         for cls, members in self._members.items():
             if cls.__module__ not in ("unittest.loader", "unittest.case", "doctest"):
@@ -108,7 +112,7 @@ class Cases:
         self._record(test).setdefault("outcome", "passed")
 
     def addError(self, test: Any, error: Any = None, *rest: object) -> None:
-        self._set(test, outcome="failed", **_failure_text(error))
+        self._set(test, None, outcome="failed", **_failure_text(error))
 
     addFailure = addError
 
@@ -117,7 +121,8 @@ class Cases:
         record["subtests"] = record.get("subtests", 0) + 1
         if error is not None:
             text = _failure_text(error)
-            self._set(test, outcome="failed", **{**text, "detail": f"{subtest}\n{text['detail']}"})
+            text["detail"] = f"{subtest}\n{text['detail']}"
+            self._set(test, None, outcome="failed", **text)
 
     def addSkip(self, test: Any, reason: object = "", *rest: object) -> None:
         origins.raised.update(vars(test).get(_SKIPPED_BY, {}))
@@ -174,7 +179,7 @@ class Cases:
             self._declared(record, paths)
 
     def _struck_by(self, fixture: str) -> list[dict[str, Any]]:
-        """The tests that share the fate of a fixture such as `setUpClass (tests.test_tax.Gross)`."""
+        """The tests that share the fate of `setUpClass (tests.test_tax.Gross)`."""
         method, _, owner = fixture.rstrip(")").partition(" (")
         if not method.startswith("setUp") and self._last:
             return [self._last]

@@ -89,10 +89,10 @@ def _from_name(run: Any, load: Any, loader: Any, name: str, module: Any = None) 
         return load(loader, name, module)
     file = run.job.name(path)
     is_package = os.path.basename(path) == "__init__.py"
-    if not (is_package or run.job.loads(file)):
-        if file in run.job.leave_out or not _asks_for_doctests(run.job, os.path.basename(path)):
-            run.left_out += file in run.job.leave_out
-            return loader.suiteClass()
+    wanted = run.job.loads(file) or _asks_for_doctests(run.job, "test*.py")
+    if not is_package and (file in run.job.leave_out or not wanted):
+        run.left_out += file in run.job.leave_out
+        return loader.suiteClass()
     try:
         tests = load(loader, name, module)
     except Exception:

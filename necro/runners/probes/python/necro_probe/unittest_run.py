@@ -11,7 +11,7 @@ from functools import wraps
 from . import must_fail, ownership, unittest_loading
 from .job import job_for
 from .journal import Journal
-from .unittest_cases import Cases, identify, leaves, listening
+from .unittest_cases import Cases, identify, listening, parts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,13 +49,19 @@ class _Run:
         return outcome
 
     def _select(self, suite: Any) -> None:
-        for holder, test in list(leaves(suite)):
-            file, name = identify(self.job, test)
-            if self.job.leaves_out(file, name):
-                self.left_out += 1
-            elif self.job.asks_for(file, name) or (not name and self.job.loads(file)):
-                continue
-            holder._tests[:] = [other for other in holder._tests if other is not test]
+        for part in parts(suite):
+            if isinstance(part, unittest.BaseTestSuite):
+                self._select(part)
+        suite._tests[:] = [test for test in suite._tests if self._keeps(test)]
+
+    def _keeps(self, test: Any) -> bool:
+        if isinstance(test, unittest.BaseTestSuite):
+            return True
+        file, name = identify(self.job, test)
+        if self.job.leaves_out(file, name):
+            self.left_out += 1
+            return False
+        return self.job.asks_for(file, name) or (not name and self.job.loads(file))
 
     def _check(self) -> None:
         """Run the tests that must fail, with a result of their own that nobody else sees."""

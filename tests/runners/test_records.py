@@ -1,0 +1,81 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contract_necromancer.necro import limits
+from contract_necromancer.necro.runners.base import Outcome
+from contract_necromancer.necro.runners.records import Records
+
+START, END = {"kind": "start", "runtime": "cpython 3.11"}, {"kind": "end"}
+
+
+def case(name="t", outcome="passed", **more):
+    return {"kind": "case", "file": "f.py", "name": name, "outcome": outcome, **more}
+
+
+def written(folder, *processes):
+    for number, records in enumerate(processes):
+        (folder / f"{number}.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records))
+    return Records(folder)
+
+
+def test_no_start_is_no_report(tmp_path):
+    assert written(tmp_path, [case(), END]).report() is None
+    assert Records(tmp_path / "absent").report() is None
+
+
+def test_one_process_without_an_end_leaves_the_run_unfinished(tmp_path):
+    assert written(tmp_path, [START, END], [START, END]).report().finished
+    assert not written(tmp_path, [START, END, END], [START]).report().finished
+
+
+def test_a_key_replaces_an_outcome_only_within_one_start(tmp_path):
+    first = [START, case(outcome="failed", key="1"), case(key="1"), END]
+    second = [START, case(outcome="skipped", key="1"), END]
+    cases = written(tmp_path, first, second).report().cases
+    assert [c.outcome for c in cases] == [Outcome.PASSED, Outcome.SKIPPED]
+
+
+def test_an_unknown_outcome_is_a_failure(tmp_path):
+    [found] = written(tmp_path, [START, case(outcome="fine"), END]).report().cases
+    assert found.outcome is Outcome.FAILED
+
+
+@pytest.mark.parametrize(("said", "failed"), [([], False), ([True], True), ([True, False], False)])
+def test_the_must_fail_test_has_to_fail_everywhere(tmp_path, said, failed):
+    records = written(tmp_path, [START, *({"kind": "must_fail", "failed": s} for s in said), END])
+    assert records.report(adds_must_fail=True).must_fail_failed is failed
+    assert records.report().must_fail_failed is None
+
+
+def test_records_past_the_limit_are_not_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "REPORT_BYTES", 1000)
+    report = written(tmp_path, [START, END, *[case()] * 100]).report()
+    assert not report.finished
+    assert len(report.cases) < 20
+
+
+def test_done_counts_a_half_written_line_once_it_is_whole(tmp_path):
+    records = written(tmp_path, [START, case("a")])
+    line = json.dumps(case("b")) + "\n"
+    with (tmp_path / "0.jsonl").open("a") as file:
+        print(line[:20], end="", file=file, flush=True)
+        assert records.done() == 1
+        print(line[20:], end="", file=file, flush=True)
+    assert records.done() == records.done() == 2
+
+
+KINDS = st.sampled_from(["case", "unloaded", "left_out", "settings", "foreign", "must_fail"])
+VALUES = st.none() | st.integers() | st.text() | st.lists(st.integers())
+FIELDS = st.sampled_from(["file", "name", "outcome", "key", "count", "summary", "failed"])
+
+
+@given(st.binary(), KINDS, st.dictionaries(FIELDS, VALUES))
+def test_junk_never_raises_or_finishes_a_run(tmp_path_factory, junk, kind, fields):
+    folder = tmp_path_factory.mktemp("junk")
+    records = written(folder, [START, {**fields, "kind": kind}, [1], 7])
+    with (folder / "0.jsonl").open("ab") as file:
+        file.write(b"[" * 5000 + b"\n" + junk)
+    assert not records.report().finished
