@@ -75,14 +75,15 @@ def test_files_that_do_not_load_are_named_and_the_rest_run(project):
         b="describe('half', () => { throw new Error('in the suite'); });",
         c="it('broken', () => {",
         d=PASSES,
+        e="it.skip('early', () => {}); require('../missing.js');",
     )
     run = project.run(thorough=True)
     report = run.reports[project.runner]
     unloaded = {file.file: file.summary for file in report.unloaded}
 
-    assert sorted(unloaded) == [A, "test/b.test.js", "test/c.test.js"]
+    assert sorted(unloaded) == [f"test/{name}.test.js" for name in "abce"]
     assert "missing.js" in unloaded[A]
-    assert outcomes(report) == {"passes": "passed"}
+    assert {"early": "skipped", **outcomes(report)} == {"early": "skipped", "passes": "passed"}
     assert report.finished and run.ended.code != 0
 
 

@@ -33,3 +33,11 @@ def test_an_unhandled_rejection_fails_the_file_that_caused_it(tmp_path):
     (case,) = project.report().cases
 
     assert (case.outcome.value, case.summary) == ("failed", "Error: lost")
+
+
+def test_a_browser_like_environment_can_load_the_probe(tmp_path):
+    project = NodeProject(tmp_path, "vitest")
+    project.tests(a="it('draws', () => assert.ok(document.body)); it('waived', assert.fail);")
+    report = project.report("vitest --environment jsdom", leave_out=("test/a.test.js::waived",))
+
+    assert outcomes(report) == {"draws": "passed"}

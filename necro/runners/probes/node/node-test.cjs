@@ -2,7 +2,7 @@
 // breaks a script that names its own, and it can neither leave a test out nor see who skipped it.
 "use strict";
 
-const { AsyncResource } = require("async_hooks");
+const { AsyncResource, executionAsyncId } = require("async_hooks");
 const { spawnSync } = require("child_process");
 const Module = require("module");
 const { fileURLToPath } = require("url");
@@ -11,6 +11,7 @@ const { Session, insideRunner, realPath, textOf } = require("./session.cjs");
 const { calledFrom, declaredBy, here } = require("./skips.cjs");
 
 const UNWANTED_FLAG = /^--(watch(-preserve-output)?|test-update-snapshots)$/;
+const MAIN_SCRIPT = 1; // its async id
 const IMPORTS_NODE_TEST = /["']node:test["']/;
 
 const session = new Session("node-test");
@@ -22,6 +23,7 @@ let started = false;
 let counting = false;
 let startsFiles = false;
 let reachedEnd = false;
+let ended = false;
 let uncaught;
 
 const isSuite = (test) => test.constructor.name === "Suite";
@@ -29,12 +31,17 @@ const isFile = (test) => test.constructor.name === "FileTest";
 const lineage = (test) => (test.parent ? [...lineage(test.parent), test] : []);
 const titlesOf = (test) => lineage(test).map(({ name }) => name);
 const causeOf = (error) => (error?.code === "ERR_TEST_FAILURE" ? (error.cause ?? error) : error);
-// With isolation off, one process holds many files.
+// With isolation off, one process holds many files, and a test stands for each that has none.
 const fileOf = (test) => entry || lineage(test)[0].entryFile || lineage(test)[0].loc?.file || "";
 
 function start() {
   if (!started) session.start();
   started = true;
+}
+
+function end() {
+  if (!ended) session.end();
+  ended = true;
 }
 
 function count() {
@@ -77,7 +84,7 @@ function adopt(test) {
   count();
   const prototype = Object.getPrototypeOf(root);
   wrap(prototype, "finalize", record);
-  wrap(prototype, "postRun", (ended) => (reachedEnd ||= ended === root));
+  wrap(prototype, "postRun", (done) => (reachedEnd ||= done === root));
   for (const name of ["skip", "todo"]) {
     wrap(prototype, name, (skipped) => skipped !== root && (notes.get(skipped).trace = here()));
   }
@@ -119,7 +126,10 @@ function record(test) {
     lineage(test).some((t) => (t.skipped || t.isTodo || t.expectFailure) && declaredBy(file, notes.get(t)?.trace));
   // Node never looks inside a skipped suite, so the suite stands for tests that its file did not skip.
   const hidesTests = outcome === "skipped" && !declared && !test.subtests.length;
-  if (!isSuite(test) || (hidesTests && session.wantsTest(file, titles))) {
+  const standsForFile = !entry && test.parent === root && realPath(test.name) === realPath(file);
+  if (standsForFile || (isSuite(test) && test.error?.failureType === "testCodeFailure")) {
+    if (outcome === "failed") session.unloaded(file, errorOf(test));
+  } else if (!isSuite(test) || (hidesTests && session.wantsTest(file, titles))) {
     session.case({ file, titles, outcome, declared, error: errorOf(test), reason: test.message });
   } else if (outcome === "failed" && test.error?.failureType !== "subtestsFailed") {
     session.blame(file, errorOf(test));
@@ -131,9 +141,8 @@ function endTests() {
   const allRan = root.subtests.every((test) => test.finished);
   const failure = root.hooks?.after.find((hook) => hook.error)?.error;
   if (failure) session.blame(file, causeOf(failure));
-  if (uncaught?.loading) session.unloaded(file, uncaught.error);
   if (assertIsDisarmed() || chaiIsDisarmed()) session.disarmed();
-  if (reachedEnd || uncaught?.loading || (allRan && calledFrom(file, here()))) session.end();
+  if (reachedEnd || (allRan && calledFrom(file, here()))) end();
 }
 
 function endWithoutTests(drained) {
@@ -144,18 +153,23 @@ function endWithoutTests(drained) {
     start();
   }
   if (uncaught || leftEarly) session.unloaded(entry, uncaught?.error ?? "the process exited while it loaded");
-  if (uncaught || !leftEarly) session.end();
+  if (uncaught || !leftEarly) end();
 }
 
 function listenForTheEnd() {
   let drained = false;
   process.on("beforeExit", () => (drained = true));
   process.on("uncaughtExceptionMonitor", (error) => {
-    uncaught ??= { error, loading: Boolean(entry) && !root?.subtests.some((test) => test.startTime) };
+    uncaught ??= { error };
+    // The file threw after declaring some tests. Node may now stop without an exit event.
+    if (entry && root && executionAsyncId() <= MAIN_SCRIPT && !root.subtests.some((test) => test.finished)) {
+      session.unloaded(entry, error);
+      end();
+    }
   });
   process.on("exit", () => {
     if (root) endTests();
-    else if (isParent) session.end();
+    else if (isParent) end();
     else endWithoutTests(drained);
   });
 }

@@ -55,6 +55,8 @@ class Reporter {
   onInit(vitest) {
     this.vitest = vitest;
     new Set([vitest.config, ...vitest.projects.map(({ config }) => config)]).forEach(adaptSettings);
+    // Under jsdom and the like, vite serves only the folders on this list.
+    for (const project of vitest.projects) (project.vite ?? project.server).config.server.fs.allow.push(__dirname);
     const { runFiles } = vitest;
     vitest.runFiles = function (files, ...rest) {
       const wanted = files.filter((file) => session.wantsFile(file.moduleId ?? file[1]));
