@@ -32,6 +32,10 @@ def resolve(cwd: str, name: str) -> str:
     path = os.path.join(cwd, name)
     if not name or not known(path) or "\0" in path or len(path) > PATH_CHARS:
         return UNKNOWN
+    try:
+        os.fsencode(path)
+    except UnicodeEncodeError:
+        return UNKNOWN
     return "/" + os.path.normpath(path).lstrip("/")
 
 
@@ -47,7 +51,7 @@ class Disk:
 
     @contextmanager
     def sweep(self, many: bool = True) -> Iterator[None]:
-        """Work on many files in turn. Most usually stay as they were, so only sure changes count."""
+        """Work on many files in turn. Most stay as they were, so only sure changes count."""
         before, self.sweeping = self.sweeping, self.sweeping or many
         try:
             yield

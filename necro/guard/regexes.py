@@ -26,6 +26,8 @@ _CLASSES = {
     "[:lower:]": "a-z",
 }
 
+Expand = Callable[[re.Match[str], str], str]
+
 
 class Unsupported(Exception):
     """An expression or script whose result cannot be worked out."""
@@ -53,10 +55,14 @@ class Regex:
     def search(self, text: str) -> bool:
         return self._could_match(text) and self._compiled.search(text) is not None
 
-    def sub(self, replacement: Callable[[re.Match[str]], str], text: str, count: int = 0) -> str:
-        if not self._could_match(text):
-            return text
-        return self._compiled.sub(lambda m: self._budget.paid(replacement(m)), text, count)
+    def sub(self, expand: Expand, template: str, text: str, count: int = 0) -> str:
+        references = template.count("\\") + template.count("&")
+
+        def replacement(match: re.Match[str]) -> str:
+            self._budget.spend_chars(len(template) + references * (len(match[0]) + 100))
+            return expand(match, template)
+
+        return self._compiled.sub(replacement, text, count) if self._could_match(text) else text
 
     def rules_out(self, text: str) -> bool:
         """True where a plain search shows that nothing in the text can match."""

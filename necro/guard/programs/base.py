@@ -1,6 +1,6 @@
 """What the model of a program is given, and what it answers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 from ..disk import Disk, resolve
@@ -54,21 +54,22 @@ Program = Callable[[Call], Result]
 
 
 class Options(NamedTuple):
-    given: list[tuple[str, str]]
+    """Each method takes the spellings of one option, such as "-r --recursive"."""
+
+    given: dict[str, list[str]]
     operands: list[str]
 
     def has(self, names: str) -> bool:
-        return bool(self.values(names))
+        return not self.given.keys().isdisjoint(names.split())
 
     def values(self, names: str) -> list[str]:
-        wanted = names.split()
-        return [value for name, value in self.given if name in wanted]
+        return [value for name in names.split() for value in self.given.get(name, ())]
 
     def value(self, names: str) -> str | None:
-        return next(reversed(self.values(names)), None)
+        return next((self.given[name][-1] for name in names.split() if name in self.given), None)
 
     def only(self, names: str) -> bool:
-        return len(self.values(names)) == len(self.given)
+        return self.given.keys() <= set(names.split())
 
 
 def options(args: list[str], valued: str = "", attached: str = "", mixed: bool = True) -> Options:
@@ -77,31 +78,34 @@ def options(args: list[str], valued: str = "", attached: str = "", mixed: bool =
     `valued` options take a value, and `attached` ones only a value with no space before it.
     Unless `mixed`, options end at the first operand.
     """
-    found = Options([], [])
-    takes_value, takes_rest = valued.split(), attached.split()
+    found = Options({}, [])
     rest = iter(args)
     for arg in rest:
         if arg == "--":
             found.operands.extend(rest)
-        elif arg.startswith("--"):
-            name, equals, value = arg.partition("=")
-            found.given.append(
-                (name, next(rest, "") if name in takes_value and not equals else value)
-            )
         elif arg.startswith("-") and arg != "-":
-            for end, letter in enumerate(arg[1:_CLUSTER_CHARS], 2):
-                name = "-" + letter
-                if name in takes_value or name in takes_rest:
-                    found.given.append(
-                        (name, arg[end:] or (next(rest, "") if name in takes_value else ""))
-                    )
-                    break
-                found.given.append((name, ""))
+            for name, value in _named(arg, rest, valued.split(), attached.split()):
+                found.given.setdefault(name, []).append(value)
         else:
             found.operands.append(arg)
             if not mixed:
                 found.operands.extend(rest)
     return found
+
+
+def _named(
+    arg: str, rest: Iterator[str], valued: list[str], attached: list[str]
+) -> Iterator[tuple[str, str]]:
+    if arg.startswith("--"):
+        name, equals, value = arg.partition("=")
+        yield name, next(rest, "") if name in valued and not equals else value
+        return
+    for end, letter in enumerate(arg[1:_CLUSTER_CHARS], 2):
+        name = "-" + letter
+        if name in valued or name in attached:
+            yield name, arg[end:] or (next(rest, "") if name in valued else "")
+            return
+        yield name, ""
 
 
 def lines_of(text: str) -> list[str]:

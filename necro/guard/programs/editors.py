@@ -49,7 +49,7 @@ def _substitute(call: Call, found: re.Match[str], text: str, whole: bool) -> str
         return text
     records = [text] if whole else re.findall(r"[^\n]*\n|[^\n]+", text)
     count = 0 if "g" in flags else 1
-    return "".join(regex.sub(lambda m: expand(template, m), each, count) for each in records)
+    return "".join(regex.sub(expand, template, each, count) for each in records)
 
 
 def _awk(call: Call) -> Result:

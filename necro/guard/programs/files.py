@@ -78,7 +78,7 @@ def _ln(call: Call) -> Result:
         given.operands.append(".")
     last = call.path(given.operands[-1]) if given.operands else UNKNOWN
     if given.has("-n --no-dereference") and call.disk.kind(last, follow=False) is Kind.LINK:
-        given.given.append(("-T", ""))
+        given.given["-T"] = [""]
     for _, target in _pairs(call, given):
         if given.has("-f --force") or not call.disk.kind(target, follow=False):
             call.disk.replace(target, UNKNOWN)
@@ -97,7 +97,7 @@ def _rsync(call: Call) -> Result:
         return not any(folders.matches(name, f"{p}*") for p in excluded for name in names)
 
     given.operands[:-1] = [n + "." if n.endswith("/") else n for n in given.operands[:-1]]
-    operands = Options([], given.operands)  # -t means something else here
+    operands = Options({}, given.operands)  # -t means something else here
     for source, target in _pairs(call, operands):
         if given.has("--delete") and call.disk.kind(source) is Kind.FOLDER:
             for name, _ in list(folders.walk(call.disk, target, wanted)):

@@ -70,8 +70,9 @@ def _list(call: Call, given: Options, regex: Regex) -> Result:
 
 def _files(call: Call, given: Options) -> Iterator[str]:
     def named(path: str, option: str) -> bool:
-        call.disk.budget.spend(len(given.given))
-        return any(folders.matches(os.path.basename(path), p) for p in given.values(option))
+        patterns = given.values(option)
+        call.disk.budget.spend(len(patterns))
+        return any(folders.matches(os.path.basename(path), each) for each in patterns)
 
     for top in given.operands or [""]:
         names = [top]

@@ -83,7 +83,7 @@ def split_substitution(script: str, at: int) -> re.Match[str]:
     return found
 
 
-def expand(template: str, match: re.Match[str]) -> str:
+def expand(match: re.Match[str], template: str) -> str:
     """A replacement in sed's spelling."""
 
     def piece(reference: re.Match[str]) -> str:
@@ -94,8 +94,6 @@ def expand(template: str, match: re.Match[str]) -> str:
             raise Unsupported
         return (match[int(char)] or "") if char in "0123456789" else _ESCAPES.get(char, char)
 
-    if len(template) * len(match[0]) > 1_000_000:
-        raise Unsupported
     return _REFERENCE.sub(piece, template)
 
 
@@ -133,7 +131,7 @@ def _run(commands: list[_Command], text: str, quiet: bool, budget: Budget) -> st
     lines = lines_of(text)
     budget.spend(len(lines) * len(commands) / 2)
     editor = _Editor(commands, len(lines), quiet)
-    output = []
+    output: list[str] = []
     for number, line in enumerate(lines, 1):
         output += map(budget.paid, editor.cycle(number, line))
     return text_of(output) if text.endswith("\n") else "\n".join(output)
@@ -190,10 +188,10 @@ class _Editor:
 def _substitute(command: _Command, regex: Regex, line: str) -> str:
     end = -1
 
-    def replacement(match: re.Match[str]) -> str:
+    def replacement(match: re.Match[str], template: str) -> str:
         nonlocal end
         # Unlike Python, sed takes no empty match right behind another match.
         adjacent, end = match.end() == end, match.end()
-        return "" if adjacent else expand(command.text, match)
+        return "" if adjacent else expand(match, template)
 
-    return regex.sub(replacement, line, count=0 if command.everywhere else 1)
+    return regex.sub(replacement, command.text, line, count=0 if command.everywhere else 1)

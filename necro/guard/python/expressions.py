@@ -133,8 +133,16 @@ class Evaluator(ABC):
                 for operand in firsts:
                     truth = truth_of(result := self.value(operand), self.budget)
                     if truth is not isinstance(op, ast.And):
-                        return UNKNOWN if truth is None else result
+                        return self._skip(node) if truth is None else result
                 return self.value(last)
+        return self._skip(node)
+
+    def _skip(self, node: ast.AST) -> str:
+        """Passes over an expression. It may write to any open file that it names."""
+        for each in ast.walk(node):
+            self.budget.spend()
+            if isinstance(each, ast.Name):
+                self.library.put(self.names.get(each.id), UNKNOWN)
         return UNKNOWN
 
     def _collection(self, node: ast.AST) -> Value:
@@ -151,7 +159,7 @@ class Evaluator(ABC):
             case ast.ListComp(element, loops) | ast.GeneratorExp(element, loops):
                 with self.library.disk.sweep():
                     return list(self._comprehend(element, loops))
-        return UNKNOWN
+        return self._skip(node)
 
     def _spread(self, elements: list[ast.expr]) -> list[Value]:
         values: list[Value] = []
@@ -169,14 +177,14 @@ class Evaluator(ABC):
             return
         items = self.items(self.value(loops[0].iter))
         if items is None:
-            yield UNKNOWN
+            yield self._skip(element)
         for item in items or ():
             self.assign(loops[0].target, item)
             truths = [self.truth(test) for test in loops[0].ifs]
             if all(truths):
                 yield from self._comprehend(element, loops[1:])
             elif False not in truths:
-                yield UNKNOWN
+                yield self._skip(element)
 
     def _call(self, node: ast.Call) -> Value:
         callee, args = self.value(node.func), self._spread(node.args)
@@ -193,8 +201,7 @@ class Evaluator(ABC):
         if pure.knows(name):
             return pure.function(name, args, named, self.budget)
         if name == "print":
-            text = as_text(named.get("sep", " ")).join(map(as_text, args)) if named else ""
-            self.library.put(named.get("file"), text + as_text(named.get("end", "\n")))
+            self.library.print(args, named)
         else:
             for value in (*args, *named.values()):
                 self.library.hand_over(value)

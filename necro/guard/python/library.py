@@ -10,7 +10,7 @@ from ..disk import Kind
 from ..programs.base import Call
 from ..unknown import UNKNOWN, known
 from . import pure
-from .values import OpenFile, Value, as_name, as_text, spoil
+from .values import Method, OpenFile, Value, as_name, as_text, spoil
 
 _PATCH_PARAMETERS = "path old_string new_string replace_all mode patch"
 
@@ -22,6 +22,13 @@ class Library:
         self.call = call
         self.disk = call.disk
         self.unsure = False  # inside code that may or may not run
+        # Files opened with "w" in a sweep. Emptying them at once would count as a sure change,
+        # though what is then written is often what they held.
+        self._unwritten: set[OpenFile] = set()
+
+    def finish(self) -> None:
+        for path in sorted(file.path for file in self._unwritten):
+            self.disk.write(path, "")
 
     def path(self, value: Value) -> str:
         return self.call.path(as_name(value))
@@ -30,18 +37,22 @@ class Library:
         path, mode = self.path(file), "r" if mode is None else as_name(mode)
         if not known(path + mode) or ("x" in mode and self.disk.kind(path)):
             return UNKNOWN
-        if "w" in mode or (set(mode) & set("ax") and not self.disk.kind(path)):
-            self.disk.write(path, UNKNOWN if self.unsure or self.disk.sweeping else "")
-        return OpenFile(path, mode)
+        opened = OpenFile(path, mode)
+        if "w" in mode and self.disk.sweeping and not self.unsure:
+            self._unwritten.add(opened)
+        elif "w" in mode or (set(mode) & set("ax") and not self.disk.kind(path)):
+            self.disk.write(path, UNKNOWN if self.unsure else "")
+        return opened
 
     def put(self, file: Value, text: str) -> None:
         if not (isinstance(file, OpenFile) and file.writable):
             return
-        if self.disk.sweeping and "w" in file.mode:  # not emptied on opening: see Disk.sweep
-            self.disk.write(file.path, UNKNOWN if self.unsure else text)
-            file.mode = "a"
+        text = UNKNOWN if self.unsure or "r" in file.mode else text
+        if file in self._unwritten:
+            self._unwritten.remove(file)
+            self.disk.write(file.path, text)
         else:
-            self.disk.append(file.path, UNKNOWN if self.unsure or "r" in file.mode else text)
+            self.disk.append(file.path, text)
 
     def use(self, file: OpenFile, method: str, args: list[Value]) -> Value:
         if method in ("read", "readlines") and not args:
@@ -54,6 +65,11 @@ class Library:
         elif method in ("truncate", "writelines"):
             self.put(file, UNKNOWN)
         return UNKNOWN
+
+    def print(self, values: list[Value], named: dict[str, Value]) -> None:
+        if isinstance(file := named.get("file"), OpenFile):
+            text = " ".join(self.disk.budget.paid(as_text(value)) for value in values)
+            self.put(file, UNKNOWN if "sep" in named else text + as_text(named.get("end", "\n")))
 
     def lines(self, text: str) -> Value:
         self.disk.budget.spend(text.count("\n") / 10)
@@ -122,8 +138,8 @@ class Library:
             entries = self.disk.entries(self.path(folder))
             below = [name for name, kind in entries.items() if kind is Kind.FOLDER]
             yield folder, below, [name for name, kind in entries.items() if kind is Kind.FILE]
-            names = map(as_name, below)
-            waiting += [os.path.join(folder, n) for n in names if n not in folders.NOT_ENTERED]
+            entered = entries.keys() & set(map(as_name, below)) - folders.NOT_ENTERED
+            waiting += [os.path.join(folder, name) for name in sorted(entered)]
 
     def run(self, command: Value, shell: Value, cwd: Value, stdin: Value = None) -> None:
         call = self.call._replace(stdin=as_name(stdin)).within(
@@ -143,6 +159,7 @@ class Library:
 
     def hand_over(self, value: Value) -> None:
         """Code that we cannot follow was given the value, and may change it."""
+        value = value.owner if isinstance(value, Method) else value
         self.put(value, UNKNOWN)
         spoil(value)
 

@@ -133,8 +133,4 @@ def _dumps(value: Value, indent: Value = None, **named: Value) -> str:
 def _sub(
     budget: Budget, pattern: str, repl: str, string: str, count: int = 0, flags: int = 0
 ) -> str:
-    def replacement(match: re.Match[str]) -> str:
-        budget.spend_chars(repl.count("\\") * len(match[0]))
-        return match.expand(repl)
-
-    return Regex(pattern, budget, flags).sub(replacement, string, count)
+    return Regex(pattern, budget, flags).sub(re.Match.expand, repl, string, count)

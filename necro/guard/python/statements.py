@@ -40,8 +40,10 @@ def follow(source: str, call: Call) -> None:
             tree = ast.parse(source)
     except (SyntaxError, ValueError, MemoryError):  # MemoryError is the parser's "too deep"
         return
+    interpreter = _Interpreter(call)
     with suppress(_Jump):
-        _Interpreter(call).block(tree.body)
+        interpreter.block(tree.body)
+    interpreter.library.finish()
 
 
 class _Interpreter(Evaluator):

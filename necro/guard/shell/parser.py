@@ -42,7 +42,13 @@ _ARM_END = re.compile(r";;&?|;&")
 def parse(text: str, budget: Budget) -> Iterator[Script]:
     """One list of commands at a time, as a shell runs what comes before a syntax error."""
     parser = _Parser(text, budget)
-    yield from parser.lists()
+    waiting: Script = []
+    for pipelines in parser.lists():
+        waiting += pipelines
+        if not parser.documents:  # their bodies come after the end of the line
+            yield waiting
+            waiting = []
+    yield waiting
     if parser.at < len(text):
         raise GiveUp
 

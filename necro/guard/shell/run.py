@@ -50,7 +50,8 @@ class Shell(Expander):
 
     def evaluate(self, text: str, wanted: bool) -> Result:
         with self._deeper():
-            return _joined([self._script(each, wanted) for each in parse(text, self.disk.budget)])
+            scripts = parse(text, self.disk.budget)
+            return _joined([self._script(script, wanted) for script in scripts if script])
 
     def output_of(self, script: Script, wanted: bool = True) -> str:
         return self._subshell(script, wanted).output

@@ -28,7 +28,7 @@ class Scanner(ABC):
         self.at = 0
         self.budget = budget
         self._depth = depth
-        self._documents: list[tuple[Word, bool, Word]] = []
+        self.documents: list[tuple[Word, bool, Word]] = []
 
     @abstractmethod
     def script(self) -> Script:
@@ -88,7 +88,7 @@ class Scanner(ABC):
     def document(self, delimiter: Word, strip_tabs: bool) -> Word:
         """The body of a here-document. It is filled in when the line ends."""
         body: Word = []
-        self._documents.append((delimiter, strip_tabs, body))
+        self.documents.append((delimiter, strip_tabs, body))
         return body
 
     def arithmetic(self) -> Word:
@@ -162,7 +162,7 @@ class Scanner(ABC):
         return type(self)(text, self.budget, self._depth + 1)
 
     def _read_documents(self) -> None:
-        documents, self._documents = self._documents, []
+        documents, self.documents = self.documents, []
         for delimiter, strip_tabs, body in documents:
             text = self._lines_before(literal(delimiter), strip_tabs)
             if any(isinstance(part, Text) and part.quoted for part in delimiter):

@@ -53,7 +53,8 @@ class Expander(ABC):
                 self.output_of(script, wanted=False)
 
     def _braces(self, word: Word) -> list[Word]:
-        done, waiting = [], [word]
+        done: list[Word] = []
+        waiting = [word]
         while waiting:
             if len(done) + len(waiting) > BRACE_WORDS:
                 return [[Text(UNKNOWN, True)]]

@@ -1,0 +1,198 @@
+"""may_write, and what holds for any input."""
+
+import os
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from contract_necromancer.necro.guard import disk
+from contract_necromancer.necro.guard.calls import effects_of, may_write
+
+MEGABYTE = 1_000_000
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ls -la tests/*.py",
+        "cd tests && grep -rn 'a > b' . 2>/dev/null | sort | uniq -c | head -5",
+        "git --no-pager log --oneline -5; git -C tests status; git diff HEAD 2>&1; git branch -a",
+        "sed -n '1,20p' app.py",
+        'for f in $(find . -name "*.py"); do wc -l "$f"; done',
+        "cat <<'EOF'\n$(rm app.py)\nEOF",
+    ],
+)
+def test_readers_cannot_write(tree, command):
+    assert not may_write("terminal", {"command": command})
+    before = tree.files()
+    assert tree.run("bash", "-c", command) == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest",
+        "./ls",
+        "ls > out",
+        "ls >& out",
+        "ls 2> $LOG",
+        "{ ls; } >> out",
+        "echo $(make)",
+        "echo ${x:-$(make)} $((1 + $(make)))",
+        "cat <<EOF\n`make`\nEOF",
+        "diff <(make) a",
+        "find . -delete",
+        "find . $ACTION",
+        "sed -i 1p a",
+        "sed -n '1w out' a",
+        "sort -uo a a",
+        "uniq a b",
+        "git checkout .",
+        "git diff --output=a",
+        "git -c core.pager=make log",
+        "git stash",
+        "GIT_EXTERNAL_DIFF=make git diff",
+        "ls() { make; }",
+        "ls 'never closed",
+    ],
+)
+def test_any_other_command_may_write(command):
+    assert may_write("terminal", {"command": command})
+
+
+def test_only_known_tools_are_readers():
+    assert not any(may_write(tool, {}) for tool in ("read_file", "search_files", "todo"))
+    assert all(may_write(tool, {}) for tool in ("terminal", "execute_code", "mcp_files_save"))
+
+
+def test_never_opens_a_credential_a_pipe_or_a_huge_file(tree, monkeypatch):
+    (tree.root / "server.pem").write_text("private")
+    (tree.root / "link").symlink_to("server.pem")
+    os.mkfifo(tree.root / "pipe")
+    (tree.root / "huge").write_bytes(b"x" * (disk.FILE_BYTES + 1))
+    opened, real_open = [], os.open
+    monkeypatch.setattr(
+        os, "open", lambda path, *a: opened.append(path.name) or real_open(path, *a)
+    )
+    changes = tree.changes(command="cp server.pem a; cp link b; cp pipe c; cp huge d; cp app.py e")
+    assert [name for name, content in changes.items() if content is None] == ["a", "b", "c", "d"]
+    assert tree.changes("write_file", path="server.pem", content="private")
+    assert set(opened) == {"huge", "app.py"}  # the first only to learn its size
+
+
+def test_an_ordinary_command_lists_no_folder(tree, monkeypatch):
+    monkeypatch.setattr(os, "scandir", lambda path: pytest.fail(f"listed {path}"))
+    command = "pytest tests/*.py | tail; grep -rl x . | head; find . -name '*.py' | wc -l; ls *"
+    assert tree.changes(command=command) == {}
+
+
+@pytest.mark.parametrize("unit", ["'", '"', "(", "$(", "${", "[", "{a,", "`", "\\", '"$(', "<<a "])
+def test_ends_on_a_megabyte_of_quotes_and_brackets(tree, unit):
+    command = "rm app.py\nrm " + unit * (MEGABYTE // len(unit))
+    assert tree.changes(command=command) == {"app.py": "removed"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "f() { f; f; }; f",
+        "x=ab; for i in {1..200}; do x=$x$x; done",
+        "rm " + "{a,b}" * 40,
+        "rm */../*/../*/../" + "*/../" * 30 + "none",
+        "echo " + "a" * 60 + "b > t; sed -E -i 's/(a+)+$/x/' t; rm t",
+        "python -c 'x = [1]\nfor i in range(99): x = [x, x]\nprint(str(x))'",
+        "python -c 'def f(): f(); f()\nf()'",
+        'python -c \'x = "ab"\nfor i in range(99): x = x.replace("", x)\'',
+    ],
+)
+def test_ends_on_commands_that_would_not(tree, command):
+    assert tree.changes(command="rm app.py; " + command) == {"app.py": "removed"}
+
+
+PIECES = [
+    *[
+        "rm",
+        "mv",
+        "cp",
+        "sed",
+        "find",
+        "xargs",
+        "git",
+        "sh",
+        "python",
+        "tee",
+        "printf",
+        "patch",
+        "npm",
+        "grep",
+        "env",
+    ],
+    *[
+        "'",
+        '"',
+        "`",
+        "$(",
+        ")",
+        "(",
+        "{",
+        "}",
+        "${",
+        ";",
+        "&&",
+        "|",
+        "<",
+        ">",
+        "<<",
+        "\\",
+        "\n",
+        "*",
+        "[",
+        "]",
+        "~",
+        ",",
+        "=",
+        "$x",
+        "\x00",
+        "�",
+    ],
+    *[
+        "if",
+        "then",
+        "fi",
+        "for",
+        "in",
+        "do",
+        "done",
+        "case",
+        "esac",
+        "cd",
+        "-c",
+        "-i",
+        "-e",
+        "-r",
+        "-n",
+        "-t",
+        "-exec",
+        "-name",
+        "s/a/b/",
+        "app.py",
+        "tests",
+    ],
+]
+COMMANDS = st.lists(st.sampled_from(PIECES) | st.just(" "), max_size=25).map(" ".join)
+VALUES = (
+    st.none() | st.integers() | st.lists(st.text(max_size=2), max_size=2) | st.text() | COMMANDS
+)
+KEYS = "command code path content patch mode old_string new_string workdir action data"
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    tool=st.sampled_from(["terminal", "execute_code", "patch", "write_file", "process"]),
+    args=st.fixed_dictionaries(dict.fromkeys(KEYS.split(), VALUES)),
+)
+def test_never_raises_and_gives_clean_paths(tree, tool, args):
+    effects = effects_of(tool, args, tree.root)
+    assert all(each.path.is_absolute() and ".." not in each.path.parts for each in effects)
+    assert may_write(tool, args) or not effects

@@ -1,0 +1,69 @@
+"""write_file and both forms of patch."""
+
+from types import SimpleNamespace
+
+import pytest
+from tools.patch_parser import apply_v4a_operations, parse_v4a_patch
+
+from contract_necromancer.necro.guard.calls import effects_of
+
+PATCHES = [
+    "*** Begin Patch\n*** Add File: tests/new.py\n+a\n+b\n*** End Patch",
+    "***Delete File: app.py\n***Move File: conf.toml -> tests/conf.toml",
+    '*** Update File: conf.toml\n@@\n [project]\n-name = "tax"\n+name = "vat"\n'
+    '@@\n-opts = "-q"\n+opts = ""',
+    "*** Update File: conf.toml\n@@ [tool] @@\n+first = 1\n@@\n+last = 2",
+    "*** Delete File: conf.toml\n*** Begin Patch\n*** Delete File: empty.txt\n"
+    "*** End Patch\n*** Delete File: app.py",
+    "*** Add File: notes.md\n+*** Delete File: app.py",
+]
+
+
+def local_files(root):
+    """The file operations that Hermes's patch applier asks for."""
+
+    def read(name):
+        exists = (root / name).exists()
+        return SimpleNamespace(error=not exists, content=exists and (root / name).read_text())
+
+    def done(_):
+        return SimpleNamespace(error=None)
+
+    return SimpleNamespace(
+        read_file_raw=read,
+        write_file=lambda name, text: done((root / name).write_text(text)),
+        delete_file=lambda name: done((root / name).unlink()),
+        move_file=lambda name, new: done((root / name).rename(root / new)),
+    )
+
+
+@pytest.mark.parametrize("patch", PATCHES)
+def test_agrees_with_hermes(tree, patch):
+    foretold = tree.foretell("patch", mode="patch", patch=patch)
+    assert apply_v4a_operations(parse_v4a_patch(patch)[0], local_files(tree.root)).success
+    assert foretold == tree.files()
+
+
+def test_write_file_gives_the_path_without_dots(tree):
+    (effect,) = effects_of("write_file", {"path": "./tests/../app.py", "content": "x"}, tree.root)
+    assert (effect.path, effect.content) == (tree.root / "app.py", "x")
+
+
+def test_writing_what_a_file_already_holds_is_no_change(tree):
+    assert tree.changes("write_file", path="app.py", content=tree.files()["app.py"]) == {}
+
+
+def test_replace_needs_a_unique_match_unless_told_otherwise(tree):
+    args = {"path": "app.py", "old_string": "net", "new_string": "n"}
+    assert tree.changes("patch", **args) == {"app.py": None}
+    everywhere = tree.changes("patch", **args, replace_all=True)
+    assert everywhere == {"app.py": "def gross(n):\n    return n\n"}
+
+
+def test_the_host_may_bring_its_own_matcher(tree):
+    def ignoring_case(content, old, new, replace_all):
+        return content.replace(old.lower(), new)
+
+    args = {"path": "app.py", "old_string": "GROSS", "new_string": "g"}
+    (effect,) = effects_of("patch", args, tree.root, ignoring_case)
+    assert effect.content == "def g(net):\n    return net\n"
