@@ -134,3 +134,16 @@ def test_many_test_folders_share_one_pattern(tmp_path):
     paths = [f"app/p{n}/{name}" for n in range(5000) for name in ("a.py", "tests/test_a.py")]
     [toolchain] = propose(tmp_path, paths).toolchains
     assert toolchain.candidates[0].files == ("app/**/tests/**",)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"Makefile": "test: deps\n\t./opaque\ndeps:\n\tpython3 -m pip install .\n"},
+        {"package.json": '{"scripts": {"test": "npm ci && jest"}}'},
+    ],
+)
+def test_a_command_that_installs_is_not_proposed(tmp_path, files):
+    found = Proposed(tmp_path, files)
+    assert not found.best
+    assert "installs packages" in found.notes

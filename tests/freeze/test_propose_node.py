@@ -146,3 +146,14 @@ def test_each_member_of_a_workspace_runs_once(tmp_path, script, folders):
     assert {"packages/a/a.test.js", "packages/b/a.test.js"} <= found.frozen
     assert "examples/c/a.test.js" not in found.frozen
     assert found.holds("packages/a/vitest.config.ts")
+
+
+def test_a_large_workspace_stays_readable(tmp_path):
+    files = {"package.json": package("pnpm -r test"), "pnpm-workspace.yaml": "packages:\n- 'p/*'\n"}
+    for n in range(30):
+        files[f"p/{n}/package.json"] = package('pnpm run "/^test:.*/"', {"test:a": "jest"})
+        files[f"p/{n}/a.test.js"] = JS_TEST
+    [contract] = Proposed(tmp_path, files).best
+    assert contract.files == ("p/**/*.test.js",)
+    assert "p/*/package.json#scripts.test:a" in contract.pins
+    assert len(contract.pins) < 20

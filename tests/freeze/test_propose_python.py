@@ -144,3 +144,29 @@ def test_a_damaged_manifest_is_named_and_the_rest_goes_on(tmp_path):
 
 def test_a_word_in_a_comment_decides_nothing(tmp_path):
     assert not Proposed(tmp_path, {"pyproject.toml": "# [tool.pytest]\n", "a.py": SOURCE}).best
+
+
+def test_a_wide_python_files_does_not_reach_the_source(tmp_path):
+    settings = "[pytest]\ntestpaths = testing\npython_files = testing/python/*.py\n"
+    files = {"pytest.ini": settings, "testing/python/a.py": PYTEST, "src/a.py": PYTEST}
+    found = Proposed(tmp_path, files | {"testing/case/pytest.ini": "", "testing/case/a.py": PYTEST})
+    assert [contract.files for contract in found.best] == [("testing/**",)]
+
+
+def test_a_package_named_like_a_side_folder_keeps_its_tests(tmp_path):
+    tests = dict.fromkeys(["shop/templates/test_a.py", "tests/test_a.py"], PYTEST)
+    found = Proposed(tmp_path, tests)
+    assert found.runs == [RUN]
+    assert found.frozen == set(tests)
+
+
+def test_tests_written_first_for_an_empty_src(tmp_path):
+    files = {"src/.gitkeep": "", "tests/test_a.py": "import tax\n" + PYTEST}
+    assert Proposed(tmp_path, files).runs == [f"env PYTHONPATH=src {RUN}"]
+
+
+def test_helpers_named_like_tests_do_not_widen_the_run(tmp_path):
+    files = {"tests/test_a.py": PYTEST, "tests/testapp.py": PYTEST, "shop/testing.py": UNITTEST}
+    found = Proposed(tmp_path, files)
+    assert found.runs == [RUN]
+    assert "shop/testing.py" not in found.frozen

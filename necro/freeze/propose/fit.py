@@ -1,11 +1,12 @@
 """Gives a command the files and pins that fit it."""
 
+import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ...contracts import Contract
 from ...patterns import Patterns
 from . import cargo, cover, go, jvm, node, node_settings, packages, pytest_settings, python, trace
-from .layout import Layout, exact, join, resolve, unique, within
+from .layout import Layout, exact, grouped, join, name_of, resolve, unique, within
 
 _PINS: dict[str, Callable[[Layout, str, Sequence[str]], list[str]]] = {
     "pytest": pytest_settings.pytest_pins,
@@ -36,6 +37,7 @@ _LANGUAGES = {
 }
 _LANGUAGE_OF = {tool: language for language, tools in _LANGUAGES.items() for tool in tools}
 _ANY_LANGUAGE = ("*.test.*", "test_*.*", "*_test.*", "*_spec.*", "*.bats", "test.sh")
+_COMPARED = 20  # patterns that a workspace member's own are held against
 _ANY_FOLDER = ("tests", "test", "testdata", "t")
 
 
@@ -85,12 +87,13 @@ def _settings(
 
 
 def _files(layout: Layout, followed: trace.Trace, cwd: str) -> list[str]:
-    found = [
-        pattern
-        for (language, folder), words in languages(followed).items()
-        for pattern in _files_of(layout, language, folder, words, followed.loaded)
-    ]
-    hides_more = any(not path.endswith((".sh", "manage.py", "w")) for path in followed.loaded)
+    found: list[str] = []
+    for (language, folder), given in sorted(languages(followed).items()):
+        patterns = _files_of(layout, language, folder, given, followed.loaded)
+        if not (found and _adds_nothing(layout.under(folder), patterns, found)):
+            found += patterns
+    # A script in Python may start any runner, and we do not read it.
+    hides_more = any(p.endswith(".py") and name_of(p) != "manage.py" for p in followed.loaded)
     if (found or followed.of("cargo")) and not (hides_more and followed.of("python")):
         return found
     # We cannot see which runner starts, so whatever looks like a test is frozen.
@@ -98,6 +101,10 @@ def _files(layout: Layout, followed: trace.Trace, cwd: str) -> list[str]:
     for language in _LANGUAGES:
         found += _files_of(layout, language, cwd, words, followed.loaded)
     return [*found, *_in_any_language(layout, cwd, words, Patterns(found))]
+
+
+def _adds_nothing(paths: list[str], patterns: list[str], taken: list[str]) -> bool:
+    return all(map(Patterns(taken[:_COMPARED]).matches, Patterns(patterns).select(paths)))
 
 
 def _files_of(
@@ -127,4 +134,12 @@ def _in_any_language(
 def _needed(pins: list[str], files: tuple[str, ...]) -> tuple[str, ...]:
     """The pins, less those that name a file which is frozen anyway."""
     frozen = Patterns(files)
-    return unique(pin for pin in pins if "*" in pin or not frozen.matches(pin.partition("#")[0]))
+    loose = unique(pin for pin in pins if "*" in pin or not frozen.matches(pin.partition("#")[0]))
+    siblings = grouped(loose, _for_any_sibling)
+    many = {general for general, alike in siblings.items() if len(alike) > cover.LISTED}
+    return unique(general if (general := _for_any_sibling(pin)) in many else pin for pin in loose)
+
+
+def _for_any_sibling(pin: str) -> str:
+    """packages/*/package.json#scripts.test for the pin of one package in a workspace."""
+    return re.sub(r"^([^#]+/)[^/#]+(/[^/#]+(?:#.*)?)$", r"\1*\2", pin)

@@ -18,9 +18,13 @@ SOURCE_READS = 5000  # files whose text one question may look at
 _ASIDE = frozenset(
     """
     node_modules bower_components site-packages vendor _vendor vendored third_party third-party
-    thirdparty 3rdparty example examples _examples sample samples fixture fixtures __fixtures__
-    testdata test_data test-data template templates dist build benchmark benchmarks benches
+    thirdparty 3rdparty example examples _examples fixture fixtures __fixtures__
+    testdata test_data test-data dist
     """.split()  # noqa: SIM905
+)
+# The same at the top of a project. Further down, such a name may well be a package's.
+ASIDE_AT_THE_TOP = frozenset(
+    {"sample", "samples", "template", "templates", "build", "bench", "benchmark", "benchmarks"}
 )
 _T = TypeVar("_T")
 
@@ -154,8 +158,12 @@ def aside_folder(path: str, base: str = "") -> str | None:
     """The outermost folder below `base` that makes a file an example, fixture or vendored code."""
     parts = relative(path, base).split("/")[:-1]
     for depth, part in enumerate(parts):
-        if part in _ASIDE or part.startswith((".", "{{")):
-            # In src/app/templates/tests or com/example, the word is just a package's name.
+        if (
+            part in _ASIDE
+            or part.startswith((".", "{{"))
+            or (part in ASIDE_AT_THE_TOP and not depth)
+        ):
+            # In src/app/examples/tests or com/example, the word is just a package's name.
             is_package_name = "src" in parts[:depth] and "vendor" not in part
             if not is_package_name:
                 return join(base, "/".join(parts[: depth + 1]))

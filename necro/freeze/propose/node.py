@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from . import cover, node_settings, packages, trace
+from .chores import GLUE, goes_online, is_only_chores, without_installs
 from .layout import (
     SOURCE_READS,
     Layout,
@@ -25,15 +26,6 @@ _LIKELY = tuple(
 _HOLDS_TESTS = re.compile(
     r"(?<![\w.])(?:describe|it|test|suite)(?:\.\w+)?\([\s'\"`\[]|\bassert\b[.(]|['\"]node:test['\"]"
 )
-_LINTERS = frozenset(
-    """
-    eslint standard semistandard xo jshint jslint jscs prettier biome oxlint stylelint tslint
-    markdownlint eclint evalmd snazzy neostandard
-    """.split()  # noqa: SIM905
-)
-_ONLINE = frozenset({"aud", "audit-ci", "snyk", "nsp", "codecov", "coveralls", "npm-audit"})
-_ONLINE_VERBS = frozenset({"audit", "install", "i", "ci", "outdated", "update", "publish"})
-_GLUE = frozenset({*packages.MANAGERS, "npx", "echo", "exit", "true", "run-s", "npm-run-all"})
 _REPLAYING = ("turbo", "nx", "lerna")  # they may print a cached result and run nothing
 _NARROWER_SCRIPTS = ("tests-only", "test:unit", "test-only", "unit", "test:run", "test:ci")
 
@@ -49,9 +41,9 @@ def plans(layout: Layout) -> Iterator[Plan]:
         if home in covered:
             continue
         if home in runnable:
-            commands = _script_commands(layout, home)
-            covered |= _reached(layout, home, trace.follow(layout, commands[0], home))
-            yield Plan(packages.manager_of(layout, home) + " test", home, commands)
+            if commands := without_installs(layout, _script_commands(layout, home), home):
+                covered |= _reached(layout, home, trace.follow(layout, commands[0], home))
+                yield Plan(commands[0], home, commands)
         elif nearest(home, runnable) is None:
             tests = _tests(layout, home, unscripted.get(home, []), ())
             yield from _without_script(layout, home, tests)
@@ -65,25 +57,6 @@ def files(layout: Layout, cwd: str, arguments: Sequence[str], given: Collection[
     tests = _tests(layout, cwd, layout.under(cwd, SUFFIXES), places)
     found = cover.cover(layout, cwd, tests, (*_CERTAIN, *_LIKELY), places)
     return [*found, *cover.loose_snapshots(layout, cwd, tests)]
-
-
-def is_only_chores(steps: Sequence[trace.Step]) -> bool:
-    """Whether these steps lint, audit or print, and neither build nor test anything."""
-    return all(
-        step.program in _LINTERS | _ONLINE | _GLUE and not _is_bun_test(step) for step in steps
-    )
-
-
-def goes_online(steps: Sequence[trace.Step]) -> bool:
-    return any(
-        step.program in _ONLINE
-        or (step.program in packages.MANAGERS and not _ONLINE_VERBS.isdisjoint(step.arguments[:1]))
-        for step in steps
-    )
-
-
-def _is_bun_test(step: trace.Step) -> bool:
-    return step.program == "bun" and step.arguments[:1] == ("test",)
 
 
 def _tests(layout: Layout, cwd: str, sources: list[str], places: Collection[str]) -> list[str]:
@@ -147,7 +120,7 @@ def _narrower(layout: Layout, home: str, manager: str) -> list[str]:
     for name in _NARROWER_SCRIPTS:
         part = _steps(layout, home, name)
         rest = [step for step in whole if step not in part]
-        has_chores = any(step.program not in _GLUE for step in rest) or goes_online(rest)
+        has_chores = any(step.program not in GLUE for step in rest) or goes_online(rest)
         if part and has_chores and is_only_chores(rest):
             return [f"{manager} run {name}"]
     return []

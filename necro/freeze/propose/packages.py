@@ -41,6 +41,14 @@ def scripts(layout: Layout, folder: str) -> dict[str, str]:
     return {name: text for name, text in table.items() if isinstance(text, str)}
 
 
+def chosen(layout: Layout, folder: str, name: str) -> list[str]:
+    """The scripts that a name picks. pnpm takes /^test:/, of which we read the fixed start."""
+    names = scripts(layout, folder)
+    if start := re.fullmatch(r"/(\^?)([\w:-]*).*/", name):
+        return [n for n in names if (n.startswith(start[2]) if start[1] else start[2] in n)]
+    return [name] if name in names else []
+
+
 def script_pin(folder: str, name: str) -> str:
     return within(folder, f"{MANIFEST}#{fields.field_of('scripts', name)}")
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from .layout import aside_folder, join
+from .layout import ASIDE_AT_THE_TOP, aside_folder, join
 
-_TEST_FOLDERS = frozenset({"test", "tests", "__tests__", "spec", "ui-tests"})
+_MATERIAL = ASIDE_AT_THE_TOP | {"test", "tests", "testing", "__tests__", "spec", "playground"}
 
 
 @dataclass(frozen=True)
@@ -19,5 +19,5 @@ class Plan:
 
 def is_own_project(folder: str) -> bool:
     """Whether a folder with a manifest is part of the project, and not material for its tests."""
-    inside_tests = not _TEST_FOLDERS.isdisjoint(folder.split("/")[:-1])
-    return not inside_tests and aside_folder(join(folder, "manifest")) is None
+    is_material = not _MATERIAL.isdisjoint(folder.split("/")[:-1])
+    return not is_material and aside_folder(join(folder, "manifest")) is None

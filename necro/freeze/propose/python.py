@@ -32,9 +32,11 @@ _MANAGERS = {
     "poetry.lock": "poetry run",
     "Pipfile.lock": "pipenv run",
 }
+_OTHER_CODE = (".js", ".ts", ".tsx", ".rs", ".go", ".java", ".c", ".cpp")
 _NAMED_FILES = 20  # the most test files that a unittest command lists one by one
 
 _HOLDS_TESTS = re.compile(r"def (test|check_|load_tests)|^class Test|^assert ", re.MULTILINE)
+_HELPER = re.compile(r"test(ing|case|util|tool|helper|base|lib)")
 _DEFINES = re.compile(r"^(async def|def|class) |^\w+ = ", re.MULTILINE)
 _NEEDS_PYTEST = re.compile(
     r"^(async )?def test(?!_suite)|^(import|from) pytest|^class Test\w*(\((object)?\))?:",
@@ -109,8 +111,10 @@ def _tests(layout: Layout, cwd: str, sources: list[str], places: Collection[str]
     found, reads = [], 0
     for path in filter(lambda path: is_named(path) or path in places, sources):
         home = cover.folder_for(path, cwd, places)
-        if not cover.is_own(path, cwd, places) and places.isdisjoint((path, *above(path))):
-            continue
+        if places.isdisjoint((path, *above(path))):
+            is_likely = home or is_usual(path) or not (places or _HELPER.match(name_of(path)))
+            if not (is_likely and cover.is_own(path, cwd, places)):
+                continue
         if is_usual(path) and (home or reads >= SOURCE_READS):
             found.append(path)
         elif reads < SOURCE_READS:
@@ -124,7 +128,10 @@ def _holds_tests(text: str, usual_name: bool) -> bool:
     """Helpers and product code are named like tests too: test_utils.py, ab_test.py, testing.py."""
     if usual_name:
         return bool(_HOLDS_TESTS.search(text)) or not _DEFINES.search(text)
-    return re.search(r"def (test|load_tests)|^assert ", text, re.MULTILINE) is not None
+    return (
+        re.search(r"^[ \t]{0,4}(async )?def (test|load_tests)|^assert ", text, re.MULTILINE)
+        is not None
+    )
 
 
 def _doctests(layout: Layout, cwd: str, arguments: Sequence[str]) -> list[str]:
@@ -146,6 +153,8 @@ def _commands(layout: Layout, cwd: str, tests: list[str], inner: list[str]) -> l
     if "django" in layout.text(join(cwd, "manage.py")).lower():
         other = "python3 manage.py test --noinput"
         other_first = not configured and not layout.under(cwd, "conftest.py")
+        if other_first and tests and not any(map(_NEEDS_PYTEST.search, texts)):
+            pytest = ""  # without Django's settings it could load no test
     else:
         other = _unittest(layout, cwd, tests)
         other_first = not configured and any("def load_tests" in text for text in texts)
@@ -165,7 +174,9 @@ def _selection(layout: Layout, cwd: str, tests: list[str], inner: list[str]) -> 
     settings = pytest_settings.read(layout, cwd) or {}
     is_usual = cover.named_like(_PYTEST_NAMES)
     words = []
-    if "python_files" not in settings and not all(map(is_usual, tests)):
+    unusual = [path for path in tests if not is_usual(path)][:SOURCE_READS]
+    only_unittest_finds = not settings and any("TestCase" in layout.text(p) for p in unusual)
+    if "python_files" not in settings and unusual and (only_unittest_finds or unusual == tests):
         words += ["-o", "python_files=test*.py *_test.py"]
     if settings.get("testpaths"):
         return words
@@ -210,7 +221,8 @@ def _source_folder(layout: Layout, cwd: str, texts: list[str]) -> str | None:
         if imported & {top.removesuffix(".py") for top in tops}:
             return name
         is_package = "__init__.py" in tops or name in imported
-        if name == "src" and tops and not is_package:
+        awaits_code = layout.is_folder(folder) and not layout.under(folder, _OTHER_CODE)
+        if name == "src" and (tops or awaits_code) and not is_package:
             return name
     return None
 

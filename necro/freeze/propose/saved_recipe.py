@@ -4,12 +4,11 @@ import shlex
 
 from ... import documents
 from ...errors import BadFile
-from . import node, shell, trace
+from . import shell, trace
+from .chores import is_only_chores, without_installs
 from .layout import Layout
 
 FILE = ".hermes/environment.json"
-_CHECKERS = frozenset({"ruff", "flake8", "mypy", "pyright", "black", "pylint", "isort", "tsc"})
-_INSTALLERS = frozenset({"pip", "pip3", "uv", "poetry", "pipenv", "apt", "apt-get", "bundle"})
 
 
 def commands(layout: Layout) -> list[str]:
@@ -51,18 +50,10 @@ def _is_command(text: object) -> bool:
 
 def _portable(layout: Layout, text: str) -> str:
     root = str(layout.root)
-    return text.strip().removeprefix(f"cd {root} && ").replace(root + "/", "./")
+    text = text.strip().removeprefix(f"cd {root} && ").replace(root + "/", "./")
+    return text if "--no-sync" in text else text.replace("uv run ", "uv run --no-sync ")
 
 
 def _is_a_test(layout: Layout, run: str) -> bool:
     steps = trace.follow(layout, run, "").steps
-    if node.goes_online(steps) or any(map(_installs, steps)):
-        layout.note(f"The command {run!r} in {FILE} installs or audits, so it was not used.")
-        return False
-    working = [s for s in steps if s.program not in _CHECKERS | _INSTALLERS | {"python", "sh"}]
-    only_checks = any(step.program in _CHECKERS for step in steps) and not working
-    return not only_checks and not node.is_only_chores(steps)
-
-
-def _installs(step: trace.Step) -> bool:
-    return step.program in _INSTALLERS and not {"install", "sync"}.isdisjoint(step.arguments[:2])
+    return bool(without_installs(layout, [run], "")) and not is_only_chores(steps)

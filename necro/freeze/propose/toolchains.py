@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from . import cargo, fit, go, jvm, node, python, saved_recipe, taskfiles, trace
+from .chores import without_installs
 from .layout import Layout, unique
 from .plan import Plan
 
@@ -25,8 +26,9 @@ def find(layout: Layout) -> list[Plan]:
     for (language, cwd), plan in plans.items():
         resorts = taskfiles.last_resorts(layout, cwd)
         fitting = (run for run in resorts if _is_for(layout, run, (language, cwd), plans))
-        plans[language, cwd] = replace(plan, commands=(*plan.commands, *fitting))
-    if not plans and (resorts := taskfiles.last_resorts(layout, "")):
+        commands = without_installs(layout, (*plan.commands, *fitting), cwd)
+        plans[language, cwd] = replace(plan, commands=commands)
+    if not plans and (resorts := without_installs(layout, taskfiles.last_resorts(layout, ""), "")):
         plans["", ""] = Plan(resorts[0], "", resorts)
     return _with_saved_recipe(layout, plans)
 

@@ -184,10 +184,10 @@ class _Follower:
         name = "test" if call.words[0] in ("t", "tst") else call.words[0]
         if name in ("exec", "x", "dlx"):
             return _wrapped(call.words[1:])
-        owners = [f for f in call.folders if name in packages.scripts(self.layout, f)]
-        for folder in owners:
-            self._package_script(folder, name, via, "--ignore-scripts" not in step.arguments)
-        return () if owners or step.program == "npm" else call.words
+        called = [(f, s) for f in call.folders for s in packages.chosen(self.layout, f, name)]
+        for folder, script in called:
+            self._package_script(folder, script, via, "--ignore-scripts" not in step.arguments)
+        return () if called or step.program == "npm" else call.words
 
     def _package_script(
         self, folder: str, name: str, via: tuple[str, ...], with_hooks: bool = True
