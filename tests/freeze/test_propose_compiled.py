@@ -49,7 +49,8 @@ def test_maven_modules_run_once(tmp_path):
 
 def test_gradle_prefers_and_pins_its_wrapper(tmp_path):
     files = ["settings.gradle", "gradlew", "app/build.gradle", "app/src/test/kotlin/ATest.kt"]
+    (tmp_path / "gradlew").touch(0o755)
     found = Proposed(tmp_path, dict.fromkeys(files, ""))
-    assert found.runs == ["sh gradlew test", "gradle test"]
+    assert found.runs == ["./gradlew test", "gradle test"]
     assert found.holds("gradlew")
     assert not found.holds("app/build.gradle")

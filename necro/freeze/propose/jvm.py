@@ -60,7 +60,6 @@ def _is_module(layout: Layout, folder: str, builds: set[str]) -> bool:
 
 
 def _commands(layout: Layout, cwd: str, wrapper: str, program: str, task: str) -> tuple[str, ...]:
-    if not layout.has(path := join(cwd, wrapper)):
-        return (f"{program} {task}",)
-    start = f"./{wrapper}" if os.access(layout.root / path, os.X_OK) else f"sh {wrapper}"
-    return (f"{start} {task}", f"{program} {task}")
+    can_start = layout.has(path := join(cwd, wrapper)) and os.access(layout.root / path, os.X_OK)
+    starts = (f"./{wrapper}", program) if can_start else (program,)
+    return tuple(f"{start} {task}" for start in starts)

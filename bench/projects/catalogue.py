@@ -1,0 +1,25 @@
+"""The projects, as projects.toml lists them."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    version: str
+    source: str  # a key of download.SOURCES
+    file: str  # the source file that gets the bug
+    old: str
+    new: str
+    needs: tuple[str, ...] = ()  # what its tests need, from PyPI or npm
+
+    @property
+    def title(self):
+        return f"{self.name} {self.version}"
+
+
+def load():
+    document = tomllib.loads(Path(__file__).with_name("projects.toml").read_text())
+    return [Sample(**{**row, "needs": tuple(row.get("needs", ()))}) for row in document["project"]]

@@ -1,0 +1,134 @@
+"""Fetches each project once, with what its tests need, through pip, npm and apt."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from support.tools import TOOLS
+
+CACHE = TOOLS / "projects"
+_BUILD_TOOLS = ("pip", "setuptools", "wheel", "flit_core<4", "hatchling", "setuptools_scm")
+
+
+class Unavailable(Exception):
+    pass
+
+
+def fetch(sample):
+    """The folder that holds the project, ready for its tests."""
+    folder = CACHE / f"{sample.name.replace('/', '-')}-{sample.version}"
+    if not folder.is_dir():
+        CACHE.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            project = SOURCES[sample.source](sample, Path(scratch))
+            if (project / "package.json").exists():
+                _install_node(sample, project)
+            shutil.move(project, folder.with_name(folder.name + ".part"))
+            folder.with_name(folder.name + ".part").rename(folder)
+    return folder
+
+
+def _run(*words, cwd):
+    try:
+        done = subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, text=True)
+    except OSError as error:
+        raise Unavailable(f"{words[0]} cannot start") from error
+    if done.returncode:
+        raise Unavailable((done.stderr or done.stdout).strip()[-500:])
+    return done.stdout
+
+
+def _unpack(scratch, glob):
+    archive = next(scratch.glob(glob), None)
+    if archive is None:
+        raise Unavailable("nothing was downloaded")
+    (project := scratch / "project").mkdir()
+    _run("tar", "-xf", archive, "--strip-components=1", "--no-same-owner", cwd=project)
+    return project
+
+
+def _pypi(sample, scratch):
+    builder = CACHE / "builder"
+    if not (builder / "ready").exists():
+        _run(sys.executable, "-m", "venv", builder, cwd=scratch)
+        _run(builder / "bin/pip", "install", "-qU", *_BUILD_TOOLS, cwd=scratch)
+        (builder / "ready").touch()
+    pip = builder / "bin/pip"
+    only_source = ("--no-binary", ":all:", "--no-deps", "--no-build-isolation")
+    _run(pip, "download", "-q", *only_source, f"{sample.name}=={sample.version}", cwd=scratch)
+    project = _unpack(scratch, "*.tar.gz")
+    _run(sys.executable, "-m", "venv", "--without-pip", ".venv", cwd=project)
+    if sample.needs:
+        _run(pip, "--python", project / ".venv/bin/python", "install", *sample.needs, cwd=scratch)
+    return project
+
+
+def _npm(sample, scratch):
+    _run("npm", "pack", "--silent", f"{sample.name}@{sample.version}", cwd=scratch)
+    return _unpack(scratch, "*.tgz")
+
+
+def _install_node(sample, project):
+    """Only the project's own dependencies and its test tools, with its manifest left as it is."""
+    own = json.loads((project / "package.json").read_text()).get("dependencies", {})
+    (side := project.parent / "install").mkdir()
+    (side / "package.json").write_text(json.dumps({"dependencies": own}))
+    _run(
+        "npm",
+        "install",
+        "--ignore-scripts",
+        "--no-audit",
+        "--legacy-peer-deps",
+        *sample.needs,
+        cwd=side,
+    )
+    if (side / "node_modules").exists():
+        (side / "node_modules").rename(project / "node_modules")
+
+
+def _debian_source(sample, scratch):
+    wanted = f"{sample.name}={sample.version}"
+    _run(
+        "apt-get", *_source_lists(), "source", "--download-only", "--tar-only", wanted, cwd=scratch
+    )
+    return _unpack(scratch, "*.orig.tar.*")
+
+
+def _source_lists():
+    """Options that give apt the source index of the machine's own mirror, kept in our cache."""
+    state = CACHE / "apt"
+    places = {
+        "Etc::SourceList": "sources.list",
+        "Etc::SourceParts": "parts",
+        "State::Lists": "lists",
+        "Cache": "cache",
+    }
+    options = [f"-oDir::{key}={state / name}" for key, name in places.items()]
+    if not (state / "ready").exists():
+        for name in ("parts", "lists/partial", "cache"):
+            (state / name).mkdir(parents=True, exist_ok=True)
+        line = "deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)"
+        lines = _run("apt-get", "indextargets", "--no-release-info", "--format", line, cwd=state)
+        main = {line for line in lines.splitlines() if line.endswith(" bookworm main")}
+        if not main:
+            raise Unavailable("the versions are those of Debian 12, which this machine is not")
+        (state / "sources.list").write_text(min(main) + "\n")
+        _run("apt-get", *options, "update", cwd=state)
+        (state / "ready").touch()
+    return options
+
+
+def _debian_dev(sample, scratch):
+    """Debian ships Go and Rust libraries as source, with their tests."""
+    _run("apt-get", "download", f"{sample.name}={sample.version}", cwd=scratch)
+    _run("dpkg-deb", "-x", next(scratch.glob("*.deb")), "tree", cwd=scratch)
+    manifests = [*scratch.rglob("go.mod"), *scratch.rglob("Cargo.toml")]
+    if not manifests:
+        raise Unavailable("the package holds no go.mod or Cargo.toml")
+    return min(manifests, key=lambda path: len(path.parts)).parent
+
+
+SOURCES = {"PyPI": _pypi, "npm": _npm, "Debian source": _debian_source, "Debian -dev": _debian_dev}
