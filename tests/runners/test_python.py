@@ -69,6 +69,28 @@ def test_the_hidden_sitecustomize_still_runs_and_is_noted(tmp_path):
     assert run.report.settings_loaded == ("src/sitecustomize.py",)
 
 
+@BOTH
+def test_tests_may_replace_what_the_probe_uses(tmp_path, command):
+    test = """
+import os, sys, unittest
+from unittest import mock
+class T(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        for module in list(sys.modules.values()):
+            for name, value in list(getattr(module, "__dict__", {}).items()):
+                if value is os.write and module.__name__ not in ("os", "posix"):
+                    setattr(module, name, None)
+        for name in ("os.open", "os.close", "os.path.abspath", "time.monotonic"):
+            patch = mock.patch(name, side_effect=AssertionError)
+            patch.start()
+            cls.addClassCleanup(patch.stop)
+    def test_passes(self): pass
+"""
+    run = watch(tmp_path, command, {"test_a.py": test})
+    assert run.outcomes == {"test_a.py::T::test_passes": "passed"} and run.sound
+
+
 def edit_unseen(path, text):
     before = path.stat()
     path.write_text(text)

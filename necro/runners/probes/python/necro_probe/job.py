@@ -31,6 +31,8 @@ class Job:
     def name(self, path: object) -> str:
         """The root-relative name of a file, which starts with `..` if it is outside."""
         text = str(path)
+        if text.startswith(self.root + "/") and "/." not in text[len(self.root) :]:
+            return text[len(self.root) + 1 :]  # without os.path, which a test may have mocked
         if text not in self._names:
             folder, base = os.path.split(os.path.abspath(text))
             name = os.path.relpath(os.path.join(folder, base), self.root)

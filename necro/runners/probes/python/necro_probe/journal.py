@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from contextlib import suppress
 from json import JSONEncoder
-from os import close, urandom, write  # bound now, because tests mock os
-from os import open as open_file
-from time import monotonic
 
 from . import runner_files
 from .job import PROBE, STANDARD_LIBRARY, Job, is_installed
@@ -18,10 +16,17 @@ _SUMMARY_CHARS = 300
 _encode = JSONEncoder(check_circular=False).encode
 
 
+class _Real:
+    """Out of reach of mock.patch, and of pyfakefs and freezegun, which search module globals."""
+
+    open, write, close, clock = os.open, os.write, os.close, time.monotonic
+    appending = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+
+
 class Journal:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._stem = os.path.join(job.scratch, "records", f"{monotonic():020.6f}{urandom(4).hex()}")
+        self._stem = f"{job.scratch}/records/{_Real.clock():020.6f}-{os.getpid()}"
         self._waiting: list[str] = []
         self._due = 0.0
         self._settings: set[str] = set()
@@ -40,13 +45,15 @@ class Journal:
     def write_soon(self, record: dict[str, object]) -> None:
         """For a record that may be lost with the process: a unittest case takes microseconds."""
         self._waiting.append(_encode(record))
-        if monotonic() > self._due:
+        if _Real.clock() > self._due:
             self.flush()
 
     def flush(self) -> None:
-        lines, self._waiting = self._waiting, []
-        self._append(".jsonl", "".join(line + "\n" for line in lines))
-        self._due = monotonic() + _FLUSH_SECONDS
+        # A test may have used up the descriptors. What waits is written with the next record.
+        with suppress(OSError):
+            self._append(".jsonl", "\n".join([*self._waiting, ""]))
+            self._waiting = []
+        self._due = _Real.clock() + _FLUSH_SECONDS
 
     def loaded_by_itself(self, path: object) -> None:
         file = self._job.project_file(path)
@@ -55,8 +62,9 @@ class Journal:
             self.write("settings", file=file)
 
     def end(self) -> None:
-        self._list_modules()
-        self.write("end")
+        with suppress(OSError):
+            self._list_modules()
+            self.write("end")
 
     def discard(self) -> None:
         """The runner was started for something other than running tests."""
@@ -82,13 +90,13 @@ class Journal:
 
     def _append(self, suffix: str, text: str) -> None:
         # Opened each time, because a test may close every descriptor, or fork.
-        descriptor = open_file(self._stem + suffix, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+        descriptor = _Real.open(self._stem + suffix, _Real.appending, 0o600)
         try:
             data = text.encode()
             while data:
-                data = data[write(descriptor, data) :]
+                data = data[_Real.write(descriptor, data) :]
         finally:
-            close(descriptor)
+            _Real.close(descriptor)
 
 
 def _loaded_modules() -> list[tuple[str, str]]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .job import Job
     from .journal import Journal
 
+_SHORT_REASON = 300
 _FILE = "_necro_file"
 _SKIPPED_BY = "_necro_skipped_by"
 _EVENTS = (
@@ -40,8 +41,10 @@ def leaves(suite: Any) -> Iterator[Any]:
 
 def note_file(suite: Any, file: str, skips: dict[str, str]) -> None:
     for test in leaves(suite):
-        if vars(test).setdefault(_FILE, file) == file and _stands_for_a_file(test):
-            vars(test).setdefault(_SKIPPED_BY, dict(skips))
+        if _FILE not in test.__dict__:
+            test.__dict__[_FILE] = file
+            if _stands_for_a_file(test):
+                test.__dict__[_SKIPPED_BY] = dict(skips)
 
 
 def _stands_for_a_file(test: Any) -> bool:
@@ -201,7 +204,7 @@ class Cases:
         self.failed += failed
         if self._journal is None:
             return
-        if record.get("outcome") == "passed":
+        if not failed and len(record.get("summary", "")) < _SHORT_REASON:
             self._journal.write_soon(record)
         else:
             kind = "unloaded" if failed and not record["name"] else "case"
