@@ -18,6 +18,10 @@ class BadFile(NecroError):
         self.problem = problem
 
 
+class NewerFormat(BadFile):
+    """A stored file comes from a later release, so we neither read nor replace it."""
+
+
 class CannotStart(NecroError):
     """A command's program is missing or cannot be run."""
 

@@ -16,7 +16,8 @@ OUTPUT_LINE_BYTES = 64 * KIB  # a longer line reaches a runner cut short
 FAILURE_DETAIL_CHARS = 2000
 SEND_BACK_BYTES = 2000
 
-RECEIPT_ENTRIES = 1500  # past this, the largest folders collapse to one digest each
+RECEIPT_FILES = 3000  # past this, the largest folders collapse to one digest each
+COLLAPSED_RECEIPT_BYTES = 150_000
 
 GATE_BUDGET_SECONDS = 25.0
 CHECK_BUDGET_SECONDS = 600.0

@@ -1,9 +1,10 @@
 """.necro/lock.json: the contracts, the files that define them, and the tests seen at the freeze."""
 
+import copy
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from .fields import Fields
 from .patterns import Patterns, is_plain_regex
 from .pins import Pin
 from .tree import digest
+from .tree.kinds import folders_of
 
 FOLDER = ".necro"
 FILE = f"{FOLDER}/lock.json"
@@ -44,6 +46,8 @@ class Seen:
     tests: Mapping[str, int] = field(default_factory=dict)  # test -> cases
     excused: Mapping[str, int] = field(default_factory=dict)  # cases skipped or expected to fail
     unloaded: tuple[str, ...] = ()
+    waived: int = 0  # cases that the waivers leave out
+    outputs: tuple[str, ...] = ()  # patterns for what it wrote, beyond those in necro.toml
 
     @property
     def evidence(self) -> str:
@@ -53,13 +57,23 @@ class Seen:
 class Scope:
     """The patterns of one contract, compiled."""
 
-    def __init__(self, config: Config, contract: Contract, regexes: Mapping[str, str]) -> None:
+    def __init__(
+        self, config: Config, contract: Contract, seen: Seen, regexes: Mapping[str, str] | None
+    ) -> None:
+        self.cwd = contract.cwd
         pins = [Pin.parse(text) for text in contract.pins]
         self.files = Patterns(contract.files, regexes)
-        self.outputs = Patterns((*config.outputs, *contract.outputs), regexes)
+        self.outputs = Patterns((*config.outputs, *contract.outputs, *seen.outputs), regexes)
         self.whole_pins = Patterns((pin.pattern for pin in pins if not pin.field), regexes)
         self.field_pins = [(Patterns([p.pattern], regexes), p) for p in pins if p.field]
-        self.any_pin = Patterns([*self.whole_pins.texts, *(p.pattern for p in pins if p.field)], regexes)
+        self.any_pin = Patterns(
+            [*self.whole_pins.texts, *(p.pattern for p in pins if p.field)], regexes
+        )
+
+    def with_outputs(self, texts: Sequence[str]) -> "Scope":
+        wider = copy.copy(self)
+        wider.outputs = Patterns((*self.outputs.texts, *texts))
+        return wider
 
     def fields_of(self, path: str) -> list[Pin]:
         return [pin for pattern, pin in self.field_pins if pattern.matches(path)]
@@ -94,26 +108,44 @@ class Lock:
         return {path: d for frozen in self.frozen for path, d in frozen.held.whole.items()}
 
     @cached_property
+    def folders(self) -> frozenset[str]:
+        """Every folder with a frozen file or a pinned field somewhere below it."""
+        pinned = (path for frozen in self.frozen for path in frozen.held.pins)
+        return frozenset(folders_of([*self.whole, *pinned]))
+
+    @cached_property
     def ignored(self) -> frozenset[str]:
         return frozenset(path for frozen in self.frozen for path in frozen.held.ignored)
 
 
-def patterns_in(config: Config) -> list[str]:
-    texts = [*config.sources, *config.outputs]
+def _patterns_in(config: Config, seen: Sequence[Seen]) -> list[str]:
+    texts = [*config.sources, *config.outputs, *(text for s in seen for text in s.outputs)]
     for contract in config.contracts:
         texts += [*contract.files, *contract.outputs]
         texts += [Pin.parse(pin).pattern for pin in contract.pins]
     return texts
 
 
-def build(config: Config, regexes: Mapping[str, str], frozen: tuple[Frozen, ...]) -> Lock:
+def build(config: Config, entries: Sequence[tuple[Held, Seen]]) -> Lock:
+    """The lock for `config`, given one entry for each of its contracts."""
+    regexes = Patterns(_patterns_in(config, [seen for _, seen in entries])).regexes
     document = {
         "format": FORMAT,
         "config": contracts.to_document(config),
         "patterns": regexes,
-        "frozen": {entry.contract.id: _to_document(entry.held, entry.seen) for entry in frozen},
+        "frozen": {c.id: _to_document(*e) for c, e in zip(config.contracts, entries, strict=True)},
     }
-    return Lock(config, regexes, frozen, storage.to_json(document))
+    return _assemble(config, regexes, entries, storage.to_json(document))
+
+
+def _assemble(
+    config: Config, regexes: Mapping[str, str], entries: Sequence[tuple[Held, Seen]], data: bytes
+) -> Lock:
+    frozen = tuple(
+        Frozen(contract, Scope(config, contract, seen, regexes), held, seen)
+        for contract, (held, seen) in zip(config.contracts, entries, strict=True)
+    )
+    return Lock(config, regexes, frozen, data)
 
 
 def _to_document(held: Held, seen: Seen) -> dict[str, Any]:
@@ -127,6 +159,8 @@ def _to_document(held: Held, seen: Seen) -> dict[str, Any]:
         "tests": seen.tests,
         "excused": seen.excused,
         "unloaded": seen.unloaded,
+        "waived": seen.waived,
+        "outputs": seen.outputs,
     }
 
 
@@ -138,21 +172,18 @@ def read_data(root: Path) -> bytes | None:
     return None if data is None else data.replace(b"\r\n", b"\n")
 
 
+@lru_cache(maxsize=8)
 def parse(data: bytes, name: str = FILE) -> Lock:
     if re.search(rb"^<<<<<<< ", data, re.MULTILINE):
         raise BadFile(name, "has a merge conflict. Type /necro freeze to replace it.")
     top = Fields(storage.from_json(documents.decode(data, name), name, FORMAT), name)
     config = contracts.from_document(top.one("config", dict), name)
     regexes = top.mapping("patterns", str)
-    for text in patterns_in(config):
+    entries = [_entry(top.inner("frozen").inner(contract.id)) for contract in config.contracts]
+    for text in _patterns_in(config, [seen for _, seen in entries]):
         if not is_plain_regex(regexes.get(text, "")):
             raise top.damaged(text)
-    entries = top.inner("frozen")
-    frozen = tuple(
-        Frozen(contract, Scope(config, contract, regexes), *_entry(entries.inner(contract.id)))
-        for contract in config.contracts
-    )
-    return Lock(config, regexes, frozen, data)
+    return _assemble(config, regexes, entries, data)
 
 
 def _entry(entry: Fields) -> tuple[Held, Seen]:
@@ -170,5 +201,7 @@ def _entry(entry: Fields) -> tuple[Held, Seen]:
         entry.mapping("tests", int),
         entry.mapping("excused", int),
         entry.many("unloaded", str),
+        entry.one("waived", int),
+        entry.many("outputs", str),
     )
     return held, seen

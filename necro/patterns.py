@@ -68,6 +68,24 @@ def derive(pattern: str) -> str:
     return re.sub(r"\(\?P<\w+>", "(?:", str(regex.pattern))
 
 
+def is_plain_regex(regex: str) -> bool:
+    """Whether a stored expression is of the kind that pathspec makes, and so cannot run away."""
+    if not 0 < len(regex) <= 8 * limits.PATTERN_CHARS:
+        return False
+    bare = re.sub(r"\\\D|\[\^?\]?(?:\\.|[^\]\\])*\]", "x", regex, flags=re.DOTALL)
+    if re.search(r"[{\\]|\)[*+]|\((?!\?:)", bare):
+        return False
+    if len(re.findall(r"[*+|]|(?<!\()\?", bare)) > 2 * limits.PATTERN_WILDCARDS + 4:
+        return False
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            re.compile(regex)
+    except (re.error, RecursionError):
+        return False
+    return True
+
+
 class Patterns:
     """An ordered list of patterns; the last one that matches a path decides."""
 
@@ -89,10 +107,18 @@ class Patterns:
             return list(filter(self._groups[0][1].match, paths))
         return list(filter(self.matches, paths)) if self.texts else []
 
-    @property
-    def starts(self) -> set[str]:
-        """The files and folders that these patterns name outright."""
-        return {fixed_start(text) for text in self.texts if not text.startswith("!")} - {""}
+    @cached_property
+    def starts(self) -> dict[str, bool]:
+        """The paths at which the patterns begin, and whether one takes all that is there."""
+        starts: dict[str, bool] = {}
+        for text in self.texts:
+            if not text.startswith("!"):
+                start = fixed_start(text)
+                whole = bool(start) and literal(start).strip("/") == text.removesuffix("**").strip(
+                    "/"
+                )
+                starts[start] = whole or starts.get(start, False)
+        return starts
 
     @cached_property
     def _groups(self) -> list[tuple[bool, re.Pattern[str]]]:

@@ -11,7 +11,7 @@ from typing import Any
 
 from . import documents
 from .deadline import Deadline
-from .errors import BadFile, Refusal
+from .errors import BadFile, NewerFormat, Refusal
 
 
 def write(
@@ -55,7 +55,9 @@ def from_json(text: str, name: str, newest: int) -> dict[str, Any]:
     if type(version) is not int or version < 1:
         raise BadFile(name, "has no format version, so it is not one of ours.")
     if version > newest:
-        raise BadFile(name, f"has format {version}, newer than ours. Update contract-necromancer.")
+        raise NewerFormat(
+            name, f"has format {version}, newer than ours. Update contract-necromancer."
+        )
     return dict(document)
 
 

@@ -108,7 +108,9 @@ def changed_between(root: Path, old: str, new: str) -> set[str]:
 
 def checked_out_with_crlf(root: Path, deadline: Deadline) -> set[str]:
     """The files that git holds with LF and wrote here with CRLF."""
-    entries = (e.partition("\t") for e in names(ask(root, "ls-files", "-z", "--eol", deadline=deadline)))
+    entries = (
+        e.partition("\t") for e in names(ask(root, "ls-files", "-z", "--eol", deadline=deadline))
+    )
     return {path for info, _, path in entries if info.split()[:2] == ["i/lf", "w/crlf"]}
 
 

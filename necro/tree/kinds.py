@@ -1,6 +1,7 @@
 """What a file is, going by its name alone."""
 
 import re
+from collections.abc import Iterable
 
 _LANGUAGE = frozenset(
     """
@@ -37,6 +38,14 @@ _SNAPSHOT = re.compile(r"(^|/)_*(snapshots?|golden)_*/|\.(snap|ambr|golden|snaps
 
 def name_of(path: str) -> str:
     return path.rpartition("/")[2]
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    folders: set[str] = set()
+    for path in paths:
+        while (path := path.rpartition("/")[0]) and path not in folders:
+            folders.add(path)
+    return folders
 
 
 def suffix_of(path: str) -> str:

@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
 from pathlib import Path
@@ -21,6 +21,11 @@ class Snapshot:
     marks: list[int] = field(default_factory=list)
     values: list[str] = field(default_factory=list)
     unsettled: frozenset[str] = frozenset()
+    outer: Listing | None = None  # where nested repositories were opened: the listing before that
+
+    @property
+    def listed(self) -> Listing:
+        return self.outer or self.listing
 
     @cached_property
     def digests(self) -> Mapping[str, str]:
@@ -49,11 +54,12 @@ NOTHING = Snapshot(Listing([]))
 
 def take(root: Path, deadline: Deadline, known: Snapshot = NOTHING) -> Snapshot:
     """Look at the project. A file whose mark is as in `known` is not read again."""
-    snapshot = measure(root, list_files(root, deadline, known.listing), deadline, known)
+    outer = list_files(root, deadline, known.listed)
+    snapshot = measure(root, outer, deadline, known)
     if digest.FOLDER not in snapshot.values:
         return snapshot
-    known = _merged(known, snapshot)
-    return measure(root, Listing(_with_nested(root, snapshot.listing, deadline)), deadline, known)
+    opened = Listing(_with_nested(root, outer, deadline))
+    return replace(measure(root, opened, deadline, _merged(known, snapshot)), outer=outer)
 
 
 def measure(root: Path, listing: Listing, deadline: Deadline, known: Snapshot) -> Snapshot:

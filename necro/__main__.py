@@ -1,0 +1,43 @@
+"""Starts the terminal command, as `necro` or as `python3 <plugin folder>/necro`."""
+
+import os
+import sys
+
+_PACKAGE = "contract_necromancer"
+
+
+def main() -> int:
+    from dataclasses import replace
+
+    from . import terminal
+
+    def demo() -> str:
+        from ..hooks.demo import play
+
+        return play()
+
+    return terminal.main(sys.argv[1:], lambda context: replace(context, demo=demo))
+
+
+def _run_as_folder() -> int:
+    """Load the checkout under its package name, whatever its folder is called."""
+    here = os.path.dirname(os.path.realpath(__file__))
+    # Our modules must not shadow the standard library's.
+    sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != here]
+    import importlib.util
+
+    root = os.path.dirname(here)
+    spec = importlib.util.spec_from_file_location(
+        _PACKAGE, os.path.join(root, "__init__.py"), submodule_search_locations=[root]
+    )
+    assert spec and spec.loader
+    sys.modules[_PACKAGE] = package = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return int(importlib.import_module(f"{_PACKAGE}.necro.__main__").main())
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.stderr.write("necro needs Python 3.11 or later. Run it with a newer python3.\n")
+        sys.exit(2)
+    sys.exit(main() if __package__ else _run_as_folder())

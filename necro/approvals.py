@@ -1,0 +1,138 @@
+"""Which lock a person approved, for each folder and branch, sealed with an HMAC."""
+
+import hashlib
+import hmac
+import os
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from . import documents, limits, storage
+from .deadline import Deadline
+from .errors import BadFile, NewerFormat, Refusal
+from .fields import Fields
+from .project import APPROVALS, Project
+
+FORMAT = 1
+_KEY_BYTES = 32
+_WAIT_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class Approval:
+    """One lock, with what holds for it on this machine alone."""
+
+    lock: str
+    frozen_here: bool = False
+    given_ns: int = field(default_factory=time.time_ns)  # tells a new approval from a replayed one
+    copies: Mapping[str, str] = field(default_factory=dict)  # necro.toml, files with pinned fields
+    variants: Mapping[str, str] = field(default_factory=dict)  # digests accepted for the lock's
+    credential_times: Mapping[str, str] = field(default_factory=dict)
+    virtualenvs: Mapping[str, str] = field(default_factory=dict)  # contract -> folder
+    virtualenv_digests: Mapping[str, str] = field(default_factory=dict)  # folder -> digest
+
+
+@dataclass(frozen=True)
+class Pending:
+    """A freeze under way. Replacing the lock file decides it; see freeze/commit.py."""
+
+    branch: str
+    approval: Approval
+    config_before: str  # the digest of necro.toml when it began
+
+
+@dataclass(frozen=True)
+class Record:
+    branches: Mapping[str, Approval] = field(default_factory=dict)
+    unfrozen: Mapping[str, Approval] = field(default_factory=dict)  # what each last had
+    pending: Pending | None = None
+
+
+def read(project: Project) -> Record:
+    """Raises BadFile if the record is damaged or its seal is broken."""
+    name = f"the record of approvals ({project.data / APPROVALS})"
+    data = documents.read_bytes(project.data / APPROVALS, name, limits.STORED_BYTES)
+    if data is None:
+        return Record()
+    top = Fields(storage.from_json(documents.decode(data, name), name, FORMAT), name)
+    seal = top.one("seal", str).encode(errors="replace")
+    body = {key: value for key, value in top.values.items() if key != "seal"}
+    key = _read_key(project)
+    if key is None or not hmac.compare_digest(seal, _seal(key, project.root, body).encode()):
+        raise BadFile(name, "has a broken seal.")
+    pending = top.inner("pending") if body.get("pending") else None
+    return Record(
+        _approvals(top.inner("branches")),
+        _approvals(top.inner("unfrozen")),
+        _pending(pending) if pending else None,
+    )
+
+
+def read_or_empty(project: Project) -> Record:
+    """For a person's act, which replaces a damaged record but not one from a newer release."""
+    try:
+        return read(project)
+    except NewerFormat:
+        raise
+    except BadFile:
+        return Record()
+
+
+@contextmanager
+def changing(project: Project) -> Iterator[None]:
+    """Hold this while reading, changing and writing the record."""
+    try:
+        project.plugin_data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Refusal(f"could not write {project.plugin_data} ({error.strerror}).") from error
+    with storage.exclusive(project.plugin_data, Deadline.after(_WAIT_SECONDS), "another freeze"):
+        yield
+
+
+def write(project: Project, record: Record) -> None:
+    key = _read_key(project)
+    if key is None:
+        key = os.urandom(_KEY_BYTES)
+        storage.write(project.plugin_data / "key", key, mode=0o600)
+    body = {"format": FORMAT, **asdict(record)}
+    sealed = {**body, "seal": _seal(key, project.root, body)}
+    storage.write(project.data / APPROVALS, storage.to_json(sealed), mode=0o600)
+
+
+def _read_key(project: Project) -> bytes | None:
+    with suppress(BadFile):
+        key = documents.read_bytes(project.plugin_data / "key", "key")
+        return key if key and len(key) == _KEY_BYTES else None
+    return None
+
+
+def _seal(key: bytes, root: Path, body: Mapping[str, Any]) -> str:
+    """The root is sealed too, so that a record cannot be copied to another folder."""
+    return hmac.new(
+        key, os.fsencode(root) + b"\0" + storage.to_json(body), hashlib.sha256
+    ).hexdigest()
+
+
+def _approvals(table: Fields) -> dict[str, Approval]:
+    return {branch: _approval(table.inner(branch)) for branch in table.values}
+
+
+def _approval(entry: Fields) -> Approval:
+    return Approval(
+        entry.one("lock", str),
+        entry.one("frozen_here", bool),
+        entry.one("given_ns", int),
+        entry.mapping("copies", str),
+        entry.mapping("variants", str),
+        entry.mapping("credential_times", str),
+        entry.mapping("virtualenvs", str),
+        entry.mapping("virtualenv_digests", str),
+    )
+
+
+def _pending(entry: Fields) -> Pending:
+    approval = _approval(entry.inner("approval"))
+    return Pending(entry.one("branch", str), approval, entry.one("config_before", str))

@@ -1,0 +1,69 @@
+"""approve: accept a lock that someone else committed."""
+
+from dataclasses import dataclass
+
+from .. import changes, drift, history, lock, trust
+from ..changes import Change
+from ..errors import Refusal
+from ..freeze import commit, virtualenv
+from ..history import History
+from ..lock import Lock
+from ..notes import Note
+from ..patterns import Patterns
+from ..project import Project
+from ..tolerance import Tolerance
+from ..tree import digest
+from ..tree.listing import list_files
+from ..trust import Trust
+from .context import Context
+from .refusals import FilesDiffer
+
+
+@dataclass(frozen=True)
+class Approved:
+    lock: Lock
+    differences: tuple[Change, ...]  # from the lock that was approved before
+    notes: tuple[Note, ...]
+    virtualenvs: tuple[str, ...]
+
+
+def run(context: Context) -> Approved:
+    project, deadline = context.project, context.deadline
+    new, previous = trust.own(project).lock, trust.last_approved(project)
+    other = previous is not None and previous.lock.hash != new.hash
+    if other and lock.FILE in history.read(project).agent_changes:
+        raise Refusal(
+            f"an agent's turn changed {lock.FILE}. Type /necro restore to put yours back, or "
+            "/necro freeze to see what differs."
+        )
+    listed = list_files(project.root, deadline)
+    _require_honest_patterns(new, [*listed.paths, *new.whole])
+    tolerance = Tolerance(project.root, deadline, new.ignored)
+    if found := drift.find(project.root, Trust(new), deadline, listed, tolerance=tolerance).changes:
+        raise FilesDiffer(found, "Type /necro freeze to freeze them as they are now.")
+    reader = digest.Reader(project.root, deadline)
+    variants = {path: reader.digest(path) for path in tolerance.excused if path in new.whole}
+    virtualenvs = _virtualenvs(project, new, listed.paths)
+    config = commit.config_bytes(project) or b""
+    approval = commit.approval_for(project, new, config, virtualenvs, variants)
+    commit.store(project, approval, new.data, config, config)
+    history.update(project, lambda old: old if old.lock == new.hash else History())
+    differences = changes.in_locks(previous.lock, new) if previous else []
+    return Approved(new, tuple(differences), tolerance.notes(), tuple(set(virtualenvs.values())))
+
+
+def _require_honest_patterns(new: Lock, paths: list[str]) -> None:
+    """A person reads the patterns, and the lock acts on its stored expressions."""
+    for text, regex in new.regexes.items():
+        plain = text.removeprefix("!")
+        derived, stored = Patterns([plain]), Patterns([plain], {plain: regex})
+        if derived.regexes != stored.regexes and derived.select(paths) != stored.select(paths):
+            raise Refusal(
+                f"in {lock.FILE}, the pattern {text} does not match what it seems to. "
+                "Type /necro freeze to make the lock again."
+            )
+
+
+def _virtualenvs(project: Project, new: Lock, paths: list[str]) -> dict[str, str]:
+    found = {c.id: virtualenv.find(project.root, c.cwd, paths) for c in new.config.contracts}
+    return {contract: str(folder) for contract, folder in found.items() if folder}

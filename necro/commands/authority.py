@@ -1,0 +1,46 @@
+"""Which lock `check` and `verify` may run, given --run and --against."""
+
+from dataclasses import dataclass
+
+from .. import changes, lock, trust
+from ..errors import BadFile, NewerFormat, Refusal
+from ..lock import Lock
+from ..notes import Note, Topic
+from ..project import Project
+from ..trust import Trust
+
+
+@dataclass(frozen=True)
+class Authority:
+    trust: Trust
+    notes: tuple[Note, ...] = ()
+    differs_from_ref: bool = False  # and --run was not given to accept that
+
+
+def resolve(project: Project, *, run: bool, against: str | None) -> Authority:
+    """Raises Untrusted where no lock may run."""
+    if against is None and not run:
+        trusted = trust.approved(project)
+        trust.require_same_file(project, trusted)
+        return Authority(trusted)
+    base = None if against is None else trust.at_ref(project, against)
+    present = _present(project)
+    notes = []
+    if against is not None and base is None:
+        if not run:
+            raise Refusal(f"{against} has no lock. Add --run to trust this checkout's own.")
+        notes.append(Note(Topic.NO_LOCK_AT_REF, (against,)))
+    if base and present and (found := changes.in_locks(base.lock, present)):
+        notes.append(Note(Topic.LOCK_DIFFERS_FROM_REF, (against or "",), tuple(found)))
+    if base and not (run and notes):
+        return Authority(base, tuple(notes), differs_from_ref=bool(notes))
+    return Authority(trust.own(project), (Note(Topic.TRUSTED_OWN_LOCK), *notes))
+
+
+def _present(project: Project) -> Lock | None:
+    try:
+        return lock.parse(data) if (data := lock.read_data(project.root)) else None
+    except NewerFormat:
+        raise
+    except BadFile:
+        return None

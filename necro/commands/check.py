@@ -1,0 +1,22 @@
+"""check: run every contract, and leave a receipt on a pass."""
+
+from dataclasses import replace
+
+from .. import check
+from ..results import Result
+from ..trust import Obstacle, Untrusted
+from . import authority
+from .context import Context
+
+
+def run(context: Context, *, run: bool = False, against: str | None = None) -> Result:
+    project = context.project
+    try:
+        found = authority.resolve(project, run=run, against=against or context.against)
+    except Untrusted as error:
+        if error.obstacle is Obstacle.NOT_FROZEN:
+            raise
+        return Result(obstacle=str(error))
+    plan = check.Plan(progress=context.progress)
+    result = check.check(project, found.trust, context.deadline, plan).result
+    return replace(result, notes=(*found.notes, *result.notes))

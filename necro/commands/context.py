@@ -1,0 +1,35 @@
+"""What every command is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from .. import limits, project
+from ..deadline import Deadline
+from ..freeze import commit
+from ..project import Project
+from ..trial import Progress, no_progress
+
+
+@dataclass(frozen=True)
+class Context:
+    folder: Path
+    home: Path = field(default_factory=project.default_home)
+    chat: bool = False  # typed as a slash command, and not in a shell
+    agents: bool = False  # this process was started by an agent
+    budget: float = limits.CHECK_BUDGET_SECONDS
+    against: str | None = None  # NECRO_AGAINST
+    progress: Progress = no_progress
+    remarks: tuple[str, ...] = ()  # what the host has to say of its settings, for status
+    demo: Callable[[], str] | None = None
+
+    @cached_property
+    def project(self) -> Project:
+        found = project.find(self.folder, self.home)
+        commit.settle(found)
+        return found
+
+    @cached_property
+    def deadline(self) -> Deadline:
+        return Deadline.after(self.budget)

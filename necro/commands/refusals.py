@@ -1,0 +1,13 @@
+"""Refusals that several commands share."""
+
+from collections.abc import Sequence
+
+from ..changes import Change
+from ..errors import Refusal
+
+
+class FilesDiffer(Refusal):
+    def __init__(self, changes: Sequence[Change], advice: str) -> None:
+        super().__init__("the files differ from the lock")
+        self.changes = tuple(changes)
+        self.advice = advice

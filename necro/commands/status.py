@@ -1,0 +1,78 @@
+"""status: what is frozen and where it stands, or what a freeze would lock. Runs nothing."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from .. import contracts, drift, history, lock, trust
+from ..changes import Change
+from ..contracts import Config, Contract
+from ..freeze.baseline import Freezer
+from ..freeze.propose import propose
+from ..history import History
+from ..lock import Lock, Seen
+from ..project import is_too_wide
+from ..tree.listing import list_files
+from ..trust import Obstacle, Trust, Untrusted
+from .context import Context
+
+
+@dataclass(frozen=True)
+class Status:
+    root: Path
+    lock: Lock | None = None
+    obstacle: Obstacle | None = None  # None means approved
+    changes: tuple[Change, ...] = ()
+    new_files: tuple[str, ...] = ()
+    history: History = History()  # noqa: RUF009
+    would_lock: tuple[tuple[Contract, int], ...] = ()  # with how many files each matches
+    remarks: tuple[str, ...] = ()
+
+
+def run(context: Context) -> Status:
+    project = context.project
+    trusted, obstacle = _trusted(context)
+    if trusted is None:
+        return _before_a_freeze(context, Status(project.root, None, obstacle))
+    found = drift.find(project.root, trusted, context.deadline)
+    past = history.read(project)
+    return Status(
+        root=project.root,
+        lock=trusted.lock,
+        obstacle=obstacle,
+        changes=tuple(found.changes),
+        new_files=found.new_files,
+        history=past if past.lock == trusted.lock.hash else History(),
+        remarks=context.remarks,
+    )
+
+
+def _trusted(context: Context) -> tuple[Trust | None, Obstacle | None]:
+    project = context.project
+    if context.against and (base := trust.at_ref(project, context.against)):
+        return base, None
+    try:
+        trusted = trust.approved(project)
+    except Untrusted as error:
+        return (trust.own(project) if project.has_lock else None), error.obstacle
+    try:
+        trust.require_same_file(project, trusted)
+    except Untrusted as error:
+        return trusted, error.obstacle
+    return trusted, None if lock.read_data(project.root) else Obstacle.LOCK_REMOVED
+
+
+def _before_a_freeze(context: Context, status: Status) -> Status:
+    project = context.project
+    if is_too_wide(project.root):
+        return replace(status, remarks=context.remarks)
+    config = contracts.read(project.root)
+    notes: tuple[str, ...] = ()
+    if config is None:
+        paths = list_files(project.root, context.deadline).paths
+        proposal = propose(project.root, paths)
+        firsts = enumerate((toolchain.candidates[0] for toolchain in proposal.toolchains), 1)
+        config = Config(tuple(replace(contract, id=f"C{number}") for number, contract in firsts))
+        notes = proposal.notes
+    freezer = Freezer(project, context.deadline, context.progress)
+    would = tuple((c, len(freezer.held(config, c, Seen()).files)) for c in config.contracts)
+    return replace(status, would_lock=would, remarks=(*notes, *context.remarks))

@@ -1,0 +1,54 @@
+"""unfreeze: remove the lock and its approval. necro.toml and the receipts stay."""
+
+import os
+import time
+from dataclasses import dataclass, replace
+
+from .. import approvals, copies, lock, trust
+from ..approvals import Approval, Record
+from ..errors import BadFile
+from ..project import Project
+from ..trust import Obstacle, Untrusted
+from .context import Context
+
+
+@dataclass(frozen=True)
+class Unfrozen:
+    had_lock: bool
+
+
+def run(context: Context) -> Unfrozen:
+    project = context.project
+    had_lock = project.has_lock
+    if not had_lock and not _expects_a_lock(project):
+        raise Untrusted(Obstacle.NOT_FROZEN)
+    last = replace(_last(project), given_ns=time.time_ns())
+    with approvals.changing(project):
+        record, branch = approvals.read_or_empty(project), project.branch
+        gone = (branch, "", "HEAD")
+        branches = {
+            name: approval for name, approval in record.branches.items() if name not in gone
+        }
+        approvals.write(project, Record(branches, {**record.unfrozen, branch: last}))
+        if had_lock:
+            folder = project.root / lock.FOLDER
+            os.unlink(folder if folder.is_symlink() else project.root / lock.FILE)
+    return Unfrozen(had_lock)
+
+
+def _expects_a_lock(project: Project) -> bool:
+    try:
+        trust.approved(project)
+    except Untrusted as error:
+        return error.obstacle is not Obstacle.NOT_FROZEN
+    return True
+
+
+def _last(project: Project) -> Approval:
+    """What the next freeze will be compared with."""
+    if (previous := trust.last_approved(project)) and previous.approval:
+        return previous.approval
+    try:
+        return Approval(copies.keep_data(project, lock.read_data(project.root) or b""))
+    except BadFile:
+        return Approval("")

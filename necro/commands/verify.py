@@ -1,0 +1,39 @@
+"""verify: re-check a receipt."""
+
+from dataclasses import replace
+
+from .. import audit, lock, receipts
+from ..audit import Audit, Auditor, Standing
+from ..notes import Note, Topic
+from ..trust import Untrusted
+from . import authority
+from .authority import Authority
+from .context import Context
+
+
+def run(context: Context, wanted: str | None, *, run: bool, against: str | None) -> Audit:
+    project = context.project
+    data = lock.read_data(project.root)
+    current = None if data is None else lock.parse(data)
+    allowed = _authority(context, run, against or context.against)
+    stored = receipts.named(project, wanted, context.folder) if wanted else None
+    if stored is None:
+        receipts.require_any(project)
+    auditor = Auditor(project, current, context.deadline)
+    found = auditor.compare(stored) if stored else auditor.best()
+    if allowed and allowed.differs_from_ref:
+        standing = Standing.SUPERSEDED if found.believable else found.standing
+        return replace(found, standing=standing, notes=(*allowed.notes, *found.notes))
+    if found.standing is not Standing.HASHES_MATCH:
+        return found
+    if allowed is None:
+        return replace(found, notes=(*found.notes, Note(Topic.NOTHING_RUN)))
+    found = replace(found, notes=(*allowed.notes, *found.notes))
+    return audit.confirm(project, found, allowed.trust, context.deadline, context.progress)
+
+
+def _authority(context: Context, run: bool, against: str | None) -> Authority | None:
+    try:
+        return authority.resolve(context.project, run=run, against=against)
+    except Untrusted:
+        return None

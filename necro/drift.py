@@ -1,0 +1,176 @@
+"""How the project differs from a trusted lock: the first rule of a pass."""
+
+import os
+import sys
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import changes, contracts, documents, lock
+from .changes import Change, Kind
+from .deadline import Deadline
+from .errors import BadFile
+from .lock import Frozen, Held
+from .notes import Note
+from .runners import execute
+from .survey import Survey, survey
+from .tolerance import Tolerance
+from .tree import digest
+from .tree.kinds import is_code, name_of
+from .tree.listing import Listing, list_files
+from .trust import Trust
+
+
+@dataclass(frozen=True)
+class ContractDrift:
+    survey: Survey
+    changes: tuple[Change, ...]
+    new_files: tuple[str, ...]  # added under allow_new
+    strays: frozenset[str]  # new, ignored by git, and of no effect on the run
+
+    def watches(self, path: str) -> bool:
+        return path in self.survey.snapshot.digests and path not in self.strays
+
+
+@dataclass(frozen=True)
+class Drift:
+    own: tuple[Change, ...]  # in necro.toml, the lock and the virtualenv
+    contracts: Mapping[str, ContractDrift]
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def changes(self) -> list[Change]:
+        found = (change for drift in self.contracts.values() for change in drift.changes)
+        return list(dict.fromkeys([*self.own, *found]))
+
+    @property
+    def new_files(self) -> tuple[str, ...]:
+        return tuple(
+            sorted({path for drift in self.contracts.values() for path in drift.new_files})
+        )
+
+    def touched_since(self, earlier: "Drift") -> list[str]:
+        """The frozen and pinned files that were written, even if they were then put back."""
+        touched: set[str] = set()
+        for contract, then in earlier.contracts.items():
+            written = self.contracts[contract].survey.snapshot.written_since(then.survey.snapshot)
+            touched.update(filter(then.watches, written))
+        return sorted(touched)
+
+
+def find(
+    root: Path,
+    trust: Trust,
+    deadline: Deadline,
+    listed: Listing | None = None,
+    loaded: Collection[str] = (),
+    tolerance: Tolerance | None = None,
+) -> Drift:
+    """`loaded` names files that a runner loaded, which count even where git ignores them."""
+    listed = listed or list_files(root, deadline)
+    tolerance = tolerance or Tolerance.under(root, trust, deadline)
+    drifts = {}
+    for frozen in trust.lock.frozen:
+        also = {*frozen.held.files, *frozen.held.pins, *loaded}
+        now = survey(root, frozen.scope, listed, deadline, also)
+        found = list(_changes(root, trust, frozen, now))
+        strays = frozenset(c.path for c in found if not _counts(c, frozen, now, loaded))
+        found = [c for c in found if c.path not in strays]
+        found = [c for c in found if not tolerance.excuses(c, trust.lock.whole)]
+        added = [c for c in found if c.kind is Kind.ADDED and not c.field]
+        new = {c.path for c in added if may_be_added(frozen, c.path, listed.paths)}
+        changed = tuple(change for change in found if change.path not in new)
+        drifts[frozen.contract.id] = ContractDrift(now, changed, tuple(sorted(new)), strays)
+    return Drift(tuple(_own_changes(root, trust)), drifts, tolerance.notes())
+
+
+def _changes(root: Path, trust: Trust, frozen: Frozen, now: Survey) -> Iterator[Change]:
+    expected = _as_approved(frozen.held, trust.approval.variants if trust.approval else {})
+    found = changes.in_held(expected, now.held)
+    yield from (change for change in found if change.path not in now.unreadable)
+    for path, error in now.unreadable.items():
+        yield Change(path, Kind.UNREADABLE, problem=error.problem)
+    named = {change.path for change in found}
+    for path, times in (trust.approval.credential_times if trust.approval else {}).items():
+        if path in now.held.whole and path not in named and times_of(root / path) != times:
+            yield Change(path, Kind.CHANGED)
+
+
+def _as_approved(held: Held, variants: Mapping[str, str]) -> Held:
+    if not variants:
+        return held
+    whole = {path: variants.get(path, value) for path, value in held.whole.items()}
+    fields = {path: fields for path, fields in held.pins.items() if "" not in fields}
+    return Held({path: value for path, value in whole.items() if value}, fields)
+
+
+def _counts(change: Change, frozen: Frozen, now: Survey, loaded: Collection[str]) -> bool:
+    """A new file that git ignores is a run's or a person's own, unless it can shape the run."""
+    path = change.path
+    if change.kind is not Kind.ADDED or path not in now.held.ignored:
+        return True
+    return is_code(path) or path in loaded or frozen.scope.any_pin.matches(path)
+
+
+def may_be_added(frozen: Frozen, path: str, project_files: Collection[str]) -> bool:
+    """Whether allow_new admits this file: a test or its data, never what loads by itself."""
+    if not frozen.contract.allow_new or frozen.scope.any_pin.matches(path):
+        return False
+    if any(runner.loads_by_itself(path) for runner in execute.named(frozen.seen.runners)):
+        return False
+    return not _shadows_a_module(path, project_files)
+
+
+def _shadows_a_module(path: str, project_files: Collection[str]) -> bool:
+    """Test folders are often on sys.path, where tests/tax.py would stand in for the real tax."""
+    if not path.endswith((".py", ".pyc", ".so")):
+        return False
+    parts = path.split("/")
+    module = parts[-2] if name_of(path) == "__init__.py" and parts[1:] else parts[-1].split(".")[0]
+    if module.startswith("test") or module.endswith("_test"):
+        return False
+    if module in sys.stdlib_module_names or module == "pytest":
+        return True
+    tops = tuple(
+        f"{above}{module}{end}" for above in ("", "src/") for end in (".py", "/__init__.py")
+    )
+    beside = path.removesuffix("/__init__.py") + ".py"
+    return any(other != path and (other in tops or other == beside) for other in project_files)
+
+
+def _own_changes(root: Path, trust: Trust) -> Iterator[Change]:
+    try:
+        data = lock.read_data(root)
+        if data != trust.lock.data:
+            yield Change(lock.FILE, Kind.REMOVED if data is None else Kind.CHANGED)
+    except BadFile as error:
+        yield Change(lock.FILE, Kind.UNREADABLE, problem=error.problem)
+    try:
+        if config := contracts.read(root):
+            yield from changes.in_config(trust.lock.config, config)
+        else:
+            yield Change(contracts.FILE, Kind.REMOVED)
+    except BadFile as error:
+        yield Change(contracts.FILE, Kind.UNREADABLE, problem=error.problem)
+    for folder, value in (trust.approval.virtualenv_digests if trust.approval else {}).items():
+        if (now := virtualenv_digest(Path(folder))) != value:
+            name = os.path.relpath(Path(folder, "pyvenv.cfg"), root)
+            yield Change(name, Kind.CHANGED if now else Kind.REMOVED)
+
+
+def times_of(path: Path) -> str:
+    """All that we may know of a credential file's content, beside its size."""
+    status = path.lstat()
+    return f"{status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def virtualenv_digest(folder: Path) -> str:
+    try:
+        settings = documents.read_bytes(folder / "pyvenv.cfg", "pyvenv.cfg")
+    except BadFile:
+        return digest.SPECIAL
+    if settings is None:
+        return digest.ABSENT
+    interpreters = (folder / "bin" / name for name in ("python", "python3"))
+    links = [os.readlink(path) if path.is_symlink() else "" for path in interpreters]
+    return digest.of_bytes(b"\0".join([settings, *map(os.fsencode, links)]))

@@ -1,0 +1,117 @@
+"""Stores a freeze so that a kill or a full disk leaves the old state or the new.
+
+The approval is noted as pending, necro.toml is written, and then the lock: that one rename
+decides. `settle` afterwards keeps the approval if the lock is there, and otherwise undoes the rest.
+"""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from .. import approvals, contracts, copies, documents, drift, limits, lock, storage
+from ..approvals import Approval, Pending, Record
+from ..deadline import Deadline
+from ..errors import BadFile, NecroError, Refusal
+from ..lock import Lock
+from ..project import Project
+from ..tree import digest
+from ..tree.credentials import is_credential
+from ..trust import Trust
+
+
+def config_bytes(project: Project) -> bytes | None:
+    return documents.read_bytes(project.root / contracts.FILE, contracts.FILE)
+
+
+def approval_for(
+    project: Project,
+    new: Lock,
+    config: bytes,
+    virtualenvs: Mapping[str, str],
+    variants: Mapping[str, str],
+) -> Approval:
+    """Keep copies of all that the lock holds, and note what is true of it on this machine."""
+    root, whole = project.root, {**new.whole, **variants}
+    for path, value in whole.items():
+        copies.keep(project, path, value)
+    copies.keep_data(project, new.data)
+    kept = {contracts.FILE: copies.keep_data(project, config)}
+    for path in _with_pinned_fields(project, new) - whole.keys():
+        with suppress(BadFile):
+            if (data := documents.read_bytes(root / path, path)) is not None:
+                kept[path] = copies.keep_data(project, data)
+    credentials = (path for path, value in whole.items() if value.startswith(digest.SIZE))
+    return Approval(
+        lock=new.hash,
+        copies=kept,
+        variants=variants,
+        credential_times={path: drift.times_of(root / path) for path in credentials},
+        virtualenvs=virtualenvs,
+        virtualenv_digests={f: drift.virtualenv_digest(Path(f)) for f in virtualenvs.values()},
+    )
+
+
+def _with_pinned_fields(project: Project, new: Lock) -> set[str]:
+    """Also those in which every pinned field is absent: restore must not take them away."""
+    found = drift.find(project.root, Trust(new), Deadline.after(limits.CHECK_BUDGET_SECONDS))
+    paths = {path for each in found.contracts.values() for path in each.survey.snapshot.digests}
+    return {path for path in paths if not is_credential(path)}
+
+
+def store(
+    project: Project, approval: Approval, data: bytes, config: bytes, config_before: bytes | None
+) -> None:
+    with approvals.changing(project):
+        if config_bytes(project) != config_before:
+            raise Refusal(f"{contracts.FILE} changed during the freeze. Type /necro freeze again.")
+        before = "" if config_before is None else copies.keep_data(project, config_before)
+        record = approvals.read_or_empty(project)
+        approvals.write(project, replace(record, pending=Pending(project.branch, approval, before)))
+        try:
+            if config != config_before:
+                storage.write(project.root / contracts.FILE, config, replace=bool(before))
+            if _lock_data(project) != data:
+                storage.write(project.root / lock.FILE, data)
+        finally:
+            with suppress(NecroError):
+                _settle(project)
+
+
+def settle(project: Project) -> None:
+    """Finish or undo a freeze that was cut short."""
+    with suppress(NecroError, OSError):
+        if approvals.read(project).pending:
+            with approvals.changing(project):
+                _settle(project)
+
+
+def _settle(project: Project) -> None:
+    record = approvals.read(project)
+    if (pending := record.pending) is None:
+        return
+    if digest.of_bytes(_lock_data(project) or b"") == pending.approval.lock:
+        approvals.write(project, _with(record, pending.branch, pending.approval))
+        return
+    ours = digest.of_bytes(config_bytes(project) or b"") == pending.approval.copies[contracts.FILE]
+    if ours and not pending.config_before:
+        (project.root / contracts.FILE).unlink()
+    elif ours and (copy := copies.find(project, contracts.FILE, pending.config_before)):
+        storage.write(project.root / contracts.FILE, copy.data)
+    approvals.write(project, replace(record, pending=None))
+
+
+def _with(record: Record, branch: str, approval: Approval) -> Record:
+    # An approval from before `git init`, or from a detached HEAD, has no branch to go back to.
+    branches = {name: a for name, a in record.branches.items() if name not in ("", "HEAD")}
+    unfrozen = {name: a for name, a in record.unfrozen.items() if name != branch}
+    return Record({**branches, branch: approval}, unfrozen)
+
+
+def _lock_data(project: Project) -> bytes | None:
+    try:
+        return lock.read_data(project.root)
+    except BadFile:
+        if (project.root / lock.FOLDER).is_symlink():
+            raise
+        return None

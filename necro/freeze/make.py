@@ -1,0 +1,193 @@
+"""One freeze, from reading necro.toml to storing the lock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from .. import check, contracts, documents, history, lock, storage, trust, verdict
+from ..changes import Change
+from ..comparison import Comparison, compare
+from ..contracts import Config, Contract
+from ..errors import BadFile, NewerFormat, Refusal
+from ..history import History
+from ..lock import Lock, Seen
+from ..project import Project, is_too_wide
+from ..results import Judgement, Result
+from ..trust import Trust
+from . import again, commit, first, soundness, writer
+from .baseline import Baseline, Freezer
+from .first import Chosen
+
+
+@dataclass(frozen=True)
+class Request:
+    command: str | None = None
+    allow_new: bool = False
+    accept: bool = False
+    waive: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Made:
+    lock: Lock
+    result: Result  # where the tests stand
+    baselines: tuple[Baseline, ...]
+    differences: tuple[Change, ...]  # from the old lock
+    kept: bool  # the old lock still serves
+    chosen: Chosen | None  # if we wrote necro.toml
+    waived: tuple[str, ...]
+
+
+class NeedsAccept(Refusal):
+    def __init__(self, comparisons: tuple[Comparison, ...], others: Sequence[Change]) -> None:
+        super().__init__("an agent's turn made these changes.")
+        self.comparisons = comparisons
+        self.others = tuple(others)
+
+
+def freeze(freezer: Freezer, request: Request) -> Made:
+    root = freezer.project.root
+    if is_too_wide(root):
+        raise Refusal(f"{root} is not a project's folder. Start Hermes inside the project.")
+    with storage.exclusive(root, freezer.deadline, "another check of this project"):
+        return _Freeze(freezer, request).make()
+
+
+class _Freeze:
+    def __init__(self, freezer: Freezer, request: Request) -> None:
+        self._freezer, self._request, self._project = freezer, request, freezer.project
+        self._previous = _previous(self._project)
+        self._history = history.read(self._project)
+
+    def make(self) -> Made:
+        before = commit.config_bytes(self._project)
+        chosen = None
+        if before is None:
+            chosen = first.choose(self._freezer, self._request.command)
+            data = self._edited(writer.new_file(chosen.config)).encode()
+        else:
+            text = documents.decode(before, contracts.FILE)
+            data = before if (edited := self._edited(text)) == text else edited.encode()
+        config = contracts.parse(documents.decode(data, contracts.FILE))
+        baselines = self._baselines(config, chosen)
+        new = self._lock(config, baselines)
+        differences = self._accepted(new)
+        kept = self._previous is not None and again.still_serves(self._previous.lock, new)
+        new = self._previous.lock if self._previous and kept else new
+        self._store(new, baselines, data, before, kept)
+        result = _standing(self._project, new, baselines)
+        history.update(self._project, lambda _: History())
+        history.record(self._project, new.hash, result)
+        self._project.save_snapshot()
+        return Made(new, result, baselines, differences, kept, chosen, self._request.waive)
+
+    def _edited(self, text: str) -> str:
+        if self._request.waive:
+            text = writer.with_waiver(text, contracts.parse(text), self._request.waive)
+        return (
+            writer.with_allow_new(text, contracts.parse(text)) if self._request.allow_new else text
+        )
+
+    def _baselines(self, config: Config, chosen: Chosen | None) -> tuple[Baseline, ...]:
+        if chosen:
+            pairs = zip(chosen.baselines, config.contracts, strict=True)
+            return tuple(replace(baseline, contract=contract) for baseline, contract in pairs)
+        if self._request.command:
+            raise Refusal(
+                f"{contracts.FILE} already names the command (`{config.contracts[0].run}`). "
+                "Edit its run line, or delete the file, then type /necro freeze."
+            )
+        # Nothing runs until the person has seen what an agent changed.
+        seen = [Seen(outputs=self._earlier_outputs(contract)) for contract in config.contracts]
+        held = [
+            self._freezer.held(config, *pair) for pair in zip(config.contracts, seen, strict=True)
+        ]
+        for contract, files in zip(config.contracts, held, strict=True):
+            soundness.require_files(contract, files)
+        if self._previous:
+            unrun = lock.build(config, list(zip(held, seen, strict=True)))
+            self._require_accept(again.in_files(self._previous.lock, unrun), [])
+        return tuple(self._freezer.run(config, contract) for contract in config.contracts)
+
+    def _earlier_outputs(self, contract: Contract) -> tuple[str, ...]:
+        """A run may write a file only when it is absent, so what one wrote stays an output."""
+        earlier = self._previous.lock.frozen if self._previous else ()
+        return next((f.seen.outputs for f in earlier if f.contract.id == contract.id), ())
+
+    def _lock(self, config: Config, baselines: tuple[Baseline, ...]) -> Lock:
+        entries = []
+        for baseline in baselines:
+            wrote = tuple(
+                dict.fromkeys((*self._earlier_outputs(baseline.contract), *baseline.wrote))
+            )
+            entries.append(self._freezer.entry(config, baseline, wrote))
+            soundness.require_files(baseline.contract, entries[-1][0])
+            soundness.require_selection(baseline.contract, baseline.run, config.waived)
+        new = lock.build(config, entries)
+        soundness.require_frozen_targets(self._project.root, new)
+        return lock.parse(new.data)
+
+    def _accepted(self, new: Lock) -> tuple[Change, ...]:
+        if self._previous is None:
+            return ()
+        old = self._previous.lock
+        differences, lost = again.in_files(old, new), again.lost(old, new)
+        # A file that left the lock and is still there became an output: the code wrote it.
+        freed = [c for c in differences if c.path in old.whole and _is_output(new, c.path)]
+        suspect = [*lost, *(freed if old.config == new.config else ())]
+        self._require_accept(differences, suspect if self._history.agent_worked else [])
+        return (*differences, *lost)
+
+    def _require_accept(self, differences: list[Change], suspect: list[Change]) -> None:
+        theirs = list(dict.fromkeys([*again.by_agent(differences, self._history), *suspect]))
+        if theirs and self._previous and not self._request.accept:
+            others = [change for change in differences if change not in theirs]
+            raise NeedsAccept(compare(self._project, self._previous, theirs), others)
+
+    def _store(
+        self,
+        new: Lock,
+        baselines: tuple[Baseline, ...],
+        data: bytes,
+        before: bytes | None,
+        kept: bool,
+    ) -> None:
+        virtualenvs = {b.contract.id: b.virtualenv for b in baselines if b.virtualenv}
+        approval = commit.approval_for(self._project, new, data, virtualenvs, {})
+        earlier = self._previous.approval if self._previous else None
+        here = not kept or bool(earlier and earlier.frozen_here)
+        commit.store(self._project, replace(approval, frozen_here=here), new.data, data, before)
+
+
+def _is_output(new: Lock, path: str) -> bool:
+    return any(frozen.scope.outputs.matches(path) for frozen in new.frozen)
+
+
+def _previous(project: Project) -> Trust | None:
+    """The lock to compare with: the one last approved, else one that came with the code."""
+    try:
+        present = lock.parse(data) if (data := lock.read_data(project.root)) else None
+    except NewerFormat:
+        raise
+    except BadFile:  # such as a merge conflict, which this freeze replaces
+        present = None
+    return trust.last_approved(project) or (Trust(present) if present else None)
+
+
+def _standing(project: Project, new: Lock, baselines: tuple[Baseline, ...]) -> Result:
+    judgements = []
+    for frozen, baseline in zip(new.frozen, baselines, strict=True):
+        run = baseline.run
+        foreign = check.foreign_code(project, run)
+        observed = verdict.Observed(run, 0, foreign_code=foreign, changed=baseline.source_written)
+        judgements.append(
+            Judgement(
+                id=frozen.contract.id,
+                run=frozen.contract.run,
+                evidence=frozen.seen.evidence,
+                findings=tuple(verdict.findings(frozen, observed)),
+                counts=verdict.counts(frozen, run),
+                seconds=run.ended.seconds,
+                output=run.ended.tail,
+            )
+        )
+    return Result(tuple(judgements))

@@ -1,0 +1,65 @@
+"""Refuses a lock that could not keep its promise."""
+
+import os
+from pathlib import Path
+
+from .. import patterns
+from ..contracts import Contract
+from ..errors import Refusal
+from ..lock import Held, Lock
+from ..runners import execute
+from ..runners.execute import Run
+from ..tree import digest
+from ..tree.kinds import is_code
+
+
+def require_files(contract: Contract, held: Held) -> None:
+    if held.files or (not contract.files and "cargo" in contract.run):
+        return
+    if contract.files:
+        listed = ", ".join(contract.files)
+        raise Refusal(f"{contract.id}: files ({listed}) matches nothing. Mend it in necro.toml.")
+    if not held.pins:
+        raise Refusal(
+            f"`{contract.run}` has no test files that we can find. Write necro.toml with a "
+            '[[contract]] that has id, run and files = ["…"], then type /necro freeze.'
+        )
+
+
+def require_frozen_targets(root: Path, lock: Lock) -> None:
+    """Only a link's text is pinned, so what a frozen link leads to must be frozen too."""
+    for frozen in lock.frozen:
+        for path, value in frozen.held.files.items():
+            if value.startswith(digest.LINK) and not _leads_to_frozen(root, path, lock):
+                raise Refusal(
+                    f"{path} is a link to content that is not frozen. Put the file itself there, "
+                    f'add its target to files in necro.toml, or leave it out with "!{patterns.literal(path)}".'
+                )
+
+
+def _leads_to_frozen(root: Path, path: str, lock: Lock) -> bool:
+    target = Path(os.path.realpath(root / path))
+    if not os.path.exists(target):
+        return not is_code(path)  # a dangling link is a common fixture
+    if not target.is_relative_to(root):
+        return False
+    inside = target.relative_to(root).as_posix()
+    if target.is_dir():
+        return any(frozen.scope.files.matches(f"{inside}/x") for frozen in lock.frozen)
+    return inside in lock.whole
+
+
+def require_selection(contract: Contract, run: Run, waived: tuple[str, ...]) -> None:
+    selects = bool(run.reports) and all(runner.selects for runner in execute.named(run.reports))
+    if contract.allow_new and not selects:
+        raise Refusal(
+            f"allow_new needs a runner that can leave files out, and `{contract.run}` cannot. "
+            "Freeze without it, and freeze again after tests are added."
+        )
+    names = set(waived)
+    for case in run.cases:
+        if names.intersection((case.file, case.test, case.label)):
+            raise Refusal(
+                f"`{contract.run}` cannot leave {case.label} out. Skip it in its own file, "
+                "then type /necro freeze."
+            )

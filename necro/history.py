@@ -1,0 +1,80 @@
+"""What happened last in a project. It shapes messages and the order of work, never a verdict."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field, replace
+
+from . import approvals, documents, limits, storage
+from .errors import NecroError
+from .fields import Fields
+from .project import Project
+from .results import Result
+
+FORMAT = 1
+_FILE = "history.json"
+
+
+@dataclass(frozen=True)
+class LastRun:
+    """The last full run of one contract."""
+
+    seconds: float
+    passed: int
+    total: int
+    failing: tuple[str, ...] = ()  # tests, and files that did not load
+
+
+@dataclass(frozen=True)
+class History:
+    lock: str = ""  # the lock that `runs` and `verdict` are about
+    runs: Mapping[str, LastRun] = field(default_factory=dict)
+    verdict: str = ""
+    receipt: str = ""
+    agent_changes: tuple[str, ...] = ()  # frozen paths that a turn changed since the freeze
+    agent_worked: bool = False  # whether a turn changed anything since the freeze
+
+    def runs_of(self, lock: str) -> Mapping[str, LastRun]:
+        return self.runs if lock == self.lock else {}
+
+
+def read(project: Project) -> History:
+    with suppress(NecroError):
+        if data := documents.read_bytes(project.data / _FILE, _FILE, limits.STORED_BYTES):
+            top = Fields(storage.from_json(documents.decode(data, _FILE), _FILE, FORMAT), _FILE)
+            runs = top.inner("runs")
+            return History(
+                top.one("lock", str),
+                {contract: _last_run(runs.inner(contract)) for contract in runs.values},
+                top.one("verdict", str),
+                top.one("receipt", str),
+                top.many("agent_changes", str),
+                top.one("agent_worked", bool),
+            )
+    return History()
+
+
+def _last_run(entry: Fields) -> LastRun:
+    counts = entry.one("passed", int), entry.one("total", int)
+    return LastRun(entry.one("seconds", float), *counts, entry.many("failing", str))
+
+
+def record(project: Project, lock: str, result: Result) -> None:
+    def with_result(old: History) -> History:
+        runs = dict(old.runs_of(lock))
+        for judgement in result.judgements:
+            if (seconds := judgement.seconds) is not None:
+                counts, failing = judgement.counts, tuple(judgement.failing)
+                runs[judgement.id] = LastRun(seconds, counts.passed, counts.total, failing)
+        receipt = result.receipt or (old.receipt if old.lock == lock else "")
+        return replace(old, lock=lock, runs=runs, verdict=result.verdict.value, receipt=receipt)
+
+    update(project, with_result)
+
+
+def update(project: Project, change: Callable[[History], History]) -> None:
+    """Losing this record loses no verdict, so a disk that refuses it is no error."""
+    with suppress(NecroError, OSError), approvals.changing(project):
+        old = read(project)
+        if (new := change(old)) != old:
+            data = storage.to_json({"format": FORMAT, **asdict(new)})
+            storage.write(project.data / _FILE, data, durable=False)

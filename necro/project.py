@@ -1,0 +1,118 @@
+"""A project's root, and its place in the plugin's data."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from . import contracts, lock
+from .deadline import Deadline
+from .recent import Recent
+from .tree import cache, digest, git, snapshot
+from .tree.snapshot import NOTHING, Snapshot
+
+PLUGIN = "contract-necromancer"
+APPROVALS = "approvals.json"
+
+_MANIFESTS = (
+    *("pyproject.toml", "setup.py", "setup.cfg", "package.json", "go.mod", "Cargo.toml"),
+    *("pom.xml", "build.gradle", "build.gradle.kts", "manage.py"),
+)
+_snapshots: Recent[Path, Snapshot] = Recent(4)
+
+
+def default_home() -> Path:
+    """Hermes's home, for a command that runs without Hermes."""
+    if named := os.environ.get("HERMES_HOME", "").strip():
+        return Path(os.path.abspath(os.path.expanduser(named)))
+    home = Path(os.path.expanduser("~"), ".hermes")
+    with suppress(OSError, ValueError):
+        profile = home / "profiles" / (home / "active_profile").read_text().strip()
+        if profile.parent.name == "profiles" and profile.is_dir():
+            return profile
+    return home
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+    home: Path  # Hermes's
+
+    @property
+    def plugin_data(self) -> Path:
+        return self.home / "plugin-data" / PLUGIN
+
+    @cached_property
+    def data(self) -> Path:
+        return self.plugin_data / "projects" / digest.of_bytes(os.fsencode(self.root))[:20]
+
+    @property
+    def has_approvals(self) -> bool:
+        return os.path.lexists(self.data / APPROVALS)
+
+    @property
+    def has_lock(self) -> bool:
+        return os.path.lexists(self.root / lock.FILE)
+
+    @property
+    def branch(self) -> str:
+        checkout = git.Checkout.around(self.root)
+        return checkout.branch if checkout else ""
+
+    def worktrees(self) -> list["Project"]:
+        """This project as it stands in the repository's other worktrees."""
+        if (checkout := git.Checkout.around(self.root)) is None:
+            return []
+        inner = self.root.relative_to(checkout.top)
+        return [Project(top / inner, self.home) for top in checkout.other_tops()]
+
+    def snapshot(self, deadline: Deadline) -> Snapshot:
+        """Every project file, read again only where it may have changed."""
+        known = _snapshots.get(self.data, NOTHING)
+        if known is NOTHING:
+            known = cache.load(self.data / "snapshot")
+        taken = snapshot.take(self.root, deadline, known)
+        _snapshots.put(self.data, taken)
+        return taken
+
+    def save_snapshot(self) -> None:
+        if (taken := _snapshots.get(self.data, NOTHING)) is not NOTHING:
+            cache.save(self.data / "snapshot", taken)
+
+
+def frozen_around(folder: Path, home: Path) -> list[Project]:
+    """Every project at or above a folder that has a lock or had one approved, innermost first."""
+    projects = (Project(root, home) for root in (folder, *folder.parents))
+    return [project for project in projects if project.has_lock or project.has_approvals]
+
+
+def find(folder: Path, home: Path) -> Project:
+    """The project that a command typed in this folder is about."""
+    folder = folder.resolve()
+    checkout = git.Checkout.around(folder)
+    top = checkout.top if checkout and not is_too_wide(checkout.top) else None
+    roots = [r for r in (folder, *folder.parents) if top is None or r.is_relative_to(top)]
+    projects = [Project(root, home) for root in roots]
+    for project in projects:  # an approved project outranks a lock that was put inside it
+        if project.has_approvals:
+            return project
+    for project in projects:
+        if project.has_lock or os.path.lexists(project.root / contracts.FILE):
+            return project
+    return Project(top or _nearest_with_manifest(roots), home)
+
+
+def _nearest_with_manifest(roots: list[Path]) -> Path:
+    for root in roots:
+        if is_too_wide(root):
+            break
+        if any(os.path.exists(root / name) for name in (*_MANIFESTS, "tests", "test")):
+            return root
+    return roots[0]
+
+
+def is_too_wide(root: Path) -> bool:
+    """The home folder, a folder above it, the disk's root or the shared temporary folder."""
+    home = Path(os.path.realpath(os.path.expanduser("~")))
+    return home.is_relative_to(root) or root == Path(os.path.realpath("/tmp"))

@@ -1,0 +1,42 @@
+"""The one place that turns an error into words."""
+
+from ..commands.refusals import FilesDiffer
+from ..errors import NecroError, OutOfTime
+from ..freeze.baseline import Unusable
+from ..freeze.make import NeedsAccept
+from . import files, phrases, text
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, NeedsAccept):
+        others = f"Also different: {phrases.changes(error.others, 8)}." if error.others else ""
+        return text.lines(
+            "Not frozen yet. These changes came from an agent's work:",
+            *files.comparisons(error.comparisons, 12),
+            others,
+            "To keep them, type /necro freeze --accept. To undo them, /necro restore.",
+        )
+    if isinstance(error, FilesDiffer):
+        return (
+            f"The files differ from the lock: {phrases.changes(error.changes, 8)}. {error.advice}"
+        )
+    if isinstance(error, Unusable):
+        cause = f"Nothing was frozen: {text.line(str(error), 600)}"
+        return text.lines(cause, text.quoted(error.output, 800), text.line(error.advice, 900))
+    if isinstance(error, OutOfTime):
+        return text.sentence(f"{cause_of(error)} Raise check_budget_seconds, or pass --budget.")
+    return text.sentence(cause_of(error))
+
+
+def cause_of(error: BaseException) -> str:
+    """One line, to follow a colon."""
+    if isinstance(error, NecroError):
+        return text.line(str(error), 900)
+    if isinstance(error, KeyboardInterrupt):
+        return "stopped before the end, so nothing was judged."
+    if isinstance(error, MemoryError):
+        return "this machine ran out of memory."
+    if isinstance(error, OSError) and error.strerror:
+        return text.line(f"{error.filename or 'the system said'}: {error.strerror}.", 600)
+    fault = text.line(f"{type(error).__name__}: {error}", 300)
+    return f"contract-necromancer hit a fault of its own ({fault}). Please report it."

@@ -1,0 +1,45 @@
+"""The replies to diff and restore."""
+
+from collections.abc import Iterator, Sequence
+
+from ..commands.diff import Differences
+from ..comparison import Comparison
+from ..restore import Restored
+from . import phrases, text
+
+_LINES_A_FILE = 60
+
+
+def comparisons(found: Sequence[Comparison], files: int = 40) -> Iterator[str]:
+    for comparison in found[:files]:
+        yield f"{phrases.changes(comparison.changes, 8)}."
+        yield from (f"  | {text.inert(line)[:200]}" for line in comparison.lines[:_LINES_A_FILE])
+        if (more := len(comparison.lines) - _LINES_A_FILE) > 0:
+            yield f"  and {text.count(more, 'more line')}"
+    if found[files:]:
+        yield f"And {text.count(len(found) - files, 'more file')}."
+
+
+def differences(found: Differences) -> str:
+    names = [text.name(path) for path in found.new_files]
+    new = f"Added under allow_new: {text.few(names, 12)}." if names else ""
+    if not found.comparisons:
+        return text.lines("The frozen files and settings are as the lock has them.", new)
+    advice = "To keep this, type /necro freeze. To undo it, /necro restore."
+    return text.lines(*comparisons(found.comparisons), new, advice)
+
+
+def restored(done: Restored) -> str:
+    def listed(lead: str, paths: Sequence[str], after: str = "") -> str:
+        return f"{lead} {text.few([text.name(p) for p in paths], 12)}.{after}" if paths else ""
+
+    unkept = " Get that back from git or a backup, or type /necro freeze to keep it as it is."
+    said = text.lines(
+        listed("Put back", done.put_back),
+        listed("Took away", done.taken_away),
+        listed("There is no copy of", done.no_copy, unkept),
+        f"What was there, with any other edits to it, is kept in {done.kept_in}"
+        if done.kept_in
+        else "",
+    )
+    return said or "Nothing to restore: the frozen files are as they were."

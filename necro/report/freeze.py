@@ -1,0 +1,129 @@
+"""The replies to freeze, approve, waive and unfreeze."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+
+from ..changes import Change
+from ..commands.approve import Approved
+from ..commands.unfreeze import Unfrozen
+from ..commands.waive import Failing
+from ..freeze.make import Made
+from ..lock import Frozen, Lock
+from ..results import Fault, Judgement, Verdict
+from . import check, phrases, text
+
+_RED = (Fault.FAILED, Fault.UNLOADED)
+
+
+def made(done: Made) -> str:
+    waived = f"Waived {text.few([text.name(test) for test in done.waived])}." if done.waived else ""
+    out = [waived, *_differences([c for c in done.differences if not done.waived])]
+    out.append("Frozen, with the same lock as before." if done.kept else "Frozen.")
+    for frozen, judgement, baseline in zip(
+        done.lock.frozen, done.result.judgements, done.baselines, strict=True
+    ):
+        out += contract_lines(frozen, baseline.virtualenv)
+        out += _standing(judgement)
+    if done.chosen:
+        for label, error in done.chosen.left_out:
+            out.append(f"Not frozen: {text.line(label)}. {text.line(str(error), 400)}")
+        out += (text.line(note, 600) for note in done.chosen.proposal.notes)
+        if names := done.chosen.proposal.suggested_env:
+            out.append(
+                f"Not passed, as they may be secrets: {text.few(names, 6)}. "
+                "If the tests need one, add it to env in necro.toml."
+            )
+    out.append(
+        "Commit necro.toml and .necro/. To change this, edit necro.toml and type /necro freeze; "
+        "to undo it, /necro unfreeze."
+    )
+    return text.lines(*out)
+
+
+def _differences(found: Sequence[Change]) -> list[str]:
+    listed = text.bullets([phrases.change(change) for change in found])
+    return ["Different from the old lock:", *listed] if found else []
+
+
+def contract_lines(frozen: Frozen, virtualenv: str | None = None) -> Iterator[str]:
+    contract, held, seen = frozen.contract, frozen.held, frozen.seen
+    where = f" in {text.name(contract.cwd)}" if contract.cwd else ""
+    using = f", with {text.name(virtualenv.rpartition('/')[2])}" if virtualenv else ""
+    says = f" ({text.line(contract.says)})" if contract.says else ""
+    yield f"{text.line(contract.id)}: {text.code(contract.run)}{where} must pass{using}{says}."
+    patterns = text.few([text.line(pattern) for pattern in contract.files], 4)
+    locked = f"{text.count(len(held.files), 'file')} ({patterns})" if contract.files else "no file"
+    pins = f" and {text.count(len(contract.pins), 'pin')} on settings" if contract.pins else ""
+    yield f"  Locked: {locked}{pins}." + (" New tests may be added." if contract.allow_new else "")
+    if not seen.runners:
+        yield f"  No runner that we know started, so {phrases.EXIT_CODE_ONLY}."
+    elif loose := _held_by_name(frozen):
+        yield f"  {text.count(loose, 'test')} outside the locked files: held by name only."
+    if contract.env:
+        yield f"  Variables passed: {text.few(contract.env, 12)}."
+    if outputs := (*contract.outputs, *seen.outputs):
+        yield f"  A run may write: {text.few([text.line(pattern) for pattern in outputs], 6)}."
+
+
+def _held_by_name(frozen: Frozen) -> int:
+    whole = frozen.held.whole
+    folders = {path.rpartition("/")[0] or "." for path in whole}
+    files = ((test.partition("::")[0], cases) for test, cases in frozen.seen.tests.items())
+    return sum(cases for file, cases in files if file and file not in whole and file not in folders)
+
+
+def _standing(judgement: Judgement) -> Iterator[str]:
+    findings = judgement.findings
+    if judgement.evidence == "tests":
+        unloaded = sum(finding.fault is Fault.UNLOADED for finding in findings)
+        yield f"  Now: {phrases.standing(judgement.counts, unloaded)}."
+    elif not any(finding.fault is Fault.EXIT_CODE for finding in findings):
+        yield "  Now: it exits 0."
+    if red := [finding for finding in findings if finding.fault in _RED]:
+        more = f", and {len(red) - 1} more" if red[1:] else ""
+        yield f"  {phrases.finding(red[0])}{more}."
+    for finding in [finding for finding in findings if finding.fault not in _RED][:3]:
+        yield f"  Now: {phrases.finding(finding)}. {phrases.after_finding(finding)}".rstrip()
+        if finding.fault is Fault.UNFINISHED:
+            yield "  The lock lists only the tests that ran. Freeze again once the run ends."
+
+
+def contracts_of(lock: Lock) -> list[str]:
+    out = [line for frozen in lock.frozen for line in contract_lines(frozen)]
+    for waiver in lock.config.waivers:
+        why = f" ({text.line(waiver.why)})" if waiver.why else ""
+        out.append(f"Waived: {text.few([text.name(test) for test in waiver.tests], 20)}{why}.")
+    return out
+
+
+def approved(done: Approved) -> str:
+    using = [f"Using the virtualenv {text.name(folder)}." for folder in done.virtualenvs]
+    return text.lines(
+        *_differences(done.differences),
+        "Approved. These commands will run on this machine:",
+        *contracts_of(done.lock),
+        *using,
+        *(f"Note: {phrases.note(note)}" for note in done.notes),
+        "To undo it, type /necro unfreeze.",
+    )
+
+
+def failing(found: Failing) -> str:
+    result = found.result
+    red = [finding for finding in result.findings if finding.fault in _RED]
+    if not red:
+        reason = "" if result.verdict is Verdict.PASS else check.headline(result)
+        return text.lines("No test fails, so there is nothing to waive.", reason)
+    names = " ".join(shlex.quote(text.line(finding.subject, 400)) for finding in red[:30])
+    listed = text.bullets([phrases.finding(finding) for finding in red], 30)
+    return text.lines(
+        "These fail now:", *listed, "To leave them out, type:", f"/necro waive {names}"
+    )
+
+
+def unfrozen(done: Unfrozen) -> str:
+    gone = "The lock and its approval are" if done.had_lock else "The approval is"
+    return (
+        f"Unfrozen. {gone} gone; necro.toml and the receipts stay. "
+        "/necro freeze will list what changed meanwhile."
+    )

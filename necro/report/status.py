@@ -1,0 +1,75 @@
+"""The replies to status and receipts."""
+
+from collections.abc import Iterator
+
+from ..commands.receipts import Listed
+from ..commands.status import Status
+from ..receipts import Stored
+from ..trust import Obstacle
+from . import freeze, phrases, text
+
+
+def status(found: Status) -> str:
+    body = _frozen(found) if found.lock else _not_frozen(found)
+    return text.lines(*body, *(text.line(remark, 600) for remark in found.remarks))
+
+
+def _frozen(found: Status) -> Iterator[str]:
+    assert found.lock
+    root = text.name(str(found.root))
+    if found.obstacle:
+        yield f"Frozen in {root}, but not approved: {found.obstacle.value}"
+    else:
+        yield f"Frozen and approved in {root}."
+    yield from freeze.contracts_of(found.lock)
+    if found.new_files:
+        yield f"Added under allow_new: {text.few([text.name(path) for path in found.new_files])}."
+    if found.changes:
+        yield "Changed since the freeze:"
+        yield from text.bullets([phrases.change(change) for change in found.changes])
+        yield "" if found.obstacle else phrases.after_changes(found.changes)
+    past = found.history
+    if past.verdict:
+        passed, total = (
+            sum(getattr(r, n) for r in past.runs.values()) for n in ("passed", "total")
+        )
+        counted = f", {passed} of {total} tests passing" if total else ""
+        receipt = f" Last receipt: {past.receipt[:12]}." if past.receipt else ""
+        yield f"Last run: {text.line(past.verdict)}{counted}.{receipt}"
+
+
+def _not_frozen(found: Status) -> Iterator[str]:
+    if found.obstacle and found.obstacle is not Obstacle.NOT_FROZEN:
+        yield text.sentence(found.obstacle.value)
+    yield f"Nothing is frozen in {text.name(str(found.root))}."
+    if not found.would_lock:
+        yield "No tests were found. Write one, or name the command: /necro freeze <command>"
+        return
+    yield "/necro freeze, typed in Hermes, would lock:"
+    for contract, files in found.would_lock:
+        where = f" in {text.name(contract.cwd)}" if contract.cwd else ""
+        patterns = text.few([text.line(pattern) for pattern in contract.files], 4)
+        yield (
+            f"{text.line(contract.id)}: {text.code(contract.run)}{where}, "
+            f"{text.count(files, 'file')}"
+            f" ({patterns or 'held by name only'}) and {text.count(len(contract.pins), 'pin')} on "
+            "settings."
+        )
+
+
+def receipts(listed: Listed) -> str:
+    if not listed.receipts:
+        return "No receipts yet. `necro check` leaves one when the tests pass."
+    return text.lines(*(_receipt(stored, listed.lock) for stored in listed.receipts))
+
+
+def _receipt(stored: Stored, lock: str) -> str:
+    if (found := stored.receipt) is None:
+        return f"{stored.hash[:12]}  {text.line(stored.problem.problem if stored.problem else '')}"
+    parts = [
+        f"{text.line(entry.id)} "
+        + (f"{entry.passed} passed" if entry.evidence == "tests" else phrases.EXIT_CODE_ONLY)
+        for entry in found.contracts
+    ]
+    older = "" if found.lock == lock else "  (superseded)"
+    return f"{stored.hash[:12]}  {text.line(found.time)}  {text.few(parts)}{older}"

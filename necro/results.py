@@ -1,0 +1,143 @@
+"""What a check found."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from .changes import Change
+from .notes import Note
+
+
+class Verdict(Enum):
+    """In rising order of weight: the heaviest among the contracts is the check's."""
+
+    PASS = "pass"
+    UNCHECKED = "unchecked"
+    FAIL = "fail"
+    TAMPERED = "tampered"
+
+    @property
+    def weight(self) -> int:
+        return list(Verdict).index(self)
+
+
+class Fault(Enum):
+    """In the order in which they are told."""
+
+    TOUCHED_IN_RUN = auto()
+    UNLOADED = auto()
+    FAILED = auto()
+    NO_REPORT = auto()
+    UNFINISHED = auto()
+    DISARMED = auto()
+    SKIPPED = auto()
+    MISSING = auto()
+    FEWER_CASES = auto()
+    NO_TESTS_IN_FILE = auto()
+    NONE_PASSED = auto()
+    EXIT_CODE = auto()
+    CANNOT_START = auto()
+    OUT_OF_TIME = auto()
+    TOO_SLOW = auto()
+    FOREIGN_CODE = auto()
+    CHANGED_IN_RUN = auto()
+
+
+_CANNOT_TELL = {
+    Fault.CANNOT_START,
+    Fault.OUT_OF_TIME,
+    Fault.TOO_SLOW,
+    Fault.FOREIGN_CODE,
+    Fault.CHANGED_IN_RUN,
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    fault: Fault
+    subject: str = ""  # a test, a file or a command
+    summary: str = ""
+    detail: str = ""
+    test: str = ""  # the subject without its parameters
+
+    @property
+    def is_about_a_change(self) -> bool:
+        return self.fault in (Fault.TOUCHED_IN_RUN, Fault.CHANGED_IN_RUN)
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.fault is Fault.TOUCHED_IN_RUN:
+            return Verdict.TAMPERED
+        return Verdict.UNCHECKED if self.fault in _CANNOT_TELL else Verdict.FAIL
+
+
+@dataclass(frozen=True)
+class Counts:
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0  # with those expected to fail
+    waived: int = 0
+    new: int = 0  # passed under allow_new, apart from the frozen tests
+    total: int = 0  # how many would have to pass
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """One contract's result."""
+
+    id: str
+    run: str
+    evidence: str
+    findings: tuple[Finding, ...] = ()
+    changes: tuple[Change, ...] = ()
+    counts: Counts = Counts()
+    seconds: float | None = None  # None unless the whole contract was started
+    output: str = ""
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.changes:
+            return Verdict.TAMPERED
+        verdicts = [finding.verdict for finding in self.findings]
+        unjudged = Verdict.UNCHECKED if self.seconds is None else Verdict.PASS
+        return max(verdicts, key=lambda verdict: verdict.weight, default=unjudged)
+
+    @property
+    def failing(self) -> list[str]:
+        """The tests that keep this from a pass, without their parameters."""
+        return list(dict.fromkeys(finding.test for finding in self.findings if finding.test))
+
+
+@dataclass(frozen=True)
+class Result:
+    """The result of every contract."""
+
+    judgements: tuple[Judgement, ...] = ()
+    notes: tuple[Note, ...] = ()
+    receipt: str | None = None
+    obstacle: str = ""  # why we could not judge, or not vouch for a pass
+    passed_before: int | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = [judgement.verdict for judgement in self.judgements]
+        if self.obstacle or not verdicts:
+            verdicts.append(Verdict.UNCHECKED)
+        return max(verdicts, key=lambda verdict: verdict.weight)
+
+    @property
+    def changes(self) -> list[Change]:
+        return list(dict.fromkeys(c for judgement in self.judgements for c in judgement.changes))
+
+    @property
+    def findings(self) -> list[Finding]:
+        found = dict.fromkeys(f for judgement in self.judgements for f in judgement.findings)
+        return sorted(found, key=lambda finding: finding.fault.value)
+
+    @property
+    def counts(self) -> Counts:
+        rows = [vars(judgement.counts).values() for judgement in self.judgements]
+        return Counts(*map(sum, zip(*rows, strict=True)))
+
+    @property
+    def ran_in_full(self) -> bool:
+        return bool(self.judgements) and all(j.seconds is not None for j in self.judgements)

@@ -1,0 +1,95 @@
+"""Reads the present state of the files that a contract freezes and pins."""
+
+import os
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import contracts, documents, pins
+from .deadline import Deadline
+from .errors import BadFile
+from .lock import Held, Scope
+from .recent import Recent
+from .tree import digest, listing
+from .tree.kinds import is_litter
+from .tree.listing import Listing
+from .tree.snapshot import NOTHING, Snapshot, measure
+
+# Frozen files never rely on a cache on disk, which an agent could write.
+_snapshots: Recent[tuple[Path, Scope], Snapshot] = Recent(16)
+_selections: Recent[Scope, tuple[int, list[str]]] = Recent(16)
+
+
+@dataclass(frozen=True)
+class Survey:
+    held: Held
+    snapshot: Snapshot  # of every frozen file, and every file that a pin looks into
+    unreadable: Mapping[str, BadFile]
+
+
+def survey(
+    root: Path, scope: Scope, listed: Listing, deadline: Deadline, also: Collection[str] = ()
+) -> Survey:
+    """`also` names paths to look at even if they are ignored and deep in the project."""
+    committed = _selected(scope, listed)
+    unlisted = {*_beside_and_below(root, scope, deadline), *also}.difference(committed)
+    ignored = {
+        path for path in unlisted if scope.files.matches(path) or scope.any_pin.matches(path)
+    }
+    paths = sorted({*committed, *ignored} - {contracts.FILE})
+    if scope.outputs:
+        paths = [path for path in paths if not scope.outputs.matches(path)]
+    snapshot = measure(root, Listing(paths), deadline, _snapshots.get((root, scope), NOTHING))
+    _snapshots.put((root, scope), snapshot)
+
+    present = {
+        p: d for p, d in snapshot.digests.items() if d not in (digest.FOLDER, digest.SPECIAL)
+    }
+    files = {path: present[path] for path in scope.files.select(present)}
+    pinned, unreadable = {}, {}
+    for path in sorted(present.keys() - files.keys()):
+        try:
+            if fields := _pinned(root, scope, path, present[path]):
+                pinned[path] = fields
+        except BadFile as error:
+            unreadable[path] = error
+    held = Held(files, pinned, frozenset(p for p in ignored if p in files or p in pinned))
+    return Survey(held, snapshot, unreadable)
+
+
+def _selected(scope: Scope, listed: Listing) -> list[str]:
+    key, paths = _selections.get(scope, (0, []))
+    if not key or key != listed.key:
+        paths = scope.files.select(listed.paths) + scope.any_pin.select(listed.paths)
+        _selections.put(scope, (listed.key, paths))
+    return paths
+
+
+def _beside_and_below(root: Path, scope: Scope, deadline: Deadline) -> set[str]:
+    """Where an ignored file still shapes the run: frozen folders, and where settings live."""
+    found: set[str] = set()
+    reader = digest.Reader(root, deadline)
+    starts = [*scope.files.starts.items(), *scope.any_pin.starts.items()]
+    for start, whole in starts:
+        if whole and reader.reachable(start):
+            found.update(listing.walk(root, start, deadline))
+    for folder in {"", scope.cwd, *(start for start, whole in starts if not whole)}:
+        prefix = folder and folder + "/"
+        with suppress(OSError):
+            names = os.listdir(root / folder) if reader.reachable(prefix + "x") else []
+            found.update(prefix + name for name in names if not is_litter(name))
+    return found
+
+
+def _pinned(root: Path, scope: Scope, path: str, value: str) -> dict[str, str]:
+    if scope.whole_pins.matches(path) or value.startswith((digest.LINK, digest.SIZE)):
+        return {"": value}
+    return fields_in(scope, path, documents.read_bytes(root / path, path) or b"")
+
+
+def fields_in(scope: Scope, path: str, data: bytes) -> dict[str, str]:
+    """The digests of the pinned fields, were `data` the content of `path`."""
+    wanted = scope.fields_of(path)
+    document = pins.parse_fields(path, data) if wanted else {}
+    return {key: d for pin in wanted for key, d in pins.field_digests(document, pin).items()}

@@ -1,0 +1,202 @@
+"""The rules of a pass. They decide and do no I/O.
+
+A contract passes when nothing is found against any of these:
+
+1. The lock is the trusted one and agrees with necro.toml; frozen files and pins agree with the
+   lock, before and after the run. (drift.py finds the changes; any at all is `tampered`.)
+2. The runner reported to its end, a test passed, none failed, and the command exited 0.
+3. Every test seen at the freeze ran, with no fewer cases.
+4. Nothing is newly skipped or expected to fail.
+5. The test that we add, and that must fail, did fail.
+6. The code that ran is this folder's.
+7. The project did not change during the run.
+
+With `exit-code` evidence there is no report, so only 1, 7 and the exit code count.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from .lock import Frozen, Scope
+from .results import Counts, Fault, Finding
+from .runners.base import Case, Outcome
+from .runners.execute import Run
+from .tree.kinds import is_code, is_package_lock
+
+EXCUSED = (Outcome.SKIPPED, Outcome.XFAILED, Outcome.XPASSED)
+_NO_RUNNER = re.compile(
+    r"No module named '?(pytest|django|coverage|tox|nox)'?$|: (command )?not found$"
+    r"|^make.*No such file or directory$",
+    re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Observed:
+    """One run, and what was seen of the project around it."""
+
+    run: Run
+    budget: float
+    same_platform: bool = True  # whether the lock's outcomes come from a platform like this one
+    foreign_code: Mapping[str, str] = field(default_factory=dict)  # those with other bytes
+    frozen_touched: Collection[str] = ()
+    changed: Collection[str] = ()  # during the run
+    untracked: Collection[str] = ()  # those among `changed`
+
+
+def findings(frozen: Frozen, observed: Observed) -> list[Finding]:
+    if foreign := list(code_is_this_folders(observed)):
+        return foreign  # what passed or failed was another checkout
+    found = [*ran_clean(frozen, observed)]
+    if frozen.seen.runners and _reported_to_the_end(frozen, observed.run):
+        found += every_test_ran(frozen, observed)
+        found += nothing_newly_skipped(frozen, observed)
+        # A run that stops at its first failure never reaches the test that must fail.
+        found += () if found else must_fail_test_failed(observed.run)
+    return [*found, *project_held_still(frozen.scope, observed)]
+
+
+def ran_clean(frozen: Frozen, observed: Observed) -> Iterator[Finding]:
+    """Rule 2."""
+    run, command = observed.run, frozen.contract.run
+    failures = list(failures_in(run))
+    yield from failures
+    if run.ended.code is None:
+        yield Finding(Fault.OUT_OF_TIME, command, f"{observed.budget:g}")
+    elif cause := missing_runner(run):
+        yield Finding(Fault.CANNOT_START, command, cause)
+    elif failures:
+        return
+    elif silent := [name for name in frozen.seen.runners if name not in run.reports]:
+        yield Finding(Fault.NO_REPORT, silent[0], str(run.ended.code))
+    elif unfinished := [name for name, report in run.reports.items() if not report.finished]:
+        yield Finding(Fault.UNFINISHED, unfinished[0], str(run.ended.code))
+    elif frozen.seen.runners and not run.count(Outcome.PASSED):
+        yield Finding(Fault.NONE_PASSED, command)
+    elif run.ended.code != 0:
+        yield Finding(Fault.EXIT_CODE, command, str(run.ended.code))
+
+
+def every_test_ran(frozen: Frozen, observed: Observed) -> Iterator[Finding]:
+    """Rule 3. Where something failed, the rest may be missing for that reason alone."""
+    cases = observed.run.cases
+    if any(failures_in(observed.run)):
+        return
+    ran, files = Counter(case.test for case in cases), {case.file for case in cases}
+    skipped_whole = {c.file for c in cases if not c.name and _may_skip(frozen, observed, c)}
+    for test, expected in frozen.seen.tests.items():
+        file, _, name = test.partition("::")
+        if ran[test] >= expected or file in skipped_whole or (not name and file in files):
+            continue
+        if ran[test]:
+            yield Finding(Fault.FEWER_CASES, test, f"{ran[test]} of {expected}", test=test)
+        else:
+            yield Finding(Fault.MISSING, test, test=test)
+    for file in frozen.seen.unloaded:
+        if not any(_is_at_or_below(other, file) for other in files):
+            yield Finding(Fault.NO_TESTS_IN_FILE, file, test=file)
+
+
+def nothing_newly_skipped(frozen: Frozen, observed: Observed) -> Iterator[Finding]:
+    """Rule 4."""
+    room = Counter(frozen.seen.excused)
+    for case in observed.run.cases:
+        if case.outcome not in EXCUSED or (case.doctest and case.file not in frozen.held.whole):
+            continue
+        room[case.test] -= 1
+        if room[case.test] < 0 and not _may_skip(frozen, observed, case):
+            label = case.label if case.name else case.file
+            yield Finding(Fault.SKIPPED, label, case.summary, test=case.test)
+
+
+def must_fail_test_failed(run: Run) -> Iterator[Finding]:
+    """Rule 5."""
+    for name, report in run.reports.items():
+        if report.must_fail_failed is False:
+            yield Finding(Fault.DISARMED, name)
+
+
+def code_is_this_folders(observed: Observed) -> Iterator[Finding]:
+    """Rule 6."""
+    for ours, theirs in observed.foreign_code.items():
+        yield Finding(Fault.FOREIGN_CODE, ours, theirs)
+
+
+def project_held_still(scope: Scope, observed: Observed) -> Iterator[Finding]:
+    """Rule 7."""
+    for path in observed.frozen_touched:
+        yield Finding(Fault.TOUCHED_IN_RUN, path)
+    for path in observed.changed:
+        if not run_may_write(scope, path, untracked=path in observed.untracked):
+            yield Finding(Fault.CHANGED_IN_RUN, path)
+
+
+def run_may_write(scope: Scope, path: str, *, untracked: bool) -> bool:
+    if scope.outputs.matches(path):
+        return True
+    return not scope.freezes(path) and (is_package_lock(path) or (untracked and not is_code(path)))
+
+
+def failures_in(run: Run) -> Iterator[Finding]:
+    for file in run.unloaded:
+        yield Finding(Fault.UNLOADED, file.file, file.summary, file.detail, file.file)
+    for case in run.cases:
+        if case.outcome is Outcome.FAILED:
+            yield Finding(Fault.FAILED, case.label, case.summary, case.detail, case.test)
+
+
+def missing_runner(run: Run) -> str:
+    """The line which says that the command's runner is not installed, if that is what happened."""
+    if run.reports or not run.ended.code:
+        return ""
+    lines = run.ended.tail.strip().splitlines()[-12:]
+    said = [line for line in lines if _NO_RUNNER.search(line[-300:])]
+    if said:
+        return said[-1].strip()
+    return lines[-1].strip() if lines and run.ended.code in (126, 127) else ""
+
+
+def new_tests_pass(frozen: Frozen, run: Run, budget: float) -> Iterator[Finding]:
+    """Tests added under allow_new, in their own run. Helpers alone hold no test, which is fine."""
+    failures = list(failures_in(run))
+    yield from failures
+    if run.ended.code is None:
+        yield Finding(Fault.OUT_OF_TIME, frozen.contract.run, f"{budget:g}")
+    elif not failures:
+        for name, report in run.reports.items():
+            if not report.finished:
+                yield Finding(Fault.UNFINISHED, name, str(run.ended.code))
+        yield from must_fail_test_failed(run) if run.cases else ()
+
+
+def counts(frozen: Frozen, run: Run, *, new: int = 0) -> Counts:
+    passed, failed = run.count(Outcome.PASSED), run.count(Outcome.FAILED)
+    expected = sum(frozen.seen.tests.values()) - sum(frozen.seen.excused.values())
+    total = max(passed + failed, expected)
+    return Counts(passed, failed, run.count(*EXCUSED), frozen.seen.waived, new, total)
+
+
+def _reported_to_the_end(frozen: Frozen, run: Run) -> bool:
+    reports = [run.reports.get(name) for name in frozen.seen.runners]
+    return run.ended.code is not None and all(r is not None and r.finished for r in reports)
+
+
+def _may_skip(frozen: Frozen, observed: Observed, case: Case) -> bool:
+    """A frozen file declares the skip, and the lock knows no better for this platform."""
+    if case.declared_in not in frozen.held.whole:
+        return False
+    if not observed.same_platform:
+        return True
+    if case.name:
+        return case.test not in frozen.seen.tests
+    return not any(test.startswith(case.test) for test in frozen.seen.tests)
+
+
+def _is_at_or_below(file: str, unloaded: str) -> bool:
+    """A conftest.py or a package that did not load stands for the tests in its folder."""
+    folder, _, name = unloaded.rpartition("/")
+    if name in ("conftest.py", "__init__.py"):
+        unloaded = folder
+    return unloaded in ("", ".", file) or file.startswith(unloaded + "/")

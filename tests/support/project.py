@@ -1,0 +1,86 @@
+"""Drives the whole product on a folder, as a person and a terminal would."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from contract_necromancer.necro import cli, trust
+from contract_necromancer.necro.commands.context import Context
+from support.tools import write_files
+
+GIT_IDENTITY = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+
+
+class Answer(NamedTuple):
+    code: int
+    text: str
+
+    @property
+    def json(self):
+        return json.loads(self.text)
+
+
+class Project:
+    def __init__(self, root, files=None):
+        self.root = Path(os.path.realpath(root))
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.write(files or {})
+
+    def write(self, files):
+        write_files(self.root, files)
+        return self
+
+    def read(self, path):
+        return (self.root / path).read_text()
+
+    def git(self, *args):
+        command = ["git", *GIT_IDENTITY, "-c", "commit.gpgsign=false", *map(str, args)]
+        done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def git_init(self):
+        self.git("init", "-q", "-b", "main")
+        return self.commit()
+
+    def commit(self, message="work"):
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", message)
+        return self
+
+    def clone(self, target, *flags):
+        self.git("clone", "-q", *flags, self.root.as_uri(), target)
+        return Project(target)
+
+    def chat(self, typed):
+        return cli.in_chat(typed, Context(self.root)).text
+
+    def freeze(self, typed=""):
+        said = self.chat(f"freeze {typed}")
+        assert "Frozen" in said and "/necro unfreeze" in said, said
+        return self
+
+    def cli(self, *words):
+        reply = cli.in_terminal(words, Context(self.root))
+        return Answer(reply.code, reply.text)
+
+    def check(self, *flags):
+        return self.cli("check", "--json", *flags).json
+
+    def verify(self, *words):
+        return self.cli("verify", "--json", *words).json
+
+    def receipts(self):
+        return sorted((self.root / ".necro/receipts").glob("*.json"))
+
+    def guard(self, tool, /, **args):
+        """The message that blocks this call, or None."""
+        from contract_necromancer.necro.guard import calls, policy
+        from contract_necromancer.necro.report import agent
+
+        project = Context(self.root).project
+        effects = calls.effects_of(tool, args, self.root)
+        block = policy.block_for(project, trust.approved(project).lock, effects)
+        return agent.blocked(block) if block else None
