@@ -74,6 +74,8 @@ class JavaScriptRunner:
         launch = launch.with_first("NODE_OPTIONS", preload, " ").with_env(
             NECRO_NODE_PRELOAD=preload, NECRO_NODE_ROOT=os.path.realpath(self._job.root)
         )
+        if "NECRO_UNITTEST" in launch.env:
+            launch = launch.with_env(NECRO_NODE_BESIDE_PYTHON="1")
         # Without this check, the shim would make a machine with no Node seem to have one.
         if shutil.which("node", path=launch.env.get("PATH", "")) is None:
             return launch

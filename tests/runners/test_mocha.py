@@ -77,9 +77,7 @@ def test_modules_behind_a_node_flag(project):
 def test_a_script_that_drives_mocha_itself(project):
     project.tests(a="it('x', () => {});")
     project.write(
-        {
-            "run.js": f"const M = require('mocha').Mocha ?? require('mocha'); new M().addFile('{A}').run();"
-        }
+        {"run.js": f"const m = require('mocha'); new (m.Mocha ?? m)().addFile('{A}').run();"}
     )
 
     assert outcomes(project.report("node run.js")) == {"x": "passed"}

@@ -74,6 +74,18 @@ def test_a_chain_of_runners_gives_each_its_own_report(project):
     }
 
 
+def test_a_runner_that_a_python_test_starts_is_not_counted(project):
+    project.write(
+        {
+            "test_it.py": "import subprocess, unittest\nclass T(unittest.TestCase):\n"
+            "    def test_it(self): subprocess.run('mocha', check=True)\n"
+        }
+    )
+    run = project.run("sh -c 'python3 -m unittest test_it && mocha'", ("unittest", "mocha"))
+
+    assert ([case.name for case in run.reports["mocha"].cases], run.ended.code) == (["x"], 0)
+
+
 def test_commands_that_run_no_tests_are_left_alone(project):
     project.write({"build.js": "console.log(process.argv[2]); process.exit(3);"})
     run = project.run("sh -c 'jest --version && vitest --version && node build.js \"a  b\"'")

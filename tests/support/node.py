@@ -52,14 +52,14 @@ class NodeProject:
     def scripts(self, **scripts):
         self.write({"package.json": json.dumps({"name": "p", "scripts": scripts})})
 
-    def run(self, command=None, **job):
+    def run(self, command=None, runners=RUNNERS, **job):
         """Run with all four runners armed, as a freeze does."""
         argv = tuple(shlex.split(command or COMMANDS[self.runner]))
         launch = Launch(argv, self.root, small_environment())
         launch = launch.with_first("PATH", str(self.root / "node_modules" / ".bin"))
         with tempfile.TemporaryDirectory(prefix="necro scratch ") as scratch:
             work = Job(self.root, self.root, Path(scratch), **job)
-            return execute(launch, work, Deadline.after(120), RUNNERS)
+            return execute(launch, work, Deadline.after(120), runners)
 
     def report(self, command=None, **job):
         """The report of this project's runner, which must be the only one that started."""

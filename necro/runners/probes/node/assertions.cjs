@@ -31,11 +31,15 @@ function assertIsDisarmed() {
 
 function expectIsDisarmed(expect) {
   const matchers = ["toBe", "toEqual", "toStrictEqual"];
-  return matchers.some((name) => passes(() => expect(1)[name](2))) || passes(() => expect(1).to.equal(2));
+  return (
+    matchers.some((name) => passes(() => expect(1)[name](2))) || passes(() => expect(1).to.equal(2))
+  );
 }
 
 function chaiIsDisarmed() {
-  const loaded = Object.keys(require.cache).filter((file) => file.endsWith("/node_modules/chai/index.js"));
+  const loaded = Object.keys(require.cache).filter((file) =>
+    file.endsWith("/node_modules/chai/index.js"),
+  );
   return loaded.some((file) => passes(() => require.cache[file].exports.expect(1).to.equal(2)));
 }
 

@@ -15,7 +15,14 @@ module.exports = class {
       const key = JSON.stringify(titles);
       const outcome = outcomeOf(result, failing.has(key));
       if (outcome !== "failed" && !session.wantsTest(file, titles)) session.leftOut();
-      else session.case({ file, titles, outcome, declared: declared.has(key), error: result.failureMessages[0] });
+      else
+        session.case({
+          file,
+          titles,
+          outcome,
+          declared: declared.has(key),
+          error: result.failureMessages[0],
+        });
     }
     if (testExecError) {
       const error = failureMessage || testExecError;

@@ -47,6 +47,13 @@ module.exports = async function (run, project, environment, runtime, file, ...re
     return handle?.call(this, event, state);
   };
   const exported = require(project.ownTestRunner);
-  const result = await (exported.default ?? exported)(run, project, environment, runtime, file, ...rest);
+  const result = await (exported.default ?? exported)(
+    run,
+    project,
+    environment,
+    runtime,
+    file,
+    ...rest,
+  );
   return Object.assign(result, { necro: watch.notes });
 };

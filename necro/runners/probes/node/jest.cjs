@@ -9,7 +9,12 @@ const EVERY_TEST_ONCE = { watch: false, watchAll: false, onlyChanged: false, onl
 const session = new Session("jest");
 
 function adaptProject(project) {
-  session.settings([...project.setupFiles, ...project.setupFilesAfterEnv, project.globalSetup, project.globalTeardown]);
+  session.settings([
+    ...project.setupFiles,
+    ...project.setupFilesAfterEnv,
+    project.globalSetup,
+    project.globalTeardown,
+  ]);
   const ignored = session.selecting ? [session.unwantedFilesPattern()] : [];
   return Object.freeze({
     ...project,
@@ -27,8 +32,10 @@ function adaptRun(run) {
     updateSnapshot: "none",
     bail: session.thorough ? 0 : run.bail,
     passWithNoTests: session.selecting || run.passWithNoTests,
-    coverageThreshold: session.narrowed ? undefined : run.coverageThreshold,
-    reporters: [...(run.reporters ?? [["default", {}]]), [require.resolve("./jest-reporter.cjs"), {}]],
+    reporters: [
+      ...(run.reporters ?? [["default", {}]]),
+      [require.resolve("./jest-reporter.cjs"), {}],
+    ],
   });
 }
 
@@ -36,11 +43,18 @@ exports.session = session;
 
 exports.adapt = function (library) {
   async function readConfigs(argv, ...rest) {
-    if (insideRunner() || NOT_A_RUN.some((flag) => argv[flag])) return library.readConfigs(argv, ...rest);
+    if (insideRunner() || NOT_A_RUN.some((flag) => argv[flag]))
+      return library.readConfigs(argv, ...rest);
     session.claim();
     session.start();
     const read = await library.readConfigs(argv, ...rest);
-    return { ...read, configs: read.configs.map(adaptProject), globalConfig: adaptRun(read.globalConfig) };
+    return {
+      ...read,
+      configs: read.configs.map(adaptProject),
+      globalConfig: adaptRun(read.globalConfig),
+    };
   }
-  return new Proxy(library, { get: (target, name) => (name === "readConfigs" ? readConfigs : target[name]) });
+  return new Proxy(library, {
+    get: (target, name) => (name === "readConfigs" ? readConfigs : target[name]),
+  });
 };

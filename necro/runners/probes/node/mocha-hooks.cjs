@@ -18,8 +18,14 @@ let running = false;
 let lastSkip;
 
 const lineage = (node) => (node.parent ? [...lineage(node.parent), node] : [node]);
-const titlesOf = (test) => lineage(test).slice(1).map(({ title }) => title);
-const fileOf = (node) => lineage(node).reverse().find(({ file }) => file)?.file ?? "";
+const titlesOf = (test) =>
+  lineage(test)
+    .slice(1)
+    .map(({ title }) => title);
+const fileOf = (node) =>
+  lineage(node)
+    .reverse()
+    .find(({ file }) => file)?.file ?? "";
 
 // False for a mocha that a test has started.
 function begin() {
@@ -41,12 +47,20 @@ class Run {
     if (unreported.has(test) || this.failed.has(test)) return;
     if (outcome === "failed") this.failed.add(test);
     if (!this.keys.has(test)) this.keys.set(test, String(this.keys.size));
-    session.case({ file: fileOf(test), titles: titlesOf(test), outcome, key: this.keys.get(test), ...rest });
+    session.case({
+      file: fileOf(test),
+      titles: titlesOf(test),
+      outcome,
+      key: this.keys.get(test),
+      ...rest,
+    });
   }
 
   skip(test) {
     const file = fileOf(test);
-    const marks = lineage(test).filter((node) => node.pending).map((node) => traces.get(node));
+    const marks = lineage(test)
+      .filter((node) => node.pending)
+      .map((node) => traces.get(node));
     const declared = [...marks, lastSkip].some((trace) => trace && declaredBy(file, trace));
     this.record(test, "skipped", { declared });
   }
@@ -65,7 +79,7 @@ class Run {
   }
 
   follow(runner, hadOnly) {
-    this.grep = (test) => (test.fullTitle().search(runner._grep) >= 0) !== Boolean(runner._invert);
+    this.grep = (test) => test.fullTitle().search(runner._grep) >= 0 !== Boolean(runner._invert);
     runner.on("pass", (test) => this.record(test, "passed"));
     runner.on("pending", (test) => this.skip(test));
     runner.on("fail", (runnable, error) => this.fail(runnable, error));
@@ -79,7 +93,8 @@ class Run {
 function runOf(mocha) {
   if (runs.has(mocha.suite)) return runs.get(mocha.suite);
   const setup = [].concat(mocha.options.file ?? []).map((file) => path.resolve(file));
-  const isSetup = (file) => !session.leavesOutFile(file) && (setup.includes(file) || !holdsTests(file));
+  const isSetup = (file) =>
+    !session.leavesOutFile(file) && (setup.includes(file) || !holdsTests(file));
   mocha.files = mocha.files.filter((file) => session.wantsFile(file) || isSetup(file));
   if (session.thorough) {
     mocha.options.bail = false;
@@ -110,10 +125,17 @@ function replace(object, name, replacement) {
   };
 }
 
+function precede(object, name, step) {
+  replace(object, name, (_, proceed, ...args) => {
+    step(...args);
+    return proceed();
+  });
+}
+
 function adaptDeclarations({ Suite, Runnable }) {
-  replace(Suite.prototype, "addSuite", (_, proceed, suite) => (traces.set(suite, here()), proceed()));
-  replace(Runnable.prototype, "skip", (_, proceed) => ((lastSkip = here()), proceed()));
-  replace(Runnable.prototype, "run", (_, proceed) => ((lastSkip = undefined), proceed()));
+  precede(Suite.prototype, "addSuite", (suite) => traces.set(suite, here()));
+  precede(Runnable.prototype, "skip", () => (lastSkip = here()));
+  precede(Runnable.prototype, "run", () => (lastSkip = undefined));
   replace(Suite.prototype, "addTest", (suite, proceed, test) => {
     const result = proceed();
     const run = runs.get(lineage(suite)[0]);
@@ -147,24 +169,22 @@ function adaptMocha(Mocha) {
     const hadOnly = mocha.suite.hasOnly();
     running = true;
     const runner = proceed();
-    // With --parallel, each worker records its own tests.
-    if (!runner.isParallelMode?.()) run.follow(runner, hadOnly);
-    runner.once("end", () => {
+    runner.prependOnceListener("end", () => {
       session.end();
       running = open = false;
     });
+    // With --parallel, each worker records its own tests.
+    if (!runner.isParallelMode?.()) run.follow(runner, hadOnly);
     return runner;
   });
 }
 
 function adaptCommandLine(helpers) {
-  replace(helpers, "handleRequires", (_, proceed, modules = []) => {
+  precede(helpers, "handleRequires", (modules = []) => {
     if (begin()) session.settings(modules.flatMap(projectModule));
-    return proceed();
   });
-  replace(helpers, "runMocha", (_, proceed, mocha, options) => {
+  precede(helpers, "runMocha", (_, options) => {
     if (ours && !running) options.watch = false;
-    return proceed();
   });
 }
 
@@ -179,7 +199,8 @@ function projectModule(name) {
 exports.adapt = function (exported) {
   const library = types.isModuleNamespaceObject(exported) ? exported.default : exported;
   const isMocha = typeof library === "function" && library.prototype?.loadFiles && library.Suite;
-  const isCommandLine = typeof library === "object" && library !== null && Object.hasOwn(library, "runMocha");
+  const isCommandLine =
+    typeof library === "object" && library !== null && Object.hasOwn(library, "runMocha");
   if ((isMocha || isCommandLine) && !adapted.has(library)) {
     adapted.add(library);
     (isMocha ? adaptMocha : adaptCommandLine)(library);

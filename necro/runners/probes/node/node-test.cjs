@@ -54,7 +54,7 @@ function wrap(prototype, name, after) {
   const original = prototype[name];
   prototype[name] = function () {
     const result = original.apply(this, arguments);
-    if (notes.has(this) || this === root) after(this, result);
+    if (notes.has(this) || this === root) after(this);
     return result;
   };
 }
@@ -64,7 +64,12 @@ function onEachTest(meet) {
   Object.defineProperty(AsyncResource.prototype, "waitingOn", {
     configurable: true,
     set(value) {
-      Object.defineProperty(this, "waitingOn", { value, writable: true, enumerable: true, configurable: true });
+      Object.defineProperty(this, "waitingOn", {
+        value,
+        writable: true,
+        enumerable: true,
+        configurable: true,
+      });
       if (Array.isArray(this.subtests)) meet(this);
     },
   });
@@ -93,7 +98,9 @@ function adopt(test) {
 function select(test) {
   const [file, titles] = [fileOf(test), titlesOf(test)];
   const barred = session.leavesOutTest(file, titles);
-  const inWanted = lineage(test.parent).some((outer) => !isSuite(outer) && !notes.get(outer)?.hidden);
+  const inWanted = lineage(test.parent).some(
+    (outer) => !isSuite(outer) && !notes.get(outer)?.hidden,
+  );
   if (!barred && (inWanted || session.wantsTest(file, titles))) return;
   notes.get(test).hidden = true;
   session.leftOut();
@@ -123,7 +130,9 @@ function record(test) {
   const [file, titles, outcome] = [fileOf(test), titlesOf(test), outcomeOf(test)];
   const declared =
     !["passed", "failed"].includes(outcome) &&
-    lineage(test).some((t) => (t.skipped || t.isTodo || t.expectFailure) && declaredBy(file, notes.get(t)?.trace));
+    lineage(test).some(
+      (t) => (t.skipped || t.isTodo || t.expectFailure) && declaredBy(file, notes.get(t)?.trace),
+    );
   // Node never looks inside a skipped suite, so the suite stands for tests that its file did not skip.
   const hidesTests = outcome === "skipped" && !declared && !test.subtests.length;
   const standsForFile = !entry && test.parent === root && realPath(test.name) === realPath(file);
@@ -152,7 +161,8 @@ function endWithoutTests(drained) {
     if (!IMPORTS_NODE_TEST.test(textOf(entry))) return;
     start();
   }
-  if (uncaught || leftEarly) session.unloaded(entry, uncaught?.error ?? "the process exited while it loaded");
+  if (uncaught || leftEarly)
+    session.unloaded(entry, uncaught?.error ?? "the process exited while it loaded");
   if (uncaught || !leftEarly) end();
 }
 
@@ -162,7 +172,12 @@ function listenForTheEnd() {
   process.on("uncaughtExceptionMonitor", (error) => {
     uncaught ??= { error };
     // The file threw after declaring some tests. Node may now stop without an exit event.
-    if (entry && root && executionAsyncId() <= MAIN_SCRIPT && !root.subtests.some((test) => test.finished)) {
+    if (
+      entry &&
+      root &&
+      executionAsyncId() <= MAIN_SCRIPT &&
+      !root.subtests.some((test) => test.finished)
+    ) {
       session.unloaded(entry, error);
       end();
     }
@@ -176,7 +191,10 @@ function listenForTheEnd() {
 
 function restartWithout(flags) {
   const kept = process.execArgv.filter((flag) => !flags.test(flag));
-  process.exit(spawnSync(process.execPath, [...kept, ...process.argv.slice(1)], { stdio: "inherit" }).status ?? 1);
+  process.exit(
+    spawnSync(process.execPath, [...kept, ...process.argv.slice(1)], { stdio: "inherit" }).status ??
+      1,
+  );
 }
 
 // With isolation off there is no process to end, so a file that is left out is loaded as empty.
@@ -191,8 +209,10 @@ function blankUnwantedFiles() {
 
 exports.watch = function () {
   const isChild = Boolean(entry && process.env.NODE_TEST_CONTEXT);
-  if (isParent && process.execArgv.some((flag) => UNWANTED_FLAG.test(flag))) restartWithout(UNWANTED_FLAG);
-  if (isParent && session.selecting && /isolation[= ]none/.test(process.execArgv.join(" "))) blankUnwantedFiles();
+  if (isParent && process.execArgv.some((flag) => UNWANTED_FLAG.test(flag)))
+    restartWithout(UNWANTED_FLAG);
+  if (isParent && session.selecting && /isolation[= ]none/.test(process.execArgv.join(" ")))
+    blankUnwantedFiles();
   if (isParent) start();
   if (isChild ? !session.wantsFile(entry) : entry && session.leavesOutFile(entry)) process.exit(0);
   if (isChild) count();

@@ -3,7 +3,8 @@
 
 const Module = require("module");
 const { isMainThread } = require("worker_threads");
-const { isArmed, insideRunner, isMochaWorker } = require("./session.cjs");
+
+const OLDEST_NODE = 16; // an older one cannot parse the probe, and is left alone
 
 // Gives what some `require` calls return to `adapt`, which answers with what to return instead.
 function onRequire(requests, adapt) {
@@ -20,17 +21,19 @@ function watchMocha() {
   );
 }
 
-function watchAll() {
+function watchAll({ isArmed }) {
   require("./children.cjs").keepWatching();
   if (isArmed("mocha")) watchMocha();
-  if (isArmed("jest")) onRequire(/^jest-config$/, (exported) => require("./jest.cjs").adapt(exported));
+  if (isArmed("jest"))
+    onRequire(/^jest-config$/, (exported) => require("./jest.cjs").adapt(exported));
   if (isArmed("vitest") && /\/vitest(\.mjs|\/dist\/cli\.js)?$/.test(process.argv[1] || "")) {
     require("./vitest.cjs").watch();
   }
   if (isArmed("node-test")) require("./node-test.cjs").watch();
 }
 
-if (isMainThread) {
-  if (isMochaWorker()) watchMocha();
-  else if (!insideRunner()) watchAll();
+if (isMainThread && parseInt(process.versions.node) >= OLDEST_NODE) {
+  const session = require("./session.cjs");
+  if (session.isMochaWorker()) watchMocha();
+  else if (!session.insideRunner()) watchAll(session);
 }

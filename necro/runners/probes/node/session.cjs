@@ -13,7 +13,11 @@ const TEST_FILE_TEXT = /(?<![.\w])(test|it|describe|suite|context|specify)(\.\w+
 
 const jobFile = (runner) => process.env[`NECRO_JOB_${runner.toUpperCase().replace("-", "_")}`];
 const isArmed = (runner) => Boolean(jobFile(runner));
-const insideRunner = () => Boolean(process.env[INSIDE] || process.env.PYTEST_CURRENT_TEST);
+// The Python probe takes its own variable away from whatever a test starts.
+const insidePython = () =>
+  Boolean(process.env.NECRO_NODE_BESIDE_PYTHON) && !process.env.NECRO_UNITTEST;
+const insideRunner = () =>
+  Boolean(process.env[INSIDE] || process.env.PYTEST_CURRENT_TEST) || insidePython();
 const isMochaWorker = () =>
   process.env[INSIDE] === `mocha ${process.ppid}` &&
   /mocha\/lib\/nodejs\/worker\.c?js$/.test(process.argv[1] || "");
@@ -79,14 +83,22 @@ class Session {
   }
 
   settings(files) {
-    for (const file of files.filter((name) => typeof name === "string").map((name) => this.#name(name))) {
+    for (const file of files
+      .filter((name) => typeof name === "string")
+      .map((name) => this.#name(name))) {
       if (!/^\.\.\/|(^|\/)node_modules\//.test(file)) this.#write({ kind: "settings", file });
     }
   }
 
   // `titles` run from the outermost suite to the test. A second record with one `key` replaces the first.
   case({ file, titles, outcome, error, reason, declared, key = `#${this.#unnamed++}` }) {
-    const record = { kind: "case", key, file: this.#name(file), outcome, ...this.#identify(titles) };
+    const record = {
+      kind: "case",
+      key,
+      file: this.#name(file),
+      outcome,
+      ...this.#identify(titles),
+    };
     if (outcome === "failed") Object.assign(record, describeFailure(error, this.#job));
     else if (typeof reason === "string") record.summary = reason;
     if (declared) record.declared_in = record.file;
@@ -121,7 +133,8 @@ class Session {
 
   // A regular expression's source, for the absolute paths that wantsFile refuses.
   unwantedFilesPattern() {
-    const anyOf = (names) => `(?:${names.map((name) => escaped(`${this.#job.root}/${name}`)).join("|")})$`;
+    const anyOf = (names) =>
+      `(?:${names.map((name) => escaped(`${this.#job.root}/${name}`)).join("|")})$`;
     const wanted = this.#job.only.map((selector) => selector.split("::")[0]);
     return `^${anyOf(this.#job.leave_out)}${this.narrowed ? `|^(?!${anyOf(wanted)})` : ""}`;
   }
@@ -161,7 +174,10 @@ class Session {
   }
 
   #write(record) {
-    this.#output ??= openSync(`${this.#job.records}/${process.hrtime.bigint()}-${process.pid}.jsonl`, "a");
+    this.#output ??= openSync(
+      `${this.#job.records}/${process.hrtime.bigint()}-${process.pid}.jsonl`,
+      "a",
+    );
     writeSync(this.#output, `${stringify(record)}\n`);
   }
 }

@@ -22,4 +22,6 @@ function withFile(hook) {
 }
 
 beforeAll(withFile((file) => leaveOut(file.filepath, file, [])));
-afterAll(withFile((file) => (file.meta.necroDisarmed = assertIsDisarmed() || expectIsDisarmed(expect))));
+afterAll(
+  withFile((file) => (file.meta.necroDisarmed = assertIsDisarmed() || expectIsDisarmed(expect))),
+);

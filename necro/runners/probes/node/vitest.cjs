@@ -16,7 +16,8 @@ function adaptSettings(config) {
   config.includeTaskLocation = true;
   if (session.thorough) config.bail = 0;
   if (session.selecting) config.passWithNoTests = true;
-  if (!config.browser?.enabled) config.setupFiles = [path.join(__dirname, "vitest-setup.js"), ...config.setupFiles];
+  if (!config.browser?.enabled)
+    config.setupFiles = [path.join(__dirname, "vitest-setup.js"), ...config.setupFiles];
 }
 
 const errorsOf = (task) => (task.result?.state === "fail" && task.result.errors) || [];
@@ -33,7 +34,9 @@ function recordTest(file, test, outer) {
   const titles = [...outer.slice(1), test].map(({ name }) => name);
   let outcome = outcomeOf(test);
   if (outcome !== "failed" && !session.wantsTest(file, titles)) return session.leftOut();
-  const declared = [...outer, test].some((task) => isMarked(task) && declaredAt(file, task.location?.line));
+  const declared = [...outer, test].some(
+    (task) => isMarked(task) && declaredAt(file, task.location?.line),
+  );
   const [error] = [...errorsOf(test), ...outer.flatMap(errorsOf)];
   // Tests that a failing hook kept from running are marked as skipped.
   if (error && !declared && (outcome ?? "skipped") === "skipped") outcome = "failed";
@@ -56,7 +59,8 @@ class Reporter {
     this.vitest = vitest;
     new Set([vitest.config, ...vitest.projects.map(({ config }) => config)]).forEach(adaptSettings);
     // Under jsdom and the like, vite serves only the folders on this list.
-    for (const project of vitest.projects) (project.vite ?? project.server).config.server.fs.allow.push(__dirname);
+    for (const project of vitest.projects)
+      (project.vite ?? project.server).config.server.fs.allow.push(__dirname);
     const { runFiles } = vitest;
     vitest.runFiles = function (files, ...rest) {
       const wanted = files.filter((file) => session.wantsFile(file.moduleId ?? file[1]));
@@ -95,7 +99,8 @@ exports.watch = function () {
   const given = process.argv.slice(2);
   const split = given.includes("--") ? given.indexOf("--") : given.length;
   const own = given.slice(0, split).filter((word) => !UNWANTED_FLAG.test(word));
-  if (own.some((word, place) => NOT_A_RUN.test(word) && (place === 0 || word.startsWith("-")))) return;
+  if (own.some((word, place) => NOT_A_RUN.test(word) && (place === 0 || word.startsWith("-"))))
+    return;
   if (own[0] === "watch" || own[0] === "dev") own[0] = "run";
   if (!own.some((word) => /^--reporters?\b/.test(word))) own.push("--reporter=default");
   own.push("--run", `--reporter=${path.join(__dirname, "vitest-reporter.mjs")}`);

@@ -22,7 +22,10 @@ let volatile;
 const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 function identify(titles, { root, temporary }) {
-  volatile ??= new RegExp([`(?<![\\w.])${escaped(temporary)}/[^\\s'"\`,)]+`, ...VOLATILE].join("|"), "gi");
+  volatile ??= new RegExp(
+    [`(?<![\\w.])${escaped(temporary)}/[^\\s'"\`,)]+`, ...VOLATILE].join("|"),
+    "gi",
+  );
   const values = [];
   const name = stripVTControlCharacters(titles.join(" > "))
     .replaceAll(root, "<root>")
@@ -38,30 +41,52 @@ function printed(error) {
   if (typeof error === "string") return error;
   if (typeof error?.message !== "string") return inspect(error);
   const stack = typeof error.stack === "string" ? error.stack : "";
-  return stack.includes(error.message) ? stack : `${error.name || "Error"}: ${error.message}\n${stack}`;
+  return stack.includes(error.message)
+    ? stack
+    : `${error.name || "Error"}: ${error.message}\n${stack}`;
 }
 
 const isFrame = (line) => /^\s+at /.test(line);
 const isOwnFrame = (line) =>
-  isFrame(line) && /:\d+/.test(line) && !/node:|node_modules\//.test(line) && !line.includes(__dirname);
+  isFrame(line) &&
+  /:\d+/.test(line) &&
+  !/node:|node_modules\//.test(line) &&
+  !line.includes(__dirname);
 
 function summarise(lines) {
   const said = lines.map((line) => line.trim()).filter((line) => line && !line.startsWith("● "));
   // A syntax error puts the offending source before its message.
-  const first = Math.max(said.findIndex((line) => /^\w*Error\b/.test(line)), 0);
+  const first = Math.max(
+    said.findIndex((line) => /^\w*Error\b/.test(line)),
+    0,
+  );
   const [head = "failed", ...rest] = said.slice(first);
-  const compared = rest.join("\n").match(/^(Expected|Received)\b.*?:\s.+/gm)?.slice(0, 2) ?? [];
+  const compared =
+    rest
+      .join("\n")
+      .match(/^(Expected|Received)\b.*?:\s.+/gm)
+      ?.slice(0, 2) ?? [];
   const values = rest.filter((line) => !/^\+ actual - expected|^\^+$/.test(line));
   const more = compared.length ? compared : head.endsWith(":") ? values : [];
-  return [head.replace(/ \/\/ .*/, ""), ...more].join(" ").replaceAll("\n", " ").slice(0, SUMMARY_CHARS);
+  return [head.replace(/ \/\/ .*/, ""), ...more]
+    .join(" ")
+    .replaceAll("\n", " ")
+    .slice(0, SUMMARY_CHARS);
 }
 
 function describeFailure(error, { root, detail_chars: room }) {
   const text = stripVTControlCharacters(printed(error));
   const lines = text.replaceAll(`file://${root}/`, "").replaceAll(`${root}/`, "").split("\n");
   const message = lines.filter((line) => !isFrame(line));
-  const frames = lines.filter(isOwnFrame).slice(0, OWN_FRAMES).join("\n").slice(0, room / 2);
-  const body = message.join("\n").trim().slice(0, room - frames.length - 1);
+  const frames = lines
+    .filter(isOwnFrame)
+    .slice(0, OWN_FRAMES)
+    .join("\n")
+    .slice(0, room / 2);
+  const body = message
+    .join("\n")
+    .trim()
+    .slice(0, room - frames.length - 1);
   return { summary: summarise(message), detail: `${body}\n${frames}`.trim() };
 }
 
