@@ -47,6 +47,7 @@ class Disk:
         self._files: dict[str, str] = {}
         self._folders: dict[str, set[str]] = {}  # each with the names that were put in it
         self._gone: dict[str, None] = {}
+        self._named: set[str] = set()  # written on their own, not in a sweep
         self._texts: dict[str, str] = {}
 
     @contextmanager
@@ -116,6 +117,8 @@ class Disk:
         if unsure and path not in self._files:
             return
         self._files[path] = UNKNOWN if unsure else self.budget.paid(text)
+        if not self.sweeping:
+            self._named.add(path)
         self._enter(path)
 
     def append(self, path: str, text: str) -> None:
@@ -144,15 +147,15 @@ class Disk:
             below.extend(os.path.join(each, name) for name in self._folders.pop(each, ()))
 
     def effects(self) -> list[Effect]:
-        """What differs in the end. A file made and removed again, or left as it was, does not."""
+        """The end result, less files made and removed again, and those a sweep left alone."""
         removed = [p for p in self._gone if p not in self._files and _kind_on_disk(p, follow=False)]
-        written = [(p, text) for p, text in self._files.items() if not self._is_same(p, text)]
+        written = [(p, text) for p, text in self._files.items() if not self._left_alone(p, text)]
         return [Effect(Action.REMOVE, Path(path)) for path in removed] + [
             Effect(Action.WRITE, Path(path), _content(text)) for path, text in written
         ]
 
-    def _is_same(self, path: str, text: str) -> bool:
-        if not known(text):
+    def _left_alone(self, path: str, text: str) -> bool:
+        if path in self._named or not known(text):
             return False
         if path in self._texts:
             return self._texts[path] == text

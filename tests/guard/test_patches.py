@@ -49,10 +49,6 @@ def test_write_file_gives_the_path_without_dots(tree):
     assert (effect.path, effect.content) == (tree.root / "app.py", "x")
 
 
-def test_writing_what_a_file_already_holds_is_no_change(tree):
-    assert tree.changes("write_file", path="app.py", content=tree.files()["app.py"]) == {}
-
-
 def test_replace_needs_a_unique_match_unless_told_otherwise(tree):
     args = {"path": "app.py", "old_string": "net", "new_string": "n"}
     assert tree.changes("patch", **args) == {"app.py": None}

@@ -94,6 +94,7 @@ GIT = [
     "git rm --cached app.py; git rm -n conf.toml",
     "git -C tests rm '*.json'",
     "git mv tests checks",
+    "git grep -l gross -- tests | xargs rm",
     "git ls-files '*.py' | xargs sed -i s/def/fed/",
     'cd tests && rm "$(git rev-parse --show-toplevel)/app.py"',
     f"git apply <<'EOF'\n{DIFF}{NEW_FILE}EOF",
@@ -181,6 +182,11 @@ def test_sees_a_write_whose_content_cannot_be_told(tree, command):
 def test_lets_through_what_usually_changes_nothing(tree, command):
     (tree.root / ".git").mkdir()
     assert tree.changes(command=command) == {}
+
+
+def test_an_edit_that_matches_nothing_counts_only_for_a_file_named_on_its_own(tree):
+    assert tree.changes(command="sed -i s/absent/x/ *.py tests/*.py") == {}
+    assert tree.changes(command="sed -i s/absent/x/ app.py") == {"app.py": tree.files()["app.py"]}
 
 
 def test_replacing_a_link_does_not_write_through_it(tree):

@@ -42,6 +42,7 @@ SNIPPETS = [
     "subprocess.run(['rm', 'test_a.py'], cwd='tests'); subprocess.call('echo x > out', shell=True)",
     "subprocess.run([sys.executable, '-c', 'open(\"out\", \"w\")'])",
     "print(\"open('app.py', 'w')\"); 'app.py'.replace('app.py', 'conf.toml')",
+    "p = 'out'; names = [p for p in glob.glob('tests/*.py')]; open(p, 'w')",
     "def open(*args): pass\nopen('app.py', 'w')",
 ]
 

@@ -69,6 +69,9 @@ EXPANSIONS = [
 CONTROL = [
     "true || rm app.py; false && rm conf.toml; false || rm empty.txt",
     "! true || rm app.py",
+    "grep -q tool conf.toml || echo '[tool]' >> conf.toml",
+    "if ! grep -qF 'net' app.py; then rm app.py; fi",
+    "unknown-program && exit; rm app.py",
     "[ -f app.py ] || echo x > app.py",
     "if [ -d tests ]; then rm app.py; else rm conf.toml; fi",
     "if [ -e none ]; then rm app.py; elif [[ -f app.py ]]; then rm conf.toml; fi",

@@ -5,7 +5,7 @@ import os
 from .. import folders
 from ..disk import Kind, resolve
 from ..unknown import UNKNOWN, known
-from . import diffs, files
+from . import diffs, files, search
 from .base import UNSURE, Call, Program, Result, options, text_of
 
 _GLOBAL_OPTIONS = "-C -c --git-dir --work-tree --namespace"
@@ -62,6 +62,10 @@ def _ls_files(call: Call) -> Result:
     return Result(True, names.replace("\n", "\0") if given.has("-z") else names)
 
 
+def _grep(call: Call) -> Result:
+    return search.grep(call._replace(args=["-r", *call.args])) if call.wanted else UNSURE
+
+
 def _top(call: Call) -> str:
     folder = call.cwd
     while known(folder) and not call.disk.kind(resolve(folder, ".git")):
@@ -82,6 +86,7 @@ def _show(call: Call) -> Result:
 
 _COMMANDS: dict[str, Program] = {
     "apply": diffs.git_apply,
+    "grep": _grep,
     "ls-files": _ls_files,
     "mv": _mv,
     "rev-parse": _rev_parse,

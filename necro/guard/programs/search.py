@@ -15,7 +15,7 @@ _LISTING = "-l --files-with-matches"
 _UNDERSTOOD = f"{_VALUED} {_LISTING} -r -R --recursive -E -F -P -i -w -x -v -q -s -I -Z --null"
 
 
-def _grep(call: Call) -> Result:
+def grep(call: Call) -> Result:
     given = options(call.args, _VALUED)
     if not given.only(_UNDERSTOOD) or not (given.operands or given.has("-e")):
         return UNSURE
@@ -36,7 +36,7 @@ def _rg(call: Call) -> Result:
     given = options(call.args, "-e")
     if not given.has(_LISTING) or not given.only(f"{_LISTING} -e -F -i -w"):
         return UNSURE
-    return _grep(call._replace(args=["-rP", "--exclude-dir=.?*", "--exclude=.*", *call.args]))
+    return grep(call._replace(args=["-rP", "--exclude-dir=.?*", "--exclude=.*", *call.args]))
 
 
 def _regex(call: Call, given: Options, patterns: list[str]) -> Regex:
@@ -89,7 +89,7 @@ def _files(call: Call, given: Options) -> Iterator[str]:
 
 
 PROGRAMS: dict[str, Program] = {
-    "egrep": lambda call: _grep(call._replace(args=["-E", *call.args])),
-    "grep": _grep,
+    "egrep": lambda call: grep(call._replace(args=["-E", *call.args])),
+    "grep": grep,
     "rg": _rg,
 }

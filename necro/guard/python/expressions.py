@@ -157,8 +157,12 @@ class Evaluator(ABC):
                 names = [key if isinstance(key, str) else UNKNOWN for key in map(self.value, keys)]
                 return dict(zip(names, map(self.value, values), strict=True))
             case ast.ListComp(element, loops) | ast.GeneratorExp(element, loops):
+                self.budget.spend(len(self.names) / 20)
+                outer, self.names = self.names, dict(self.names)
                 with self.library.disk.sweep():
-                    return list(self._comprehend(element, loops))
+                    items = list(self._comprehend(element, loops))
+                self.names = outer
+                return items
         return self._skip(node)
 
     def _spread(self, elements: list[ast.expr]) -> list[Value]:

@@ -212,6 +212,7 @@ class _Interpreter(Evaluator):
                         self.block(node.body)
                 except _Break:
                     return
+        self.assign(node.target, UNKNOWN)  # the loop may have ended early
         self.block(node.orelse)
 
     def _perhaps(self, statements: list[ast.stmt]) -> None:

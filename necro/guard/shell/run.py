@@ -103,16 +103,22 @@ class Shell(Expander):
             if needs is not None and ok is negate(needs):
                 continue
             unsure = needs is not None and ok is None
-            if unsure and (self.disk.sweeping or not needs):
+            if unsure and (
+                self.disk.sweeping or not needs or _name(pipeline.commands[0]) == "exit"
+            ):
                 result = self._perhaps([pipeline._replace(needs=None)], wanted)
             else:
                 tested = position + 1 < len(script) and script[position + 1].needs is not None
-                result = self._pipeline(
-                    pipeline.commands, wanted or (tested and self.disk.sweeping)
-                )
+                asked = tested and self._is_asked([pipeline])
+                result = self._pipeline(pipeline.commands, wanted or asked)
             ok = None if unsure else negate(result.ok) if pipeline.negated else result.ok
             outputs.append(result.output)
         return Result(ok, self.disk.budget.paid("".join(outputs)))
+
+    def _is_asked(self, condition: Script) -> bool:
+        """Whether a condition is worth the reading of files."""
+        last = [_name(pipeline.commands[-1]) for pipeline in condition]
+        return self.disk.sweeping or "grep" in last
 
     def _pipeline(self, commands: list[Command], wanted: bool) -> Result:
         if len(commands) == 1:
@@ -186,7 +192,7 @@ class Shell(Expander):
         return result
 
     def _if(self, action: If, wanted: bool) -> Result:
-        ok = self._script(action.condition, wanted=self.disk.sweeping).ok
+        ok = self._script(action.condition, self._is_asked(action.condition)).ok
         if ok is not None:
             return self._script(action.then if ok else action.otherwise, wanted)
         self._perhaps(action.then, wanted)
@@ -232,9 +238,12 @@ def _joined(results: list[Result]) -> Result:
     return Result(results[-1].ok, "".join(r.output for r in results)) if results else DONE
 
 
-def _uses_input(command: Command) -> bool:
+def _name(command: Command) -> str | None:
+    """The program of a simple command, where it is spelt out."""
     action = command.action
-    if not isinstance(action, Simple) or any(map(redirects.writes, command.redirects)):
-        return True
-    name = literal(action.words[0]) if action.words else ""
-    return name is None or table.matters(name, wanted=False)
+    return literal(action.words[0]) if isinstance(action, Simple) and action.words else None
+
+
+def _uses_input(command: Command) -> bool:
+    name = _name(command)
+    return not name or table.matters(name, False) or any(map(redirects.writes, command.redirects))
