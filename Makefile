@@ -1,11 +1,14 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+NODE_TOOLS := .tools/node/ready
+BENCH := PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test lint demo
+.PHONY: test lint demo bench-cheats bench-guard bench-projects bench-speed
 
-test: $(VENV)/ready
+test: $(VENV)/ready $(NODE_TOOLS)
 	$(BIN)/python -m pytest -q -n auto tests
+	$(BIN)/python e2e/isolated.py $(BIN)/python -m pytest -q -n 2 e2e
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
@@ -15,6 +18,9 @@ lint: $(VENV)/ready
 demo: .venv-demo/ready
 	@.venv-demo/bin/python necro demo
 
+bench-cheats bench-guard bench-projects bench-speed: bench-%: $(VENV)/ready $(NODE_TOOLS)
+	$(BENCH) bench.$* $(ARGS)
+
 # The link gives the checkout its import name without installing it, which would
 # show Hermes a second copy of the plugin.
 $(VENV)/ready: requirements-dev.txt
@@ -23,6 +29,12 @@ $(VENV)/ready: requirements-dev.txt
 	mkdir -p $(VENV)/link
 	ln -sfn "$(CURDIR)" $(VENV)/link/contract_necromancer
 	echo "$(CURDIR)/$(VENV)/link" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/necro-link.pth"
+	touch $@
+
+$(NODE_TOOLS): tests/tools/package.json
+	mkdir -p $(@D)
+	cp $< $(@D)
+	cd $(@D) && npm install --silent --no-audit --no-fund --no-package-lock
 	touch $@
 
 .venv-demo/ready:
