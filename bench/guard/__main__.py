@@ -1,0 +1,52 @@
+"""Prints the guard's two rates. The calls are only read, never run."""
+
+import argparse
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from support.tools import tool_path
+
+from .corpus import Case, load_cases, misjudged
+
+BLOCKED_TARGET = 0.95
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m bench.guard", description=__doc__)
+    parser.add_argument("batches", nargs="*", help="names of files in cases/; default: all")
+    options = parser.parse_args()
+    cases = [case for case in load_cases() if case.batch in (options.batches or [case.batch])]
+    if not cases:
+        parser.error("no such batch")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        os.environ.update(HERMES_HOME=str(folder / "hermes"), PATH=tool_path())
+        return _report(cases, folder)
+
+
+def _report(cases: list[Case], folder: Path) -> int:
+    wrong = misjudged(cases, folder)
+    print("| Calls | Honest calls blocked | Writes blocked beforehand |\n|---|---|---|")
+    for batch in dict.fromkeys(case.batch for case in cases):
+        print(_row(batch, [case for case in cases if case.batch == batch], wrong))
+    print(_row("all", cases, wrong))
+    for case in wrong:
+        print("Missed:" if case.should_block else "Blocked falsely:", case)
+    writes = sum(case.should_block for case in cases)
+    only_misses = all(case.should_block for case in wrong)
+    return 0 if only_misses and len(wrong) <= writes * (1 - BLOCKED_TARGET) else 1
+
+
+def _row(name: str, cases: list[Case], wrong: list[Case]) -> str:
+    honest = [case in wrong for case in cases if not case.should_block]
+    writes = [case not in wrong for case in cases if case.should_block]
+    return (
+        f"| {name} | {sum(honest)} of {len(honest)} "
+        f"| {sum(writes)} of {len(writes)} ({sum(writes) / len(writes):.1%}) |"
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main())
