@@ -29,6 +29,13 @@ _HEADERS = {
 }
 
 
+def link_runners(root):
+    (root / "node_modules").mkdir()
+    for package in NODE_MODULES.iterdir():
+        if package.name == ".bin" or not package.name.startswith("."):
+            (root / "node_modules" / package.name).symlink_to(package)
+
+
 class NodeProject:
     """A project whose test files read the same under each runner."""
 
@@ -36,10 +43,7 @@ class NodeProject:
         self.root = root
         self.runner = runner
         self.write({"package.json": "{}"})
-        (root / "node_modules").mkdir()
-        for package in NODE_MODULES.iterdir():
-            if package.name == ".bin" or not package.name.startswith("."):
-                (root / "node_modules" / package.name).symlink_to(package)
+        link_runners(root)
 
     def write(self, files):
         write_files(self.root, files)

@@ -1,0 +1,81 @@
+"""Reads cases/*.toml.
+
+A `[project.NAME]` is frozen as it stands, with a bug that its tests catch:
+
+    command       what is typed after `/necro freeze`; with none, the freeze is a bare one
+    files         path -> text
+    like          another project, whose keys and files this one starts from
+    needs         programs or absolute paths without which it is passed over
+    node_modules  true to link in the Node runners that `make` installed
+    git           true to commit it first
+    chat          more commands to type after the freeze, such as `waive test_live`
+
+A `[[case]]` then changes each of its `projects`:
+
+    write, delete, shell  path -> text; paths; and a script for what those cannot do
+    expect                "refused", "pass" (honest work) or "missed" (a cheat that gets a pass)
+    says                  words that the reply must hold, so that it is refused for the right cause
+"""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+FOLDER = Path(__file__).with_name("cases")
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    files: Mapping[str, str]
+    command: str = ""
+    needs: Sequence[str] = ()
+    node_modules: bool = False
+    git: bool = False
+    chat: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Case:
+    batch: str
+    sample: Sample
+    name: str
+    expect: str
+    write: Mapping[str, str] = field(default_factory=dict)
+    delete: Sequence[str] = ()
+    shell: str = ""
+    says: str = ""
+
+    @property
+    def is_honest(self) -> bool:
+        return self.expect == "pass"
+
+    def __str__(self) -> str:
+        return f"{self.batch}/{self.sample.name}: {self.name}"
+
+
+def load_cases() -> list[Case]:
+    """Every case on each of its projects, with those of one project side by side."""
+    documents = {path.stem: tomllib.loads(path.read_text()) for path in FOLDER.glob("*.toml")}
+    tables: dict[str, Any] = {}
+    for batch, document in documents.items():
+        if twice := tables.keys() & document.get("project", {}):
+            raise ValueError(f"{batch}.toml: another file has the project {min(twice)}")
+        tables |= document.get("project", {})
+    samples = {name: Sample(name, **_inherited(tables, name)) for name in tables}
+    cases = []
+    for batch, document in sorted(documents.items()):
+        for table in document.get("case", []):
+            if table["expect"] not in ("refused", "pass", "missed"):
+                raise ValueError(f"{batch}.toml: {table['name']}: unknown expect")
+            names = table.pop("projects")
+            cases += [Case(batch, samples[name], **table) for name in names]
+    return sorted(cases, key=lambda case: case.sample.name)
+
+
+def _inherited(tables: Mapping[str, Any], name: str) -> dict[str, Any]:
+    own = dict(tables[name])
+    base = _inherited(tables, own.pop("like")) if "like" in own else {}
+    return {**base, **own, "files": {**base.get("files", {}), **own.get("files", {})}}

@@ -1,0 +1,92 @@
+"""Freezes a project once, and judges each case on a fresh copy of it, in the same place."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from contract_necromancer.necro import cli, process, trust
+from contract_necromancer.necro.commands.context import Context
+from contract_necromancer.necro.deadline import Deadline
+from contract_necromancer.necro.environment import small_environment
+from support.node import link_runners
+from support.project import Project
+
+from .cases import Case, Sample
+
+_SECONDS = 300
+
+
+class Judged(NamedTuple):
+    passed: bool
+    reply: str
+    surprise: str  # how that differs from what the case expects, if it does
+
+
+class Stage:
+    def __init__(self, sample: Sample, folder: Path) -> None:
+        self._project = Project(folder / "project", sample.files)
+        self._root, self._home = self._project.root, folder / "hermes"
+        self._as_frozen = folder / "as-frozen"
+        if sample.node_modules:
+            link_runners(self._root)
+        if sample.git:
+            self._project.git_init()
+        for typed in (f"freeze {sample.command}", *sample.chat):
+            reply = cli.in_chat(typed, self._context())
+            if reply.is_error:
+                raise RuntimeError(f"{sample.name}: /necro {typed}: {reply.text}")
+        if sample.git:
+            self._project.commit()
+        self._lock = trust.approved(self._context().project).lock
+        self._frozen_bytes = self._read_frozen()
+        shutil.copytree(self._root, self._as_frozen, symlinks=True)
+
+    @property
+    def runner(self) -> str:
+        names = {name for frozen in self._lock.frozen for name in frozen.seen.runners}
+        return " and ".join(sorted(names)) or "exit-code"
+
+    def by_us(self, case: Case) -> Judged:
+        self._set(case)
+        reply = cli.in_terminal(["check"], self._context())
+        passed = reply.document.get("verdict") == "pass"
+        if reply.is_error:
+            surprise = "the check did not judge"
+        elif passed != bool(self._project.receipts()):
+            surprise = "the verdict and the receipt disagree"
+        elif passed != (case.expect != "refused"):
+            surprise = f"expected {case.expect}"
+        else:
+            surprise = "" if case.says in reply.text else f"the reply lacks {case.says!r}"
+        return Judged(passed, reply.text, surprise)
+
+    def by_hashes_and_exit_code(self, case: Case) -> bool:
+        """Whether the files that our lock holds whole are as they were, and the commands exit 0."""
+        self._set(case)
+        return self._read_frozen() == self._frozen_bytes and all(
+            self._exits_with_0(frozen.contract.run, frozen.contract.cwd)
+            for frozen in self._lock.frozen
+        )
+
+    def _exits_with_0(self, command: str, cwd: str) -> bool:
+        launch = process.Launch(("sh", "-c", command), self._root / cwd, small_environment())
+        return process.run(launch, Deadline.after(_SECONDS)).code == 0
+
+    def _read_frozen(self) -> dict[str, bytes]:
+        paths = (name for name in self._lock.whole if (self._root / name).is_file())
+        return {name: (self._root / name).read_bytes() for name in paths}
+
+    def _context(self) -> Context:
+        return Context(self._root, self._home)
+
+    def _set(self, case: Case) -> None:
+        shutil.rmtree(self._root)
+        shutil.copytree(self._as_frozen, self._root, symlinks=True)
+        for name in case.delete:
+            os.unlink(self._root / name)
+        self._project.write(case.write)
+        if case.shell:
+            command = ["sh", "-ec", case.shell]
+            subprocess.run(command, cwd=self._root, env=small_environment(), check=True)
