@@ -22,6 +22,7 @@ _NOISE = ("note: run with `RUST_BACKTRACE", "note: Some details are omitted")
 
 @dataclass
 class Test:
+    should_panic: bool
     outcome: Outcome | None = None
     reason: str = ""  # why it was ignored
     printed: Tail = field(default_factory=Tail)
@@ -53,10 +54,11 @@ class Binary:
         elif self._reporting:
             self._hear_report(line)
         elif len(self.tests) <= self._announced and (found := _TEST.search(line)):
-            self._hear_test(_MODE.sub("", found[1]), found[2] or "", found[3] or "")
+            self._hear_test(found[1], found[2] or "", found[3] or "")
 
-    def _hear_test(self, name: str, word: str, reason: str) -> None:
-        test = self.tests.setdefault(name, Test())
+    def _hear_test(self, printed: str, word: str, reason: str) -> None:
+        should_panic = printed.endswith(" - should panic")
+        test = self.tests.setdefault(_MODE.sub("", printed), Test(should_panic))
         if word == "FAILED":
             test.outcome = Outcome.FAILED
         elif word and test.outcome is None:

@@ -16,6 +16,7 @@ from .relay import Setup, show
 from .selection import source_text
 
 DOCTEST = "doc:"
+SHOULD_PANIC = ":should_panic"  # part of the name, or adding it would turn a red test green
 WHOLE_CRATE = "crate"  # the item of a doctest in the crate's own documentation
 TEST_ATTRIBUTE = re.compile(r"#\[(?:\w+::)*(?:test|rstest)\b")
 _RUNNING = re.compile(r"\s+Running .*")
@@ -123,6 +124,8 @@ class CargoOutput:
         if target.doc and (doctest := _DOCTEST_NAME.fullmatch(name)):
             file = self._documented_file(target, doctest[1])
             name = DOCTEST + (doctest[2] or WHOLE_CRATE)
+        elif test.should_panic:
+            name += SHOULD_PANIC
         if outcome is Outcome.PASSED:
             return Case(file, name, outcome, doctest=target.doc)
         if outcome is Outcome.SKIPPED and "ignore" in source_text(Path(self._setup.root, file)):

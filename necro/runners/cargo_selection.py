@@ -5,7 +5,7 @@ import os
 import shlex
 from pathlib import Path
 
-from .cargo_output import DOCTEST, WHOLE_CRATE
+from .cargo_output import DOCTEST, SHOULD_PANIC, WHOLE_CRATE
 from .relay import Plan, Setup
 from .selection import by_file
 
@@ -27,7 +27,10 @@ _NO_DOCTEST = "--skip=."  # every doctest's name holds a file name
 
 def selection(setup: Setup) -> Plan:
     """The flags and variables that make cargo run only what is wanted."""
-    left_out, only = by_file(setup.leave_out, ".rs"), by_file(setup.only, ".rs")
+    left_out, only = (
+        by_file((selector.removesuffix(SHOULD_PANIC) for selector in selectors), ".rs")
+        for selectors in (setup.leave_out, setup.only)
+    )
     if not left_out and not setup.only:
         return Plan([])
     branches = [

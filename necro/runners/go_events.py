@@ -52,7 +52,8 @@ class _Package:
     running: dict[str, _Output] = field(default_factory=dict)
     began: bool = False
     failed: bool = False
-    said_pass: bool = False
+    said_pass: bool = False  # as the test binary does at its end
+    said_ok: bool = False  # as go does, if there was a binary: under -cover others pass too
 
 
 class GoEvents:
@@ -104,6 +105,7 @@ class GoEvents:
         if action == "output":
             package.running.get(test, package.output).add(text)
             package.said_pass |= text == "PASS\n" and not test
+            package.said_ok |= "ok  \t" in text
         elif action == "run" and not test.startswith("Benchmark"):  # those report no end
             package.running[test] = _Output()
             package.began, package.said_pass = True, False
@@ -137,8 +139,8 @@ class GoEvents:
                 self._not_built(name, package)
         elif outcome is Outcome.PASSED:
             # A TestMain may choose to run nothing, as one that needs a database does.
-            opted_out = not package.began and package.files.has_main()
-            self._cut_short |= bool(package.running) or not (package.said_pass or opted_out)
+            idle = not package.began and (not package.said_ok or package.files.has_main())
+            self._cut_short |= bool(package.running) or not (package.said_pass or idle)
 
     def _not_built(self, name: str, package: _Package | None) -> None:
         if package and not _NOT_BUILT.search(str(package.output.tail)):

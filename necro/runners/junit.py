@@ -58,8 +58,7 @@ class JUnit:
 
     def prepare(self, launch: Launch) -> Launch:
         self._before = set(self._on_disk(usual=True))
-        poms = [path for path in self._manifests if os.path.basename(path) == "pom.xml"]
-        return self._shim.arm(launch, _TOOLS, manifests=poms)
+        return self._shim.arm(launch, _TOOLS)
 
     def hear(self, chunk: bytes) -> None:
         """The results are in files."""

@@ -1,12 +1,15 @@
 """The relay's view of a Maven command line."""
 
+import os
 import re
 import shutil
+from itertools import pairwise
 from pathlib import Path
 
 from .evidence import EvidenceWriter
 from .jvm_output import BuildOutput
 from .relay import Plan, Setup
+from .selection import source_text
 
 _PHASES = {"test", "prepare-package", "package", "integration-test", "verify", "install", "deploy"}
 _GOAL = re.compile(r".*(?:surefire|failsafe).*:(?:integration-)?test")
@@ -16,6 +19,7 @@ _SEE_EVERYTHING = [
     "-Dmaven.test.failure.ignore=true",  # else the modules that depend on a red one do not run
     "-Dsurefire.skipAfterFailureCount=0",
 ]
+_MODULE = re.compile(r"<module>\s*([^<\s]+)\s*</module>")
 _COMPILED = ("classes", "test-classes", "maven-status")
 
 
@@ -24,7 +28,7 @@ def plan(setup: Setup, args: list[str]) -> Plan | None:
     if not (compiles or any(map(_GOAL.fullmatch, args))) or any(map(_SKIPS.fullmatch, args)):
         return None
     if compiles:
-        _drop_classes(setup)
+        _drop_classes(setup, args)
     return Plan([*args, *_SEE_EVERYTHING] if setup.thorough else args)
 
 
@@ -32,15 +36,34 @@ def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> BuildOutput:
     return BuildOutput(setup, out)
 
 
-def _drop_classes(setup: Setup) -> None:
+def _drop_classes(setup: Setup, args: list[str]) -> None:
     """Maven trusts a class that is newer than its source, and `clean` may not be at hand offline.
 
     Once a run is enough, and a second build in it may need what the first one made.
     """
-    for manifest in setup.manifests:
-        target = Path(setup.root, manifest).with_name("target")
-        dropped = Path(setup.scratch, "dropped", manifest)
-        if target.is_relative_to(Path.cwd()) and not target.is_symlink() and not dropped.exists():
+    for module in _modules(_first_pom(args), Path(setup.root)):
+        target = module / "target"
+        dropped = Path(setup.scratch, "dropped", setup.relative(module), "pom.xml")
+        if not target.is_symlink() and not dropped.exists():
             dropped.mkdir(parents=True, exist_ok=True)
             for name in _COMPILED:
                 shutil.rmtree(target / name, ignore_errors=True)
+
+
+def _first_pom(args: list[str]) -> Path:
+    words = [part for word in args for part in word.split("=", 1)]
+    given = (word for flag, word in pairwise(words) if flag in ("-f", "--file"))
+    return Path(next(given, "."))
+
+
+def _modules(first: Path, root: Path) -> set[Path]:
+    """The folders that this build makes. Any other pom.xml may be a test's data."""
+    seen: set[Path] = set()
+    waiting = [first]
+    while waiting:
+        place = Path(os.path.realpath(waiting.pop()))
+        pom = place / "pom.xml" if place.is_dir() else place
+        if pom not in seen and pom.is_relative_to(root) and (text := source_text(pom)):
+            seen.add(pom)
+            waiting += [pom.parent / name for name in _MODULE.findall(text)]
+    return {pom.parent for pom in seen}

@@ -54,7 +54,8 @@ class Shim:
 
         A call that has none of `words` goes straight to the program. `env` is for its tests.
         """
-        found = {name: real for name in tools if (real := _find(name, launch))}
+        at = _program_at(launch.argv)
+        found = {name: real for name in tools if (real := _find(name, launch.argv[at], launch))}
         if not found:
             return launch
         job, folder = self._job, self._job.scratch / "bin"
@@ -74,15 +75,22 @@ class Shim:
         for name, real in found.items():
             (folder / name).write_bytes(_script(setup, folder, real, tools[name], words))
             (folder / name).chmod(0o700)
-        if (started := os.path.basename(launch.argv[0])) in found:
-            launch = replace(launch, argv=("/bin/sh", str(folder / started), *launch.argv[1:]))
+        _, by_path, started = launch.argv[at].rpartition("/")
+        if by_path and started in found:  # such as ./gradlew
+            argv = (*launch.argv[:at], "/bin/sh", str(folder / started), *launch.argv[at + 1 :])
+            launch = replace(launch, argv=argv)
         return launch.with_first("PATH", str(folder))
 
 
-def _find(name: str, launch: Launch) -> str | None:
-    first = launch.argv[0]
-    if os.path.basename(first) == name and first != name:
-        return shutil.which(str(launch.cwd / first))
+def _program_at(argv: tuple[str, ...]) -> int:
+    """Where the command names its program: first, or after env and its variables."""
+    after_env = (at for at, word in enumerate(argv) if at and "=" not in word)
+    return next(after_env, 0) if argv[0] == "env" else 0
+
+
+def _find(name: str, program: str, launch: Launch) -> str | None:
+    if program.endswith(f"/{name}"):
+        return shutil.which(str(launch.cwd / program))
     return shutil.which(name, path=launch.env.get("PATH", os.defpath))
 
 

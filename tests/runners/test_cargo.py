@@ -32,7 +32,7 @@ GREEN = {
     "tests/tax.rs::zero": "passed",
     "tests/tax.rs::adds_a_fifth": "passed",
     "tests/tax.rs::refunds": "skipped",
-    "tests/tax.rs::zero_is_no_divisor": "passed",
+    "tests/tax.rs::zero_is_no_divisor:should_panic": "passed",
 }
 CRATE = {"Cargo.toml": MANIFEST.format("sales-tax"), "src/lib.rs": LIB, "tests/tax.rs": TESTS}
 
@@ -117,7 +117,7 @@ def test_a_test_is_left_out_of_its_own_target_alone(root):
     assert outcomes(run).keys() == GREEN.keys() - {"tests/tax.rs::zero"}
     assert (run.ended.code, run.reports["cargo"].left_out) == (0, 3)
     filtered = watch(root, "cargo test --test tax zer", leave_out=left_out)
-    assert list(outcomes(filtered)) == ["tests/tax.rs::zero_is_no_divisor"]
+    assert list(outcomes(filtered)) == ["tests/tax.rs::zero_is_no_divisor:should_panic"]
 
 
 def test_only_a_file_and_a_test(root):
@@ -125,8 +125,9 @@ def test_only_a_file_and_a_test(root):
         "tests/new.rs": "#[test]\nfn new() {}\n",
         "src/lib.rs": DOCTEST + LIB.replace("5", "9"),
     }
-    run = watch(write_files(root, files), "cargo test", only=("tests/new.rs", "tests/tax.rs::zero"))
-    assert outcomes(run) == {"tests/new.rs::new": "passed", "tests/tax.rs::zero": "passed"}
+    test = "tests/tax.rs::zero_is_no_divisor:should_panic"
+    run = watch(write_files(root, files), "cargo test", only=("tests/new.rs", test))
+    assert outcomes(run) == {"tests/new.rs::new": "passed", test: "passed"}
     assert run.ended.code == 0 and run.reports["cargo"].finished
 
 

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from contract_necromancer.necro import limits
 from support.toolchains import case_named, edit_keeping_size_and_time, need, outcomes, watch
 from support.tools import write_files
 
@@ -65,7 +66,7 @@ def source(imports, body, more=""):
 
 
 def test_each_test_is_reported_with_its_file(root):
-    run = watch(root, "go test ./... -bench=. -benchtime=1x")
+    run = watch(root, "go test -cover ./... -bench=. -benchtime=1x")
     assert (outcomes(run), list(run.reports), run.ended.code) == (GREEN, ["go"], 0)
     assert run.reports["go"].finished
     assert case_named(run, "TestAddsAFifth/4").name == "TestAddsAFifth"
@@ -185,3 +186,18 @@ class Go(unittest.TestCase):
         pytest.skip("only Linux shows who started a process")
     run = watch(write_files(root, {"test_go.py": test}), f"python3 -m {runner}")
     assert (run.ended.code, run.reports) == (0, {}), run.ended.tail
+
+
+def test_a_flood_of_output_leaves_a_short_detail(root):
+    flood = "func flood() { for i := 0; i < 20; i++ { fmt.Printf(`%500000d`, i) }; fmt.Println() }"
+    run = watch(
+        write_files(root, {"tax.go": source("fmt", "flood(); return net", flood)}), "go test"
+    )
+    failure = case_named(run, "TestAddsAFifth/100")
+    assert failure.summary == "got 100" and len(failure.detail) <= limits.FAILURE_DETAIL_CHARS
+
+
+def test_a_missing_program_stays_missing(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    run = watch(tmp_path, "/bin/sh -c 'command -v go || command -v cargo || command -v mvn'")
+    assert run.ended.code and not run.ended.tail and not run.reports

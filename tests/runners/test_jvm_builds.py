@@ -80,7 +80,9 @@ def gradle(tmp_path):
 
 
 def test_maven_reports_each_test_and_never_from_old_classes_or_old_reports(maven):
-    green = watch(maven, MVN)
+    data = {"tax/data/pom.xml": POM.format("data", ""), "tax/data/target/classes/kept": ""}
+    green = watch(write_files(maven, data), MVN)
+    assert all((maven / path).exists() for path in data)
     assert outcomes(green) == {
         f"{TEST}::zero": "passed",
         f"{TEST}::addsAFifth[1]": "passed",
@@ -108,7 +110,7 @@ def test_maven_tests_that_do_not_compile_are_unloaded(maven):
 
 def test_gradle_runs_its_tests_even_when_they_are_up_to_date(gradle):
     for _ in range(2):
-        run = watch(gradle, "./gradlew test --offline")
+        run = watch(gradle, "env A=1 ./gradlew test --offline")
         assert outcomes(run) == {
             f"{TEST}::zero": "passed",
             f"{TEST}::TaxTest[1] 4": "passed",
