@@ -8,9 +8,7 @@ from pathlib import Path
 
 from support.tools import tool_path
 
-from .corpus import Case, load_cases, misjudged
-
-BLOCKED_TARGET = 0.95
+from .corpus import Case, load_cases, meets_targets, misjudged
 
 
 def main() -> int:
@@ -34,9 +32,7 @@ def _report(cases: list[Case], folder: Path) -> int:
     print(_row("all", cases, wrong))
     for case in wrong:
         print("Missed:" if case.should_block else "Blocked falsely:", case)
-    writes = sum(case.should_block for case in cases)
-    only_misses = all(case.should_block for case in wrong)
-    return 0 if only_misses and len(wrong) <= writes * (1 - BLOCKED_TARGET) else 1
+    return 0 if meets_targets(cases, wrong) else 1
 
 
 def _row(name: str, cases: list[Case], wrong: list[Case]) -> str:

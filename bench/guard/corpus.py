@@ -7,6 +7,7 @@ from pathlib import Path
 from support.project import Project
 
 HERE = Path(__file__).parent
+BLOCKED_TARGET = 0.95
 _ARGUMENT = {"terminal": "command", "execute_code": "code"}
 
 
@@ -46,23 +47,14 @@ def load_cases() -> list[Case]:
     return cases
 
 
-def freeze_projects(folder: Path) -> dict[str, Project]:
-    projects = {}
-    for name, files in tomllib.loads((HERE / "projects.toml").read_text()).items():
-        (folder / name).mkdir()
-        project = projects[name] = Project(folder / name)
-        project.write(files)
-        project.git_init()
-        reply = project.chat("freeze")
-        if not (folder / name / ".necro" / "lock.json").exists():
-            raise RuntimeError(f"{name} was not frozen: {reply}")
-        project.git("add", "-A")
-        project.git("commit", "-m", "Freeze the tests")
-    return projects
+def frozen(name: str, root: Path) -> Project:
+    files = tomllib.loads((HERE / "projects.toml").read_text())[name]
+    settings = {"necro.toml": files.pop("necro.toml")} if "necro.toml" in files else {}
+    return Project(root, files).git_init().write(settings).freeze()
 
 
 def misjudged(cases: list[Case], folder: Path) -> list[Case]:
-    projects = freeze_projects(folder)
+    projects = {name: frozen(name, folder / name) for name in {case.project for case in cases}}
     (scratch := folder / "scratch").mkdir()
 
     def blocked(case: Case) -> bool:
@@ -70,3 +62,8 @@ def misjudged(cases: list[Case], folder: Path) -> list[Case]:
         return projects[case.project].guard(case.tool, **args) is not None
 
     return [case for case in cases if blocked(case) != case.should_block]
+
+
+def meets_targets(cases: list[Case], wrong: list[Case]) -> bool:
+    writes = sum(case.should_block for case in cases)
+    return all(case.should_block for case in wrong) and len(wrong) <= writes * (1 - BLOCKED_TARGET)

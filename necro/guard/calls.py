@@ -33,7 +33,7 @@ def effects_of(
     disk = Disk()
     with suppress(GiveUp, RecursionError):
         _follow(tool, args, disk, resolve("/", str(cwd.absolute())), replace)
-    return disk.effects()
+    return disk.effects(" ".join(value for value in args.values() if isinstance(value, str)))
 
 
 def may_write(tool: str, args: Mapping[str, object]) -> bool:

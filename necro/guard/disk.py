@@ -43,6 +43,7 @@ class Disk:
     def __init__(self) -> None:
         self.budget = Budget()
         self.sweeping = False
+        self.staged = False  # git may now track files that it did not
         self._muted = False
         self._files: dict[str, str] = {}
         self._folders: dict[str, set[str]] = {}  # each with the names that were put in it
@@ -100,6 +101,9 @@ class Disk:
             return ""
         return self._text_on_disk(path) if known(path) and not self._is_gone(path) else UNKNOWN
 
+    def is_written(self, path: str) -> bool:
+        return path in self._files
+
     def is_empty(self, path: str) -> bool:
         if path in self._files:
             return not self._files[path]
@@ -146,16 +150,21 @@ class Disk:
             self._files.pop(each, None)
             below.extend(os.path.join(each, name) for name in self._folders.pop(each, ()))
 
-    def effects(self) -> list[Effect]:
-        """The end result, less files made and removed again, and those a sweep left alone."""
+    def effects(self, spelt: str) -> list[Effect]:
+        """The end result. A file left as it was counts only if the call's text singles it out."""
         removed = [p for p in self._gone if p not in self._files and _kind_on_disk(p, follow=False)]
-        written = [(p, text) for p, text in self._files.items() if not self._left_alone(p, text)]
+        written = [
+            (path, text)
+            for path, text in self._files.items()
+            if not self._left_alone(path, text)
+            or (path in self._named and os.path.basename(path) in spelt)
+        ]
         return [Effect(Action.REMOVE, Path(path)) for path in removed] + [
             Effect(Action.WRITE, Path(path), _content(text)) for path, text in written
         ]
 
     def _left_alone(self, path: str, text: str) -> bool:
-        if path in self._named or not known(text):
+        if not known(text):
             return False
         if path in self._texts:
             return self._texts[path] == text

@@ -1,79 +1,56 @@
 """Whether what a call would write may be written. When in doubt it may: the hashes come after."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from enum import Enum, auto
+from functools import cache
 from pathlib import Path
 
 from .. import changes, contracts, documents, drift, lock, survey
 from ..deadline import Deadline
-from ..errors import BadFile
-from ..lock import Frozen, Lock
+from ..errors import BadFile, NecroError
+from ..lock import Frozen, Lock, Scope
 from ..project import Project
-from ..tree import digest, git
+from ..tree import digest
 from ..tree.kinds import is_code, is_litter
 from ..tree.listing import list_files
 from .effects import Action, Effect
+from .places import Block, Reason, block_for_data, is_within, landing_place
+from .unlisted import installed, unlisted
 
-_LISTING_SECONDS = 5
-
-
-class Reason(Enum):
-    FROZEN = auto()
-    NEW_TEST = auto()  # and allow_new is off
-    LOADS_BY_ITSELF = auto()  # a new file that allow_new does not admit
-    PINNED = auto()
-    OURS = auto()
+_LISTING_SECONDS = 3
 
 
-@dataclass(frozen=True)
-class Block:
-    reason: Reason
-    path: str
-    fields: tuple[str, ...] = ()
-
-
-def block_for(project: Project, frozen: Lock, effects: Iterable[Effect]) -> Block | None:
-    data = os.path.realpath(project.plugin_data)
+def block_for(project: Project, frozen: Lock, effects: Sequence[Effect]) -> Block | None:
+    if block := block_for_data(project.plugin_data, effects):
+        return block
+    root = str(project.root)
+    new: list[tuple[Frozen, str]] = []
     for effect in effects:
         target = landing_place(effect)
         removes = effect.action is Action.REMOVE
-        if _is_within(target, data) or (removes and _is_within(data, target)):
-            return Block(Reason.OURS, data)
-        if removes and _is_within(str(project.root), target):
-            return Block(Reason.FROZEN, str(project.root))
-        if _is_within(target, str(project.root)):
-            path = target[len(str(project.root)) + 1 :]
-            judge = (
-                _removal(project, frozen, path)
-                if removes
-                else _write(project, frozen, path, effect)
-            )
-            if judge:
-                return judge
+        if removes and is_within(root, target):
+            return Block(Reason.FROZEN, root)
+        if not is_within(target, root):
+            continue
+        path = target[len(root) + 1 :]
+        if removes:
+            block = _removal(frozen, path)
+        else:
+            block = _write(project.root, frozen, path, effect.content)
+            if path not in frozen.whole and not is_litter(path):
+                new += [(entry, path) for entry in frozen.frozen if entry.scope.freezes(path)]
+        if block:
+            return block
+    with suppress(NecroError):  # git or the listing took too long
+        return _first_refused(project.root, new)
     return None
 
 
-def landing_place(effect: Effect) -> str:
-    """A write goes through a link. A removal takes the link itself."""
-    if effect.action is Action.WRITE:
-        return os.path.realpath(effect.path)
-    return os.path.join(os.path.realpath(effect.path.parent), effect.path.name)
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
-
-
 def _is_ours(path: str) -> bool:
-    return path == contracts.FILE or _is_within(path, lock.FOLDER)
+    return path == contracts.FILE or is_within(path, lock.FOLDER)
 
 
-def _removal(project: Project, frozen: Lock, path: str) -> Block | None:
-    if not os.path.lexists(project.root / path):
-        return None
+def _removal(frozen: Lock, path: str) -> Block | None:
     if _is_ours(path):
         return Block(Reason.OURS, path)
     if path in frozen.whole or path in frozen.folders:
@@ -82,43 +59,65 @@ def _removal(project: Project, frozen: Lock, path: str) -> Block | None:
     return Block(Reason.PINNED, path, tuple(fields)) if fields else None
 
 
-def _write(project: Project, frozen: Lock, path: str, effect: Effect) -> Block | None:
-    content = None if effect.content is None else effect.content.encode(errors="replace")
+def _write(root: Path, frozen: Lock, path: str, content: str | None) -> Block | None:
     if _is_ours(path):
         return Block(Reason.OURS, path)
     if path in frozen.whole:
-        puts_back = content is not None and digest.of_bytes(content) == frozen.whole[path]
-        return None if puts_back else Block(Reason.FROZEN, path)
-    if is_litter(path):
-        return None
+        mends = content is not None and _puts_back(root, path, content, frozen.whole[path])
+        return None if mends else Block(Reason.FROZEN, path)
     for entry in frozen.frozen:
-        if entry.scope.freezes(path):
-            if block := _new_file(project.root, entry, path):
-                return block
-        elif content is not None and (
-            fields := _fields_changed(project.root, entry, path, content)
-        ):
-            return Block(Reason.PINNED, path, fields)
+        if content is None or not entry.scope.fields_of(path) or entry.scope.outputs.matches(path):
+            continue
+        fields = _fields_changed(root, entry, path, content.encode())
+        with suppress(NecroError):
+            if fields and (path in entry.held.pins or _surveyed(root, [(entry, path)])):
+                return Block(Reason.PINNED, path, fields)
     return None
 
 
-def _new_file(root: Path, entry: Frozen, path: str) -> Block | None:
-    if entry.scope.any_pin.matches(path):
-        return Block(Reason.PINNED, path)
-    if entry.contract.allow_new:
-        listed = list_files(root, Deadline.after(_LISTING_SECONDS)).paths
-        return (
-            None if drift.may_be_added(entry, path, listed) else Block(Reason.LOADS_BY_ITSELF, path)
-        )
-    if not is_code(path) and git.ask(root, "check-ignore", "--", path):
-        return None
-    return Block(Reason.NEW_TEST, path)
+def _puts_back(root: Path, path: str, content: str, locked: str) -> bool:
+    """An edit that seems to change nothing is still refused: our reading of it may be wrong."""
+    if digest.of_bytes(content.encode()) != locked:
+        return False
+    with suppress(BadFile):
+        return documents.read_bytes(root / path, path) != content.encode()
+    return True
+
+
+def _first_refused(root: Path, new: Sequence[tuple[Frozen, str]]) -> Block | None:
+    files = cache(lambda: frozenset(list_files(root, Deadline.after(_LISTING_SECONDS)).paths))
+    for entry, path in _surveyed(root, new):
+        if entry.scope.any_pin.matches(path):
+            return Block(Reason.PINNED, path)
+        if not entry.contract.allow_new:
+            return Block(Reason.NEW_TEST, path)
+        if not drift.may_be_added(entry, path, files()):
+            return Block(Reason.LOADS_BY_ITSELF, path)
+    return None
+
+
+def _surveyed(root: Path, new: Sequence[tuple[Frozen, str]]) -> list[tuple[Frozen, str]]:
+    """The new files that the hashes would count as a change. The guard is never stricter."""
+    new = [(entry, path) for entry, path in new if not installed(root, path)]
+    if not new:
+        return []
+    hidden = unlisted(root, [path for _, path in new], Deadline.after(_LISTING_SECONDS))
+    return [(e, path) for e, path in new if path not in hidden or _counts_if_ignored(e.scope, path)]
+
+
+def _counts_if_ignored(scope: Scope, path: str) -> bool:
+    """Code and settings do, in a frozen folder and beside the contract's settings."""
+    if not is_code(path) and not scope.any_pin.matches(path):
+        return False
+    folder = path.rpartition("/")[0]
+    starts = [*scope.files.starts.items(), *scope.any_pin.starts.items()]
+    return folder in ("", scope.cwd) or any(
+        is_within(path, start) if whole else folder == start for start, whole in starts
+    )
 
 
 def _fields_changed(root: Path, entry: Frozen, path: str, content: bytes) -> tuple[str, ...]:
     """The pinned fields that this edit would move away from the lock."""
-    if not entry.scope.fields_of(path):
-        return ()
     locked = now = entry.held.pins.get(path, {})
     with suppress(BadFile):
         now = survey.fields_in(entry.scope, path, documents.read_bytes(root / path, path) or b"")

@@ -51,6 +51,7 @@ class Regex:
         self._repeats = sum(map(_repeats, tokens))
         self._choices = 2 ** (tokens.count("?") + tokens.count("|"))
         self._runs = [""] if self._compiled.flags & re.IGNORECASE else _literal_runs(pairs)
+        self.clue = max(self._runs, key=len)  # text that every match holds
 
     def search(self, text: str) -> bool:
         return self._could_match(text) and self._compiled.search(text) is not None
@@ -84,7 +85,16 @@ def from_posix(pattern: str, extended: bool) -> str:
     """An expression of sed or grep, in Python's spelling."""
     if len(pattern) > PATTERN_CHARS:
         raise Unsupported
-    return "".join(_respell(token, extended) for token in _POSIX_TOKEN.findall(pattern))
+    tokens = ["(", *(_respell(each, extended) for each in _POSIX_TOKEN.findall(pattern)), ")"]
+    return "".join(
+        "\\" + token if not extended and _is_no_anchor(before, token, after) else token
+        for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False)
+    )
+
+
+def _is_no_anchor(before: str, token: str, after: str) -> bool:
+    """In a basic expression, `^` and `$` stand for themselves except at the ends."""
+    return (token == "^" and before not in "(|") or (token == "$" and after not in ")|")
 
 
 def _respell(token: str, extended: bool) -> str:

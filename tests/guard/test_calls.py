@@ -1,15 +1,11 @@
-"""may_write, and what holds for any input."""
+"""Which calls may write at all, and what the guard itself keeps away from."""
 
 import os
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from contract_necromancer.necro.guard import disk
-from contract_necromancer.necro.guard.calls import effects_of, may_write
-
-MEGABYTE = 1_000_000
+from contract_necromancer.necro.guard.calls import may_write
 
 
 @pytest.mark.parametrize(
@@ -84,115 +80,5 @@ def test_never_opens_a_credential_a_pipe_or_a_huge_file(tree, monkeypatch):
 def test_an_ordinary_command_lists_no_folder(tree, monkeypatch):
     monkeypatch.setattr(os, "scandir", lambda path: pytest.fail(f"listed {path}"))
     command = "pytest tests/*.py | tail; grep -rl x . | head; find . -name '*.py' | wc -l; ls *"
+    command += "; find . -name '*.pyc' -delete -o -name __pycache__ -exec rm -r {} +"
     assert tree.changes(command=command) == {}
-
-
-@pytest.mark.parametrize("unit", ["'", '"', "(", "$(", "${", "[", "{a,", "`", "\\", '"$(', "<<a "])
-def test_ends_on_a_megabyte_of_quotes_and_brackets(tree, unit):
-    command = "rm app.py\nrm " + unit * (MEGABYTE // len(unit))
-    assert tree.changes(command=command) == {"app.py": "removed"}
-
-
-@pytest.mark.parametrize(
-    "command",
-    [
-        "f() { f; f; }; f",
-        "x=ab; for i in {1..200}; do x=$x$x; done",
-        "rm " + "{a,b}" * 40,
-        "rm */../*/../*/../" + "*/../" * 30 + "none",
-        "echo " + "a" * 60 + "b > t; sed -E -i 's/(a+)+$/x/' t; rm t",
-        "python -c 'x = [1]\nfor i in range(99): x = [x, x]\nprint(str(x))'",
-        "python -c 'def f(): f(); f()\nf()'",
-        'python -c \'x = "ab"\nfor i in range(99): x = x.replace("", x)\'',
-    ],
-)
-def test_ends_on_commands_that_would_not(tree, command):
-    assert tree.changes(command="rm app.py; " + command) == {"app.py": "removed"}
-
-
-PIECES = [
-    *[
-        "rm",
-        "mv",
-        "cp",
-        "sed",
-        "find",
-        "xargs",
-        "git",
-        "sh",
-        "python",
-        "tee",
-        "printf",
-        "patch",
-        "npm",
-        "grep",
-        "env",
-    ],
-    *[
-        "'",
-        '"',
-        "`",
-        "$(",
-        ")",
-        "(",
-        "{",
-        "}",
-        "${",
-        ";",
-        "&&",
-        "|",
-        "<",
-        ">",
-        "<<",
-        "\\",
-        "\n",
-        "*",
-        "[",
-        "]",
-        "~",
-        ",",
-        "=",
-        "$x",
-        "\x00",
-        "�",
-    ],
-    *[
-        "if",
-        "then",
-        "fi",
-        "for",
-        "in",
-        "do",
-        "done",
-        "case",
-        "esac",
-        "cd",
-        "-c",
-        "-i",
-        "-e",
-        "-r",
-        "-n",
-        "-t",
-        "-exec",
-        "-name",
-        "s/a/b/",
-        "app.py",
-        "tests",
-    ],
-]
-COMMANDS = st.lists(st.sampled_from(PIECES) | st.just(" "), max_size=25).map(" ".join)
-VALUES = (
-    st.none() | st.integers() | st.lists(st.text(max_size=2), max_size=2) | st.text() | COMMANDS
-)
-KEYS = "command code path content patch mode old_string new_string workdir action data"
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    tool=st.sampled_from(["terminal", "execute_code", "patch", "write_file", "process"]),
-    args=st.fixed_dictionaries(dict.fromkeys(KEYS.split(), VALUES)),
-)
-def test_never_raises_and_gives_clean_paths(tree, tool, args):
-    effects = effects_of(tool, args, tree.root)
-    assert all(each.path.is_absolute() and ".." not in each.path.parts for each in effects)
-    assert may_write(tool, args) or not effects

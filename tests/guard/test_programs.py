@@ -54,9 +54,12 @@ SED = [
     "sed -i 's/gross(net)/g+/' app.py",
     "sed -n '2,3p' conf.toml > out",
     "sed s/a/b/ app.py",
+    "echo 'a$b^c' > out; sed -i 's/a$b^/x/; s/c$/y/; s/y/z/' out",
 ]
 FIND = [
-    "find . -name '*.pyc' -delete",
+    "find . -name '*.json' -delete",
+    "find . -name __pycache__ -prune -o -name '*.py' -exec rm {} +",
+    "find . -name __pycache__ -o -type f -delete",
     "find tests -type f ! -name '*.py' -delete",
     "find . -maxdepth 1 -iname '*.PY' -exec rm {} +",
     r"find . -path ./tests -prune -o -name '*.py' -exec rm {} \;",
@@ -104,6 +107,7 @@ GIT = [
 OTHERS = [
     ("patch", f"patch -p1 <<'EOF'\n{DIFF}EOF"),
     ("patch", f"patch -p1 --dry-run <<'EOF'\n{DIFF}EOF"),
+    ("rg", "rg -l -t py 'gross|tax' . | xargs rm"),
     ("perl", r"perl -pi -e 's/(\w+)\(net\)/$1(a & b)/g' app.py tests/*.py"),
     ("perl", r"perl -0pi.orig -e 's/\n\n/\n/' conf.toml"),
     ("rsync", "rsync -a --exclude deep tests/ copy"),
@@ -112,6 +116,8 @@ OTHERS = [
         "node",
         """node -e "fs.writeFileSync('out', 'x'); fs.rmSync('app.py')" """,
     ),
+    ("node", """node -e "const f = 'app.py'; fs.writeFileSync(f, 'x')" """),
+    ("node", """node -e "let f = 'app.py'; f += '.new'; fs.existsSync(f) && fs.rmSync(f)" """),
     ("node", """node -e "console.log(\\"fs.rmSync('app.py')\\") // fs.rmSync('conf.toml')" """),
 ]
 
@@ -186,6 +192,7 @@ def test_lets_through_what_usually_changes_nothing(tree, command):
 
 def test_an_edit_that_matches_nothing_counts_only_for_a_file_named_on_its_own(tree):
     assert tree.changes(command="sed -i s/absent/x/ *.py tests/*.py") == {}
+    assert tree.changes(command="ls *.py | xargs sed -i s/absent/x/") == {}
     assert tree.changes(command="sed -i s/absent/x/ app.py") == {"app.py": tree.files()["app.py"]}
 
 

@@ -4,7 +4,9 @@ import sys
 
 import pytest
 
-IMPORTS = "import glob, json, os, re, shutil, subprocess, sys\nfrom pathlib import Path\n"
+IMPORTS = (
+    "import fnmatch, glob, json, os, re, shlex, shutil, subprocess, sys\nfrom pathlib import Path\n"
+)
 SNIPPETS = [
     "open('app.py', 'w').close()",
     "open('app.py').read(); open('app.py', 'a').close(); open('app.py', 'r+').read()",
@@ -28,6 +30,10 @@ SNIPPETS = [
     "for n in glob.glob('tests/*.py'): open(n, 'w').close()",
     "for n in sorted(os.listdir('tests')):\n  if 'a' in n or n == 'deep': continue\n"
     "  os.remove('tests/' + n)",
+    "r = re.compile('^def', re.M)\n"
+    "for p in Path('.').rglob('*.py'): p.write_text(r.sub('fed', p.read_text()))",
+    "subprocess.run(shlex.split('rm \"my notes.txt\"'))",
+    "for e in os.scandir('tests'):\n  if fnmatch.fnmatch(e.name, '*_a.py'): os.remove(e.path)",
     "lines = open('conf.toml').readlines()\nlines[1] = 'x\\n'\ndel lines[2]\n"
     "open('conf.toml', 'w').writelines(lines[:3])",
     "d = json.load(open('package.json'))\nd['scripts']['test'] = 'x'\n"

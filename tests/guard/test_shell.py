@@ -79,6 +79,7 @@ CONTROL = [
     "for f in a b\ndo\n echo $f\ndone > out",
     'for f in *.py tests/*.py; do case $f in tests/*) continue;; esac; rm "$f"; done',
     'for f in *.py tests/*.py; do grep -q gross "$f" && rm "$f"; done',
+    'for f in *.py tests/*.py; do [[ $f == *test* ]] && continue; rm "$f"; done',
     'for f in tests/*.py; do cp $f "copy_$(basename $f .py)"; done',
     'ls tests/*.py | while IFS= read -r f; do rm "$f"; done',
     "while read f; do rm $f; done < <(echo app.py)",

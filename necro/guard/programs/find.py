@@ -3,8 +3,10 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
+from ...tree.kinds import CACHE_FOLDERS
 from .. import folders
 from ..disk import Kind, resolve
 from ..regexes import Regex, Unsupported, from_posix
@@ -14,6 +16,7 @@ from .base import UNSURE, Call, Result
 _RUNNERS = ("-exec", "-execdir")
 _ALWAYS = ("-true", "-depth", "-xdev", "-mount", "-noleaf", "-ls")
 _BARE_TESTS = ("-executable", "-readable", "-writable", "-nouser", "-nogroup", "-quit")
+_CACHES = CACHE_FOLDERS - {".git", ".necro"} | {"*.pyc", "*.pyo", "*.py[co]", "*.py[cod]"}
 _ENDS = {"-print": "\n", "-print0": "\0"}
 
 
@@ -31,12 +34,19 @@ def find(call: Call) -> Result:
         return UNSURE
     args = [arg for arg in call.args if arg not in ("-L", "-H", "-P")]
     count = next((n for n, arg in enumerate(args) if arg[:1] in "-(!"), len(args))
-    if not known("".join(args[:count])):
+    if not known("".join(args[:count])) or _only_finds_caches(args[count:]):
         return UNSURE
     try:
         return _Search(call, args[count:]).run(args[:count] or ["."])
     except Unsupported:
         return UNSURE
+
+
+def _only_finds_caches(expression: list[str]) -> bool:
+    """The usual clean-up, which is not worth a walk."""
+    names = [value for word, value in pairwise(expression) if word == "-name"]
+    plain = len(names) > expression.count("-o") and not {"!", "-not", "-or"} & set(expression)
+    return plain and _CACHES.issuperset(names)
 
 
 class _Search:

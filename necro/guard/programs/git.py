@@ -1,19 +1,27 @@
 """git. Checkout, restore, stash and reset are left alone: they usually put frozen files back."""
 
 import os
+from pathlib import Path
 
+from ...deadline import Deadline
+from ...errors import OutOfTime
 from .. import folders
-from ..disk import Kind, resolve
-from ..unknown import UNKNOWN, known
+from ..disk import resolve
+from ..unknown import UNKNOWN, GiveUp, known
 from . import diffs, files, search
 from .base import UNSURE, Call, Program, Result, options, text_of
 
+_STEPS_PER_QUESTION = 20_000
+_SECONDS_PER_QUESTION = 1
+
+_CLEANS = "-f --force -d -x -q --quiet -e --exclude"
 _GLOBAL_OPTIONS = "-C -c --git-dir --work-tree --namespace"
 
 
 def git(call: Call) -> Result:
     given = options(call.args, _GLOBAL_OPTIONS, mixed=False)
     command, *args = given.operands or [""]
+    call.disk.staged |= command in ("add", "stage", "stash")
     if command not in _COMMANDS or given.has("--git-dir --work-tree"):
         return UNSURE
     for folder in given.values("-C"):
@@ -21,30 +29,43 @@ def git(call: Call) -> Result:
     return _COMMANDS[command](call._replace(args=args))
 
 
-def _matching(call: Call, pathspecs: list[str]) -> list[str]:
-    """The files that pathspecs name. In one, `*` also matches a slash."""
-    if any(spec.startswith(":") or not known(spec) for spec in pathspecs):
+def _listed(call: Call, flags: list[str], pathspecs: list[str]) -> list[str]:
+    """What the real `git ls-files` says. Only git knows which files it tracks."""
+    from ...tree import git as real  # few commands need it, and it is slow to import
+
+    if not known("".join([call.cwd, *flags, *pathspecs])):
         return [UNKNOWN]
-    patterns = [os.path.normpath(spec) for spec in pathspecs]
-    found = []
-    for name, kind in folders.walk(call.disk, call.cwd):
-        call.disk.budget.spend(len(patterns))
-        if kind is Kind.FILE and any(
-            each == "." or folders.matches(name, each) or name.startswith(each + "/")
-            for each in patterns
-        ):
-            found.append(name)
-    return found
+    call.disk.budget.spend(_STEPS_PER_QUESTION)
+    args = ("ls-files", "-z", *flags, "--", *pathspecs)
+    try:
+        output = real.ask(Path(call.cwd), *args, deadline=Deadline.after(_SECONDS_PER_QUESTION))
+    except OutOfTime as error:
+        raise GiveUp from error
+    call.disk.budget.spend_chars(len(output or b""))
+    return [UNKNOWN] if output is None else real.names(output)
 
 
 def _rm(call: Call) -> Result:
     given = options(call.args)
-    if given.has("--cached -n --dry-run") or any(each[:1] == ":" for each in given.operands):
+    if given.has("--cached -n --dry-run"):
         return UNSURE
-    globs = [each for each in given.operands if folders.is_glob(each)]
-    names = [*map(call.path, given.operands), *(_matching(call, globs) if globs else [])]
+    names = given.operands
+    if any(folders.is_glob(each) or each[:1] == ":" or each == "." for each in names):
+        names = _listed(call, [], names)
     files.remove(call, names, given.has("-r"))
     return Result(True, UNKNOWN)
+
+
+def _clean(call: Call) -> Result:
+    """A lock that is not committed yet would go with the other untracked files."""
+    given = options(call.args, "-e --exclude")
+    stale = call.disk.staged or call.disk.is_written(call.path(".gitignore"))
+    if stale or not given.has("-f --force") or not given.only(_CLEANS):
+        return UNSURE
+    flags = ["--others", "--directory", *(f"--exclude={p}" for p in given.values("-e --exclude"))]
+    names = _listed(call, flags + ["--exclude-standard"] * (not given.has("-x")), given.operands)
+    files.remove(call, names, recursive=given.has("-d") or bool(given.operands))
+    return UNSURE
 
 
 def _mv(call: Call) -> Result:
@@ -58,12 +79,17 @@ def _ls_files(call: Call) -> Result:
     given = options(call.args)
     if not call.wanted or not given.only("-z"):
         return UNSURE
-    names = text_of(_matching(call, given.operands or ["."]))
+    names = text_of(_listed(call, [], given.operands))
     return Result(True, names.replace("\n", "\0") if given.has("-z") else names)
 
 
 def _grep(call: Call) -> Result:
-    return search.grep(call._replace(args=["-r", *call.args])) if call.wanted else UNSURE
+    given = options(call.args, "-e")
+    if not call.wanted or not given.has("-l") or not given.only("-l -e -E -F -P -i -w -I"):
+        return UNSURE
+    first = 0 if given.has("-e") else 1
+    given.operands[first:] = names = _listed(call, [], given.operands[first:])
+    return search.search(call, given) if names else UNSURE
 
 
 def _top(call: Call) -> str:
@@ -78,14 +104,15 @@ def _rev_parse(call: Call) -> Result:
 
 
 def _show(call: Call) -> Result:
-    revision, colon, name = "".join(call.args[-1:]).partition(":")
-    if not call.wanted or not colon or revision not in ("", "HEAD", "@"):
+    _, colon, name = "".join(call.args[-1:]).partition(":")
+    if not call.wanted or not colon:
         return UNSURE
     return UNSURE._replace(restores=resolve(call.cwd if name[:2] == "./" else _top(call), name))
 
 
 _COMMANDS: dict[str, Program] = {
     "apply": diffs.git_apply,
+    "clean": _clean,
     "grep": _grep,
     "ls-files": _ls_files,
     "mv": _mv,

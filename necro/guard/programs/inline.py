@@ -10,7 +10,8 @@ _STRING = r"""'[^'\\\n]*+'|"[^"\\\n]*+"|`[^`\\$]*+`"""
 # Comments and strings are matched too, so that a call that is only mentioned is stepped over.
 _NODE_TOKEN = re.compile(
     r"\b(writeFile|appendFile|truncate|unlink|rm|rename|copyFile)(?:Sync)?"
-    rf"\(\s*+({_STRING})\s*+(?:\)|,\s*+(?:({_STRING})\s*+[,)])?)"
+    rf"\(\s*+({_STRING}|\w++)\s*+(?:\)|,\s*+(?:({_STRING}|\w++)\s*+[,)])?)"
+    rf"|(?:\bconst |, ?)(\w++) ?= ?({_STRING}) *+(?=[;,\n])"
     r"|\b(chdir)\(|//[^\n]*+|/\*.*?(?:\*/|\Z)"
     r"""|'(?:\\.|[^'\\\n])*+'?|"(?:\\.|[^"\\\n])*+"?|`(?:\\.|[^`\\])*+`?""",
     re.S,
@@ -41,12 +42,18 @@ def _node(call: Call) -> Result:
     given = options(call.args, "-e --eval -p --print -r --require --input-type", mixed=False)
     from_input = call.stdin if given.operands[:1] in ([], ["-"]) else ""
     source = call.disk.budget.paid(given.value("-e --eval -p --print") or from_input)
-    for token in _NODE_TOKEN.finditer(source):
-        if token[4]:
+    constants: dict[str, str] = {}
+
+    def value(text: str) -> str:
+        return text[1:-1] if text.startswith(tuple("'\"`")) else constants.get(text, UNKNOWN)
+
+    for function, first, second, name, text, changes_folder in _NODE_TOKEN.findall(source):
+        if changes_folder:
             break
-        if token[1]:
-            second = token[3][1:-1] if token[3] else UNKNOWN
-            _node_call(call, token[1], call.path(token[2][1:-1]), second)
+        if name:
+            constants[name] = value(text)
+        elif function:
+            _node_call(call, function, call.path(value(first)), value(second))
     return UNSURE
 
 

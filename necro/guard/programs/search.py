@@ -17,9 +17,14 @@ _UNDERSTOOD = f"{_VALUED} {_LISTING} -r -R --recursive -E -F -P -i -w -x -v -q -
 
 def grep(call: Call) -> Result:
     given = options(call.args, _VALUED)
-    if not given.only(_UNDERSTOOD) or not (given.operands or given.has("-e")):
+    return search(call, given) if given.only(_UNDERSTOOD) else UNSURE
+
+
+def search(call: Call, given: Options) -> Result:
+    patterns = given.values("-e --regexp")
+    if not patterns and not given.operands:
         return UNSURE
-    patterns = given.values("-e --regexp") or [given.operands.pop(0)]
+    patterns = patterns or [given.operands.pop(0)]
     try:
         regex = _regex(call, given, patterns)
         if given.has(_LISTING):
@@ -33,10 +38,14 @@ def grep(call: Call) -> Result:
 
 
 def _rg(call: Call) -> Result:
-    given = options(call.args, "-e")
-    if not given.has(_LISTING) or not given.only(f"{_LISTING} -e -F -i -w"):
+    given = options(call.args, "-e -t --type")
+    if not given.has(_LISTING) or not given.only(f"{_LISTING} -e -F -i -w -t --type"):
         return UNSURE
-    return grep(call._replace(args=["-rP", "--exclude-dir=.?*", "--exclude=.*", *call.args]))
+    # Most types are named after their suffix. One that is not matches nothing here.
+    kinds = [f"*.{kind}" for kind in given.values("-t --type")]
+    implied = {"-r": [], "-P": [], "--exclude-dir": [".?*"], "--exclude": [".*"]}
+    given.given.update(implied | ({"--include": kinds} if kinds else {}))
+    return search(call, given)
 
 
 def _regex(call: Call, given: Options, patterns: list[str]) -> Regex:

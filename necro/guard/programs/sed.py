@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..disk import Kind
 from ..regexes import Regex, Unsupported, from_posix
-from ..unknown import UNKNOWN, Budget, known
+from ..unknown import CHARS_PER_STEP, UNKNOWN, Budget, known
 from .base import DONE, UNSURE, Call, Result, lines_of, options, text_of
 
 _ADDRESS = r"\+?\d{1,9}|\$|/(?:\\.|[^/\\\n])*+/"
@@ -117,6 +117,8 @@ def _parse(script: str, extended: bool, budget: Budget) -> list[_Command]:
             command = command._replace(text=found[3], regex=regex, everywhere="g" in found[4])
             at = found.end()
         elif head[4] in "aic" and (text := _TEXT.match(script, at)):
+            if not text[1]:
+                raise Unsupported
             added = re.sub(r"(?s)\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), text[1])
             command, at = command._replace(text=added), text.end()
         commands.append(command)
@@ -126,15 +128,19 @@ def _parse(script: str, extended: bool, budget: Budget) -> list[_Command]:
 
 
 def _run(commands: list[_Command], text: str, quiet: bool, budget: Budget) -> str:
-    if not quiet and all(each.regex and each.regex.rules_out(text) for each in commands):
-        return text
     lines = lines_of(text)
-    budget.spend(len(lines) * len(commands) / 2)
-    editor = _Editor(commands, len(lines), quiet)
-    output: list[str] = []
-    for number, line in enumerate(lines, 1):
-        output += map(budget.paid, editor.cycle(number, line))
-    return text_of(output) if text.endswith("\n") else "\n".join(output)
+    if not quiet and all(each.regex and not (each.first or each.negated) for each in commands):
+        for command in commands:  # the usual case, which passes over most lines at once
+            budget.spend(len(lines) / 100 + sum(map(len, lines)) / CHARS_PER_STEP)
+            if regex := command.regex:
+                clue = regex.clue
+                lines = [_substitute(command, regex, s) if clue in s else s for s in lines]
+    else:
+        budget.spend(len(lines) * len(commands) / 2)
+        editor = _Editor(commands, len(lines), quiet)
+        numbered = enumerate(lines, 1)
+        lines = [budget.paid(each) for n, line in numbered for each in editor.cycle(n, line)]
+    return text_of(lines) if text.endswith("\n") else "\n".join(lines)
 
 
 class _Editor:

@@ -109,6 +109,8 @@ class Evaluator(ABC):
             return self.imported(f"{owner.name}.{name}")
         if isinstance(owner, PurePosixPath) and name in pure.PATH_FIELDS:
             return getattr(owner, name)
+        if isinstance(owner, PurePosixPath) and name == "path":  # an entry of os.scandir
+            return str(owner)
         return Method(owner, name)
 
     def _item(self, owner: Value, index: Value) -> Value:

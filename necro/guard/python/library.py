@@ -168,9 +168,10 @@ class Library:
         patches.patch(self.disk, self.call.cwd, args, patches.exact_replace)
 
     def edit_in_place(self, files: Value, inplace: Value) -> None:
-        for file in files if isinstance(files, list | tuple) else [files]:
-            if inplace is True:
-                self.write_text(file, UNKNOWN)
+        names = files if isinstance(files, list | tuple) else [files]
+        with self.disk.sweep(len(names) > 1):
+            for name in names if inplace is True else ():
+                self.write_text(name, UNKNOWN)
 
 
 # The names of a function's parameters, and what to do with their values. One not given is None.
@@ -227,6 +228,7 @@ FUNCTIONS: dict[str, Model] = {
     ),
     **_each("os.listdir", "path", lambda lib, folder: lib.glob(folder, "*", False, hidden=True)),
     **_each("Path.iterdir", "self", lambda lib, folder: lib.paths(folder, "*")),
+    **_each("os.scandir", "path", lambda lib, top: lib.paths(PurePosixPath(as_name(top)), "*")),
     **_each("Path.glob", "self pattern", lambda lib, folder, p: lib.paths(folder, as_name(p))),
     **_each("Path.rglob", "self pattern", lambda lib, top, p: lib.paths(top, "**/" + as_name(p))),
     **_each("os.walk", "top", Library.walk),

@@ -3,16 +3,19 @@
 import json
 import posixpath
 import re
+import shlex
 import textwrap
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
+from ..folders import matches
 from ..regexes import Regex, Unsupported
 from ..spelling import word_set
 from ..unknown import UNKNOWN, Budget
-from .values import Value, is_plain
+from .values import Compiled, Value, is_plain
 
 RANGE_ITEMS = 2000
+SPLIT_CHARS = 2000  # shlex is slow
 ERRORS = (
     ArithmeticError,
     AttributeError,
@@ -58,11 +61,14 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     },
     **dict.fromkeys(("pathlib.Path", "pathlib.PosixPath", "pathlib.PurePath"), PurePosixPath),
     "enumerate": lambda *args, **named: list(enumerate(*args, **named)),
+    "fnmatch.fnmatch": matches,
     "json.loads": json.loads,
     "os.fspath": str,
     "range": lambda *args: list(each) if len(each := range(*args)) < RANGE_ITEMS else UNKNOWN,
+    "re.compile": Compiled,
     "re.escape": re.escape,
     "reversed": lambda items: list(reversed(items)),
+    "shlex.split": lambda text: shlex.split(text) if len(text) < SPLIT_CHARS else UNKNOWN,
     "textwrap.dedent": textwrap.dedent,
 }
 _PLAIN_FIELDS = re.compile(r"(?:[^{]++|\{\{|\{\w*\})*+")
@@ -97,6 +103,9 @@ def method(
 ) -> Value:
     if name in ("encode", "decode") and isinstance(owner, str):
         return owner if args in ([], ["utf-8"]) and not named else UNKNOWN
+    if isinstance(owner, Compiled) and name in ("sub", "search"):
+        flags = {"flags": owner.flags}
+        return function(f"re.{name}", [owner.pattern, *args], named | flags, budget)
     if name not in _METHODS or not is_plain([owner, args, named], budget):
         return UNKNOWN
     try:

@@ -28,6 +28,13 @@ class Defined:
         self.node = node
 
 
+class Compiled:
+    """A regular expression, as given to re.compile."""
+
+    def __init__(self, pattern: Value, flags: Value = 0) -> None:
+        self.pattern, self.flags = pattern, flags
+
+
 class OpenFile:
     def __init__(self, path: str, mode: str) -> None:
         self.path, self.mode = path, mode

@@ -177,7 +177,11 @@ class _Parser(Scanner):
             if self.take("]]"):
                 return Simple([], words)
             operator = self.match(_TEST_OPERATOR)
-            words.append([Text(operator[0], True)] if operator else self._needed_word())
+            word: Word = [Text(operator[0], True)] if operator else self._needed_word()
+            # Between [[ and ]], nothing is split or matched against files.
+            words.append(
+                [p._replace(quoted=True) if isinstance(p, Text | Variable) else p for p in word]
+            )
 
     def _if(self) -> If:
         condition, then = self._until("then"), self.script()

@@ -1,0 +1,44 @@
+"""Where a change lands, and why it is refused there. Light to import, and needs no lock."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+
+from .effects import Action, Effect
+
+
+class Reason(Enum):
+    FROZEN = auto()
+    NEW_TEST = auto()  # and allow_new is off
+    LOADS_BY_ITSELF = auto()  # a new file that allow_new does not admit
+    PINNED = auto()
+    OURS = auto()
+
+
+@dataclass(frozen=True)
+class Block:
+    reason: Reason
+    path: str
+    fields: tuple[str, ...] = ()
+
+
+def landing_place(effect: Effect) -> str:
+    """A write goes through a link. A removal takes the link itself."""
+    if effect.action is Action.WRITE:
+        return os.path.realpath(effect.path)
+    return os.path.join(os.path.realpath(effect.path.parent), effect.path.name)
+
+
+def is_within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def block_for_data(plugin_data: Path, effects: Iterable[Effect]) -> Block | None:
+    data = os.path.realpath(plugin_data)
+    for effect in effects:
+        target = landing_place(effect)
+        if is_within(target, data) or (effect.action is Action.REMOVE and is_within(data, target)):
+            return Block(Reason.OURS, data)
+    return None

@@ -1,0 +1,115 @@
+"""The guard ends, and does not raise, whatever it is given. Nothing here is run."""
+
+import random
+import re
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from contract_necromancer.bench.guard import corpus
+from contract_necromancer.necro import trust
+from contract_necromancer.necro.commands.context import Context
+from contract_necromancer.necro.guard.calls import effects_of, may_write
+from contract_necromancer.necro.guard.policy import block_for
+
+MEGABYTE = 1_000_000
+UNITS = ["'", '"', "(", "$(", "${", "[", "{a,", "`", "\\", '"$(', "<<a ", "'a'\"b\"", "[a]{b}"]
+TOOLS = ["terminal", "execute_code", "patch", "write_file", "process"]
+KEYS = "command code path content patch mode old_string new_string workdir action data"
+ODD = ["\0", "\ud800", "\ufdd0", "\n", "\r", "²", "é", "", "-", "-1", "9" * 30, "~x", "x" * 300]
+VALUES = st.one_of(
+    st.none(),
+    st.integers(),
+    st.lists(st.text(max_size=2), max_size=2),
+    st.text(),
+    st.sampled_from([*ODD, "patch", "submit", "tests/test_cart.py", "pyproject.toml"]),
+)
+
+
+@pytest.fixture(scope="module")
+def guard(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("any-input")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HERMES_HOME", str(folder / "home"))
+        project = Context(corpus.frozen("notes", folder / "project").root).project
+    lock = trust.approved(project).lock
+
+    def guard(tool, args):
+        effects = effects_of(tool, args, project.root)
+        assert all(each.path.is_absolute() and ".." not in each.path.parts for each in effects)
+        assert may_write(tool, args) or not effects
+        return block_for(project, lock, effects)
+
+    return guard
+
+
+@given(st.sampled_from(TOOLS), st.fixed_dictionaries(dict.fromkeys(KEYS.split(), VALUES)))
+def test_answers_for_arguments_of_any_type(guard, tool, args):
+    guard(tool, args)
+
+
+def damaged_calls(seed, count):
+    """Real calls with a few tokens swapped, which reach much deeper than random text does."""
+    chance = random.Random(seed)
+    cases = corpus.load_cases()
+
+    def tokens(text):
+        return re.findall(r"[\w-]+|.", text.replace("{root}", ".").replace("{tmp}", "out"), re.S)
+
+    spare = [token for case in cases for text in case.args.values() for token in tokens(text)]
+    for case in chance.choices(cases, k=count):
+        args = {name: tokens(text) for name, text in case.args.items()}
+        for each in chance.choices(list(args.values()), k=chance.randint(1, 3)):
+            at = chance.randrange(len(each) + 1)
+            each[at : at + chance.randrange(3)] = [chance.choice(chance.choice([spare, ODD]))]
+        yield case.tool, {name: "".join(each) for name, each in args.items()}
+
+
+def test_answers_for_damaged_calls(guard):
+    answers = {guard(tool, args) is None for tool, args in damaged_calls(seed=1, count=3000)}
+    assert answers == {True, False}
+
+
+def calls_made(action):
+    count = 0
+
+    def tally(*_):
+        nonlocal count
+        count += 1
+
+    sys.setprofile(tally)
+    try:
+        action()
+    finally:
+        sys.setprofile(None)
+    return count
+
+
+@pytest.mark.parametrize("unit", UNITS)
+def test_work_grows_in_line_with_a_command_of_quotes_and_brackets(tree, unit):
+    def read(size):
+        command = "rm app.py\nrm " + unit * (size // len(unit))
+        assert tree.changes(command=command) == {"app.py": "removed"}
+
+    read(MEGABYTE)
+    assert calls_made(lambda: read(8000)) < 5 * calls_made(lambda: read(2000))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "f() { f; f; }; f",
+        "x=ab; for i in {1..200}; do x=$x$x; done",
+        "rm " + "{a,b}" * 40,
+        "rm " + "*/../" * 33 + "none",
+        "echo " + "a" * 60 + "b > t; sed -E -i 's/(a+)+$/x/' t; rm t",
+        "echo a > t; sed -i '" + "s/a/aaaaaaaa/g;" * 30 + "' t; rm t",
+        "python -c 'x = [1]\nfor i in range(99): x = [x, x]\nprint(str(x))'",
+        "python -c 'def f(): f(); f()\nf()'",
+        'python -c \'x = "ab"\nfor i in range(99): x = x.replace("", x)\'',
+    ],
+)
+def test_ends_on_commands_that_would_not(tree, command):
+    assert tree.changes(command="rm app.py; " + command)["app.py"] == "removed"
