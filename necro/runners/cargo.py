@@ -7,7 +7,7 @@ from typing import ClassVar
 from ..process import Launch
 from .base import Job, Report
 from .cargo_builds import Builds
-from .cargo_output import TEST_ATTRIBUTE
+from .cargo_targets import TEST_ATTRIBUTE
 from .selection import count_left_out, is_wanted
 from .shim import Shim
 

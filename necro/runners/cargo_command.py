@@ -28,7 +28,7 @@ def plan(setup: Setup, args: list[str]) -> Plan | None:
 
 
 def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> CargoOutput:
-    return CargoOutput(setup, out, bool(re.search("--message-format[= ]json", " ".join(args))))
+    return CargoOutput(setup, args, out)
 
 
 def _subcommand(args: list[str]) -> int:

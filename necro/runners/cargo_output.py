@@ -11,6 +11,7 @@ from typing import Any
 from .. import limits
 from .base import Case, Outcome, Unloaded
 from .cargo_binary import Binary, Test
+from .cargo_targets import TEST_ATTRIBUTE, ignored_in, sure_to_report
 from .evidence import EvidenceWriter, one_line, plain
 from .relay import Setup, show
 from .selection import source_text
@@ -18,7 +19,6 @@ from .selection import source_text
 DOCTEST = "doc:"
 SHOULD_PANIC = ":should_panic"  # part of the name, or adding it would turn a red test green
 WHOLE_CRATE = "crate"  # the item of a doctest in the crate's own documentation
-TEST_ATTRIBUTE = re.compile(r"#\[(?:\w+::)*(?:test|rstest)\b")
 _RUNNING = re.compile(r"\s+Running .*")
 _PROGRAM = re.compile(r"[\w-]+-[0-9a-f]{16}")
 _DOC_TESTS = re.compile(r"\s+Doc-tests (\S+)")
@@ -36,13 +36,15 @@ class _Target:
 class CargoOutput:
     """Listens to one `cargo test`."""
 
-    def __init__(self, setup: Setup, out: EvidenceWriter, wants_json: bool) -> None:
+    def __init__(self, setup: Setup, args: list[str], out: EvidenceWriter) -> None:
         self._setup = setup
+        self._args = args
         self._out = out
-        self._wants_json = wants_json
+        self._wants_json = bool(re.search("--message-format[= ]json", " ".join(args)))
         self._programs: dict[str, _Target] = {}
         self._libraries: dict[str, _Target] = {}
         self._built = False
+        self._error = ""  # the compiler's first
         self._target: _Target | None = None
         self._binary: Binary | None = None
         self._cut_short = False
@@ -65,7 +67,15 @@ class CargoOutput:
 
     def close(self, code: int) -> bool:
         self._end_binary()
+        if code and self._error and self._setup.thorough:
+            self._name_what_did_not_run()
         return not self._cut_short and (not code or self._out.saw_failure)
+
+    def _name_what_did_not_run(self) -> None:
+        """One error keeps every target from running, and the lock must still ask for them."""
+        for file in map(self._setup.relative, sure_to_report(self._args)):
+            if not any(each.partition("::")[0] == file for each in self._setup.leave_out):
+                self._out.unloaded(Unloaded(file, self._error))
 
     def _hear_build(self, line: str) -> None:
         if self._wants_json:
@@ -100,7 +110,11 @@ class CargoOutput:
             sure = target["kind"] == ["test"] and TEST_ATTRIBUTE.search(source_text(source))
             file = self._setup.relative(source if sure else ".")
             detail = plain(text)[: limits.FAILURE_DETAIL_CHARS].strip()
-            self._out.unloaded(Unloaded(file, one_line(message["message"]), detail))
+            spans = (span for span in message["spans"] if span["is_primary"])
+            place = next((f"{span['file_name']}:{span['line_start']}: " for span in spans), "")
+            summary = one_line(place + message["message"])
+            self._error = self._error or summary
+            self._out.unloaded(Unloaded(file, summary, detail))
 
     def _target_started_by(self, line: str) -> _Target | None:
         """Each starts once, so a test that prints such a line does not start it again."""
@@ -128,8 +142,10 @@ class CargoOutput:
             name += SHOULD_PANIC
         if outcome is Outcome.PASSED:
             return Case(file, name, outcome, doctest=target.doc)
-        if outcome is Outcome.SKIPPED and "ignore" in source_text(Path(self._setup.root, file)):
-            declared_in = file
+        if outcome is Outcome.SKIPPED and (
+            source := ignored_in(Path(self._setup.root, file), name)
+        ):
+            declared_in = self._setup.relative(source)
         return Case(
             file, name, outcome, "", test.summary, str(test.printed), declared_in, target.doc
         )

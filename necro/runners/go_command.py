@@ -6,12 +6,13 @@ import re
 from pathlib import Path
 
 from .evidence import EvidenceWriter
-from .go_events import GoEvents
+from .go_events import Command, GoEvents
 from .go_sources import TEST_FUNCTION, TEST_SUFFIX, declared_tests
 from .relay import Plan, Setup
 from .selection import by_file, source_text
 
 _RUNS_NO_TEST = {"c", "h", "help", "list", "n"}
+_CHOOSES_TESTS = {"run", "skip", "test.run", "test.skip"}
 
 
 def plan(setup: Setup, args: list[str]) -> Plan | None:
@@ -30,7 +31,9 @@ def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> GoEvents:
         os.chdir(folder)
     named_files = [word for word in own if word.endswith(".go")]
     here = os.path.dirname(named_files[0]) if named_files else "."
-    return GoEvents(setup, out, here, "json" in map(_flag, own))
+    flags = map(_flag, [*args, *os.environ.get("GOFLAGS", "").split()])
+    runs_all = not (named_files or setup.only or _CHOOSES_TESTS.intersection(flags))
+    return GoEvents(setup, out, Command(here, "json" in map(_flag, own), runs_all))
 
 
 def _split(args: list[str]) -> tuple[list[str], list[str], list[str]]:

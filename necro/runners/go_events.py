@@ -36,7 +36,7 @@ class _Output:
         if self.settled:
             return
         if text.startswith(_CRASH):
-            self.summary, self.settled = text, True
+            self.summary, self.settled = text.partition(" [recovered")[0], True
         elif error := _SOURCE_ERROR.match(text):
             self.summary, self.settled = error[1].removeprefix("./"), True
         elif logged := _LOGGED.match(text):
@@ -50,20 +50,29 @@ class _Package:
     files: TestFiles
     output: _Output = field(default_factory=_Output)
     running: dict[str, _Output] = field(default_factory=dict)
-    began: bool = False
+    begun: set[str] = field(default_factory=set)
     failed: bool = False
     said_pass: bool = False  # as the test binary does at its end
     said_ok: bool = False  # as go does, if there was a binary: under -cover others pass too
 
 
+@dataclass(frozen=True)
+class Command:
+    """What a `go test` command line means for its events."""
+
+    here: str  # the folder of the files that it names, if it names any
+    wants_json: bool
+    runs_all: bool  # whether it asks for every test of its packages
+
+
 class GoEvents:
     """Listens to one `go test -json`."""
 
-    def __init__(self, setup: Setup, out: EvidenceWriter, here: str, wants_json: bool) -> None:
+    def __init__(self, setup: Setup, out: EvidenceWriter, command: Command) -> None:
         self._setup = setup
         self._out = out
-        self._here = setup.relative(here)
-        self._wants_json = wants_json
+        self._here = setup.relative(command.here)
+        self._command = command
         self._modules = Modules(setup.root, setup.manifests)
         self._packages: dict[str, _Package] = {}
         self._builds: dict[str, _Output] = {"": _Output()}
@@ -77,7 +86,7 @@ class GoEvents:
             self._hear_build(line + "\n")
             return
         text = str(event.get("Output", ""))
-        show(line + "\n" if self._wants_json else text)
+        show(line + "\n" if self._command.wants_json else text)
         if event["Action"] == "build-output":
             self._hear_build(text)
         elif "Package" in event:
@@ -108,7 +117,8 @@ class GoEvents:
             package.said_ok |= "ok  \t" in text
         elif action == "run" and not test.startswith("Benchmark"):  # those report no end
             package.running[test] = _Output()
-            package.began, package.said_pass = True, False
+            package.begun.add(test)
+            package.said_pass = False
         elif action in _OUTCOMES and not test:
             self._end_package(name, self._packages.pop(name), _OUTCOMES[action])
         elif action in _OUTCOMES and test in package.running:
@@ -139,8 +149,17 @@ class GoEvents:
                 self._not_built(name, package)
         elif outcome is Outcome.PASSED:
             # A TestMain may choose to run nothing, as one that needs a database does.
-            idle = not package.began and (not package.said_ok or package.files.has_main())
+            idle = not package.begun and (not package.said_ok or package.files.has_main())
             self._cut_short |= bool(package.running) or not (package.said_pass or idle)
+            if self._command.runs_all and not idle:
+                self._name_what_did_not_run(package)
+
+    def _name_what_did_not_run(self, package: _Package) -> None:
+        """After a panic or a build error at the freeze, the lock cannot know to ask for these."""
+        for name in package.files.sure_to_run():
+            if name not in package.begun:
+                file = package.files.file_of(name)
+                self._out.case(Case(file, name, Outcome.SKIPPED, summary="it was never started"))
 
     def _not_built(self, name: str, package: _Package | None) -> None:
         if package and not _NOT_BUILT.search(str(package.output.tail)):

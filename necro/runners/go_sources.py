@@ -10,15 +10,17 @@ from .selection import source_text
 
 TEST_SUFFIX = "_test.go"
 TEST_FUNCTION = re.compile(r"^func\s+((?:Test|Fuzz|Example)(?![a-z])\w*)\s*\(", re.MULTILINE)
+_NOT_CODE = re.compile(r"""`[^`]*`|/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|'\\?.'""", re.DOTALL)
+_CONSTRAINT = re.compile(r"//go:build|// ?\+build")
 _MODULE = re.compile(r'^\s*module[\s(]+"?([^\s"]+)', re.MULTILINE)
 _PLATFORM_FILE = re.compile(
-    r"_(aix|android|darwin|\w+bsd|dragonfly|illumos|ios|js|linux|plan9|solaris|wasip1|windows"
+    r"_(aix|android|darwin|\w+bsd|dragonfly|illumos|ios|js|linux|plan9|solaris|wasip1|windows|zos"
     r"|386|amd64|arm|arm64|loong64|mips\w*|ppc64\w*|riscv64|s390x|wasm)_test\.go$"
 )
 
 
 def declared_tests(text: str) -> list[str]:
-    return [name for name in TEST_FUNCTION.findall(text) if name != "TestMain"]
+    return [name for name in _functions(text) if name != "TestMain"]
 
 
 class Modules:
@@ -53,6 +55,15 @@ class TestFiles:
     def has_main(self) -> bool:
         return "TestMain" in self._declared_in
 
+    def sure_to_run(self) -> list[str]:
+        """The tests that go runs on every platform, unless it is told to choose among them."""
+        files = {file for file in self._texts if not self._is_conditional(file)}
+        return [
+            name
+            for name, file in self._declared_in.items()
+            if file in files and _is_always_run(name) and f"{file}::{name}" not in self._left_out
+        ]
+
     def skips_at(self, name: str, line: int) -> str:
         """The test file of this name, if that line of it is a skip and not a helper's call."""
         file = os.path.normpath(os.path.join(self.folder, os.path.basename(name)))
@@ -61,19 +72,21 @@ class TestFiles:
 
     def to_blame(self, error: str) -> str | None:
         """A file that will report tests once the package builds, if there is one."""
-        with_tests = [file for file, text in self._texts.items() if _is_sure_to_report(text)]
+        with_tests = [
+            f for f, text in self._texts.items() if any(map(_is_always_run, _functions(text)))
+        ]
         place = os.path.basename(error.partition(":")[0])
         named = [file for file in with_tests if os.path.basename(file) == place]
         everywhere = [file for file in with_tests if not self._is_conditional(file)]
         return next(iter(named + everywhere), None)
 
     def _is_conditional(self, file: str) -> bool:
-        return bool(_PLATFORM_FILE.search(file)) or "//go:build" in self._texts[file]
+        return bool(_PLATFORM_FILE.search(file) or _CONSTRAINT.search(self._texts[file]))
 
     @cached_property
     def _declared_in(self) -> dict[str, str]:
         texts = reversed(self._texts.items())
-        return {name: file for file, text in texts for name in TEST_FUNCTION.findall(text)}
+        return {name: file for file, text in texts for name in _functions(text)}
 
     @cached_property
     def _texts(self) -> dict[str, str]:
@@ -82,6 +95,10 @@ class TestFiles:
         return {f: source_text(path) for f, path in files.items() if f not in self._left_out}
 
 
-def _is_sure_to_report(text: str) -> bool:
+def _functions(text: str) -> list[str]:
+    return TEST_FUNCTION.findall(_NOT_CODE.sub(" ", text))
+
+
+def _is_always_run(name: str) -> bool:
     # An example runs only if it states its output.
-    return any(not name.startswith("Example") for name in declared_tests(text))
+    return name != "TestMain" and not name.startswith("Example")

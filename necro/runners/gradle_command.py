@@ -31,4 +31,4 @@ def plan(setup: Setup, args: list[str]) -> Plan | None:
 
 
 def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> BuildOutput:
-    return BuildOutput(setup, out)
+    return BuildOutput(setup, args, out)

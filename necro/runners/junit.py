@@ -14,6 +14,7 @@ from ..process import Launch
 from .base import Case, Job, Report, Unloaded
 from .junit_cases import Sources
 from .junit_xml import read_report
+from .jvm_sources import BUILD_FILES
 from .shim import Shim
 
 _TOOLS = {
@@ -22,13 +23,7 @@ _TOOLS = {
     "gradle": "gradle_command",
     "gradlew": "gradle_command",
 }
-_MANIFESTS = (
-    "pom.xml",
-    "build.gradle",
-    "build.gradle.kts",
-    "settings.gradle",
-    "settings.gradle.kts",
-)
+_MANIFESTS = (*BUILD_FILES, "settings.gradle", "settings.gradle.kts")
 _USUAL_PLACES = (
     "target/surefire-reports/TEST-*.xml",
     "target/failsafe-reports/TEST-*.xml",
@@ -68,9 +63,10 @@ class JUnit:
 
     def report(self) -> Report | None:
         build = self._shim.evidence.report()
-        if build is None and not self._job.junit:
+        written = self._written(usual=build is not None)
+        if build is None and not written:
             return None
-        results, whole = self._read(self._written(usual=build is not None))
+        results, whole = self._read(written)
         cases = tuple(result for result in results if isinstance(result, Case))
         unloaded = [result for result in results if isinstance(result, Unloaded)]
         if build:

@@ -9,10 +9,12 @@ from .. import limits
 from .base import Case, Outcome, Unloaded
 from .evidence import one_line, plain
 from .junit_xml import Entry
+from .jvm_sources import build_text
 from .selection import source_text
 
 _TEST_PATH = re.compile(r"test|spec", re.IGNORECASE)
 _SOURCE_SUFFIXES = {".java", ".kt", ".scala", ".groovy", ".py", ".php", ".cs", ".rb", ".js", ".ts"}
+_USUAL_FOLDERS = {"src/test/java", "src/test/kotlin", "src/test/resources"}
 # What runners call a class's own failure. These entries are gone once it is fixed.
 _NOT_A_TEST = {"", "initializationError", "classMethod", "executionError"}
 _NUMBERED = re.compile(r"\[\d+\] ?")
@@ -64,11 +66,22 @@ class Sources:
             exact = [f for f in files if f"/{os.path.splitext(f)[0]}".endswith(path)]
             # Kotlin's folders need not follow its packages.
             if found := exact or [f for f in files if f.endswith(".kt") and len(files) == 1]:
-                own_module_first = min(found, key=lambda f: not f.startswith(f"{prefix}src/"))
-                return own_module_first, ".".join(parts[end:])
+                return self._compiled(found, prefix, path), ".".join(parts[end:])
         if module is None:
             return classname or "junit", ""
         return f"{prefix}src/test", classname
+
+    def _compiled(self, files: list[str], module: str, path: str) -> str:
+        """Which of the files that hold a class ran: a build file may point at a weaker copy."""
+        if len(files) == 1:
+            return files[0]
+        build = build_text(self._root / module)
+        for file in files:
+            folder = file.removeprefix(module).rpartition(path)[0]
+            named = re.search(rf"""[>'"/]{re.escape(folder)}/?[<'"]""", build)
+            if folder and named and folder not in _USUAL_FOLDERS:
+                return file
+        return min(files, key=lambda file: not file.startswith(f"{module}src/"))
 
     def _declares_skip(self, file: str, method: str, entry: Entry) -> bool:
         """Whether an assumption or annotation of the test's own file skipped it."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .base import Unloaded
 from .evidence import EvidenceWriter, Tail, one_line, plain
+from .jvm_sources import sure_to_report
 from .relay import Setup, show
 
 # Maven's javac, plain javac, and kotlinc.
@@ -22,8 +23,9 @@ _LINES_OF_AN_ERROR = 4
 class BuildOutput:
     """Listens to one build. The results of its tests are in its XML reports."""
 
-    def __init__(self, setup: Setup, out: EvidenceWriter) -> None:
+    def __init__(self, setup: Setup, args: list[str], out: EvidenceWriter) -> None:
         self._setup = setup
+        self._args = args
         self._out = out
         self._errors: dict[str, tuple[str, Tail]] = {}
         self._error = Tail()
@@ -48,8 +50,17 @@ class BuildOutput:
     def close(self, code: int) -> bool:
         if code:  # in a build that passed, a test printed them
             for folder, (summary, text) in self._errors.items():
-                self._out.unloaded(Unloaded(folder, summary, str(text)))
+                for place in self._classes_in(folder) or [folder]:
+                    self._out.unloaded(Unloaded(place, summary, str(text)))
         return not (code and self._crashed)
+
+    def _classes_in(self, folder: str) -> list[str]:
+        """A freeze names each, so that the build file cannot drop one that never ran."""
+        if not (self._setup.thorough and folder.endswith("src/test")):
+            return []
+        root = Path(self._setup.root)
+        files = sure_to_report(root, (root / folder).parents[1], self._args)
+        return list(map(self._setup.relative, files))
 
     def _tests_that_need(self, file: str) -> str:
         """A module's tests are compiled together, and any one file may hold none."""

@@ -14,11 +14,9 @@ from .selection import source_text
 _PHASES = {"test", "prepare-package", "package", "integration-test", "verify", "install", "deploy"}
 _GOAL = re.compile(r".*(?:surefire|failsafe).*:(?:integration-)?test")
 _SKIPS = re.compile(r"-D(?:skipTests|maven\.test\.skip)(?:=true)?")
-_SEE_EVERYTHING = [
-    "--fail-at-end",
-    "-Dmaven.test.failure.ignore=true",  # else the modules that depend on a red one do not run
-    "-Dsurefire.skipAfterFailureCount=0",
-]
+_SEE_EVERYTHING = ["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0"]
+_PAST_A_RED_MODULE = "-Dmaven.test.failure.ignore=true"  # else those that need it do not run
+_PUBLISHES = {"install", "deploy"}
 _MODULE = re.compile(r"<module>\s*([^<\s]+)\s*</module>")
 _COMPILED = ("classes", "test-classes", "maven-status")
 
@@ -29,11 +27,15 @@ def plan(setup: Setup, args: list[str]) -> Plan | None:
         return None
     if compiles:
         _drop_classes(setup, args)
-    return Plan([*args, *_SEE_EVERYTHING] if setup.thorough else args)
+    if not setup.thorough:
+        return Plan(args)
+    # Going past a red test must not publish its build.
+    added = _SEE_EVERYTHING if compiles & _PUBLISHES else [*_SEE_EVERYTHING, _PAST_A_RED_MODULE]
+    return Plan([*args, *added])
 
 
 def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> BuildOutput:
-    return BuildOutput(setup, out)
+    return BuildOutput(setup, args, out)
 
 
 def _drop_classes(setup: Setup, args: list[str]) -> None:

@@ -98,6 +98,25 @@ def test_a_compile_error_is_unloaded(root, library, file, cause):
     assert run.reports["cargo"].finished and '"reason"' not in run.ended.tail
 
 
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [("cargo test --offline", {".", "tests/tax.rs"}), ("cargo test --lib", {"."})],
+)
+def test_a_freeze_names_the_targets_that_a_compile_error_kept_from_running(root, command, files):
+    conditional = "#![cfg(windows)]\n#[test]\nfn paths() {}\n"
+    write_files(root, {"src/lib.rs": "fn a() { b() }", "tests/windows.rs": conditional})
+    run = watch(root, command, thorough=True)
+    assert {each.file for each in run.unloaded} == files
+    assert all(each.summary.startswith("src/lib.rs:1: cannot find") for each in run.unloaded)
+
+
+def test_an_ignored_test_is_declared_by_its_modules_file(root):
+    ignored = "mod inline {\n#[test]\n#[ignore]\nfn later() {}\n}\n"
+    write_files(root, {"tests/all/main.rs": "mod rates;\n", "tests/all/rates.rs": ignored})
+    (case,) = watch(root, "cargo test --test all").cases
+    assert (case.file, case.declared_in) == ("tests/all/main.rs", "tests/all/rates.rs")
+
+
 def test_a_build_is_reused_until_an_edit_even_one_that_keeps_size_and_time(root, tmp_path):
     def again():
         return watch(root, "cargo test --test tax --locked", cache=tmp_path / "cache")

@@ -112,6 +112,22 @@ def test_a_panic_fails_the_test_that_was_running(root):
     assert run.cases[0].summary.startswith("panic: unexpected call to os.Exit(0)")
 
 
+def test_a_declared_test_that_never_starts_is_reported(root):
+    choose = 'func init() { os.Args = append(os.Args, "-test.run=Zero") }'
+    not_tests = "package tax\n\nvar _ = `\nfunc TestInText(t *T) {}`\n/*\nfunc TestOld() {}*/\n"
+    files = {
+        "tax.go": source("os", "return net", choose),
+        "text_test.go": not_tests + "func ExampleGross() {}\n",
+        "tax_plan9_test.go": OTHER.replace("rates", "tax").replace("Zero", "Elsewhere"),
+    }
+    run = watch(write_files(root, files), "go test")
+    assert [(case.name, case.outcome.value, case.declared_in) for case in run.cases] == [
+        ("TestZero", "passed", ""),
+        ("TestAddsAFifth", "skipped", ""),
+        ("TestRefunds", "skipped", ""),
+    ]
+
+
 def test_a_test_main_may_choose_to_run_nothing(root):
     run = watch(
         write_files(root, {"rates/rates_test.go": OTHER + "func TestMain(*testing.M) {}"}),

@@ -48,8 +48,16 @@ def test_only_a_report_that_this_run_wrote_counts(tmp_path):
     assert report_of(tmp_path, suite(entry("zero"))).reports["junit"].finished
     os.utime(tmp_path / "out/a.xml", (4e9, 4e9))
     os.mkfifo(tmp_path / "out/pipe.xml")
-    run = watch(tmp_path, "chmod 600 out/a.xml", junit="out/*.xml")
-    assert not run.cases and not run.reports["junit"].finished
+    assert watch(tmp_path, "chmod 600 out/a.xml", junit="out/*.xml").reports == {}
+
+
+@pytest.mark.parametrize(
+    ("build", "file"),
+    [("", SOURCE), ("sourceSets.test.java.srcDirs = ['copy']", "copy/shop/TaxTest.java")],
+)
+def test_of_two_files_for_a_class_it_is_the_one_that_the_build_names(tmp_path, build, file):
+    write_files(tmp_path, {"build.gradle": build, "copy/shop/TaxTest.java": ""})
+    assert [case.file for case in report_of(tmp_path, suite(entry("zero"))).cases] == [file]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@
 
 import pytest
 
+from contract_necromancer.necro.runners import maven_command
+from contract_necromancer.necro.runners.relay import Setup
 from support.toolchains import (
     MAVEN_PLUGINS,
     MAVEN_REPOSITORY,
@@ -54,6 +56,7 @@ dependencies {
 }
 test { useJUnitPlatform() }
 """
+SHORT_LIVED = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # the JVM spends less on warming up
 MVN = f"mvn -o -q -Dmaven.repo.local={MAVEN_REPOSITORY} test"
 
 
@@ -62,7 +65,7 @@ def maven(tmp_path):
     need("mvn", *MAVEN_PLUGINS)
     modules = "<packaging>pom</packaging><modules><module>tax</module></modules>"
     poms = {"pom.xml": POM.format("all", modules), "tax/pom.xml": POM.format("tax", MODULE)}
-    return write_files(tmp_path, {**poms, MAIN: TAX, TEST: TESTS})
+    return write_files(tmp_path, {**poms, ".mvn/jvm.config": SHORT_LIVED, MAIN: TAX, TEST: TESTS})
 
 
 @pytest.fixture
@@ -70,7 +73,7 @@ def gradle(tmp_path):
     need("gradle", MAVEN_PLUGINS[-1])
     files = {
         "settings.gradle": "include 'tax'\n",
-        "gradle.properties": "org.gradle.caching=true\n",
+        "gradle.properties": f"org.gradle.caching=true\norg.gradle.jvmargs={SHORT_LIVED}\n",
         "tax/build.gradle": GRADLE_BUILD,
         "gradlew": '#!/bin/sh\nexec gradle "$@"\n',
     }
@@ -102,10 +105,19 @@ def test_maven_reports_each_test_and_never_from_old_classes_or_old_reports(maven
 
 def test_maven_tests_that_do_not_compile_are_unloaded(maven):
     (maven / MAIN).unlink()
-    run = watch(maven, MVN, thorough=True)
+    base = TESTS.replace("class TaxTest", "abstract class BaseTest").replace("Tax.gross", "")
+    run = watch(write_files(maven, {TEST.replace("TaxTest", "BaseTest"): base}), MVN, thorough=True)
     (unloaded,) = run.unloaded
-    assert (unloaded.file, unloaded.summary) == ("tax/src/test", f"{TEST}: cannot find symbol")
+    assert (unloaded.file, unloaded.summary) == (TEST, f"{TEST}: cannot find symbol")
     assert "variable Tax" in unloaded.detail and run.reports["junit"].finished
+
+
+@pytest.mark.parametrize(("phase", "goes_on"), [("test", True), ("deploy", False)])
+def test_a_freeze_never_publishes_a_red_build(tmp_path, monkeypatch, phase, goes_on):
+    monkeypatch.chdir(tmp_path)
+    setup = Setup(str(tmp_path), str(tmp_path), True, (), (), (), {}, "", 0)
+    args = maven_command.plan(setup, [phase]).args
+    assert ("-Dmaven.test.failure.ignore=true" in args) is goes_on
 
 
 def test_gradle_runs_its_tests_even_when_they_are_up_to_date(gradle):
