@@ -5,9 +5,11 @@ import difflib
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
+from . import limits
 from .errors import Refusal
 
 USAGE = """\
@@ -29,7 +31,7 @@ COMMANDS = tuple(re.findall(r"^  (\w+)", USAGE, re.MULTILINE))
 PERSONS_ACTS = ("freeze", "approve", "waive", "unfreeze")
 
 _AS_TYPED = str.maketrans(
-    {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "\xa0": " ", "\ufeff": ""}
+    {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "\xa0": " ", "\ufeff": "", "\u200b": ""}
 )
 _FREEZE_FLAG = r"--(?:allow[-_]new|accept|json)"
 
@@ -50,18 +52,23 @@ class Arguments:
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise Refusal(f"{self.prog}: {message[:200]}. `necro help` lists what it takes.")
+        raise Refusal(f"`{self.prog}`: {message[:200]}. `necro help` lists what it takes.")
 
 
 def from_chat(raw: str) -> Arguments:
     """The text after /necro. A command after `freeze` is kept as it was typed."""
-    # Phones turn quotes curly, and two hyphens into a dash.
-    text = re.sub(r"(?<!\S)[—–](?=\w)", "--", _unwrapped(raw.translate(_AS_TYPED)))
+    if len(raw) > limits.COMMAND_CHARS:
+        raise Refusal(f"that is longer than the limit of {limits.COMMAND_CHARS} characters.")
+    text = re.sub(r"(?i)^(?:/|hermes )?necro(?:\s+|$)", "", _unwrapped(raw.translate(_AS_TYPED)))
+    # Phones and word processors turn quotes curly, and hyphens into a dash.
+    text = re.sub(r"(?<!\S)[—–](?=\w(\w)?)", lambda dash: "--" if dash[1] else "-", text)
     first, rest = (*text.split(None, 1), "", "")[:2]
-    if first.lower() == "freeze":
+    if _command_word(first) == "freeze":
         return _freeze(rest)
+    lexer = shlex.shlex(text, posix=True)
+    lexer.whitespace_split, lexer.commenters, lexer.quotes = True, "", "'\"`"
     try:
-        return from_words([_unwrapped(word) for word in shlex.split(text)])
+        return from_words(list(lexer))
     except ValueError as error:
         raise Refusal(f"that cannot be read ({error}). Check its quotes.") from error
 
@@ -70,17 +77,38 @@ def from_words(words: Sequence[str]) -> Arguments:
     if {"-h", "--help"}.intersection(words) or [w.lower() for w in words[:1]] == ["help"]:
         return Arguments("help")
     named = [word for word in words[:2] if word != "--json"][:1]
-    command = named[0].lower() if named else "status"
+    command = _command_word(named[0]) if named else "status"
     if command not in COMMANDS:
-        near = difflib.get_close_matches(command, COMMANDS, 1)
-        hint = f"Did you mean {near[0]}?" if near else f"The commands: {', '.join(COMMANDS)}."
+        hint = _nearest(command, COMMANDS) or f"The commands: {', '.join(COMMANDS)}."
         raise Refusal(f"there is no command {command[:40]!r}. {hint}")
     rest = list(words)
     if named:
         rest.remove(named[0])
     if command == "freeze":
         return _freeze(shlex.join(rest))
-    return Arguments(command, **vars(_parser(command).parse_intermixed_args(rest)))
+    rest = [re.sub(r"^--\w+", lambda flag: flag[0].lower(), word) for word in rest]
+    if command == "verify" and rest[1:] and rest[0].lower() == "receipt":
+        del rest[0]  # pasted from a stamp
+    known, unknown = _parser(command).parse_known_intermixed_args(rest)
+    if unknown:
+        raise _not_taken(command, unknown[0])
+    return Arguments(command, **vars(known))
+
+
+def _command_word(word: str) -> str:
+    return word.lower().rstrip(".,:!?")
+
+
+def _nearest(word: str, known: Sequence[str]) -> str:
+    near = difflib.get_close_matches(word[:40].lower(), known, 1)
+    return f"Did you mean {near[0]}?" if near else ""
+
+
+def _not_taken(command: str, word: str) -> Refusal:
+    form = re.findall(rf"^  ({command}.*?)  ", USAGE, re.MULTILINE)[0]
+    flags = [*re.findall(r"--[\w-]+", form), "--json"]
+    hint = _nearest(word.lstrip("-"), flags) or f"Its form is: {form}"
+    return Refusal(f"`{command}` does not take {word[:40]}. {hint}")
 
 
 def _parser(command: str) -> _Parser:
@@ -104,9 +132,10 @@ def commit(text: str) -> str:
 
 
 def seconds(text: str) -> float:
-    if not 0 < float(text) < 1e9:
-        raise argparse.ArgumentTypeError("it must be above zero")
-    return float(text)
+    with suppress(ValueError):
+        if 0 < (number := float(text.removesuffix("s"))) < 1e9:
+            return number
+    raise argparse.ArgumentTypeError("it must be a number of seconds above zero")
 
 
 def _freeze(rest: str) -> Arguments:
@@ -120,9 +149,7 @@ def _freeze(rest: str) -> Arguments:
     if rest in ("-h", "--help"):
         return Arguments("help")
     if rest.startswith("-"):
-        raise Refusal(
-            f"freeze takes --allow-new, --accept and a command, not {rest.split()[0][:40]}."
-        )
+        raise _not_taken("freeze", rest.split()[0])
     return Arguments(
         "freeze",
         json="--json" in flags,

@@ -93,10 +93,11 @@ def _status(context: Context, typed: Arguments) -> Reply:
 
 def _freeze(context: Context, typed: Arguments) -> Reply:
     from .commands import freeze
+    from .freeze import run_line
     from .freeze.make import Request
     from .report import freeze as words
 
-    command = freeze.as_run_line(typed.typed_command) if typed.typed_command else None
+    command = run_line.from_typed(typed.typed_command) if typed.typed_command else None
     return _said(words.made(freeze.run(context, Request(command, typed.allow_new, typed.accept))))
 
 
@@ -146,7 +147,7 @@ def _restore(context: Context, typed: Arguments) -> Reply:
     from .report import files as words
 
     done = restore.run(context)
-    return _said(words.restored(done), NOT_JUDGED if done.no_copy else OK)
+    return _said(words.restored(done), NOT_JUDGED if done.no_copy or done.left else OK)
 
 
 def _verify(context: Context, typed: Arguments) -> Reply:
@@ -168,7 +169,7 @@ def _receipts(context: Context, typed: Arguments) -> Reply:
 
 
 def _demo(context: Context, typed: Arguments) -> Reply:
-    if context.demo is None:
+    if context.chat or context.demo is None:
         raise Refusal("the demo plays in a terminal. Run: hermes necro demo")
     return _said(context.demo())
 

@@ -1,7 +1,6 @@
 """necro.toml: what a person asks to have frozen."""
 
 import difflib
-import math
 import posixpath
 import re
 import shlex
@@ -10,11 +9,21 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from . import documents, patterns
+from . import documents, limits, patterns
 from .errors import BadFile
 from .pins import Pin
 
 FILE = "necro.toml"
+_TOP_KEYS = ("sources", "outputs", "contract", "waiver")
+_OTHER_NAMES = {
+    "command": "run",
+    "cmd": "run",
+    "name": "id",
+    "description": "says",
+    "tests": "files",
+    "paths": "files",
+    "reason": "why",
+}
 
 
 @dataclass(frozen=True)
@@ -64,8 +73,13 @@ def parse(text: str) -> Config:
 
 
 def from_document(document: Any, name: str) -> Config:
-    top = _Table(document, name, "", ("sources", "outputs", "contract", "waiver"))
-    contracts = tuple(map(_contract, top.tables("contract", Contract)))
+    top = _Table(document, name, "", _TOP_KEYS)
+    tables = top.tables("contract", Contract)
+    if len(tables) > limits.CONTRACTS:
+        raise BadFile(name, f"has more than the limit of {limits.CONTRACTS} contracts.")
+    if sum(table.count_patterns() for table in (top, *tables)) > limits.PATTERNS:
+        raise BadFile(name, f"has more than the limit of {limits.PATTERNS} patterns and pins.")
+    contracts = tuple(map(_contract, tables))
     if not contracts:
         raise BadFile(name, "has no [[contract]]. Add one, or delete the file and freeze again.")
     ids = [contract.id for contract in contracts]
@@ -114,6 +128,15 @@ def _waiver(table: "_Table") -> Waiver:
     return Waiver(tests, table.text("why"))
 
 
+def _hint(key: str, known: tuple[str, ...]) -> str:
+    if key == "sources":
+        return "Move it above the first [[contract]]."
+    if known == _TOP_KEYS and key in (field.name for field in fields(Contract)):
+        return "Put a line [[contract]] above it."
+    near = difflib.get_close_matches(_OTHER_NAMES.get(key.lower(), key.lower()), known, 1)
+    return f"Did you mean {near[0]}?" if near else f"Known keys: {', '.join(known)}."
+
+
 class _Table:
     """One TOML table, read so that each error names its place."""
 
@@ -124,9 +147,12 @@ class _Table:
         self._values: Mapping[str, Any] = values
         for key in values:
             if key not in known:
-                near = difflib.get_close_matches(key.lower(), known, 1)
-                hint = f"Did you mean {near[0]}?" if near else f"Known keys: {', '.join(known)}."
+                hint = _hint(key[:80], known)
                 raise BadFile(name, f"{place}unknown key {key[:80]!r}. {hint}")
+
+    def count_patterns(self) -> int:
+        lists = (self._values.get(key) for key in ("sources", "outputs", "files", "pins"))
+        return sum(len(value) for value in lists if isinstance(value, list))
 
     def error(self, key: str, problem: str) -> BadFile:
         return BadFile(self._name, f"{self._place}{key} {problem}.")
@@ -166,22 +192,26 @@ class _Table:
             return None
         if isinstance(value, bool) or not isinstance(value, int | float):
             raise self.error(key, "must be a number of seconds, without quotes")
-        if not 0 < value < 1e9 or math.isnan(value):
+        if not 0 < value < 1e9:
             raise self.error(key, "must be a number of seconds above zero")
         return int(value) if value == int(value) else value
 
     def command(self, key: str) -> str:
         value = self.text(key, required=True)
+        if len(value) > limits.COMMAND_CHARS:
+            raise self.error(key, f"is longer than {limits.COMMAND_CHARS} characters")
         try:
-            shlex.split(value)
+            program = shlex.split(value)[0]
         except ValueError as error:
             raise self.error(key, f"cannot be split into words ({error})") from error
+        if not program:
+            raise self.error(key, "names no program")
         return value
 
     def folder(self, key: str) -> str:
         value = posixpath.normpath(self.text(key).replace("\\", "/") or ".")
-        if value.startswith(("/", "~")) or value.split("/")[0] == "..":
-            raise self.error(key, f"{value!r} leaves the project")
+        if re.match(r"[/~]|[A-Za-z]:/|\.\.(/|$)", value):
+            raise self.error(key, f"{value[:80]!r} leaves the project; write it from the root")
         return "" if value == "." else value
 
     def variables(self, key: str) -> tuple[str, ...]:

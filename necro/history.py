@@ -36,6 +36,10 @@ class History:
     def runs_of(self, lock: str) -> Mapping[str, LastRun]:
         return self.runs if lock == self.lock else {}
 
+    def frozen_again(self, lock: str) -> "History":
+        """A freeze settles what agents did. The last receipt stands if the lock does."""
+        return History(lock, receipt=self.receipt if lock == self.lock else "")
+
 
 def read(project: Project) -> History:
     with suppress(NecroError):

@@ -13,30 +13,45 @@ from . import limits
 from .errors import Refusal
 
 _WILD = re.compile(r"[*?\[\\]")
-_WINDOWS_SEPARATOR = re.compile(r"\\(?![?\[\]!# \\])")
+_ESCAPE = re.compile(r"\\(.)")
+_WINDOWS_SEPARATOR = re.compile(r"(\\[?\[\]!# \\])|\\")
+_NOT_AN_ESCAPE = re.compile(r"(\\[^\w.])|\\")
+_UNWRITABLE = re.compile("[\0-\x1f\x7f\ud800-\udfff]")  # controls, and bytes that are not UTF-8
 
 
 def normalise(text: str) -> str:
     """The one spelling of a pattern. Raises ValueError for one that we refuse."""
+    if len(text) > limits.PATTERN_CHARS:
+        raise ValueError(f"is longer than {limits.PATTERN_CHARS} characters")
+    if _UNWRITABLE.search(text):  # such as the tab in "tests\test_a.py"
+        raise ValueError("holds a control character; write a path with /, not \\")
     negation, body = ("!", text[1:]) if text.startswith("!") else ("", text)
-    if "/" not in body:  # with a slash in it, a backslash can only be an escape
-        body = _WINDOWS_SEPARATOR.sub("/", body)
-    parts = [part for part in body.split("/") if part not in ("", ".")]
+    # Where a slash shows how the writer separates folders, \* is a literal star.
+    separator = _NOT_AN_ESCAPE if "/" in body else _WINDOWS_SEPARATOR
+    body = separator.sub(lambda match: match[1] or "/", body)
+    parts = [_one_star(part) for part in body.split("/") if part not in ("", ".")]
     if ".." in parts or body.startswith("~/") or re.match(r"[A-Za-z]:/", body):
         raise ValueError("leaves the project")
     if not parts:
         raise ValueError("names no file; write ** for everything")
-    if len(body) > limits.PATTERN_CHARS or len(re.findall(r"\*+", body)) > limits.PATTERN_WILDCARDS:
-        raise ValueError("is too long, or has too many wildcards")
+    stars = [len(re.findall(r"\*+", _ESCAPE.sub("x", part))) for part in parts]
+    if sum(stars) > limits.PATTERN_WILDCARDS or max(stars) > limits.NAME_WILDCARDS:
+        raise ValueError("has too many wildcards")
     body = "/".join(parts) + ("/" if body.endswith("/") else "")
-    return negation + ("/" if "/" not in body and "\\" in body else "") + body
+    # These would read as something else a second time, without a slash in front.
+    anchor = ("/" not in body and "\\" in body) or re.match(r"[!\s]|~/|[A-Za-z]:/", body)
+    return negation + ("/" if anchor else "") + body
+
+
+def _one_star(part: str) -> str:
+    """Within a name, ** means no more than *, and takes far longer to match."""
+    return part if part == "**" else re.sub(r"(\\.)|\*+", lambda match: match[1] or "*", part)
 
 
 def literal(path: str) -> str:
-    """The pattern that matches this path and no other."""
-    escaped = re.sub(r"[*?\[\]\\]|^[!#]", r"\\\g<0>", path)
-    if escaped.endswith(" "):
-        escaped = escaped[:-1] + "[ ]"
+    """The pattern that matches this path. `?` stands for what TOML cannot hold."""
+    escaped = _UNWRITABLE.sub("?", re.sub(r"[*?\[\]\\#]|^!", r"\\\g<0>", path))
+    escaped = re.sub(r"^[\s~]|\s$|(?<=^[A-Za-z]):", r"[\g<0>]", escaped)
     return "/" + escaped if "\\" in escaped and "/" not in escaped else escaped
 
 
@@ -44,9 +59,9 @@ def fixed_start(pattern: str) -> str:
     """The leading part of a pattern that names one file or folder: "tests" for "tests/**"."""
     parts = []
     for part in pattern.strip("/").split("/"):
-        if _WILD.search(re.sub(r"\\.", "", part)):
+        if _WILD.search(_ESCAPE.sub("", part)):
             break
-        parts.append(re.sub(r"\\(.)", r"\1", part))
+        parts.append(_ESCAPE.sub(r"\1", part))
     return "/".join(parts)
 
 
@@ -65,7 +80,8 @@ def derive(pattern: str) -> str:
         regex = None
     if regex is None:
         raise Refusal(f"necro.toml: the pattern {pattern!r} is not valid. Check its [ ] and \\.")
-    return re.sub(r"\(\?P<\w+>", "(?:", str(regex.pattern))
+    plain = re.sub(r"\(\?P<\w+>", "(?:", str(regex.pattern))
+    return plain if plain.startswith(("^", ".")) else f"^[^/]*{plain}"  # pathspec searches
 
 
 def is_plain_regex(regex: str) -> bool:
@@ -76,6 +92,9 @@ def is_plain_regex(regex: str) -> bool:
     if re.search(r"[{\\]|\)[*+]|\((?!\?:)", bare):
         return False
     if len(re.findall(r"[*+|]|(?<!\()\?", bare)) > 2 * limits.PATTERN_WILDCARDS + 4:
+        return False
+    in_one_name = re.sub(r"\(\?:\.\+/\)\?|\(\?:/\.[+*]\)\?", "", bare).split("/")
+    if any(len(re.findall(r"[*+]", part)) > limits.NAME_WILDCARDS for part in in_one_name):
         return False
     try:
         with warnings.catch_warnings():
@@ -114,9 +133,8 @@ class Patterns:
         for text in self.texts:
             if not text.startswith("!"):
                 start = fixed_start(text)
-                whole = bool(start) and literal(start).strip("/") == text.removesuffix("**").strip(
-                    "/"
-                )
+                named = text.removesuffix("/**").strip("/")
+                whole = bool(start) and not _WILD.search(_ESCAPE.sub("", named))
                 starts[start] = whole or starts.get(start, False)
         return starts
 

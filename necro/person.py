@@ -16,7 +16,7 @@ _GENERATIONS = 64
 
 
 def started_by_agent(inherited: Mapping[str, str]) -> bool:
-    """`inherited` is the environment at start-up. Variables can be unset, so ancestors count too."""
+    """`inherited` is the environment at start-up. That can be changed, so ancestors count too."""
     ours = inherited.get(MARK) == own_mark()  # the plugin was loaded again in the same process
     return (not ours and any(map(inherited.get, _MARKS))) or _has_an_agent_above()
 
@@ -55,7 +55,7 @@ def _is_interface(words: list[str]) -> bool:
 def _ancestors() -> Iterator[tuple[list[str], bytes]]:
     pid = os.getppid()
     for _ in range(_GENERATIONS):
-        if pid <= 1 or (found := _from_proc(pid) or _from_ps(pid)) is None:
+        if pid < 1 or (found := _from_proc(pid) or _from_ps(pid)) is None:
             return
         pid, words, variables = found
         yield words, variables

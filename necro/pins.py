@@ -7,11 +7,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from . import documents, patterns
+from . import documents, limits, patterns
 
-_KEY = re.compile(r"""(?:"([^"]*)"|'([^']*)'|\[([^\]]*)\]|([^."'\[\]]+))(?:\.(?!$)|$)""")
-_BARE = re.compile(r"[\w:@/ +-]+")
+_KEY = re.compile(
+    r""" *+(?:"((?:[^"\\]|\\.)*+)"|'([^']*)'|\[([^\]]*)\]|([^."'\[\]]++)) *+(?:\.(?!\Z)|\Z)""",
+    re.DOTALL,
+)
+_BARE = re.compile(r"(?! )[\w:@/ +-]+(?<! )")
+_TABLE_HEADER = re.compile(r"\[\[?([^\[\]]+)\]\]?")
 _INI_SUFFIXES = (".ini", ".cfg")
+_WITHOUT_FIELDS = (".yaml", ".yml", ".xml", ".py", ".js", ".cjs", ".mjs", ".ts", "Makefile")
 
 
 @dataclass(frozen=True)
@@ -23,7 +28,16 @@ class Pin:
     def parse(cls, text: str) -> "Pin":
         """Raises ValueError for a pin that we cannot read."""
         pattern, *rest = re.split(r"(?<!\\)#", text, maxsplit=1)
-        pin = cls(patterns.normalise(pattern.strip()), "".join(rest).strip())
+        pattern, field = patterns.normalise(pattern.strip()), "".join(rest).strip()
+        if len(field) > limits.PATTERN_CHARS:
+            raise ValueError(f"has a field longer than {limits.PATTERN_CHARS} characters")
+        if pattern.endswith(".toml") and (header := _TABLE_HEADER.fullmatch(field)):
+            field = header[1].strip()  # [tool.pytest], as it stands in the file
+        if field and pattern.endswith(_WITHOUT_FIELDS):
+            raise ValueError(
+                "names a field, which only JSON, TOML and INI have; pin the whole file"
+            )
+        pin = cls(pattern, field)
         if rest and not pin.keys:
             raise ValueError("names no field after #")
         if rest and pin.pattern.startswith("!"):
@@ -41,15 +55,22 @@ class Pin:
         while position < len(self.field):
             if not (match := _KEY.match(self.field, position)):
                 raise ValueError('has a field that cannot be read; write a.b, a."b.c" or [section]')
-            key = next(group for group in match.groups() if group is not None)
-            keys.append(None if match[4] == "*" else key)
+            escaped, quoted, section, bare = match.groups()
+            if escaped is not None or quoted is not None:
+                keys.append(quoted if escaped is None else re.sub(r"(?s)\\(.)", r"\1", escaped))
+            else:
+                key = (bare or section).strip()
+                keys.append(None if key == "*" else key)
             position = match.end()
         return keys
 
 
 def field_of(*keys: str) -> str:
     """The field text for a path of keys."""
-    return ".".join(k if _BARE.fullmatch(k) else f"'{k}'" if '"' in k else f'"{k}"' for k in keys)
+    return ".".join(
+        key if _BARE.fullmatch(key) else '"' + re.sub(r'["\\]', r"\\\g<0>", key) + '"'
+        for key in keys
+    )
 
 
 def parse_fields(path: str, data: bytes) -> Any:

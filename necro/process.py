@@ -6,7 +6,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -62,7 +62,10 @@ def run(
         hear(chunk)
 
     try:
-        with _started(launch.with_env(**{_MARK: mark}), subprocess.STDOUT) as child:
+        with (
+            _started(launch.with_env(**{_MARK: mark}), subprocess.STDOUT) as child,
+            _ended_with_us(child),
+        ):
             code = _follow(child, deadline, take, tick)
     finally:
         _end_strays(mark)
@@ -99,6 +102,25 @@ def _started(launch: Launch, stderr: int) -> Iterator[subprocess.Popen[bytes]]:
             yield child
         finally:
             _end_group(child)
+
+
+@contextmanager
+def _ended_with_us(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Should we be killed, our end of a pipe closes, and its reader ends the child's group."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            watcher = subprocess.Popen(
+                ("/bin/sh", "-c", f"read _; kill -s KILL -- -{child.pid}"),
+                cwd="/",
+                env={},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            stack.enter_context(watcher)
+            stack.callback(watcher.kill)
+        yield
 
 
 def _why_not(launch: Launch, error: Exception) -> str:

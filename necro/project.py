@@ -94,12 +94,14 @@ def find(folder: Path, home: Path) -> Project:
     top = checkout.top if checkout and not is_too_wide(checkout.top) else None
     roots = [r for r in (folder, *folder.parents) if top is None or r.is_relative_to(top)]
     projects = [Project(root, home) for root in roots]
-    for project in projects:  # an approved project outranks a lock that was put inside it
-        if project.has_approvals:
-            return project
+    marked = None
     for project in projects:
-        if project.has_lock or os.path.lexists(project.root / contracts.FILE):
-            return project
+        is_marked = project.has_lock or os.path.lexists(project.root / contracts.FILE)
+        if project.has_approvals:  # it outranks a lock that was put inside it, while it is in use
+            return project if is_marked else marked or project
+        marked = marked or (project if is_marked else None)
+    if marked:
+        return marked
     return Project(top or _nearest_with_manifest(roots), home)
 
 

@@ -1,5 +1,6 @@
 """Puts files back as they were, and keeps whatever that displaces."""
 
+import errno
 import os
 import shutil
 import tempfile
@@ -23,6 +24,7 @@ class Restored:
     taken_away: tuple[str, ...] = ()
     no_copy: tuple[str, ...] = ()
     kept_in: Path | None = None
+    left: tuple[str, ...] = ()  # credential files that could be moved only by reading them
 
 
 def as_frozen(trust: Trust, paths: Collection[str]) -> dict[str, str]:
@@ -39,7 +41,7 @@ def as_frozen(trust: Trust, paths: Collection[str]) -> dict[str, str]:
 def put_back(project: Project, wanted: Mapping[str, str]) -> Restored:
     """Give each path the content with that digest; ABSENT takes the path away."""
     keeper = _Keeper(project)
-    restored, taken, lacking = [], [], []
+    restored, taken, lacking, left = [], [], [], []
     for path, value in sorted(wanted.items(), key=lambda item: bool(item[1])):
         try:
             if value == digest.ABSENT:
@@ -50,11 +52,17 @@ def put_back(project: Project, wanted: Mapping[str, str]) -> Restored:
                 restored.append(path)
             else:
                 lacking.append(path)
-        except OSError as error:
-            raise Refusal(
-                f"could not restore {path} ({error.strerror}). Nothing is lost."
-            ) from error
-    return Restored(tuple(restored), tuple(taken), tuple(lacking), keeper.folder)
+        except (OSError, Refusal) as error:
+            if getattr(error, "errno", None) != errno.EXDEV:
+                raise Refusal(_stopped(path, error, keeper.folder)) from error
+            left.append(path)
+    return Restored(tuple(restored), tuple(taken), tuple(lacking), keeper.folder, tuple(left))
+
+
+def _stopped(path: str, error: Exception, kept_in: Path | None) -> str:
+    cause = getattr(error.__cause__ or error, "strerror", None) or error
+    kept = f" What was displaced so far is kept in {kept_in}." if kept_in else ""
+    return f"could not restore {path} ({cause}).{kept} Mend that, then restore again."
 
 
 def _write(root: Path, path: str, copy: Copy, link: bool, keeper: "_Keeper") -> None:
@@ -62,7 +70,7 @@ def _write(root: Path, path: str, copy: Copy, link: bool, keeper: "_Keeper") -> 
         if (root / folder).is_symlink() or (root / folder).is_file():
             keeper.move(str(folder))
     target = root / path
-    if link or target.is_symlink() or not target.is_file():
+    if link or not target.is_file():
         keeper.move(path)
     else:
         keeper.copy(path)
@@ -70,7 +78,7 @@ def _write(root: Path, path: str, copy: Copy, link: bool, keeper: "_Keeper") -> 
         target.parent.mkdir(parents=True, exist_ok=True)
         os.symlink(copy.data, target)
     else:
-        storage.write(target, copy.data, mode=0o777 if copy.executable else 0o666)
+        storage.write(target, copy.data, mode=storage.mode_for(target, executable=copy.executable))
 
 
 class _Keeper:
@@ -79,12 +87,12 @@ class _Keeper:
         self.folder: Path | None = None
 
     def copy(self, path: str) -> None:
-        shutil.copy2(self._project.root / path, self._place(path))
+        shutil.copy2(self._project.root / path, self._place(path), follow_symlinks=False)
 
     def move(self, path: str) -> None:
         source = self._project.root / path
         if os.path.lexists(source):
-            # Moving between disks would read the file.
+            # Moving between disks reads the file.
             (os.rename if is_credential(path) else shutil.move)(source, self._place(path))
 
     def _place(self, path: str) -> Path:

@@ -1,11 +1,15 @@
 """Writes that leave the old file or the new one, and locks between processes."""
 
+import errno
 import fcntl
 import json
 import os
+import re
+import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +17,18 @@ from . import documents
 from .deadline import Deadline
 from .errors import BadFile, NewerFormat, Refusal
 
+_FULL = (errno.ENOSPC, errno.EDQUOT)
+_DRAFT = re.compile(r"\.([1-9]\d{0,8})-[0-9a-f]{12}\.necro-tmp")
+
 
 def write(
     path: Path, data: bytes, *, mode: int = 0o666, replace: bool = True, durable: bool = True
 ) -> None:
     """Write a whole file. A link at `path` is replaced, never written through."""
-    draft = path.with_name(f".{os.urandom(6).hex()}.necro-tmp")
+    draft = path.with_name(f".{os.getpid()}-{os.urandom(6).hex()}.necro-tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _sweep(path.parent)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)
             if durable:
@@ -28,10 +36,33 @@ def write(
                 os.fsync(file.fileno())
         (os.replace if replace else _move_if_absent)(draft, path)
     except OSError as error:
-        raise Refusal(f"could not write {path} ({error.strerror}).") from error
+        advice = "Free some space" if error.errno in _FULL else "Mend that"
+        raise Refusal(
+            f"could not write {path} ({error.strerror}). {advice}, then try again."
+        ) from error
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def mode_for(path: Path, *, executable: bool = False) -> int:
+    """The mode for a file that replaces the one at `path`: no more readable than that was."""
+    mode = 0o666
+    with suppress(OSError):
+        if stat.S_ISREG((status := path.lstat()).st_mode):
+            mode = stat.S_IMODE(status.st_mode) & 0o777
+    return mode | (mode & 0o444) >> 2 if executable else mode
+
+
+@lru_cache(maxsize=1)  # once for a run of writes to one folder
+def _sweep(folder: Path) -> None:
+    """Remove the drafts of writers that were killed, before someone commits one."""
+    with suppress(OSError):
+        for draft in filter(None, map(_DRAFT.fullmatch, os.listdir(folder))):
+            try:
+                os.kill(int(draft[1]), 0)
+            except ProcessLookupError:
+                (folder / draft[0]).unlink()
 
 
 def _move_if_absent(draft: Path, path: Path) -> None:

@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from support.project import SHELL_FILES, UNITTEST_FILES, Project, config
 from support.tools import tool_path
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=60)
@@ -20,3 +21,17 @@ def private_home(tmp_path_factory, monkeypatch):
     monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     monkeypatch.setenv("PATH", tool_path())
     return home
+
+
+@pytest.fixture
+def shell_project(tmp_path):
+    """Not yet frozen. Its one contract is judged by its exit code."""
+    return Project(tmp_path / "project", SHELL_FILES)
+
+
+@pytest.fixture
+def tax_project(tmp_path):
+    """Not yet frozen. It has two unittest tests, which pass."""
+    return Project(
+        tmp_path / "tax", {**UNITTEST_FILES, "necro.toml": config("python3 -m unittest")}
+    )

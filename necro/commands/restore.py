@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from .. import changes, drift, history, restore, storage, trust
-from ..errors import Refusal
+from .. import changes, drift, history, originals, restore, storage, trust
+from ..errors import BadFile, Refusal
+from ..project import Project
 from ..restore import Restored
-from ..trust import Obstacle, Untrusted
+from ..trust import Obstacle, Trust, Untrusted
 from .context import Context
 
 
@@ -16,15 +17,10 @@ def run(context: Context) -> Restored:
             "An agent calls the necro_restore tool."
         )
     project = context.project
-    try:
-        trusted = trust.approved(project)
-    except Untrusted as error:
-        if error.obstacle is not Obstacle.NOT_APPROVED:
-            raise
-        trusted = trust.own(project)
     with storage.exclusive(project.root, context.deadline, "a check of this project"):
+        trusted = _trusted(project)
         paths = changes.paths_of(drift.find(project.root, trusted, context.deadline).changes)
-        restored = restore.put_back(project, restore.as_frozen(trusted, paths))
+        restored = restore.put_back(project, originals.wanted(project, trusted, paths))
     undone = {*restored.put_back, *restored.taken_away}
     history.update(
         project,
@@ -33,3 +29,17 @@ def run(context: Context) -> Restored:
         ),
     )
     return restored
+
+
+def _trusted(project: Project) -> Trust:
+    """Restoring runs nothing, so a lock that nobody approved here will do."""
+    try:
+        return trust.approved(project)
+    except Untrusted as error:
+        if error.obstacle is not Obstacle.NOT_APPROVED:
+            raise
+        return trust.own(project)
+    except BadFile:  # such as a link where the lock was
+        if (last := trust.last_approved(project)) is None:
+            raise
+        return last

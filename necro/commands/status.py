@@ -1,16 +1,18 @@
 """status: what is frozen and where it stands, or what a freeze would lock. Runs nothing."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .. import contracts, drift, history, lock, trust
+from .. import contracts, drift, history, lock, receipts, trust
 from ..changes import Change
 from ..contracts import Config, Contract
+from ..errors import BadFile
 from ..freeze.baseline import Freezer
 from ..freeze.propose import propose
 from ..history import History
 from ..lock import Lock, Seen
-from ..project import is_too_wide
+from ..project import Project, is_too_wide
 from ..tree.listing import list_files
 from ..trust import Obstacle, Trust, Untrusted
 from .context import Context
@@ -26,6 +28,7 @@ class Status:
     history: History = History()  # noqa: RUF009
     would_lock: tuple[tuple[Contract, int], ...] = ()  # with how many files each matches
     remarks: tuple[str, ...] = ()
+    too_wide: bool = False  # the home folder or the like, where a freeze is refused
 
 
 def run(context: Context) -> Status:
@@ -34,16 +37,26 @@ def run(context: Context) -> Status:
     if trusted is None:
         return _before_a_freeze(context, Status(project.root, None, obstacle))
     found = drift.find(project.root, trusted, context.deadline)
-    past = history.read(project)
     return Status(
         root=project.root,
         lock=trusted.lock,
         obstacle=obstacle,
         changes=tuple(found.changes),
         new_files=found.new_files,
-        history=past if past.lock == trusted.lock.hash else History(),
+        history=_history(project, trusted.lock),
         remarks=context.remarks,
     )
+
+
+def _history(project: Project, current: Lock) -> History:
+    """A clone has no history, but may have been given a receipt."""
+    past = history.read(project)
+    past = past if past.lock == current.hash else History()
+    with suppress(BadFile):
+        for stored in () if past.receipt else receipts.newest_first(project):
+            if stored.receipt and stored.receipt.lock == current.hash:
+                return replace(past, receipt=stored.hash)
+    return past
 
 
 def _trusted(context: Context) -> tuple[Trust | None, Obstacle | None]:
@@ -64,7 +77,7 @@ def _trusted(context: Context) -> tuple[Trust | None, Obstacle | None]:
 def _before_a_freeze(context: Context, status: Status) -> Status:
     project = context.project
     if is_too_wide(project.root):
-        return replace(status, remarks=context.remarks)
+        return replace(status, remarks=context.remarks, too_wide=True)
     config = contracts.read(project.root)
     notes: tuple[str, ...] = ()
     if config is None:

@@ -43,11 +43,19 @@ def still_serves(old: Lock, new: Lock) -> bool:
         files = {test.partition("::")[0] for test in now.seen.tests}.union(now.seen.unloaded)
         if then.held != now.held or then.seen.finished < now.seen.finished:
             return False
-        if not files.issuperset(then.seen.unloaded) or set(now.seen.outputs) - set(
-            then.seen.outputs
-        ):
+        more_outputs = set(now.seen.outputs).difference(then.seen.outputs)
+        if more_outputs or not files.issuperset(then.seen.unloaded):
             return False
     return True
+
+
+def asks_as_much(old: Lock, new: Lock) -> bool:
+    """Whether a lock that still serves is no weaker than ours. Anyone could have written it."""
+    for then, now in zip(old.frozen, new.frozen, strict=True):
+        for file, _ in _lost_tests(now.seen, then.seen):
+            if file not in then.seen.unloaded:
+                return False
+    return old.regexes == new.regexes
 
 
 def in_files(old: Lock, new: Lock) -> list[Change]:

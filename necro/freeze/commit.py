@@ -70,7 +70,7 @@ def store(
         approvals.write(project, replace(record, pending=Pending(project.branch, approval, before)))
         try:
             if config != config_before:
-                storage.write(project.root / contracts.FILE, config, replace=bool(before))
+                _write_config(project, config, replace=bool(before))
             if _lock_data(project) != data:
                 storage.write(project.root / lock.FILE, data)
         finally:
@@ -93,12 +93,18 @@ def _settle(project: Project) -> None:
     if digest.of_bytes(_lock_data(project) or b"") == pending.approval.lock:
         approvals.write(project, _with(record, pending.branch, pending.approval))
         return
-    ours = digest.of_bytes(config_bytes(project) or b"") == pending.approval.copies[contracts.FILE]
+    written = pending.approval.copies[contracts.FILE]
+    ours = digest.of_bytes(config_bytes(project) or b"") == written != pending.config_before
     if ours and not pending.config_before:
         (project.root / contracts.FILE).unlink()
     elif ours and (copy := copies.find(project, contracts.FILE, pending.config_before)):
-        storage.write(project.root / contracts.FILE, copy.data)
+        _write_config(project, copy.data, replace=True)
     approvals.write(project, replace(record, pending=None))
+
+
+def _write_config(project: Project, data: bytes, *, replace: bool) -> None:
+    path = project.root / contracts.FILE
+    storage.write(path, data, mode=storage.mode_for(path), replace=replace)
 
 
 def _with(record: Record, branch: str, approval: Approval) -> Record:

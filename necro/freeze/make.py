@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from .. import check, contracts, documents, history, lock, storage, trust, verdict
-from ..changes import Change
+from ..changes import Change, Kind
 from ..comparison import Comparison, compare
 from ..contracts import Config, Contract
 from ..errors import BadFile, NewerFormat, Refusal
-from ..history import History
 from ..lock import Lock, Seen
 from ..project import Project, is_too_wide
 from ..results import Judgement, Result
 from ..trust import Trust
-from . import again, commit, first, soundness, writer
+from . import again, commit, first, run_line, soundness, writer
 from .baseline import Baseline, Freezer
 from .first import Chosen
 
@@ -48,7 +48,10 @@ def freeze(freezer: Freezer, request: Request) -> Made:
     root = freezer.project.root
     if is_too_wide(root):
         raise Refusal(f"{root} is not a project's folder. Start Hermes inside the project.")
+    if (root / lock.FOLDER).is_symlink() or (root / lock.FOLDER).is_file():
+        raise Refusal(f"{lock.FOLDER} is not a real folder. Remove it, then type /necro freeze.")
     with storage.exclusive(root, freezer.deadline, "another check of this project"):
+        commit.settle(freezer.project)  # the freeze that we waited for may have been killed
         return _Freeze(freezer, request).make()
 
 
@@ -57,6 +60,7 @@ class _Freeze:
         self._freezer, self._request, self._project = freezer, request, freezer.project
         self._previous = _previous(self._project)
         self._history = history.read(self._project)
+        self._before_the_run: set[Change] | None = None
 
     def make(self) -> Made:
         before = commit.config_bytes(self._project)
@@ -66,16 +70,18 @@ class _Freeze:
             data = self._edited(writer.new_file(chosen.config)).encode()
         else:
             text = documents.decode(before, contracts.FILE)
-            data = before if (edited := self._edited(text)) == text else edited.encode()
+            edited = self._edited(text)
+            ending = "\r\n" if b"\r\n" in before else "\n"
+            data = before if edited == text else edited.replace("\n", ending).encode()
         config = contracts.parse(documents.decode(data, contracts.FILE))
         baselines = self._baselines(config, chosen)
         new = self._lock(config, baselines)
         differences = self._accepted(new)
-        kept = self._previous is not None and again.still_serves(self._previous.lock, new)
+        kept = self._keeps_the_lock(new)
         new = self._previous.lock if self._previous and kept else new
         self._store(new, baselines, data, before, kept)
         result = _standing(self._project, new, baselines)
-        history.update(self._project, lambda _: History())
+        history.update(self._project, lambda old: old.frozen_again(new.hash))
         history.record(self._project, new.hash, result)
         self._project.save_snapshot()
         return Made(new, result, baselines, differences, kept, chosen, self._request.waive)
@@ -103,14 +109,19 @@ class _Freeze:
         ]
         for contract, files in zip(config.contracts, held, strict=True):
             soundness.require_files(contract, files)
+            _require_runnable(self._project.root, contract)
         if self._previous:
             unrun = lock.build(config, list(zip(held, seen, strict=True)))
-            self._require_accept(again.in_files(self._previous.lock, unrun), [])
+            differences = again.in_files(self._previous.lock, unrun)
+            # What an agent wrote into the lock itself shows in no comparison with that lock.
+            forged = not self._previous.approval and lock.FILE in self._history.agent_changes
+            self._require_accept(differences, [Change(lock.FILE, Kind.CHANGED)] if forged else [])
+            self._before_the_run = set(differences)
         return tuple(self._freezer.run(config, contract) for contract in config.contracts)
 
     def _earlier_outputs(self, contract: Contract) -> tuple[str, ...]:
         """A run may write a file only when it is absent, so what one wrote stays an output."""
-        earlier = self._previous.lock.frozen if self._previous else ()
+        earlier = self._previous.lock.frozen if self._previous and self._previous.approval else ()
         return next((f.seen.outputs for f in earlier if f.contract.id == contract.id), ())
 
     def _lock(self, config: Config, baselines: tuple[Baseline, ...]) -> Lock:
@@ -131,11 +142,16 @@ class _Freeze:
             return ()
         old = self._previous.lock
         differences, lost = again.in_files(old, new), again.lost(old, new)
-        # A file that left the lock and is still there became an output: the code wrote it.
-        freed = [c for c in differences if c.path in old.whole and _is_output(new, c.path)]
-        suspect = [*lost, *(freed if old.config == new.config else ())]
+        # What our own run did to the frozen files is the doing of the code that it ran.
+        earlier = set(differences) if self._before_the_run is None else self._before_the_run
+        suspect = [*lost, *(change for change in differences if change not in earlier)]
         self._require_accept(differences, suspect if self._history.agent_worked else [])
         return (*differences, *lost)
+
+    def _keeps_the_lock(self, new: Lock) -> bool:
+        if self._previous is None or not again.still_serves(self._previous.lock, new):
+            return False
+        return self._previous.approval is not None or again.asks_as_much(self._previous.lock, new)
 
     def _require_accept(self, differences: list[Change], suspect: list[Change]) -> None:
         theirs = list(dict.fromkeys([*again.by_agent(differences, self._history), *suspect]))
@@ -158,8 +174,17 @@ class _Freeze:
         commit.store(self._project, replace(approval, frozen_here=here), new.data, data, before)
 
 
-def _is_output(new: Lock, path: str) -> bool:
-    return any(frozen.scope.outputs.matches(path) for frozen in new.frozen)
+def _require_runnable(root: Path, contract: Contract) -> None:
+    if operator := run_line.operator_in(contract.run):
+        raise Refusal(
+            f"{contracts.FILE}: the run line of {contract.id} holds {operator}, but no shell reads "
+            "it. Write it as run = \"sh -c '…'\", or as two contracts."
+        )
+    if not (root / contract.cwd).resolve().is_relative_to(root):
+        raise Refusal(
+            f"{contracts.FILE}: the cwd of {contract.id} is a link that leaves the project. "
+            "Name a folder inside it."
+        )
 
 
 def _previous(project: Project) -> Trust | None:

@@ -38,8 +38,7 @@ def restored(done: Restored) -> str:
         listed("Put back", done.put_back),
         listed("Took away", done.taken_away),
         listed("There is no copy of", done.no_copy, unkept),
-        f"What was there, with any other edits to it, is kept in {done.kept_in}"
-        if done.kept_in
-        else "",
+        listed("Left in place, as it may hold a secret:", done.left, " Move it away yourself."),
+        f"What was there is kept in {done.kept_in}" if done.kept_in else "",
     )
     return said or "Nothing to restore: the frozen files are as they were."

@@ -17,7 +17,9 @@ def status(found: Status) -> str:
 def _frozen(found: Status) -> Iterator[str]:
     assert found.lock
     root = text.name(str(found.root))
-    if found.obstacle:
+    if found.obstacle is Obstacle.LOCK_REMOVED:
+        yield f"Frozen in {root}, but {found.obstacle.value}"
+    elif found.obstacle:
         yield f"Frozen in {root}, but not approved: {found.obstacle.value}"
     else:
         yield f"Frozen and approved in {root}."
@@ -30,18 +32,21 @@ def _frozen(found: Status) -> Iterator[str]:
         yield "" if found.obstacle else phrases.after_changes(found.changes)
     past = found.history
     if past.verdict:
-        passed, total = (
-            sum(getattr(r, n) for r in past.runs.values()) for n in ("passed", "total")
-        )
+        passed = sum(run.passed for run in past.runs.values())
+        total = sum(run.total for run in past.runs.values())
         counted = f", {passed} of {total} tests passing" if total else ""
-        receipt = f" Last receipt: {past.receipt[:12]}." if past.receipt else ""
-        yield f"Last run: {text.line(past.verdict)}{counted}.{receipt}"
+        yield f"Last run: {text.line(past.verdict)}{counted}."
+    if past.receipt:
+        yield f"Last receipt: {text.line(past.receipt)[:12]}."
 
 
 def _not_frozen(found: Status) -> Iterator[str]:
     if found.obstacle and found.obstacle is not Obstacle.NOT_FROZEN:
         yield text.sentence(found.obstacle.value)
     yield f"Nothing is frozen in {text.name(str(found.root))}."
+    if found.too_wide:
+        yield "That is not a project's folder. Start Hermes inside the project."
+        return
     if not found.would_lock:
         yield "No tests were found. Write one, or name the command: /necro freeze <command>"
         return
@@ -49,12 +54,9 @@ def _not_frozen(found: Status) -> Iterator[str]:
     for contract, files in found.would_lock:
         where = f" in {text.name(contract.cwd)}" if contract.cwd else ""
         patterns = text.few([text.line(pattern) for pattern in contract.files], 4)
-        yield (
-            f"{text.line(contract.id)}: {text.code(contract.run)}{where}, "
-            f"{text.count(files, 'file')}"
-            f" ({patterns or 'held by name only'}) and {text.count(len(contract.pins), 'pin')} on "
-            "settings."
-        )
+        locked = f"{text.count(files, 'file')} ({patterns or 'held by name only'})"
+        pins = f" and {text.count(len(contract.pins), 'pin')} on settings" if contract.pins else ""
+        yield f"{text.line(contract.id)}: {text.code(contract.run)}{where}, {locked}{pins}."
 
 
 def receipts(listed: Listed) -> str:

@@ -10,7 +10,8 @@ _CONTROLS = re.compile(
 _MARKUP = re.compile(r"[*`~]|<[^\s=]|\]\(|\[/|__|@\w|&\w+;")
 # Our own stamp, Hermes's tag for sending a file, and GitHub's older workflow commands.
 _LIVE_WORDS = re.compile(
-    r"(?i:receipt)(?=\W{1,4}[0-9a-fA-F]{12})\W+|Not (?=done|checked)|Sent (?=back)|MEDIA(?=:)|##(?=\[)"
+    r"(?i:receipt)(?=\W{1,4}[0-9a-fA-F]{12})\W+|Not (?=done|checked)|Sent (?=back)"
+    r"|MEDIA(?=:)|##(?=\[)"
 )
 
 

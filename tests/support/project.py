@@ -3,14 +3,42 @@
 import json
 import os
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from contract_necromancer.necro import cli, trust
+from contract_necromancer.necro import cli, history, trust
 from contract_necromancer.necro.commands.context import Context
 from support.tools import write_files
 
 GIT_IDENTITY = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+
+TAX = "def tax(amount):\n    return amount // 10\n"
+BROKEN_TAX = TAX.replace("10", "20")
+TEST_TAX = """\
+import unittest
+
+from tax import tax
+
+
+class Tax(unittest.TestCase):
+    def test_tenth(self):
+        self.assertEqual(tax(100), 10)
+
+    def test_zero(self):
+        self.assertEqual(tax(0), 0)
+"""
+UNITTEST_FILES = {"tax.py": TAX, "tests/__init__.py": "", "tests/test_tax.py": TEST_TAX}
+
+
+def config(run="sh tests/run.sh", files=("tests/**",), **keys):
+    """A necro.toml with one contract."""
+    values = {"id": "C1", "run": run, "files": files, **keys}
+    return "[[contract]]\n" + "".join(f"{k} = {json.dumps(v)}\n" for k, v in values.items())
+
+
+# The quickest project there is, for tests that are not about a runner.
+SHELL_FILES = {"answer": "42\n", "tests/run.sh": "grep -qx 42 answer\n", "necro.toml": config()}
 
 
 class Answer(NamedTuple):
@@ -34,6 +62,27 @@ class Project:
 
     def read(self, path):
         return (self.root / path).read_text()
+
+    def remove(self, path):
+        (self.root / path).unlink()
+        return self
+
+    def link(self, path, target):
+        (self.root / path).unlink(missing_ok=True)
+        (self.root / path).symlink_to(target)
+        return self
+
+    @property
+    def core(self):
+        """The product's own record of this project."""
+        return Context(self.root).project
+
+    def agent_wrote(self, files):
+        """Edit files, and note it as the hooks do at the end of a turn."""
+        self.write(files)
+        noted = {"agent_changes": tuple(files), "agent_worked": True}
+        history.update(self.core, lambda old: replace(old, **noted))
+        return self
 
     def git(self, *args):
         command = ["git", *GIT_IDENTITY, "-c", "commit.gpgsign=false", *map(str, args)]
@@ -68,6 +117,9 @@ class Project:
 
     def check(self, *flags):
         return self.cli("check", "--json", *flags).json
+
+    def status(self):
+        return self.cli("status", "--json").json
 
     def verify(self, *words):
         return self.cli("verify", "--json", *words).json

@@ -1,0 +1,72 @@
+"""What a restore should write, where the lock holds part of a file or none of its bytes."""
+
+import difflib
+from collections.abc import Callable, Collection
+from contextlib import suppress
+
+from . import contracts, copies, documents, limits
+from .errors import BadFile
+from .lock import Lock
+from .project import Project
+from .restore import as_frozen
+from .survey import fields_in
+from .tree import digest, git
+from .tree.credentials import is_credential
+from .trust import Trust
+
+_MERGED_BYTES = 128 * limits.KIB  # each edit costs a parse, and difflib is quadratic at worst
+_MERGED_EDITS = 50
+
+
+def wanted(project: Project, trust: Trust, paths: Collection[str]) -> dict[str, str]:
+    """A digest for each path, for restore.put_back. Edits that no pin forbids are kept."""
+    found = as_frozen(trust, paths)
+    for path, value in found.items():
+        if path == contracts.FILE or _has_pinned_fields(trust.lock, path):
+            found[path] = _digest_for(project, trust, path, value)
+    return found
+
+
+def _has_pinned_fields(lock: Lock, path: str) -> bool:
+    if is_credential(path) or path in lock.whole:
+        return False
+    scopes = [frozen.scope for frozen in lock.frozen]
+    return any(s.fields_of(path) for s in scopes) and not any(s.freezes(path) for s in scopes)
+
+
+def _digest_for(project: Project, trust: Trust, path: str, at_freeze: str) -> str:
+    def agrees(data: bytes) -> bool:
+        with suppress(BadFile):
+            return _agrees(trust.lock, path, data)
+        return False
+
+    copy = copies.find(project, path, at_freeze)
+    old = copy.data if copy else git.show(project.root, "HEAD", path, limits.SETTINGS_BYTES)
+    if old is None or not agrees(old):
+        # Only an approval knows that a file with no pinned field was absent altogether.
+        return at_freeze if trust.approval else digest.SPECIAL
+    with suppress(BadFile):
+        if path != contracts.FILE and (now := documents.read_bytes(project.root / path, path)):
+            old = _with_free_edits(old, now, agrees)
+    return copies.keep_data(project, old)
+
+
+def _agrees(lock: Lock, path: str, data: bytes) -> bool:
+    if path == contracts.FILE:
+        return contracts.parse(documents.decode(data, path)) == lock.config
+    return all(fields_in(f.scope, path, data) == f.held.pins.get(path, {}) for f in lock.frozen)
+
+
+def _with_free_edits(old: bytes, now: bytes, agrees: Callable[[bytes], bool]) -> bytes:
+    """`old`, with each edit that leads to `now` and leaves the pinned fields as they were."""
+    if max(len(old), len(now)) > _MERGED_BYTES:
+        return old
+    lines, later = old.splitlines(keepends=True), now.splitlines(keepends=True)
+    edits = [
+        op for op in difflib.SequenceMatcher(None, lines, later).get_opcodes() if op[0] != "equal"
+    ]
+    for _, start, end, first, last in reversed(edits[:_MERGED_EDITS]):
+        edited = [*lines[:start], *later[first:last], *lines[end:]]
+        if agrees(b"".join(edited)):
+            lines = edited
+    return b"".join(lines)
