@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cached_property
+from pathlib import Path
 
-from . import changes, check, drift, lock, receipt, receipts
+from . import changes, check, drift, lock, receipt, receipts, verdict
 from .changes import Change, Kind
 from .deadline import Deadline
 from .errors import NewerFormat
 from .lock import Lock
 from .notes import Note, Topic, plain
 from .project import Project
-from .receipt import Folders, Receipt
+from .receipt import Entry, Folders, Receipt
 from .receipts import Stored
 from .results import Result, Verdict
 from .tolerance import Tolerance
-from .tree import digest, snapshot
+from .tree import digest, git, snapshot
+from .tree.snapshot import Snapshot
 from .trial import Progress
 from .trust import Trust
 
@@ -28,13 +31,17 @@ class Standing(Enum):
     UNCHECKED = "UNCHECKED"
 
 
+_AFTER_A_RUN = {Verdict.PASS: Standing.CONFIRMED, Verdict.UNCHECKED: Standing.UNCHECKED}
+
+
 @dataclass(frozen=True)
 class Audit:
     standing: Standing
     receipt: str
     changes: tuple[Change, ...] = ()
     notes: tuple[Note, ...] = ()
-    result: Result | None = None
+    recorded: tuple[Entry, ...] = ()  # what the receipt says of each contract
+    result: Result | None = None  # what they did when run again
     believable: bool = True  # false for a receipt that was altered or made up
 
 
@@ -48,10 +55,15 @@ class Auditor:
     def best(self) -> Audit:
         """The receipt that matches the files, else the newest."""
         stored = receipts.newest_first(self._project)
-        current = self._lock and self._lock.hash
-        audits = (self.compare(s) for s in stored if s.receipt and s.receipt.lock == current)
+        audits = map(self.compare, filter(self._may_match, stored))
         matching = (audit for audit in audits if audit.standing is Standing.HASHES_MATCH)
         return next(matching, None) or self.compare(stored[0])
+
+    def _may_match(self, stored: Stored) -> bool:
+        """Stops at the first difference: a project may hold a receipt for every commit."""
+        if not (self._lock and stored.receipt and stored.receipt.lock == self._lock.hash):
+            return False
+        return not any(self._files(stored.hash, stored.receipt, self._lock).differences())
 
     def compare(self, stored: Stored) -> Audit:
         found, name = stored.receipt, stored.hash
@@ -59,69 +71,124 @@ class Auditor:
             raise stored.problem
         if found is None:
             return Audit(Standing.MISMATCH, name, notes=(plain(stored.problem),), believable=False)
-        if self._lock is None:
-            return Audit(Standing.MISMATCH, name, (Change(lock.FILE, Kind.REMOVED),))
         if not _records_a_pass(found):
             return _made_up(name)
+        if self._lock is None:
+            return Audit(Standing.MISMATCH, name, (Change(lock.FILE, Kind.REMOVED),))
         if found.lock != self._lock.hash:
             return Audit(Standing.SUPERSEDED, name, notes=(Note(Topic.FROZEN_AGAIN),))
         if not _fits(found, self._lock):
             return _made_up(name)
-        return self._compare_files(stored, found, self._lock)
-
-    def _compare_files(self, stored: Stored, found: Receipt, current: Lock) -> Audit:
-        root = self._project.root
-        tolerance = Tolerance(root, self._deadline, current.ignored)
+        files = self._files(name, found, self._lock)
         if stored.crlf:
-            tolerance.excused[f"{receipts.FOLDER}/{stored.path.name}"] = Topic.LINE_ENDINGS
-        listed = self._snapshot.listed
-        frozen = drift.find(root, Trust(current), self._deadline, listed, tolerance=tolerance)
-        files = receipt.covered(current, self._snapshot.digests, found.written)
-        differing = {c.path: c for c in self._differences(stored.hash, found, files, tolerance)}
-        changed = tuple((differing | {c.path: c for c in frozen.changes}).values())
-        standing = Standing.MISMATCH if changed else Standing.HASHES_MATCH
-        return Audit(standing, stored.hash, changed, tolerance.notes())
+            files.tolerance.excused[f"{receipts.FOLDER}/{name}.json"] = Topic.LINE_ENDINGS
+        root, listed = self._project.root, self._snapshot.listed
+        frozen = drift.find(root, Trust(self._lock), self._deadline, listed, (), files.tolerance)
+        differing = {change.path: change for change in (*files.differences(), *frozen.changes)}
+        standing = Standing.MISMATCH if differing else Standing.HASHES_MATCH
+        notes = files.tolerance.notes()
+        return Audit(standing, name, tuple(differing.values()), notes, found.contracts)
 
-    def _differences(
-        self, name: str, found: Receipt, files: Mapping[str, str], tolerance: Tolerance
-    ) -> Iterator[Change]:
-        now = Folders(files)
-        expected = {path: value for path, value in found.files.items() if not path.endswith("/")}
-        present = dict(files)
-        for folder in found.folders:
-            if now.digest(folder) != found.files[folder]:
-                if listing := self._listing(name, folder, found.files[folder]):
+    def _files(self, name: str, found: Receipt, current: Lock) -> "_Files":
+        present = receipt.covered(current, self._snapshot.digests, found.written)
+        tolerance = Tolerance(self._project.root, self._deadline, current.ignored)
+        return _Files(self._project, self._deadline, name, found, present, tolerance)
+
+    def confirm(self, audit: Audit, trust: Trust, progress: Progress) -> Audit:
+        """Anyone can write a receipt whose hashes match. Only a run confirms it."""
+        plan = check.Plan(audit=True, progress=progress)
+        checked = check.check(self._project, replace(trust, audit=True), self._deadline, plan)
+        result = checked.result
+        standing = _AFTER_A_RUN.get(result.verdict, Standing.MISMATCH)
+        if standing is Standing.CONFIRMED and (moved := self._moved(checked.snapshot, trust.lock)):
+            return replace(audit, standing=Standing.MISMATCH, changes=moved)
+        return replace(audit, standing=standing, changes=tuple(result.changes), result=result)
+
+    def _moved(self, after: Snapshot, current: Lock) -> tuple[Change, ...]:
+        """What was edited after we compared it, as while we waited for another check to end."""
+        found = list(changes.between(self._snapshot.digests, after.digests))
+        tracked = (found and git.tracked(self._project.root, deadline=self._deadline)) or set()
+        return tuple(
+            Change(path, kind)
+            for path, kind in found
+            if not any(
+                verdict.run_may_write(frozen.scope, path, untracked=path not in tracked)
+                for frozen in current.frozen
+            )
+        )
+
+
+@dataclass(frozen=True)
+class _Files:
+    """One receipt's files, beside those that are here."""
+
+    project: Project
+    deadline: Deadline
+    name: str
+    found: Receipt
+    present: Mapping[str, str]
+    tolerance: Tolerance
+
+    def differences(self) -> Iterator[Change]:
+        expected = {p: value for p, value in self.found.files.items() if not p.endswith("/")}
+        present = dict(self.present)
+        for folder in self.found.folders:
+            self.deadline.check("comparing the receipt")
+            if self._now.digest(folder) != self.found.files[folder]:
+                if listing := self._listing(folder):
                     expected |= listing
                     continue
-                if not self._same_but_line_endings(now, folder, found, files, tolerance):
+                if not (self._in_absent_submodule(folder) or self._same_but_line_endings(folder)):
                     yield Change(folder, Kind.CHANGED)
-            for path in now.below(folder):
+            for path in self._now.below(folder):
                 present.pop(path, None)
         for path, kind in changes.between(expected, present):
-            if not tolerance.excuses(Change(path, kind), expected):
-                yield Change(path, kind)
+            change = Change(path, kind)
+            if not self.tolerance.excuses(change, expected) and not self._in_absent_submodule(path):
+                yield change
 
-    def _listing(self, name: str, folder: str, value: str) -> dict[str, str]:
+    @cached_property
+    def _now(self) -> Folders:
+        return Folders(self.present)
+
+    @cached_property
+    def _then(self) -> Folders:
+        return Folders(receipts.listing_of(self.project, self.name))
+
+    @cached_property
+    def _absent_submodules(self) -> list[str]:
+        return git.absent_submodules(self.project.root, self.deadline)
+
+    def _listing(self, folder: str) -> dict[str, str]:
         """The files that a collapsed folder held, if this machine still knows them."""
-        files = receipts.listing_of(self._project, name)
-        then = Folders(files)
-        return {p: files[p] for p in then.below(folder)} if then.digest(folder) == value else {}
+        then = self._then
+        if then.digest(folder) != self.found.files[folder]:
+            return {}
+        return {path: then.files[path] for path in then.below(folder)}
 
-    def _same_but_line_endings(
-        self,
-        now: Folders,
-        folder: str,
-        found: Receipt,
-        files: Mapping[str, str],
-        tolerance: Tolerance,
-    ) -> bool:
-        reader = digest.Reader(self._project.root, self._deadline)
-        below = {path: files[path] for path in now.below(folder)}
-        for path in tolerance.crlf.intersection(below):
-            below[path] = next(iter(reader.with_other_line_endings(path)), below[path])
-        if same := Folders(below).digest(folder) == found.files[folder]:
-            tolerance.excused[folder] = Topic.LINE_ENDINGS
+    def _in_absent_submodule(self, path: str) -> bool:
+        for submodule in self._absent_submodules:
+            if path.startswith(f"{submodule}/") and _is_empty(self.project.root / submodule):
+                self.tolerance.excused[submodule] = Topic.ABSENT_HERE
+                return True
+        return False
+
+    def _same_but_line_endings(self, folder: str) -> bool:
+        """Whether the folder is as it would be had git checked it out the other way."""
+        reader = digest.Reader(self.project.root, self.deadline)
+        below = {path: self.present[path] for path in self._now.below(folder)}
+        converted = self.tolerance.crlf.intersection(below)
+        for path in converted or below:
+            if others := reader.with_other_line_endings(path):
+                with_lf, with_crlf = others
+                below[path] = with_lf if converted else with_crlf
+        if same := Folders(below).digest(folder) == self.found.files[folder]:
+            self.tolerance.excused[folder] = Topic.LINE_ENDINGS
         return same
+
+
+def _is_empty(folder: Path) -> bool:
+    return not folder.is_dir() or not any(folder.iterdir())
 
 
 def _made_up(name: str) -> Audit:
@@ -137,14 +204,3 @@ def _fits(found: Receipt, current: Lock) -> bool:
     claimed = [(entry.id, entry.evidence) for entry in found.contracts]
     counted = all(entry.passed > 0 or entry.evidence != "tests" for entry in found.contracts)
     return counted and claimed == [(f.contract.id, f.seen.evidence) for f in current.frozen]
-
-
-def confirm(
-    project: Project, audit: Audit, trust: Trust, deadline: Deadline, progress: Progress
-) -> Audit:
-    """Anyone can write a receipt whose hashes match. Only a run confirms it."""
-    plan = check.Plan(audit=True, progress=progress)
-    result = check.check(project, replace(trust, audit=True), deadline, plan).result
-    standings = {Verdict.PASS: Standing.CONFIRMED, Verdict.UNCHECKED: Standing.UNCHECKED}
-    standing = standings.get(result.verdict, Standing.MISMATCH)
-    return replace(audit, standing=standing, changes=tuple(result.changes), result=result)

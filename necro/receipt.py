@@ -1,6 +1,8 @@
 """The receipt format: which lock passed, on exactly which files."""
 
 import heapq
+import json
+import re
 from bisect import bisect_left
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass
@@ -14,7 +16,7 @@ from .tree.kinds import is_code
 
 FORMAT = 1
 ROOT = "./"
-_ENTRY_BYTES = 74  # a line of the file, less its path
+_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,17 @@ def parse(data: bytes, name: str) -> Receipt:
     contracts = tuple(_entry(Fields(entry, name)) for entry in top.many("contracts", dict))
     files, written = top.mapping("files", str), top.many("written", str)
     top.inside_project([*(path for path in files if path != ROOT), *written])
-    return Receipt(top.one("time", str), top.one("lock", str), contracts, files, written)
+    if not _TIME.fullmatch(time := top.one("time", str)):
+        raise top.damaged("time")
+    return Receipt(time, top.one("lock", str), contracts, files, written)
 
 
 def _entry(entry: Fields) -> Entry:
-    words = (entry.one(key, str) for key in ("id", "verdict", "evidence"))
-    counts = (entry.one(key, int) for key in ("passed", "skipped", "waived", "new"))
-    return Entry(*words, *counts)  # type: ignore[arg-type]
+    counts = {key: entry.one(key, int) for key in ("passed", "skipped", "waived", "new")}
+    if not all(0 <= count < 2**53 for count in counts.values()):
+        raise entry.damaged("contracts")
+    name, verdict, evidence = (entry.one(key, str) for key in ("id", "verdict", "evidence"))
+    return Entry(name, verdict, evidence, **counts)
 
 
 def could_be_written(path: str) -> bool:
@@ -85,7 +91,7 @@ class Folders:
 
     def __init__(self, files: Mapping[str, str]) -> None:
         self.credentials = {p: d for p, d in files.items() if d[:5] == digest.SIZE}
-        self._files = files
+        self.files = files
         self.paths = sorted(files.keys() - self.credentials if self.credentials else files)
 
     def below(self, folder: str) -> list[str]:
@@ -97,7 +103,7 @@ class Folders:
         ]
 
     def digest(self, folder: str) -> str:
-        files = self._files
+        files = self.files
         lines = "".join([f"{path}\0{files[path]}\n" for path in self.below(folder)])
         return digest.of_bytes(lines.encode(errors="surrogateescape"))
 
@@ -113,17 +119,17 @@ class Folders:
 
 
 def collapsed(files: Mapping[str, str]) -> Mapping[str, str]:
-    """The entries of a receipt: in a large project, small folders are opened while there is room."""
+    """A receipt's entries. In a large project, small folders are opened while there is room."""
     if len(files) <= limits.RECEIPT_FILES:
         return files
     folders = Folders(files)
-    entries, room = {ROOT}, limits.COLLAPSED_RECEIPT_BYTES
+    entries, room = {ROOT}, limits.COLLAPSED_RECEIPT_BYTES - _size(folders.credentials)
     waiting = [(0, ROOT)]
-    while waiting and room > _ENTRY_BYTES:
+    while waiting:
         _, folder = heapq.heappop(waiting)
         children = folders.children(folder)
-        if (cost := sum(len(child) + _ENTRY_BYTES for child in children)) > room:
-            break
+        if (cost := _size(children) - _size([folder])) > room:
+            continue
         room -= cost
         entries.remove(folder)
         entries.update(children)
@@ -132,3 +138,8 @@ def collapsed(files: Mapping[str, str]) -> Mapping[str, str]:
                 heapq.heappush(waiting, (len(folders.below(child)), child))
     opened = {e: folders.digest(e) if e.endswith("/") else files[e] for e in entries}
     return opened | folders.credentials
+
+
+def _size(paths: Collection[str]) -> int:
+    """About the bytes that these entries take, in a file that escapes all but ASCII."""
+    return len(json.dumps(list(paths))) + 70 * len(paths)

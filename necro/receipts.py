@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -40,10 +40,12 @@ class Stored:
 def load(path: Path) -> Stored:
     name = f"receipt {path.stem[:12]}"
     try:
+        if not _NAME.fullmatch(path.name):  # and so no other file, a credential above all, is read
+            raise BadFile(path.name, "is not named as a receipt is: its SHA-256, then .json.")
         data = documents.read_bytes(path, name, limits.STORED_BYTES) or b""
         crlf = data.count(b"\r\n") == data.count(b"\n") > 0
         if digest.of_bytes(data.replace(b"\r\n", b"\n") if crlf else data) != path.stem:
-            raise BadFile(name, "was altered or renamed: its name is not its SHA-256.")
+            raise BadFile(name, "was altered: its name is not its SHA-256.")
         return Stored(path, receipt.parse(data, name), crlf=crlf)
     except BadFile as error:
         return Stored(path, None, error)
@@ -81,7 +83,7 @@ def named(project: Project, wanted: str, folder: Path) -> Stored:
     path = folder / os.path.expanduser(wanted)
     if os.path.lexists(path) and not os.path.isdir(path):
         return load(path)
-    prefix = Path(wanted).name.lower().removesuffix(".json").rstrip(".…")
+    prefix = Path(wanted.strip()).name.lower().removesuffix(".json").rstrip(".…")
     matches = [path for path in files_of(project) if prefix and path.name.startswith(prefix)]
     if len(matches) == 1:
         return load(matches[0])
@@ -101,67 +103,68 @@ def issue(
     unpinned = [p for p in written if not any(f.scope.outputs.matches(p) for f in lock.frozen)]
     files = receipt.covered(lock, snapshot.digests, unpinned)
     fresh = Receipt(_time(), lock.hash, entries, receipt.collapsed(files), tuple(sorted(unpinned)))
-    data = fresh.to_bytes()
-    for earlier in _candidates(project, len(data)):
-        if _says_the_same(earlier, fresh, lock, snapshot):
-            data = earlier.to_bytes()
-            break
+    data = (_earlier(project, fresh, lock, snapshot) or fresh).to_bytes()
     name = digest.of_bytes(data)
     path = _folder(project) / f"{name}.json"
     if load(path).receipt is None:
         storage.write(path, data)
-        if fresh.folders:
-            _keep_listing(project, name, files)
+    if fresh.folders and not _listing(project, name).exists():
+        _keep_listing(project, name, files)
     _put_away_others(project, path)
     return name
 
 
-def _candidates(project: Project, size: int) -> Iterator[Receipt]:
-    """Receipts differ in their time alone where the rest is the same, and so not in size."""
-    last = history.read(project).receipt
+def _earlier(project: Project, fresh: Receipt, lock: Lock, snapshot: Snapshot) -> Receipt | None:
+    """A receipt that these files already have."""
+    last, size = history.read(project).receipt, len(fresh.to_bytes())
     for path in files_of(project):
-        if (path.stem == last or path.lstat().st_size == size) and (found := load(path).receipt):
-            yield found
-
-
-def _says_the_same(earlier: Receipt, fresh: Receipt, lock: Lock, snapshot: Snapshot) -> bool:
-    if (earlier.lock, earlier.contracts) != (fresh.lock, fresh.contracts):
-        return False
-    if earlier.written == fresh.written:
-        return replace(earlier, time=fresh.time) == fresh
-    if not all(map(receipt.could_be_written, earlier.written)):
-        return False
-    return earlier.files == receipt.collapsed(
-        receipt.covered(lock, snapshot.digests, earlier.written)
-    )
+        # One that differs in its time alone has the same size.
+        if path.stem != last and path.lstat().st_size != size:
+            continue
+        if (found := load(path).receipt) is None:
+            continue
+        expected = replace(fresh, time=found.time)
+        # Runs differ in what they write. Only our own last receipt is believed about that.
+        if path.stem == last and found.written != fresh.written:
+            files = receipt.covered(lock, snapshot.digests, found.written)
+            expected = replace(expected, files=receipt.collapsed(files), written=found.written)
+        if found == expected:
+            return found
+    return None
 
 
 def _put_away_others(project: Project, keep: Path) -> None:
     """So that a commit gains one receipt, and not one a turn."""
     others = [path for path in files_of(project) if path.parent == keep.parent and path != keep]
-    tracked = git.tracked(project.root, FOLDER) if others else None
-    for path in others if tracked is not None else ():
-        if f"{FOLDER}/{path.name}" not in (tracked or ()):
-            stored = load(path)
-            if stored.receipt or isinstance(stored.problem, NewerFormat):
-                with suppress(Refusal, OSError):
-                    storage.write(project.data / "receipts" / path.name, path.read_bytes())
-                    path.unlink()
+    if not others or (tracked := git.tracked(project.root, FOLDER)) is None:
+        return
+    for path in others:
+        if f"{FOLDER}/{path.name}" in tracked:
+            continue
+        stored = load(path)  # an altered one stays where its owner will see it
+        if stored.receipt or isinstance(stored.problem, NewerFormat):
+            with suppress(Refusal, OSError):
+                kept, written = project.data / "receipts" / path.name, path.stat().st_mtime_ns
+                storage.write(kept, path.read_bytes())
+                os.utime(kept, ns=(written, written))  # it orders the receipts of one second
+                path.unlink()
 
 
 def _keep_listing(project: Project, name: str, files: Mapping[str, str]) -> None:
-    folder = project.data / "listings"
-    cache.save(
-        folder / name, Snapshot(Listing(list(files)), [0] * len(files), list(files.values()))
-    )
+    file = _listing(project, name)
+    cache.save(file, Snapshot(Listing(list(files)), [0] * len(files), list(files.values())))
     with suppress(OSError):
-        for old in sorted(folder.iterdir(), key=os.path.getmtime)[:-_KEPT_LISTINGS]:
+        for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_KEPT_LISTINGS]:
             old.unlink()
 
 
 def listing_of(project: Project, name: str) -> Mapping[str, str]:
     """Every file behind a collapsed receipt, where it was made on this machine."""
-    return cache.load(project.data / "listings" / name).digests
+    return cache.load(_listing(project, name)).digests
+
+
+def _listing(project: Project, name: str) -> Path:
+    return project.data / "listings" / name
 
 
 def _folder(project: Project) -> Path:

@@ -1,5 +1,7 @@
 """Decides which lock, if any, may have its commands run."""
 
+import re
+import shlex
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -46,6 +48,7 @@ class Trust:
     approval: Approval | None = None  # None under --run or --against
     borrowed: bool = False  # approved in another worktree, which has other ignored files
     audit: bool = False  # under verify or --against, where line endings are only a note
+    commit: str = ""  # where the lock came from, under --against
 
 
 def approved(project: Project) -> Trust:
@@ -128,9 +131,12 @@ def at_ref(project: Project, ref: str) -> Trust | None:
         raise Refusal(_why_no_commit(project, ref))
     data = git.show(project.root, commit, lock.FILE, limits.STORED_BYTES)
     if data is None:
-        return None
+        if git.ask(project.root, "ls-tree", commit, "--", lock.FILE) == b"":
+            return None
+        show = shlex.join(["git", "show", f"{ref}:./{lock.FILE}"])
+        raise Refusal(f"the lock at {ref} is too large, or this clone has yet to fetch it: {show}")
     parsed = lock.parse(data.replace(b"\r\n", b"\n"), f"{lock.FILE} at {ref}")
-    return _with_approval(project, Trust(parsed, audit=True))
+    return _with_approval(project, Trust(parsed, audit=True, commit=commit))
 
 
 def _with_approval(project: Project, trust: Trust) -> Trust:
@@ -139,19 +145,37 @@ def _with_approval(project: Project, trust: Trust) -> Trust:
         local = approved(project)
     except (Untrusted, BadFile):
         return trust
-    return replace(local, audit=trust.audit) if local.lock.hash == trust.lock.hash else trust
+    if local.lock.hash != trust.lock.hash:
+        return trust
+    return replace(trust, approval=local.approval, borrowed=local.borrowed)
 
 
 def _why_no_commit(project: Project, ref: str) -> str:
-    shallow = git.ask(project.root, "rev-parse", "--is-shallow-repository")
-    if shallow is None:
+    answer = git.ask(project.root, "rev-parse", "--is-shallow-repository")
+    if answer is None:
         return f"--against {ref} needs git, and a checkout that git accepts. Try: git status"
-    name = ref.removeprefix("origin/")
-    target = f"{name}:refs/remotes/{ref}" if name != ref else name
-    kind = "shallow clone" if shallow.strip() == b"true" else "clone"
-    depth = "--depth=1 " if kind != "clone" else ""
-    if "~" in ref or "^" in ref:
-        return f"this {kind} does not hold {ref}. Run: git fetch --unshallow"
-    if name == ref and not all(c in "0123456789abcdef" for c in ref):
-        target = f"{name}:{name}"
-    return f"this {kind} does not hold {ref}. Run: git fetch {depth}origin {target}"
+    if git.commit_of(project.root, f"origin/{ref}"):
+        return f"this clone does not hold {ref}. Did you mean --against origin/{ref}?"
+    shallow = answer.strip() == b"true"
+    fetch = shlex.join(["git", "fetch", *_what_to_fetch(project, ref, shallow)])
+    return f"this {'shallow ' if shallow else ''}clone does not hold {ref}. Run: {fetch}"
+
+
+def _what_to_fetch(project: Project, ref: str, shallow: bool) -> list[str]:
+    """The arguments of a `git fetch` after which `ref` names a commit."""
+    name, *steps = re.split(r"[~^]", ref)
+    remotes = (git.ask(project.root, "remote") or b"").decode(errors="replace").split()
+    remote, _, branch = name.removeprefix("refs/remotes/").partition("/")
+    if remote in remotes and branch:
+        source = [remote, f"{branch}:refs/remotes/{remote}/{branch}"]
+    elif re.fullmatch(r"[0-9a-fA-F]{40,64}", name):
+        source = ["origin", name]
+    elif re.fullmatch(r"[0-9a-fA-F]{7,}", name) or git.commit_of(project.root, name):
+        # A server takes no short hash, and what comes before a commit has no name.
+        return ["--unshallow", "origin"] if shallow else ["origin"]
+    elif re.fullmatch(r"v?\d[\w.+-]*", name):
+        source = ["origin", "tag", name]
+    else:
+        source = ["origin", f"{name}:{name}"]
+    depth = ["--unshallow" if steps else "--depth=1"] if shallow else []
+    return [*depth, *source]

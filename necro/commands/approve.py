@@ -42,14 +42,15 @@ def run(context: Context) -> Approved:
     if found := drift.find(project.root, Trust(new), deadline, listed, tolerance=tolerance).changes:
         raise FilesDiffer(found, "Type /necro freeze to freeze them as they are now.")
     reader = digest.Reader(project.root, deadline)
-    variants = {path: reader.digest(path) for path in tolerance.excused if path in new.whole}
+    variants = {path: reader.digest(path) for path in tolerance.excused}
     virtualenvs = _virtualenvs(project, new, listed.paths)
     config = commit.config_bytes(project) or b""
     approval = commit.approval_for(project, new, config, virtualenvs, variants)
     commit.store(project, approval, new.data, config, config)
     history.update(project, lambda old: old if old.lock == new.hash else History())
     differences = changes.in_locks(previous.lock, new) if previous else []
-    return Approved(new, tuple(differences), tolerance.notes(), tuple(set(virtualenvs.values())))
+    folders = tuple(dict.fromkeys(virtualenvs.values()))
+    return Approved(new, tuple(differences), tolerance.notes(), folders)
 
 
 def _require_honest_patterns(new: Lock, paths: list[str]) -> None:

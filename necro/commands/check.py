@@ -16,7 +16,10 @@ def run(context: Context, *, run: bool = False, against: str | None = None) -> R
     except Untrusted as error:
         if error.obstacle is Obstacle.NOT_FROZEN:
             raise
-        return Result(obstacle=str(error))
+        unapproved = error.obstacle is Obstacle.NOT_APPROVED and not context.chat
+        return Result(
+            obstacle=f"{error} Or add --run, to run it once." if unapproved else str(error)
+        )
     plan = check.Plan(progress=context.progress)
     result = check.check(project, found.trust, context.deadline, plan).result
     return replace(result, notes=(*found.notes, *result.notes))

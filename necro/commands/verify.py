@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from .. import audit, lock, receipts
+from .. import lock, receipts
 from ..audit import Audit, Auditor, Standing
 from ..notes import Note, Topic
 from ..trust import Untrusted
@@ -22,14 +22,15 @@ def run(context: Context, wanted: str | None, *, run: bool, against: str | None)
     auditor = Auditor(project, current, context.deadline)
     found = auditor.compare(stored) if stored else auditor.best()
     if allowed and allowed.differs_from_ref:
-        standing = Standing.SUPERSEDED if found.believable else found.standing
-        return replace(found, standing=standing, notes=(*allowed.notes, *found.notes))
+        if found.believable:
+            return replace(found, standing=Standing.SUPERSEDED, notes=allowed.notes)
+        return replace(found, notes=(*found.notes, *allowed.notes))
     if found.standing is not Standing.HASHES_MATCH:
         return found
     if allowed is None:
         return replace(found, notes=(*found.notes, Note(Topic.NOTHING_RUN)))
     found = replace(found, notes=(*allowed.notes, *found.notes))
-    return audit.confirm(project, found, allowed.trust, context.deadline, context.progress)
+    return auditor.confirm(found, allowed.trust, context.progress)
 
 
 def _authority(context: Context, run: bool, against: str | None) -> Authority | None:

@@ -9,6 +9,7 @@ from ..commands.status import Status
 from ..contracts import Contract
 from ..results import Judgement, Result
 from . import phrases, text
+from .check import audit_notes
 
 Json = dict[str, Any]
 
@@ -71,10 +72,7 @@ def verify(audit: Audit) -> Json:
         "verdict": audit.standing.value,
         "receipt": audit.receipt,
         "changed": paths_of(audit.changes),
-        "notes": [
-            *(_causes(audit.result) if audit.result else ()),
-            *map(phrases.note, audit.notes),
-        ],
+        "notes": [*(_causes(audit.result) if audit.result else ()), *audit_notes(audit)],
     }
 
 

@@ -1,6 +1,11 @@
 """The result of a check, and of verifying a receipt."""
 
+from collections.abc import Sequence
+
+from .. import lock
 from ..audit import Audit, Standing
+from ..changes import Change, Kind
+from ..notes import Note, Topic
 from ..results import Fault, Finding, Result, Verdict
 from . import phrases, text
 
@@ -11,6 +16,12 @@ _SHOWS_OUTPUT = (
     Fault.NONE_PASSED,
     Fault.OUT_OF_TIME,
 )
+_BEFORE_VERIFYING_AGAIN = {
+    Fault.CANNOT_START: "Install the project's test tools, or activate its virtualenv.",
+    Fault.OUT_OF_TIME: "Allow longer with --budget SECONDS.",
+    Fault.FOREIGN_CODE: "Install this folder's code: pip install -e .",
+    Fault.CHANGED_IN_RUN: "Put that file back, and try again while nothing else is at work here.",
+}
 
 
 def main_finding(result: Result) -> Finding | None:
@@ -27,9 +38,18 @@ def cause(result: Result) -> str:
     return phrases.finding(first) + (f", and {others} more." if others else ".")
 
 
+def _after_other_lock(notes: Sequence[Note]) -> str:
+    """Approving or restoring changes nothing where a commit, not a person, names the lock."""
+    topics = {note.topic: note for note in notes}
+    if Topic.LOCK_DIFFERS_FROM_REF not in topics or Topic.TRUSTED_OWN_LOCK in topics:
+        return ""
+    ref = text.name(topics[Topic.LOCK_DIFFERS_FROM_REF].subjects[0])
+    return f"If {ref} has the newer lock, merge it. To accept this one after review, add --run."
+
+
 def next_step(result: Result) -> str:
     if result.changes:
-        return phrases.after_changes(result.changes)
+        return _after_other_lock(result.notes) or phrases.after_changes(result.changes)
     if first := main_finding(result):
         return phrases.after_finding(first)
     return "" if "/necro" in result.obstacle else "Then type /necro check."
@@ -66,21 +86,47 @@ def checked(result: Result) -> str:
 
 
 def verified(audit: Audit) -> str:
-    lead = f"{audit.standing.value}: receipt {text.line(audit.receipt)[:12]}"
-    notes = [phrases.note(note) for note in audit.notes]
-    result = audit.result
+    lead = f"{audit.standing.value}: receipt {text.name(audit.receipt[:12])}"
+    notes, result = audit_notes(audit), audit.result
     if audit.standing is Standing.CONFIRMED and result:
         lead += f" matches the files, and the contracts were run again: {phrases.passed(result)}."
     elif audit.standing is Standing.HASHES_MATCH:
         lead += " matches the lock and the files."
-    elif audit.changes:
+    elif audit.standing is Standing.MISMATCH and audit.changes:
         listed = text.bullets([phrases.change(change) for change in audit.changes], 20)
-        advice = "`necro check` leaves a receipt for the files as they are."
-        lead = text.lines(f"{lead} does not match the files.", *listed, advice)
+        lead = text.lines(f"{lead} does not match the files.", *listed, _after(audit.changes))
     elif result:
         outcome = "could not run here" if audit.standing is Standing.UNCHECKED else "did not pass"
-        lead += f" matches the files, but the contracts {outcome}: {cause(result)}"
-        lead = text.lines(lead, *details(result), useful_output(result, 1500))
+        first = main_finding(result)
+        step = _BEFORE_VERIFYING_AGAIN.get(first.fault, "") if first else ""
+        lead += f" matches the files, but the contracts {outcome}: {cause(result)} {step}"
+        lead = text.lines(lead.rstrip(), *details(result), useful_output(result, 1500))
     else:
-        return text.lines(f"{lead}. {' '.join(notes)}")
+        return text.lines(f"{lead}.", *notes, _after_other_lock(audit.notes))
     return text.lines(lead, *(f"Note: {note}" for note in notes))
+
+
+def _after(changes: Sequence[Change]) -> str:
+    if Change(lock.FILE, Kind.REMOVED) in changes:
+        return "A receipt needs its lock. Check out a commit that has both."
+    advice = "`necro check` leaves a receipt for the files as they are."
+    if any(change.path.endswith("/") for change in changes):
+        return (
+            "A large project's receipt holds whole folders; the machine that made it can name the "
+            f"file. A submodule that is not checked out counts too. {advice}"
+        )
+    return advice
+
+
+def audit_notes(audit: Audit) -> list[str]:
+    """With the counts that a confirming run did not repeat, as on another platform."""
+    notes = [phrases.note(note) for note in audit.notes]
+    if audit.standing is Standing.CONFIRMED and audit.result:
+        for entry, judgement in zip(audit.recorded, audit.result.judgements, strict=True):
+            if counts := [
+                f"{was} {word} (now {now})"
+                for word in ("passed", "skipped", "waived", "new")
+                if (was := getattr(entry, word)) != (now := getattr(judgement.counts, word))
+            ]:
+                notes.append(f"For {text.name(entry.id)} the receipt says {', '.join(counts)}.")
+    return notes

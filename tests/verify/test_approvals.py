@@ -1,0 +1,213 @@
+"""Which lock may run where: approve, branches, worktrees and the seal."""
+
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from contract_necromancer.necro import history
+from contract_necromancer.necro.commands.context import Context
+
+LOCK = ".necro/lock.json"
+
+
+def obstacle(project):
+    answer = project.cli("check", "--json")
+    assert (answer.code, answer.json["verdict"], answer.json["receipt"]) == (2, "unchecked", None)
+    return answer.json["notes"][0]
+
+
+def passes(project):
+    return project.check()["verdict"] == "pass"
+
+
+def stored(project):
+    return Context(project.root).project
+
+
+def test_approve_shows_the_commands_and_lets_them_run(clone):
+    assert "frozen elsewhere" in obstacle(clone)
+    said = clone.chat("approve")
+    assert "Approved" in said and "python3 -m unittest" in said
+    assert passes(clone) and clone.verify()["verdict"] == "CONFIRMED"
+    assert clone.git("status", "--porcelain") == ""
+
+
+def test_no_terminal_approves(clone):
+    answer = clone.necro("approve")
+    assert answer.code == 2 and "/necro approve" in answer.text
+    assert "frozen elsewhere" in obstacle(clone)
+
+
+def test_run_and_against_approve_nothing(clone):
+    assert clone.check("--run")["verdict"] == clone.check("--against", "HEAD")["verdict"] == "pass"
+    assert "frozen elsewhere" in obstacle(clone)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [("tests/test_tax.py", "10)", "11)"), ("necro.toml", "unittest", "unittest -v")],
+)
+def test_approve_refuses_files_that_differ(clone, path, old, new):
+    said = clone.edit(path, old, new).chat("approve")
+    assert "differ from the lock" in said and path in said and "/necro freeze" in said
+    assert "frozen elsewhere" in obstacle(clone)
+
+
+def test_approve_refuses_a_pattern_that_does_not_mean_what_it_says(clone):
+    lock = json.loads(clone.read(LOCK))
+    lock["patterns"]["tests/**"] = "^tests/__init__"
+    del lock["frozen"]["C1"]["files"]["tests/test_tax.py"]
+    assert "does not match what it seems to" in clone.write({LOCK: json.dumps(lock)}).chat(
+        "approve"
+    )
+
+
+def test_approve_takes_another_spelling_of_the_same_pattern(clone):
+    lock = json.loads(clone.read(LOCK))
+    lock["patterns"]["tests/**"] = "^(?:tests)/.+$"
+    assert "Approved" in clone.write({LOCK: json.dumps(lock)}).chat("approve")
+
+
+def test_approve_in_a_crlf_checkout_holds_the_bytes_that_were_approved(shipped, tmp_path):
+    clone = shipped.clone(tmp_path / "clone", "-c", "core.autocrlf=true")
+    assert "line endings" in clone.chat("approve")
+    assert passes(clone)
+    clone.write({"tests/test_tax.py": shipped.read("tests/test_tax.py")})
+    assert clone.check()["verdict"] == "tampered"
+
+
+def test_approve_goes_on_without_files_that_git_ignores(shop, tmp_path):
+    shop.write({"tests/big.local": "1", "mine.local": '{"test": 1}'})
+    shop.write({"necro.toml": shop.read("necro.toml") + 'pins = ["mine.local#test"]\n'})
+    clone = shop.ship().clone(tmp_path / "clone")
+    assert "Absent here" in clone.chat("approve")
+    assert passes(clone)
+
+
+def test_the_approved_virtualenv_is_used_under_run_too(shop, tmp_path):
+    clone = shop.ship().clone(tmp_path / "clone")
+    subprocess.run(
+        [sys.executable, "-m", "venv", "--without-pip", clone.root / ".venv"], check=True
+    )
+    assert str(clone.root / ".venv") in clone.chat("approve")
+    clone.write({"tax.py": f"import sys\nassert 'clone' in sys.prefix\n{clone.read('tax.py')}"})
+    assert clone.check("--run")["verdict"] == clone.check("--against", "HEAD")["verdict"] == "pass"
+
+
+@pytest.fixture
+def pulled(shop, tmp_path):
+    """An approved clone into which a teammate's new lock was pulled."""
+    clone = shop.ship().clone(tmp_path / "clone")
+    clone.chat("approve")
+    shop.weaken_tests().ship()
+    clone.git("pull", "-q", "--ff-only")
+    return clone
+
+
+def test_a_pulled_lock_waits_for_approval_which_lists_the_differences(pulled):
+    assert "not the lock that you approved" in obstacle(pulled)
+    assert pulled.verify()["verdict"] == "HASHES MATCH"
+    assert pulled.verify("--run")["verdict"] == "CONFIRMED"
+    assert "tests/test_tax.py was changed" in pulled.chat("approve")
+    assert passes(pulled)
+
+
+def test_an_older_approved_lock_is_no_longer_one(pulled):
+    pulled.chat("approve")
+    pulled.git("reset", "-q", "--hard", "HEAD~1")
+    assert "not the lock that you approved" in obstacle(pulled)
+
+
+def test_a_lock_that_an_agents_turn_changed_is_not_approved(pulled):
+    history.update(stored(pulled), lambda old: replace(old, agent_changes=(LOCK,)))
+    assert "agent's turn changed" in pulled.chat("approve")
+    assert "not the lock that you approved" in obstacle(pulled)
+
+
+def test_a_removed_or_damaged_lock_is_never_a_pass(shop):
+    (shop.ship().root / LOCK).unlink()
+    assert shop.check()["contracts"][0]["changed"] == [LOCK]
+    assert "/necro restore" in shop.write({LOCK: "{"}).check()["error"]
+
+
+def test_with_no_copy_of_the_approved_lock_it_says_which_way_it_differs(shop):
+    shutil.rmtree(stored(shop.freeze()).plugin_data / "copies")
+    assert "not the lock" in obstacle(shop.write({LOCK: shop.read(LOCK) + "\n"}))
+    (shop.root / LOCK).unlink()
+    assert "was removed" in obstacle(shop)
+
+
+def test_each_branch_keeps_its_own_approval(shop):
+    shop.ship().git("switch", "-qc", "work")
+    assert passes(shop)  # it has none of its own, and main's lock
+    shop.weaken_tests().ship().git("switch", "-q", "main")
+    assert passes(shop)
+    shop.git("switch", "-q", "work")
+    assert passes(shop)
+    shop.git("switch", "-q", "--detach", "main")
+    assert passes(shop)
+    shop.git("switch", "-q", "main")
+    shop.git("checkout", "-q", "work", "--", ".")
+    assert "not the lock that you approved" in obstacle(shop)
+
+
+def test_a_new_branch_accepts_no_lock_that_nobody_approved(shop):
+    shop.ship().git("switch", "-qc", "work")
+    assert "frozen elsewhere" in obstacle(shop.write({LOCK: shop.read(LOCK) + "\n"}))
+
+
+def test_a_branch_without_a_lock_is_told_until_it_is_unfrozen(shop):
+    shop.ship().git("switch", "-qc", "old", "HEAD~1")
+    assert "this branch has no lock" in obstacle(shop).lower()
+    shop.chat("unfreeze")
+    assert "Nothing is frozen" in shop.check()["error"]
+    shop.git("switch", "-q", "main")
+    assert passes(shop)
+
+
+def test_a_worktree_borrows_the_approval_without_the_ignored_files(shop, tmp_path):
+    shop.write({"tests/big.local": "1", "tests/server.pem": "1"}).ship()
+    shop.git("worktree", "add", "-qb", "side", tmp_path / "side")
+    side = type(shop)(tmp_path / "side")
+    assert passes(side)
+    assert side.edit("tests/test_tax.py", "\n", "\r\n").check()["verdict"] == "tampered"
+    assert "frozen elsewhere" in obstacle(side.write({LOCK: side.read(LOCK) + "\n"}))
+
+
+def test_an_approval_cannot_be_copied_to_another_folder(shop, tmp_path):
+    clone = shop.ship().clone(tmp_path / "clone")
+    shutil.copytree(stored(shop).data, stored(clone).data)
+    assert "damaged" in obstacle(clone)
+    assert "Approved" in clone.chat("approve") and passes(clone)
+
+
+def test_an_approval_edited_to_name_another_lock_is_a_broken_seal(shop):
+    old = shop.freeze().digest(LOCK)
+    new = shop.write({LOCK: shop.read(LOCK) + "\n"}).digest(LOCK)
+    record = stored(shop).data / "approvals.json"
+    record.write_text(record.read_text().replace(old, new))
+    assert "damaged" in obstacle(shop)
+    assert shop.check("--run")["verdict"] == "pass"
+
+
+def test_newer_formats_are_refused_and_not_replaced(shop):
+    record = stored(shop.ship()).data / "approvals.json"
+    record.write_text('{"format": 2}')
+    assert "format 2" in shop.check()["error"] and "format 2" in shop.chat("approve")
+    assert record.read_text() == '{"format": 2}'
+    shop.write({LOCK: '{"format": 3}'})
+    assert "format 3" in shop.check("--against", "HEAD")["error"]
+
+
+def test_what_differs_is_shown_without_a_credential_or_a_free_field(shop):
+    shop.write({"tests/server.pem": "private one", "tool.json": '{"test": 1, "free": "old"}'})
+    shop.write({"necro.toml": shop.read("necro.toml") + 'pins = ["tool.json#test"]\n'}).freeze()
+    shop.write({"tests/client.pem": "private two", "tool.json": '{"test": 2, "free": "new"}'})
+    said = shop.weaken_tests().cli("diff").text
+    for shown in ("+        self.assertTrue(tax(100))", "-test = 1", "+test = 2", "client.pem"):
+        assert shown in said
+    assert "private" not in said and "free =" not in said
