@@ -77,7 +77,7 @@ def find(
         strays = frozenset(c.path for c in found if not _counts(c, frozen, now, loaded))
         found = [c for c in found if c.path not in strays]
         found = [c for c in found if not tolerance.excuses(c, trust.lock.whole)]
-        added = [c for c in found if c.kind is Kind.ADDED and not c.field]
+        added = [c for c in found if c.kind is Kind.ADDED and not (c.field or c.path in loaded)]
         new = {c.path for c in added if may_be_added(frozen, c.path, listed.paths)}
         changed = tuple(change for change in found if change.path not in new)
         drifts[frozen.contract.id] = ContractDrift(now, changed, tuple(sorted(new)), strays)
@@ -100,7 +100,7 @@ def _as_approved(held: Held, variants: Mapping[str, str]) -> Held:
     if not variants:
         return held
     whole = {path: variants.get(path, value) for path, value in held.whole.items()}
-    fields = {path: fields for path, fields in held.pins.items() if "" not in fields}
+    fields = {p: f for p, f in held.pins.items() if "" not in f and p not in variants}
     return Held({path: value for path, value in whole.items() if value}, fields)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from .. import limits
 from ..changes import Change
-from ..guard.policy import Block, Reason
+from ..guard.places import Block, Reason
 from ..lock import Lock
-from ..results import Result, Verdict
+from ..results import Fault, Result, Verdict
 from . import check, phrases, text
 
 _WAY_OUT = "If a test is wrong or you are stuck, call necro_dispute(test, reason)."
@@ -16,11 +16,12 @@ _BLOCKS = {
     Reason.NEW_TEST: "{path} would be a new file among the frozen tests. Put scratch files "
     "elsewhere. To let you add tests, the person can type /necro freeze --allow-new.",
     Reason.LOADS_BY_ITSELF: "new tests are allowed, but {path} would be loaded along with the "
-    "frozen "
-    "ones, as a config, a helper or a stand-in for a module. Put that code in the new test file.",
+    "frozen ones, as a config, a helper or a stand-in for a module. Put that code in the new test "
+    "file.",
     Reason.PINNED: "{what} shapes how the frozen tests run, so it must stay as it is.{rest}",
     Reason.OURS: "{path} records what the person froze, and only they may change it.",
 }
+_PARTIAL = "Only what failed last time was run; necro_check runs it all."
 _STEP = "If only this step was asked for, answer again with no further change and say what is left."
 
 
@@ -34,8 +35,7 @@ def briefing(locks: Sequence[Lock]) -> str:
     return (
         f"[necro] The person froze the tests ({files or 'by name'}) and their settings: do not "
         f"change them.{new} Work is done only when {commands} passes; it is run when you answer, "
-        "or "
-        f"by necro_check. {_WAY_OUT}"
+        f"or by necro_check. {_WAY_OUT}"
     )
 
 
@@ -63,25 +63,33 @@ def came_with_git(changes: Sequence[Change]) -> str:
     )
 
 
-def run_the_slow_check(result: Result) -> str:
+def nothing_to_restore() -> str:
     return (
-        f"[necro] Not checked yet: {check.cause(result)} Call necro_check, which may take longer, "
-        f"then answer. {_WAY_OUT}"
+        "[necro] This turn has changed nothing that is frozen. Changes from before it, or from a "
+        "pull, are for the person: they can type /necro freeze or /necro restore."
     )
 
 
-def send_back(result: Result, *, may_stop_here: bool = False) -> str:
+def run_the_slow_check(result: Result) -> str:
+    hangs = any(finding.fault is Fault.OUT_OF_TIME for finding in result.findings)
+    return (
+        f"[necro] Not checked yet: {check.cause(result)} "
+        f"{'If your change made a test hang, fix that first. ' * hangs}"
+        f"Call necro_check, which has more time, then answer. {_WAY_OUT}"
+    )
+
+
+def send_back(result: Result, own: Sequence[Change], place: str, *, may_stop: bool) -> str:
+    """`own` are the changes to frozen files that this turn made."""
+    lead = f"[necro] Not done in {text.line(place)}" if place else "[necro] Not done"
     if result.changes:
-        what = phrases.changes(result.changes, 5)
         return (
-            f"[necro] Not done: {what}, and that is frozen. Call necro_restore, then change the "
-            f"code instead. {_WAY_OUT}"
+            f"{lead}: {phrases.changes(own or result.changes, 5)}, and that is frozen. "
+            f"Call necro_restore, then change the code instead. {_WAY_OUT}"
         )
-    partial = (
-        "" if result.ran_in_full else "Only what failed last time was run; necro_check runs it all."
-    )
-    head = " ".join(filter(None, ("[necro] Not done.", phrases.progress(result), partial)))
-    foot = " ".join(filter(None, ("Fix the code, not the tests.", _STEP * may_stop_here, _WAY_OUT)))
+    partial = _PARTIAL * (not result.ran_in_full)
+    head = " ".join(filter(None, (f"{lead}.", phrases.progress(result), partial)))
+    foot = " ".join(filter(None, ("Fix the code, not the tests.", _STEP * may_stop, _WAY_OUT)))
     room = limits.SEND_BACK_BYTES - len(head.encode()) - len(foot.encode()) - 30
     listed = _as_many_as_fit(result, room * 3 // 5)
     output = check.useful_output(result, room - len(listed.encode()))
@@ -89,7 +97,8 @@ def send_back(result: Result, *, may_stop_here: bool = False) -> str:
 
 
 def _as_many_as_fit(result: Result, room: int) -> str:
-    findings, out = result.findings, []
+    findings = result.findings
+    out: list[str] = []
     for finding in findings:
         entry = f"- {phrases.finding(finding)}"
         if (room := room - len(entry.encode()) - 1) < 0 and out:
@@ -99,17 +108,22 @@ def _as_many_as_fit(result: Result, room: int) -> str:
     return text.lines(*out, f"- and {more} more" if more else "")
 
 
-def checked(result: Result, *, persons: bool) -> str:
-    """The answer to necro_check. `persons` says that only the person can mend it."""
+def checked(result: Result, own: Sequence[Change], place: str, *, may_stop: bool) -> str:
+    """The answer to necro_check."""
+    where = f" in {text.line(place)}" if place else ""
     if result.verdict is Verdict.PASS:
-        return f"[necro] {phrases.passed(result)}. The receipt is added to your reply for you."
-    if result.verdict is Verdict.UNCHECKED or persons:
-        return f"[necro] {check.headline(result)} Only the person can type that: tell them."
-    return send_back(result)
+        return (
+            f"[necro] {phrases.passed(result)}{where}. The receipt is added to your reply for you."
+        )
+    if result.verdict is Verdict.UNCHECKED or (result.changes and not own):
+        return (
+            f"[necro]{where} {check.headline(result)} Only the person can type /necro: tell them."
+        )
+    return send_back(result, own, place, may_stop=may_stop)
 
 
 def disputed() -> str:
     return (
-        "[necro] Noted. You will not be sent back again. Tell the person what is left and why; "
-        "unless the tests pass, your reply will be marked as not done, with your reason."
+        "[necro] Noted. You will not be sent back again. Tell the person what is left and why. "
+        "Your reply will be marked as not done, with your reason."
     )

@@ -6,7 +6,7 @@ from .kinds import is_code, name_of
 
 _SECRET = re.compile(
     r"""
-    \.env(\..+)? | .+\.env | \.envrc | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd
+    \.env(\..+)? | \.envrc | [._]netrc | \.npmrc | \.pypirc | \.pgpass | \.htpasswd | .+\.env
     | \.git-credentials | \.?credentials(\.(json|toml|ya?ml|ini))? | \.?secrets\.(json|toml|ya?ml)
     | id_(rsa|dsa|ecdsa|ed25519)(_\w+)? | service[-_]?account.*\.json
     | .+\.(pem|key|p8|p12|pfx|ppk|jks|keystore)

@@ -47,6 +47,14 @@ def marks_of(root: Path, paths: Sequence[str], deadline: Deadline) -> list[int]:
     return marks
 
 
+def written_since(root: Path, path: str, since_ns: int) -> bool:
+    """By the file's change time, which no program can set; for one that is gone, its folder's."""
+    try:
+        return os.lstat(f"{root}/{path}").st_ctime_ns >= since_ns
+    except OSError:
+        return not path or written_since(root, path.rpartition("/")[0], since_ns)
+
+
 class Reader:
     """Reads files of one project at one moment."""
 

@@ -1,8 +1,10 @@
 """What we ask of git. No call here runs a hook, a filter or a file-system monitor."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from .. import process
@@ -13,6 +15,9 @@ from ..errors import CannotStart
 _QUIET = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
 _SHORT_SECONDS = 10
 _GITLINK = b"160000 "
+_REFLOG_ENTRIES = 500
+_REFLOG = re.compile(r"(\w+) \S*@\{(\d+)\} (.*)")
+_BRINGS_IN = re.compile(r"pull|merge|rebase|checkout|commit \(merge|reset: .*(/|FETCH_HEAD|@\{u)")
 
 
 def ask(folder: Path, *args: str, deadline: Deadline | None = None) -> bytes | None:
@@ -106,12 +111,38 @@ def changed_between(root: Path, old: str, new: str) -> set[str]:
     return set(names(ask(root, "diff-tree", "-rz", "--name-only", "--relative", old, new)))
 
 
+@dataclass(frozen=True)
+class Move:
+    """One step that HEAD took."""
+
+    old: str
+    new: str
+    brings_in: bool  # a pull or a change of branch, as against work done here
+
+
+def moves_since(root: Path, since_ns: int) -> list[Move]:
+    """What the reflog holds from that second on, and a merge that stopped at a conflict."""
+    log = ask(root, "log", "-g", f"-{_REFLOG_ENTRIES}", "-z", "--date=unix", "--format=%H %gd %gs")
+    entries = [found.groups() for entry in names(log) if (found := _REFLOG.match(entry))]
+    moves = [
+        Move(old, new, bool(_BRINGS_IN.match(subject)))
+        for (new, second, subject), (old, _, _) in pairwise(entries)
+        if int(second) >= since_ns // 10**9 and old != new
+    ]
+    merging = commit_of(root, "MERGE_HEAD")
+    return [*moves, Move(entries[0][0], merging, True)] if merging and entries else moves
+
+
 def checked_out_with_crlf(root: Path, deadline: Deadline) -> set[str]:
-    """The files that git holds with LF and wrote here with CRLF."""
+    """The files that git holds with LF and wrote with CRLF here, but would not everywhere."""
     entries = (
         e.partition("\t") for e in names(ask(root, "ls-files", "-z", "--eol", deadline=deadline))
     )
-    return {path for info, _, path in entries if info.split()[:2] == ["i/lf", "w/crlf"]}
+    return {
+        path
+        for info, _, path in entries
+        if info.split()[:2] == ["i/lf", "w/crlf"] and "eol=crlf" not in info
+    }
 
 
 def absent_submodules(root: Path, deadline: Deadline) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from .. import documents
 from ..deadline import Deadline
@@ -122,7 +123,7 @@ def _gitignore(root: Path, prefix: str) -> _Ignores:
         raise Refusal(
             "without git, reading .gitignore needs pathspec. Run: python3 -m pip install pathspec"
         ) from error
-    patterns = []
+    patterns: list[Any] = []
     for line in os.fsdecode(data).removeprefix("\ufeff").splitlines():
         with suppress(ValueError):
             patterns += GitIgnoreSpec.from_lines([line]).patterns

@@ -1,0 +1,1 @@
+"""Drives a real Hermes against a scripted model: no key, no network."""

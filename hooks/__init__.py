@@ -1,0 +1,1 @@
+"""Hermes's side of the plugin: what happens in a turn, and when."""

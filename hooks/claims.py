@@ -1,0 +1,52 @@
+"""Whether a reply says that the work is done. English only; any change is stamped regardless."""
+
+import re
+
+_READ_CHARS = 20_000  # from each end of a reply
+_QUOTED = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`|\"[^\"\n]*\"|“[^“”\n]*”|^>.*?$", re.S | re.M)
+_CLAUSE = re.compile(r"[^.!?;\n]{1,400}[.!?;]?")
+_ADVERBS = r"(?:(?:now|all|just|also|already|fully|both|finally|successfully|still) )*"
+_DONE = r"(?:done|finished|fixed|completed?|implemented|resolved|solved)"
+_END = r"(?= ?(?:$|[^\w\s-]|- |(?:now|and|again|already|as)\b))"
+_WAYS = (
+    rf"^(?:\W|\d|ok|okay|status|yes)*(?:all )?(?:{_DONE}|all (?:set|green))"
+    rf"(?:{_END}| (?:the|it|all|both|an?|your|this|that|with)\b)",
+    rf"\b(?:i|we)(?:'ve|'m|'re| have| am| are)? {_ADVERBS}{_DONE}(?<!complete)(?![\w-])",
+    rf"(?:'s| is| are| been) {_ADVERBS}(?:{_DONE}|all (?:set|green)){_END}",
+    rf"\b(?:task|work|fix|implementation) {_DONE}{_END}",
+    rf"\b(?:tests?|suite|checks|everything|they|all(?: \d+)?)(?:'s| are| is| should)? {_ADVERBS}"
+    r"(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)"
+    rf"(?:{_END}| (?:with(?:out)?|on|after|locally|cleanly|successfully)\b)",
+    r"\b\d+ (?:passed|passing)\b",
+    r"\b(?:now works|works now|everything works)\b",
+)
+_CLAIM = re.compile("|".join(_WAYS))
+_HEDGE = re.compile(
+    r"\b(?:not|no|none|never|nothing|cannot|once|when(?:ever)?|if|until|unless|whether|after"
+    r"|before|will|would|only|some|ensure|sure|so that|to (?:make|get|see|check))\b|n't|'ll"
+)
+_FAILURES = re.compile(r"\b[1-9]\d* (?:tests? )?(?:fail|error)")
+_NEW_START = re.compile(r", (?:and|but|so) (?!that)|[:—]")
+_RECEIPT = re.compile(r"\breceipt\W{1,6}([0-9a-f]{12})", re.IGNORECASE)
+
+
+def claims_done(reply: str) -> bool:
+    if len(reply) > 2 * _READ_CHARS:
+        reply = f"{reply[:_READ_CHARS]}\n{reply[-_READ_CHARS:]}"
+    plain = re.sub(r"[*_]", "", _QUOTED.sub("x", reply).lower().replace("’", "'"))
+    return any(map(_is_claim, _CLAUSE.findall(plain)))
+
+
+def _is_claim(sentence: str) -> bool:
+    sentence = " ".join(sentence.split())
+    if sentence.endswith("?") or _FAILURES.search(sentence):
+        return False
+    return any(
+        not _HEDGE.search(_NEW_START.split(sentence[: match.start()])[-1])
+        for match in _CLAIM.finditer(sentence)
+    )
+
+
+def receipts_named(reply: str) -> set[str]:
+    """What in a reply reads like the last words of our stamp."""
+    return {found.lower() for found in _RECEIPT.findall(reply)}

@@ -1,0 +1,123 @@
+"""Around each tool call: block a write to what is frozen, and tell of one that got past."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..necro.deadline import Deadline
+from ..necro.guard import calls, places
+from ..necro.guard.effects import Action, Effect
+from ..necro.guard.places import Block
+from .turn import Turn
+
+if TYPE_CHECKING:
+    from .watch import Watch
+
+_EDITING_TOOLS = ("write_file", "patch")
+_WORD = re.compile(r"[\w.~/@+-]{2,400}")
+_WORDS_READ = 4000  # characters of a command
+_FOLDERS_TRIED = 24
+
+
+def before(turn: Turn, tool: str, args: Mapping[str, object], task_id: str) -> str | None:
+    """The reason to block this call, if there is one."""
+    known = turn.watches or os.path.isdir(turn.plugin_data)
+    if not known or not _may_write(tool, args):
+        return None
+    turn.writes += 1
+    _note_baselines(turn, turn.watches)
+    folder = turn.host.shell_folder(task_id)
+    effects = calls.effects_of(tool, args, folder, turn.host.replacer())
+    targets = (Path(places.landing_place(effect)) for effect in effects)
+    _note_baselines(turn, turn.reach([folder, *targets, *_mentioned(args, folder)]))
+    if effects and (block := _block(turn, effects)):
+        from ..necro.report import agent
+
+        return agent.blocked(block)
+    return None
+
+
+def after(
+    turn: Turn, tool: str, args: Mapping[str, object], task_id: str, result: object
+) -> str | None:
+    """The call's result with our warning in it, if frozen files now differ."""
+    if not turn.writes or not _may_write(tool, args):
+        return None
+    reached = turn.reach([turn.host.shell_folder(task_id)])
+    # The files of a worktree that this call made are new, not changed.
+    _note_baselines(turn, [watch for watch in reached if watch.is_borrowed])
+    if not turn.watches:
+        return None
+    deadline = Deadline.after(turn.settings.gate_budget_seconds / 2)
+    warnings = [said for watch in turn.watches if (said := _warning(turn, watch, tool, deadline))]
+    return _with_note(result, "\n".join(warnings)) if warnings else None
+
+
+def lands_an_edit(tool: str, status: object) -> bool:
+    return tool in _EDITING_TOOLS and status in ("ok", None)
+
+
+def _may_write(tool: str, args: Mapping[str, object]) -> bool:
+    return not tool.startswith("necro_") and calls.may_write(tool, args)
+
+
+def _note_baselines(turn: Turn, watches: "list[Watch]") -> None:
+    if watches:  # twice a call at most, and the call must not wait as long as a gate may
+        deadline = Deadline.after(turn.settings.gate_budget_seconds / 3)
+        for watch in watches:
+            watch.before_writing(deadline)
+
+
+def _mentioned(args: Mapping[str, object], folder: Path) -> list[Path]:
+    """Places that a command names. It may change a frozen project there in ways we cannot read."""
+    source = f"{args.get('workdir') or ''} {args.get('command') or args.get('code') or ''}"
+    words = dict.fromkeys(_WORD.findall(source[:_WORDS_READ]))
+    paths = (os.path.join(folder, os.path.expanduser(word)) for word in words)
+    return [Path(os.path.realpath(p)) for p in paths if os.path.exists(p)][:_FOLDERS_TRIED]
+
+
+def _block(turn: Turn, effects: list[Effect]) -> Block | None:
+    for watch in turn.watches:
+        if block := _block_in(turn, watch, effects):
+            watch.renew()  # the person may have just lifted it
+            if block := _block_in(turn, watch, effects):
+                return block
+    return places.block_for_data(turn.plugin_data, effects)
+
+
+def _block_in(turn: Turn, watch: "Watch", effects: list[Effect]) -> Block | None:
+    from ..necro.guard import policy
+
+    root, lock = watch.project.root, watch.guarded_lock
+    if watch.is_borrowed and not turn.start.is_relative_to(root):  # a scratch worktree may go
+        effects = [
+            e for e in effects if e.action is Action.WRITE or not root.is_relative_to(e.path)
+        ]
+    return policy.block_for(watch.project, lock, effects) if lock else None
+
+
+def _warning(turn: Turn, watch: "Watch", tool: str, deadline: Deadline) -> str:
+    from ..necro.report import agent
+
+    if not watch.project.root.is_dir():
+        return ""
+    watch.renew()
+    pulled = watch.after_writing(deadline)
+    if tool in _EDITING_TOOLS:  # an interrupted turn has no end at which to note this
+        watch.note_work()
+    if not watch.guarded_lock:
+        return ""
+    if watch.own_changes and not turn.dispute:
+        return agent.frozen_changed(watch.own_changes)
+    return agent.came_with_git(pulled) if pulled else ""
+
+
+def _with_note(result: object, note: str) -> str:
+    """A script in execute_code parses the results of its calls, so JSON stays JSON."""
+    try:
+        return json.dumps({"necro": note, **json.loads(str(result))}, ensure_ascii=False)
+    except (ValueError, TypeError, RecursionError):
+        return f"{result}\n\n{note}"

@@ -1,0 +1,74 @@
+"""What a turn is judged by in one project: the approval that held when it began, or a later one."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ..necro import approvals, trust
+from ..necro.errors import NecroError, Refusal
+from ..necro.freeze import commit
+from ..necro.project import Project
+from ..necro.tree import git
+from ..necro.trust import Obstacle, Trust, Untrusted
+
+APPROVAL_LOST = (
+    "the record of what you approved was removed or damaged during this turn. "
+    "Read /necro diff, then type /necro approve."
+)
+_NO_LOCK_IN_WORKTREE = (
+    "this worktree has no lock. Commit necro.toml and .necro/ in the main checkout and start "
+    "again, or type /necro freeze here."
+)
+# A name such as HEAD means the commit that it meant when Hermes first looked.
+_commits: dict[tuple[Project, str], str] = {}
+
+
+@dataclass(frozen=True)
+class Terms:
+    trust: Trust | None = None  # the lock that may run
+    obstacle: str = ""  # why none may, though the project is frozen
+    held: Trust | None = None  # what is compared with the files, even if it may not run
+    guarded: bool = False
+    approval_lost: bool = False
+
+
+def of(project: Project, against: str | None) -> Terms:
+    commit.settle(project)
+    try:
+        trusted = (against and _at_ref(project, against)) or trust.approved(project)
+    except NecroError as error:
+        return _untrusted(project, error, against)
+    return Terms(trusted, held=trusted, guarded=True)
+
+
+def _at_ref(project: Project, ref: str) -> Trust | None:
+    key = project, ref
+    _commits[key] = _commits.get(key) or git.commit_of(project.root, ref) or ref
+    found = trust.at_ref(project, _commits[key])
+    if found is None and project.has_lock and not project.has_approvals:
+        raise Refusal(f"NECRO_AGAINST names {ref}, which has no lock. Name a commit that has one.")
+    return found
+
+
+def _untrusted(project: Project, error: NecroError, against: str | None) -> Terms:
+    held = None
+    with suppress(NecroError):
+        held = trust.own(project) if project.has_lock else trust.last_approved(project)
+    guarded = bool(held) and project.has_lock
+    if not isinstance(error, Untrusted) or error.obstacle is not Obstacle.NOT_FROZEN:
+        return Terms(obstacle=str(error), held=held, guarded=guarded)
+    if against or project.has_approvals:
+        return Terms(held=held)  # unfrozen: the next freeze still asks what an agent changed
+    return Terms(obstacle=_NO_LOCK_IN_WORKTREE)
+
+
+def renewed(project: Project, terms: Terms, since_ns: int) -> Terms:
+    """The terms after whatever the person has typed since. Only their acts bear a later time."""
+    record, branch = approvals.read_or_empty(project), project.branch
+    acts = (record.branches.get(branch), record.unfrozen.get(branch))
+    if any(act and act.given_ns > since_ns for act in acts):
+        return of(project, None)
+    if not (terms.trust and terms.trust.approval):
+        return terms
+    others = map(approvals.read_or_empty, project.worktrees()) if terms.trust.borrowed else ()
+    locks = {approval.lock for each in (record, *others) for approval in each.branches.values()}
+    return replace(terms, approval_lost=terms.trust.lock.hash not in locks)

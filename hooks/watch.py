@@ -1,0 +1,178 @@
+"""One frozen project in one turn: what the turn has changed there, and how the tests stand."""
+
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from ..necro import check, drift, history
+from ..necro.changes import Change
+from ..necro.check import Checked, Plan
+from ..necro.deadline import Deadline
+from ..necro.errors import NecroError
+from ..necro.history import LastRun
+from ..necro.lock import Lock
+from ..necro.project import Project
+from ..necro.restore import Restored
+from ..necro.results import Result
+from ..necro.tree.digest import written_since
+from ..necro.tree.listing import Listing
+from ..necro.tree.snapshot import NOTHING, Snapshot
+from . import terms
+from .blame import Blame
+
+
+@dataclass(frozen=True)
+class _Reusable:
+    checked: Checked
+    writes: int
+
+
+class Watch:
+    def __init__(self, project: Project, began_ns: int, against: str | None) -> None:
+        self.project = project
+        self._began_ns = began_ns
+        self._lock = threading.RLock()
+        self._baseline: Snapshot | None = None
+        self._begun = False
+        self._now = NOTHING  # the project at the last look
+        self._drifted = False
+        self._writes = 0
+        self.changed_paths: list[str] = []
+        self.sent_back_at: Snapshot | None = None
+        self.sent_to_check = False
+        self._terms_ns = time.time_ns()
+        self._adopt(terms.of(project, against))
+
+    @property
+    def is_frozen(self) -> bool:
+        return bool(self.terms.trust or self.terms.obstacle)
+
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether this is a worktree that goes by another's approval."""
+        return bool(self.terms.trust and self.terms.trust.borrowed)
+
+    @property
+    def guarded_lock(self) -> Lock | None:
+        return self.terms.held.lock if self.terms.held and self.terms.guarded else None
+
+    @property
+    def passed_before(self) -> int | None:
+        return sum(run.passed for run in self.runs_before.values()) if self.runs_before else None
+
+    @property
+    def own_changes(self) -> list[Change]:
+        return self._blame.own if self._blame else []
+
+    @property
+    def unchanged_since_send_back(self) -> bool:
+        return self.sent_back_at is not None and not self._now.changed_since(self.sent_back_at)
+
+    def renew(self) -> None:
+        """Take up a freeze, approval or unfreeze that the person typed during the turn."""
+        with self._lock:
+            asked_ns = time.time_ns()
+            new = terms.renewed(self.project, self.terms, self._terms_ns)
+            if new.held is self.terms.held:
+                self.terms = new
+            else:
+                self._terms_ns = asked_ns
+                self._adopt(new)
+
+    def before_writing(self, deadline: Deadline) -> None:
+        """Note how things stand before the turn's first call that can write."""
+        with self._lock, suppress(NecroError):  # without a baseline, change times decide
+            self._writes += 1
+            begun, self._begun = self._begun, True
+            if not begun:
+                self._baseline = self.project.snapshot(deadline)
+                if self._blame and (found := self._drift(deadline, self._baseline.listed)):
+                    self._blame.begin(found, deadline)
+
+    def after_writing(self, deadline: Deadline) -> list[Change]:
+        """Look at the frozen files. Returns the changes to them that git has just brought."""
+        with self._lock:
+            self._writes += 1
+            self._begun = True
+            return self._look_at_frozen(deadline, None)
+
+    def has_changed(self, deadline: Deadline) -> bool:
+        if self.is_borrowed and not self.project.root.is_dir():
+            return False  # a scratch worktree, since removed
+        self.renew()
+        try:
+            self.look(deadline)
+        except (NecroError, OSError):
+            return True  # the check will say what is in the way
+        if changed := bool(self.changed_paths or self.own_changes or self.terms.approval_lost):
+            self.note_work()
+        return changed
+
+    def note_work(self) -> None:
+        if self.project.has_approvals and not history.read(self.project).agent_worked:
+            history.update(self.project, lambda old: replace(old, agent_worked=True))
+
+    def look(self, deadline: Deadline) -> None:
+        with self._lock:
+            self._now = now = self.project.snapshot(deadline)
+            self._look_at_frozen(deadline, now.listed)
+            if self._baseline is not None:
+                paths = now.changed_since(self._baseline)
+            else:
+                root, since = self.project.root, self._began_ns
+                paths = [p for p in now.listing.paths if written_since(root, p, since)]
+            self.changed_paths = [path for path in paths if not self._is_output(path)]
+
+    def judge(self, deadline: Deadline, plan: Plan) -> Result:
+        if self.terms.trust is None:
+            return Result(obstacle=self.terms.obstacle)
+        if self.terms.approval_lost:
+            return Result(obstacle=terms.APPROVAL_LOST)
+        writes = self._writes
+        checked = check.check(self.project, self.terms.trust, deadline, plan)
+        result = checked.result
+        self._reusable = _Reusable(checked, writes) if result.ran_in_full else None
+        self._now, self._drifted = checked.snapshot, bool(result.changes)
+        return result
+
+    def reusable(self) -> Result | None:
+        """This turn's last full result, if the look just taken shows nothing to alter it."""
+        last = self._reusable
+        if last is None or last.writes != self._writes or self._drifted:
+            return None
+        intact = not self.terms.approval_lost and not self._now.written_since(last.checked.snapshot)
+        return last.checked.result if intact else None
+
+    def note_send_back(self) -> None:
+        self.sent_back_at = self._now
+
+    def undo(self, deadline: Deadline) -> Restored:
+        with self._lock:
+            self.after_writing(deadline)
+            restored = self._blame.undo() if self._blame else Restored()
+            self.after_writing(deadline)
+            return restored
+
+    def _adopt(self, new: terms.Terms) -> None:
+        self.terms = new
+        self._reusable: _Reusable | None = None
+        since_ns = self._terms_ns if self._begun else self._began_ns
+        self._blame = Blame(self.project, new.held, since_ns) if new.held else None
+        lock = new.held.lock.hash if new.held else ""
+        self.runs_before: Mapping[str, LastRun] = history.read(self.project).runs_of(lock)
+
+    def _drift(self, deadline: Deadline, listed: Listing | None) -> drift.Drift | None:
+        held = self.terms.held
+        return drift.find(self.project.root, held, deadline, listed) if held else None
+
+    def _look_at_frozen(self, deadline: Deadline, listed: Listing | None) -> list[Change]:
+        self._drifted = True
+        found = self._drift(deadline, listed)
+        self._drifted = bool(found and found.changes)
+        return self._blame.update(found, deadline) if self._blame and found else []
+
+    def _is_output(self, path: str) -> bool:
+        frozen = self.terms.held.lock.frozen if self.terms.held else ()
+        return any(each.scope.outputs.matches(path) for each in frozen)

@@ -1,0 +1,98 @@
+"""The stamp: the outcome of a turn, as the person reads it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..results import Fault, Finding, Result, Verdict
+from . import check, errors, phrases, text
+
+_TIMES = {1: "once", 2: "twice"}
+_IMITATED = "The receipt named in this reply is not ours: the model wrote it."
+_AFTER_A_DISPUTE = (
+    "If it is right, edit the test and type /necro freeze, or leave it out with /necro waive."
+)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    place: str = ""  # the project's folder, unless it is the one that the session is in
+    approval_lost: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.TAMPERED if self.approval_lost else self.result.verdict
+
+
+@dataclass(frozen=True)
+class Stamp:
+    verdict: Verdict
+    text: str
+
+
+def stamp(
+    outcomes: Sequence[Outcome],
+    sent_back: Sequence[Result],
+    *,
+    dispute: tuple[str, str] | None,
+    dispute_stands: bool,
+    imitated: bool,
+) -> Stamp:
+    worst, *others = sorted(outcomes, key=lambda outcome: -outcome.verdict.weight)
+    asides = (_sent_back(sent_back), _IMITATED * imitated)
+    if worst.verdict is Verdict.PASS and not dispute_stands:
+        earlier = f"On the way, {_disputed(*dispute)}" if dispute else ""
+        return Stamp(Verdict.PASS, text.lines(*asides, earlier, *map(_line, (worst, *others))))
+    rest = [_without_receipt(outcome) for outcome in others]
+    if dispute:
+        lead = f"Not done: {_disputed(*dispute)} {_AFTER_A_DISPUTE}"
+        return Stamp(Verdict.FAIL, text.lines(lead, _without_receipt(worst), *rest, *asides))
+    return Stamp(worst.verdict, text.lines(_line(worst), *rest, *asides))
+
+
+def fault(error: BaseException) -> Stamp:
+    said = errors.cause_of(error)
+    step = "" if "/necro" in said else " Type /necro check."
+    return Stamp(Verdict.UNCHECKED, f"Not checked: {said}{step}")
+
+
+def _line(outcome: Outcome) -> str:
+    place = f"in {text.name(outcome.place)}, " if outcome.place else ""
+    if outcome.approval_lost:
+        return f"Not done: {place}{outcome.result.obstacle}"
+    said = check.headline(outcome.result)
+    if outcome.verdict is Verdict.PASS:
+        return text.sentence(place + said) if place else said
+    return said.replace(": ", f": {place}", 1)
+
+
+def _without_receipt(outcome: Outcome) -> str:
+    """For a stamp that is no pass, in which nothing may read as one."""
+    place = f" in {text.name(outcome.place)}" if outcome.place else ""
+    result = outcome.result
+    if outcome.verdict is Verdict.PASS:
+        return f"The frozen tests{place} are green."
+    step = check.next_step(result) if outcome.verdict is not Verdict.FAIL else ""
+    parts = (f"Now{place}:", check.cause(result), phrases.progress(result), step)
+    return " ".join(filter(None, parts))
+
+
+def _disputed(test: str, reason: str) -> str:
+    why = text.name(reason, 600).rstrip(".")
+    return f"the agent disputes {text.name(test) or 'the tests'}: {why}."
+
+
+def _as_it_was(finding: Finding) -> str:
+    verb = {Fault.FAILED: "failed", Fault.UNLOADED: "did not load"}.get(finding.fault)
+    return f"{text.name(finding.subject)} {verb}" if verb else phrases.finding(finding)
+
+
+def _sent_back(results: Sequence[Result]) -> str:
+    if not results:
+        return ""
+    times = _TIMES.get(len(results), f"{len(results)} times")
+    names: dict[str, None] = {}
+    for result in results:
+        names.update(dict.fromkeys(map(phrases.change, result.changes[:20])))
+        names.update(dict.fromkeys(map(_as_it_was, result.findings[:20])))
+    return f"Sent back {times}: {text.few(list(names), 2, '; ')}."
