@@ -63,9 +63,9 @@ def from_chat(raw: str) -> Arguments:
     # Phones and word processors turn quotes curly, and hyphens into a dash.
     text = re.sub(r"(?<!\S)[—–](?=\w(\w)?)", lambda dash: "--" if dash[1] else "-", text)
     first, rest = (*text.split(None, 1), "", "")[:2]
-    if _command_word(first) == "freeze":
+    if (first := first.rstrip(".,:!?")).lower() == "freeze":
         return _freeze(rest)
-    lexer = shlex.shlex(text, posix=True)
+    lexer = shlex.shlex(f"{first} {rest}", posix=True)
     lexer.whitespace_split, lexer.commenters, lexer.quotes = True, "", "'\"`"
     try:
         return from_words(list(lexer))
@@ -77,7 +77,7 @@ def from_words(words: Sequence[str]) -> Arguments:
     if {"-h", "--help"}.intersection(words) or [w.lower() for w in words[:1]] == ["help"]:
         return Arguments("help")
     named = [word for word in words[:2] if word != "--json"][:1]
-    command = _command_word(named[0]) if named else "status"
+    command = named[0].lower() if named else "status"
     if command not in COMMANDS:
         hint = _nearest(command, COMMANDS) or f"The commands: {', '.join(COMMANDS)}."
         raise Refusal(f"there is no command {command[:40]!r}. {hint}")
@@ -93,10 +93,6 @@ def from_words(words: Sequence[str]) -> Arguments:
     if unknown:
         raise _not_taken(command, unknown[0])
     return Arguments(command, **vars(known))
-
-
-def _command_word(word: str) -> str:
-    return word.lower().rstrip(".,:!?")
 
 
 def _nearest(word: str, known: Sequence[str]) -> str:

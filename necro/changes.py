@@ -83,7 +83,8 @@ def _seen(whole: Lock) -> dict[str, object]:
     for frozen in whole.frozen:
         seen[f"{frozen.contract.id} evidence"] = frozen.seen.runners
         for test, cases in frozen.seen.tests.items():
-            seen[f"test {test}"] = (cases, frozen.seen.excused.get(test, 0))
+            others = (table.get(test, 0) for table in (frozen.seen.excused, frozen.seen.subtests))
+            seen[f"test {test}"] = (cases, *others)
     return seen
 
 

@@ -48,6 +48,7 @@ class Seen:
     unloaded: tuple[str, ...] = ()
     waived: int = 0  # cases that the waivers leave out
     outputs: tuple[str, ...] = ()  # patterns for what it wrote, beyond those in necro.toml
+    subtests: Mapping[str, int] = field(default_factory=dict)  # test -> subtests, where it has any
 
     @property
     def evidence(self) -> str:
@@ -161,6 +162,7 @@ def _to_document(held: Held, seen: Seen) -> dict[str, Any]:
         "unloaded": seen.unloaded,
         "waived": seen.waived,
         "outputs": seen.outputs,
+        "subtests": seen.subtests,
     }
 
 
@@ -203,5 +205,6 @@ def _entry(entry: Fields) -> tuple[Held, Seen]:
         entry.many("unloaded", str),
         entry.one("waived", int),
         entry.many("outputs", str),
+        entry.mapping("subtests", int),
     )
     return held, seen

@@ -28,7 +28,8 @@ def _lost_tests(old: Seen, new: Seen) -> Iterator[tuple[str, Change]]:
     files = {test.partition("::")[0] for test in new.tests}
     for test, cases in old.tests.items():
         file, _, name = test.partition("::")
-        if new.tests.get(test, 0) < cases and (name or file not in files):
+        fewer_subtests = new.subtests.get(test, 0) < old.subtests.get(test, 0)
+        if (new.tests.get(test, 0) < cases or fewer_subtests) and (name or file not in files):
             yield file, Change(lock.FILE, Kind.REMOVED, f"test {test}")
     for test, count in new.excused.items():
         if count > old.excused.get(test, 0) and (test in old.tests or test.endswith("::")):

@@ -14,7 +14,7 @@ _FINDINGS = {
     Fault.NO_REPORT: "{subject} reported no test (exit code {summary})",
     Fault.UNFINISHED: "{subject} stopped before its end (exit code {summary})",
     Fault.DISARMED: "under {subject} a failing test would pass: something disarms its assertions "
-    "or reports",
+    "or reports{why}",
     Fault.SKIPPED: "{subject} is newly skipped or expected to fail{why}",
     Fault.MISSING: "{subject} is missing: it ran at the freeze and did not run now",
     Fault.FEWER_CASES: "{subject} is missing cases: {summary} ran",
