@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """Starts the terminal command, as `necro` or as `python3 <plugin folder>/necro`."""
 
 import os
