@@ -53,28 +53,53 @@ class Trust:
 
 def approved(project: Project) -> Trust:
     """The lock that a person approved for this folder and branch. Raises Untrusted."""
-    data = lock.read_data(project.root)
     try:
         record = approvals.read(project)
     except NewerFormat:
         raise
     except BadFile as error:
         raise Untrusted(Obstacle.BROKEN_SEAL) from error
-    branch, present = project.branch, digest.of_bytes(data) if data else ""
+    branch, data = project.branch, _readable_lock(project)
+    present = digest.of_bytes(data) if data else ""
     if (pending := record.pending) and (pending.branch, pending.approval.lock) == (branch, present):
         return Trust(lock.parse(data or b""), pending.approval)
     if own := record.branches.get(branch):
         return Trust(_lock_of(project, own, data), own)
-    if data is None:
-        wanted = record.branches and branch not in record.unfrozen
+    if found := _approved_elsewhere(project, record, data):
+        return found
+    # A lock that was edited or removed here is a change to the one that the branch has committed.
+    expected = branch not in record.unfrozen
+    if expected and (found := _approved_elsewhere(project, record, _committed(project, "HEAD"))):
+        return found
+    if (data := lock.read_data(project.root)) is None:
+        wanted = expected and record.branches
         raise Untrusted(Obstacle.NO_LOCK_ON_BRANCH if wanted else Obstacle.NOT_FROZEN)
-    parsed = lock.parse(data)
-    if approval := _approval_of(record, present):
-        return Trust(parsed, approval)
-    for other in project.worktrees():
-        if approval := _approval_of(approvals.read_or_empty(other), present):
-            return Trust(parsed, replace(approval, credential_times={}), borrowed=True)
+    lock.parse(data)  # a damaged lock is told as that
     raise Untrusted(Obstacle.NOT_APPROVED)
+
+
+def _readable_lock(project: Project) -> bytes | None:
+    with suppress(BadFile):
+        return lock.read_data(project.root)
+    return None
+
+
+def _committed(project: Project, commit: str) -> bytes | None:
+    data = git.show(project.root, commit, lock.FILE, limits.STORED_BYTES)
+    return data and data.replace(b"\r\n", b"\n")
+
+
+def _approved_elsewhere(project: Project, record: Record, data: bytes | None) -> Trust | None:
+    """This lock, if it is approved on another branch or in another worktree."""
+    if not data:
+        return None
+    wanted = digest.of_bytes(data)
+    if approval := _approval_of(record, wanted):
+        return Trust(lock.parse(data), approval)
+    for other in project.worktrees():
+        if approval := _approval_of(approvals.read_or_empty(other), wanted):
+            return Trust(lock.parse(data), replace(approval, credential_times={}), borrowed=True)
+    return None
 
 
 def _approval_of(record: Record, lock_hash: str) -> Approval | None:
@@ -91,14 +116,16 @@ def _lock_of(project: Project, approval: Approval, present: bytes | None) -> Loc
 
 def require_same_file(project: Project, trust: Trust) -> None:
     """Refuse if another lock stands where the approved one should."""
-    data = lock.read_data(project.root)
-    if trust.approval and data is not None and data != trust.lock.data:
-        try:
-            lock.parse(data)
-        except BadFile as error:
-            advice = "Type /necro restore to put yours back."
-            raise BadFile(error.name, f"{error.problem} {advice}") from error
-        raise Untrusted(Obstacle.OTHER_LOCK)
+    if trust.approval is None:
+        return
+    try:
+        if (data := lock.read_data(project.root)) is None or data == trust.lock.data:
+            return
+        lock.parse(data)
+    except BadFile as error:
+        advice = "Type /necro restore to put yours back."
+        raise type(error)(error.name, f"{error.problem} {advice}") from error
+    raise Untrusted(Obstacle.OTHER_LOCK)
 
 
 def last_approved(project: Project) -> Trust | None:
@@ -129,13 +156,12 @@ def at_ref(project: Project, ref: str) -> Trust | None:
     commit = git.commit_of(project.root, ref)
     if commit is None:
         raise Refusal(_why_no_commit(project, ref))
-    data = git.show(project.root, commit, lock.FILE, limits.STORED_BYTES)
-    if data is None:
+    if (data := _committed(project, commit)) is None:
         if git.ask(project.root, "ls-tree", commit, "--", lock.FILE) == b"":
             return None
         show = shlex.join(["git", "show", f"{ref}:./{lock.FILE}"])
         raise Refusal(f"the lock at {ref} is too large, or this clone has yet to fetch it: {show}")
-    parsed = lock.parse(data.replace(b"\r\n", b"\n"), f"{lock.FILE} at {ref}")
+    parsed = lock.parse(data, f"{lock.FILE} at {ref}")
     return _with_approval(project, Trust(parsed, audit=True, commit=commit))
 
 

@@ -157,7 +157,28 @@ def test_each_branch_keeps_its_own_approval(shop):
 
 def test_a_new_branch_accepts_no_lock_that_nobody_approved(shop):
     shop.ship().git("switch", "-qc", "work")
-    assert "frozen elsewhere" in obstacle(shop.write({LOCK: shop.read(LOCK) + "\n"}))
+    assert "frozen elsewhere" in obstacle(shop.write({LOCK: shop.read(LOCK) + "\n"}).commit())
+
+
+def test_a_new_branch_knows_that_its_lock_was_edited_or_removed(shop):
+    shop.ship().git("switch", "-qc", "work")
+    assert "not the lock that you approved" in obstacle(shop.write({LOCK: shop.read(LOCK) + "\n"}))
+    (shop.root / LOCK).unlink()
+    assert shop.check()["verdict"] == "tampered"
+    assert "Put back" in shop.chat("restore") and passes(shop)
+    shop.chat("unfreeze")
+    assert "Nothing is frozen" in shop.check()["error"]
+
+
+def test_a_lock_that_is_a_link_is_refused_and_can_be_restored(shop, clone):
+    for project in (shop.ship(), clone):
+        (project.root / LOCK).rename(project.root / "lock.local")
+        (project.root / LOCK).symlink_to(project.root / "lock.local")
+        assert "is a link" in project.check()["error"]
+    assert "/necro restore" in shop.check()["error"]
+    assert "Put back" in shop.chat("restore") and passes(shop)
+    (clone.root / LOCK).unlink()
+    assert "not valid JSON" in clone.write({LOCK: "{"}).check()["error"]
 
 
 def test_a_branch_without_a_lock_is_told_until_it_is_unfrozen(shop):
@@ -175,7 +196,7 @@ def test_a_worktree_borrows_the_approval_without_the_ignored_files(shop, tmp_pat
     side = type(shop)(tmp_path / "side")
     assert passes(side)
     assert side.edit("tests/test_tax.py", "\n", "\r\n").check()["verdict"] == "tampered"
-    assert "frozen elsewhere" in obstacle(side.write({LOCK: side.read(LOCK) + "\n"}))
+    assert "frozen elsewhere" in obstacle(side.write({LOCK: side.read(LOCK) + "\n"}).commit())
 
 
 def test_an_approval_cannot_be_copied_to_another_folder(shop, tmp_path):
