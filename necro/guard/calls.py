@@ -14,8 +14,6 @@ from .patches import Replace, exact_replace
 from .spelling import word_set
 from .unknown import GiveUp
 
-__all__ = ["Replace", "effects_of", "exact_replace", "may_write"]
-
 _READING_TOOLS = word_set(
     """
     browser_get_images browser_snapshot clarify kanban_list kanban_show project_list read_file
@@ -31,9 +29,12 @@ def effects_of(
 ) -> list[Effect]:
     """The changes that can be told beforehand. What is in doubt is left out."""
     disk = Disk()
-    with suppress(GiveUp, RecursionError):
+    spelt = " ".join(value for value in args.values() if isinstance(value, str))
+    try:
         _follow(tool, args, disk, resolve("/", str(cwd.absolute())), replace)
-    return disk.effects(" ".join(value for value in args.values() if isinstance(value, str)))
+    except (GiveUp, RecursionError):  # a file may have been left half written
+        return [Effect(each.action, each.path) for each in disk.effects(spelt)]
+    return disk.effects(spelt)
 
 
 def may_write(tool: str, args: Mapping[str, object]) -> bool:

@@ -10,6 +10,10 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def lines_with_ends(text: str) -> list[str]:
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
 def unescape(text: str) -> str:
     """Backslash escapes, as printf, echo -e and $'...' read them."""
     return _ESCAPE.sub(_character, text)

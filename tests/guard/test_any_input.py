@@ -72,6 +72,16 @@ def test_answers_for_damaged_calls(guard):
     assert answers == {True, False}
 
 
+@pytest.mark.parametrize("odd", ["\0", "\ud800"])
+def test_passes_over_a_name_that_no_file_can_have(guard, odd):
+    assert guard("terminal", {"command": f"touch test/{odd}; sed -i{odd} 1d README.md"}) is None
+
+
+def test_a_file_that_was_being_written_when_it_gave_up_has_no_known_content(tree):
+    code = "def f(): f(); f()\nwith open('conf.toml', 'w') as out: out.write(f())"
+    assert tree.changes("execute_code", code=code) == {"conf.toml": None}
+
+
 def calls_made(action):
     count = 0
 

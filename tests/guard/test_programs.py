@@ -33,6 +33,8 @@ TEXT = [
     r"printf '%s=%d%%\n' a 1 b 2 > out",
     "head -n 2 conf.toml > a; head -n -1 conf.toml > b",
     "tail -2 conf.toml > c; tail -n +3 conf.toml > d",
+    "rm $(dirname tests/deep)/test_a.py $(realpath app.py)",
+    'test -s empty.txt && rm app.py; [ -z "" ] && rm conf.toml',
     "grep -v opts conf.toml > tmp && mv tmp conf.toml",
     "grep -rl gross . --include='*.py' --exclude-dir=deep | xargs rm",
     "grep -rlwE 'Tru|net' tests app.py | sort -u | xargs -I{} cp {} {}.hit",
@@ -81,6 +83,7 @@ WRAPPERS = [
     "/bin/rm app.py; ./rm conf.toml",
     """bash -ec 'cd tests; rm "$@"' name test_a.py test_b.py; rm -f test_a.py""",
     "sh -n -c 'rm app.py'",
+    """echo '"my notes.txt"' | xargs rm""",
     "printf 'app.py\\nempty.txt\\n' | xargs -n 1 rm",
 ]
 DIFF = """\
@@ -97,6 +100,7 @@ GIT = [
     "git rm --cached app.py; git rm -n conf.toml",
     "git -C tests rm '*.json'",
     "git mv tests checks",
+    "git apply <<'EOF'\ndiff --git a/app.py b/b.py\nrename from app.py\nrename to b.py\nEOF",
     "git grep -l gross -- tests | xargs rm",
     "git ls-files '*.py' | xargs sed -i s/def/fed/",
     'cd tests && rm "$(git rev-parse --show-toplevel)/app.py"',
@@ -116,6 +120,7 @@ OTHERS = [
         "node",
         """node -e "fs.writeFileSync('out', 'x'); fs.rmSync('app.py')" """,
     ),
+    ("node", """node -e "fs.renameSync('app.py', 'a'); fs.copyFileSync('a', 'conf.toml')" """),
     ("node", """node -e "const f = 'app.py'; fs.writeFileSync(f, 'x')" """),
     ("node", """node -e "let f = 'app.py'; f += '.new'; fs.existsSync(f) && fs.rmSync(f)" """),
     ("node", """node -e "console.log(\\"fs.rmSync('app.py')\\") // fs.rmSync('conf.toml')" """),
@@ -165,6 +170,7 @@ def test_sets_the_same_fields(tree, program, command):
         "gawk -i inplace '{print}' app.py",
         "printf '1d\\nw\\nq\\n' | ed -s app.py",
         "vim -es -c '1d' -c wq app.py",
+        "shred app.py",
         "sort -o app.py app.py",
         "uv run --with attrs python -c \"open('app.py', 'w').write(input())\"",
         "npx shx cp $OTHER app.py",
@@ -194,6 +200,10 @@ def test_an_edit_that_matches_nothing_counts_only_for_a_file_named_on_its_own(tr
     assert tree.changes(command="sed -i s/absent/x/ *.py tests/*.py") == {}
     assert tree.changes(command="ls *.py | xargs sed -i s/absent/x/") == {}
     assert tree.changes(command="sed -i s/absent/x/ app.py") == {"app.py": tree.files()["app.py"]}
+
+
+def test_compressing_takes_the_file_away_unless_it_is_kept(tree):
+    assert tree.changes(command="gzip app.py; gzip -k conf.toml") == {"app.py": "removed"}
 
 
 def test_replacing_a_link_does_not_write_through_it(tree):

@@ -109,6 +109,9 @@ def test_agrees_with_bash(tree, command):
         'for f in *.py tests/*.py; do if probe "$f"; then rm "$f"; fi; done',
         'for f in *.py tests/*.py; do probe "$f" || continue; rm "$f"; done',
         "probe | xargs rm",
+        "f=app.py; read f; rm $f",
+        "f=app.py; while probe; do f=other; done; rm $f",
+        "f=app.py; case $(probe) in a) f=other;; esac; rm $f",
     ],
 )
 def test_reports_nothing_in_doubt(tree, command):

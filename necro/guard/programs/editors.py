@@ -3,6 +3,7 @@
 import re
 
 from ..regexes import Regex, Unsupported
+from ..spelling import lines_with_ends
 from ..unknown import UNKNOWN, known
 from .base import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
 from .sed import edit_in_place, expand, split_substitution
@@ -47,7 +48,7 @@ def _substitute(call: Call, found: re.Match[str], text: str, whole: bool) -> str
     regex = Regex(pattern, call.disk.budget, sum(_PERL_FLAGS[flag] for flag in set(flags)))
     if regex.rules_out(text):
         return text
-    records = [text] if whole else re.findall(r"[^\n]*\n|[^\n]+", text)
+    records = [text] if whole else lines_with_ends(text)
     count = 0 if "g" in flags else 1
     return "".join(regex.sub(expand, template, each, count) for each in records)
 
@@ -68,15 +69,6 @@ def _line_editor(call: Call) -> Result:
     return UNSURE
 
 
-def _line_endings(ending: str) -> Program:
-    def program(call: Call) -> Result:
-        given = options(call.args)
-        names = given.operands if given.only("-q -k") else []
-        return edit_in_place(call, names, lambda text: re.sub(r"\r?\n", ending, text), "")
-
-    return program
-
-
 def _sort(call: Call) -> Result:
     given = options(call.args, "-o --output -k -t -S -T")
     if (output := given.value("-o --output")) is not None:
@@ -91,7 +83,5 @@ PROGRAMS: dict[str, Program] = {
     **dict.fromkeys(("awk", "gawk"), _awk),
     **dict.fromkeys(("ed", "ex", "vi", "vim", "nvim"), _line_editor),
     **dict.fromkeys(("perl", "ruby"), _perl),
-    "dos2unix": _line_endings("\n"),
     "sort": _sort,
-    "unix2dos": _line_endings("\r\n"),
 }

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ...tree.kinds import CACHE_FOLDERS
 from .. import folders
 from ..disk import Kind, resolve
-from ..regexes import Regex, Unsupported, from_posix
+from ..regexes import Unsupported
 from ..unknown import UNKNOWN, Truth, known, negate
 from .base import UNSURE, Call, Result
 
@@ -151,9 +151,6 @@ class _Search:
             return lambda entry: folders.matches(fold(entry.name), fold(value))
         if word == "-type":
             return lambda entry: entry.kind.value in value.split(",")
-        if word == "-regex":
-            regex = Regex(f"^(?:{from_posix(value, False)})$", self._call.disk.budget)
-            return lambda entry: regex.search(entry.name)
         return lambda _: None
 
     def _is_empty(self, entry: _Entry) -> bool:

@@ -32,8 +32,6 @@ def _package_manager(call: Call) -> Result:
             _edit_package(inner, [pair.partition("=")[::2] for pair in pairs])
         case ["pkg", "delete", *fields]:
             _edit_package(inner, [(field, _DELETED) for field in fields])
-        case ["set-script", name, command]:
-            _edit_package(inner, [(f"scripts[{name}]", command)])
     return UNSURE
 
 

@@ -65,7 +65,7 @@ def edit_in_place(call: Call, names: list[str], edit: Callable[[str], str], back
                 before = call.disk.read(path)
                 call.disk.write(path, _attempt(edit, before))
                 if backup:
-                    call.disk.write(path + backup, before)
+                    call.disk.write(call.path(path + backup), before)
     return DONE
 
 

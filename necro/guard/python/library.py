@@ -1,13 +1,13 @@
 """What the functions of open, pathlib, os, shutil, subprocess and hermes_tools do to files."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
 from .. import folders, patches
 from ..disk import Kind
 from ..programs.base import Call
+from ..spelling import lines_with_ends
 from ..unknown import UNKNOWN, known
 from . import pure
 from .values import Method, OpenFile, Value, as_name, as_text, spoil
@@ -73,7 +73,7 @@ class Library:
 
     def lines(self, text: str) -> Value:
         self.disk.budget.spend(text.count("\n") / 10)
-        return re.findall(r"[^\n]*\n|[^\n]+", text) if known(text) else UNKNOWN
+        return lines_with_ends(text) if known(text) else UNKNOWN
 
     def read_text(self, file: Value) -> str:
         return self.disk.read(self.path(file)).replace("\r\n", "\n")

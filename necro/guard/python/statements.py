@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from ..jumps import Break, Continue, Exit, Jump, Return
 from ..programs.base import Call
 from ..unknown import DEPTH, UNKNOWN, GiveUp
 from .expressions import Evaluator
@@ -13,22 +14,6 @@ from .values import Defined, Imported, OpenFile, Value, spoil
 SOURCE_CHARS = 256_000
 _CHARS_PER_STEP = 10  # parsing costs far more than copying
 _EXITS = ("exit", "quit", "sys.exit", "os._exit")
-
-
-class _Jump(Exception): ...
-
-
-class _Continue(_Jump): ...
-
-
-class _Break(_Jump): ...
-
-
-class _Return(_Jump): ...
-
-
-class _Stop(_Jump):
-    """An exit, or an exception raised."""
 
 
 def follow(source: str, call: Call) -> None:
@@ -41,7 +26,7 @@ def follow(source: str, call: Call) -> None:
     except (SyntaxError, ValueError, MemoryError):  # MemoryError is the parser's "too deep"
         return
     interpreter = _Interpreter(call)
-    with suppress(_Jump):
+    with suppress(Jump):
         interpreter.block(tree.body)
     interpreter.library.finish()
 
@@ -94,7 +79,7 @@ class _Interpreter(Evaluator):
                 was_unsure = self.library.unsure
                 try:
                     self.block(function.node.body)
-                except _Return as returned:
+                except Return as returned:
                     return returned.args[0] if self.library.unsure == was_unsure else UNKNOWN
             return UNKNOWN
         finally:
@@ -122,7 +107,7 @@ class _Interpreter(Evaluator):
             case ast.Expr(ast.Call(ast.Name() | ast.Attribute(ast.Name()) as callee)) if (
                 isinstance(named := self.value(callee), Imported) and named.name in _EXITS
             ):
-                raise _Stop
+                raise Exit
             case ast.Expr(value):
                 self.value(value)
             case ast.Assign(targets, value):
@@ -175,16 +160,16 @@ class _Interpreter(Evaluator):
             case ast.With():
                 self._with(node)
             case ast.Try(body, _, otherwise, final):
-                with suppress(_Stop):
+                with suppress(Exit):
                     self.block(body + otherwise)
                 self.block(final)
             case ast.Match(_, cases):
                 for case in cases:
                     self._perhaps(case.body)
             case ast.Return(value):
-                raise _Return(self.value(value))
+                raise Return(self.value(value))
             case ast.Continue() | ast.Break() | ast.Raise():
-                raise {ast.Continue: _Continue, ast.Break: _Break, ast.Raise: _Stop}[type(node)]
+                raise {ast.Continue: Continue, ast.Break: Break, ast.Raise: Exit}[type(node)]
 
     def _with(self, node: ast.With) -> None:
         before = self.library.call
@@ -208,9 +193,9 @@ class _Interpreter(Evaluator):
             for item in items:
                 self.assign(node.target, item)
                 try:
-                    with self._stretch(), suppress(_Continue):
+                    with self._stretch(), suppress(Continue):
                         self.block(node.body)
-                except _Break:
+                except Break:
                     return
         self.assign(node.target, UNKNOWN)  # the loop may have ended early
         self.block(node.orelse)
@@ -222,8 +207,8 @@ class _Interpreter(Evaluator):
             self.library.unsure = True
             try:
                 self.block(statements)
-            except _Jump as jump:
-                jumped = not isinstance(jump, _Stop)
+            except Jump as jump:
+                jumped = not isinstance(jump, Exit)
         self.library.unsure |= jumped
 
     @contextmanager

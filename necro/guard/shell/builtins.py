@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from ..disk import Kind, resolve
+from ..jumps import Break, Continue, Exit, Return
 from ..programs.base import DONE, UNSURE, Result
 from ..unknown import UNKNOWN, known
 from .syntax import Script, Simple, Word, literal
@@ -12,24 +13,6 @@ if TYPE_CHECKING:
     from .run import Shell
 
 _STACK = "folder stack"  # kept with the variables, under a name that no variable can have
-
-
-class Jump(Exception):
-    """Leaves a loop, a function or the shell."""
-
-
-class Continue(Jump): ...
-
-
-class Break(Jump): ...
-
-
-class Return(Jump): ...
-
-
-class Exit(Jump): ...
-
-
 _JUMPS = {"continue": Continue, "break": Break, "return": Return, "exit": Exit}
 
 

@@ -6,11 +6,11 @@ from contextlib import contextmanager, suppress
 
 from .. import folders
 from ..disk import Disk
+from ..jumps import Break, Continue, Exit, Jump, Return
 from ..programs import table
 from ..programs.base import DONE, UNSURE, Call, Result
 from ..unknown import DEPTH, UNKNOWN, GiveUp, Truth, known, negate
 from . import builtins, redirects
-from .builtins import Exit, Jump
 from .parser import parse
 from .syntax import Action, Array, Case, Command, For, Group, If, Script, Simple, While, literal
 from .words import Expander
@@ -186,7 +186,7 @@ class Shell(Expander):
         before = self.variables.get("@", [])
         self.set_arguments(arguments)
         result = UNSURE
-        with self._deeper(), suppress(builtins.Return):
+        with self._deeper(), suppress(Return):
             result = self._command(body, wanted)
         self.set_arguments(before)
         return result
@@ -215,9 +215,9 @@ class Shell(Expander):
                 self.variables |= variables
                 try:
                     results.append(self._script(body, wanted))
-                except builtins.Continue:
+                except Continue:
                     results.append(UNSURE)
-                except builtins.Break:
+                except Break:
                     return UNSURE
         return _joined(results)
 

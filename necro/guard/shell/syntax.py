@@ -88,9 +88,7 @@ class Command(NamedTuple):
 
 class Pipeline(NamedTuple):
     commands: list[Command]
-    needs: bool | None = (
-        None  # the outcome before it that lets it run: True after &&, False after ||
-    )
+    needs: bool | None = None  # True after &&, False after ||
     negated: bool = False
 
 
