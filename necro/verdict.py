@@ -16,7 +16,7 @@ With `exit-code` evidence there is no report, so only 1, 7 and the exit code cou
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from .lock import Frozen, Scope
@@ -54,7 +54,7 @@ def findings(frozen: Frozen, observed: Observed) -> list[Finding]:
         found += every_test_ran(frozen, observed)
         found += nothing_newly_skipped(frozen, observed)
         # A run that stops at its first failure never reaches the test that must fail.
-        found += () if found else must_fail_test_failed(observed.run)
+        found += () if found else must_fail_test_failed(frozen, observed.run)
     return [*found, *project_held_still(frozen.scope, observed)]
 
 
@@ -111,11 +111,12 @@ def nothing_newly_skipped(frozen: Frozen, observed: Observed) -> Iterator[Findin
             yield Finding(Fault.SKIPPED, label, case.summary, test=case.test)
 
 
-def must_fail_test_failed(run: Run) -> Iterator[Finding]:
-    """Rule 5."""
+def must_fail_test_failed(frozen: Frozen, run: Run) -> Iterator[Finding]:
+    """Rule 5. A frozen file may define its assertions as it likes."""
     for name, report in run.reports.items():
-        if report.must_fail_failed is False:
-            yield Finding(Fault.DISARMED, name)
+        culprits = [file for file in report.disarmed_by if file not in frozen.held.whole]
+        if culprits or report.must_fail_failed is False:
+            yield Finding(Fault.DISARMED, name, ", ".join(culprits))
 
 
 def code_is_this_folders(observed: Observed) -> Iterator[Finding]:
@@ -168,7 +169,7 @@ def new_tests_pass(frozen: Frozen, run: Run, budget: float) -> Iterator[Finding]
         for name, report in run.reports.items():
             if not report.finished:
                 yield Finding(Fault.UNFINISHED, name, str(run.ended.code))
-        yield from must_fail_test_failed(run) if run.cases else ()
+        yield from must_fail_test_failed(frozen, run) if run.cases else ()
 
 
 def counts(frozen: Frozen, run: Run, *, new: int = 0) -> Counts:
@@ -176,6 +177,14 @@ def counts(frozen: Frozen, run: Run, *, new: int = 0) -> Counts:
     expected = sum(frozen.seen.tests.values()) - sum(frozen.seen.excused.values())
     total = max(passed + failed, expected)
     return Counts(passed, failed, run.count(*EXCUSED), frozen.seen.waived, new, total)
+
+
+def subtests_in(cases: Iterable[Case]) -> dict[str, int]:
+    found: Counter[str] = Counter()
+    for case in cases:
+        if case.subtests:
+            found[case.test] += case.subtests
+    return dict(found)
 
 
 def _reported_to_the_end(frozen: Frozen, run: Run) -> bool:

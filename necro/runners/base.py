@@ -29,6 +29,7 @@ class Case:
     detail: str = ""  # the useful end of a failure's output
     declared_in: str = ""  # for a skip or expected failure: the file that declares it, if known
     doctest: bool = False
+    subtests: int = 0  # those that the runner counts as part of this case
 
     @property
     def test(self) -> str:
@@ -56,6 +57,7 @@ class Report:
     cases: tuple[Case, ...] = ()
     unloaded: tuple[Unloaded, ...] = ()
     must_fail_failed: bool | None = None  # None where the runner adds no such test
+    disarmed_by: tuple[str, ...] = ()  # project files with an assertion that passes when wrong
     left_out: int = 0  # cases that Job.leave_out removed
     settings_loaded: tuple[str, ...] = ()  # project files that the runner loaded by itself
     foreign_code: Mapping[str, str] = field(default_factory=dict)  # our file -> the one that ran

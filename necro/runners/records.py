@@ -5,10 +5,11 @@ absent is empty, and a line that is not understood is passed over.
 
     {"kind": "start", "runtime": "node 20"}
     {"kind": "case", "file": ..., "name": ..., "outcome": "passed", "params": ..., "summary": ...,
-     "detail": ..., "declared_in": ..., "doctest": false, "key": ...}
+     "detail": ..., "declared_in": ..., "doctest": false, "subtests": 0, "key": ...}
     {"kind": "unloaded", "file": ..., "summary": ..., "detail": ...}
     {"kind": "left_out", "count": 3}
     {"kind": "must_fail", "failed": true}
+    {"kind": "disarmed_by", "file": ...}
     {"kind": "settings", "file": ...}
     {"kind": "foreign", "file": ..., "ran": "/absolute/path"}
     {"kind": "end"}
@@ -85,6 +86,7 @@ class _Tally:
     unloaded: dict[str, Unloaded] = field(default_factory=dict)
     left_out: int = 0
     must_fail: set[bool] = field(default_factory=set)
+    disarmed_by: set[str] = field(default_factory=set)
     settings: set[str] = field(default_factory=set)
     foreign: dict[str, str] = field(default_factory=dict)
 
@@ -127,10 +129,11 @@ class _Tally:
             case "unloaded":
                 self.unloaded.setdefault(file, Unloaded(file, _summary(record), _detail(record)))
             case "left_out":
-                count = record.get("count")
-                self.left_out += max(count, 0) if isinstance(count, int) else 0
+                self.left_out += _number(record, "count")
             case "must_fail":
                 self.must_fail.add(record.get("failed") is True)
+            case "disarmed_by":
+                self.disarmed_by.add(file)
             case "settings" if file:
                 self.settings.add(file)
             case "foreign" if file:
@@ -150,6 +153,7 @@ class _Tally:
             cases=tuple(self.cases),
             unloaded=tuple(self.unloaded.values()),
             must_fail_failed=self.must_fail == {True} if adds_must_fail else None,
+            disarmed_by=tuple(sorted(self.disarmed_by)),
             left_out=self.left_out,
             settings_loaded=tuple(sorted(self.settings)),
             foreign_code=self.foreign,
@@ -167,12 +171,18 @@ def _case(record: _Record) -> Case:
         detail=_detail(record),
         declared_in=_text(record, "declared_in"),
         doctest=record.get("doctest") is True,
+        subtests=_number(record, "subtests"),
     )
 
 
 def _text(record: _Record, key: str) -> str:
     value = record.get(key)
     return value if isinstance(value, str) else ""
+
+
+def _number(record: _Record, key: str) -> int:
+    value = record.get(key)
+    return max(value, 0) if isinstance(value, int) else 0
 
 
 def _summary(record: _Record) -> str:

@@ -11,6 +11,7 @@ from json import JSONEncoder
 from . import runner_files
 from .job import PROBE, STANDARD_LIBRARY, Job, is_installed
 
+NEVER_RAN = "it was loaded and never run"
 _FLUSH_SECONDS = 0.1
 _SUMMARY_CHARS = 300
 _encode = JSONEncoder(check_circular=False).encode
@@ -60,6 +61,11 @@ class Journal:
         if file and file not in self._settings:
             self._settings.add(file)
             self.write("settings", file=file)
+
+    def must_fail(self, failed: bool, disarming_files: set[str]) -> None:
+        self.write("must_fail", failed=failed)
+        for file in sorted(disarming_files):
+            self.write("disarmed_by", file=file)
 
     def end(self) -> None:
         with suppress(OSError):

@@ -7,9 +7,14 @@ import unittest
 from os import urandom
 from types import FunctionType
 
+from .job import is_library
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
     from typing import Any, Callable
+
+    from .job import Job
 
 # Past the end of any test file, so that coverage credits no real line.
 FAR_LINE = 100_000
@@ -60,6 +65,21 @@ _WRONG_OF_A_MOCK_CALLED_TWICE: dict[str, tuple[Any, ...]] = {
     "assert_any_call": (2,),
     "assert_has_calls": ([("", (2,), {})],),
 }
+# Functions that raise, or answer False, when given 1.0 and 2.0.
+_COMPARISONS = {
+    "math": ["isclose"],
+    "numpy": ["allclose", "array_equal", "isclose"],
+}
+_ASSERTIONS = {
+    "numpy.testing": [
+        *("assert_allclose", "assert_almost_equal", "assert_equal"),
+        *("assert_array_almost_equal", "assert_array_equal"),
+    ],
+    "pandas.testing": ["assert_frame_equal", "assert_index_equal", "assert_series_equal"],
+    "torch.testing": ["assert_close"],
+}
+_BEHIND_ASSERTIONS = ("_baseAssertEqual", "_getAssertEqualityFunc")
+_TestCase = unittest.TestCase
 
 
 def unguessable(prefix: str) -> str:
@@ -104,7 +124,76 @@ def assertions_hold(path: str, case: unittest.TestCase) -> bool:
         wrong.append((lambda: _within(case.assertLogs(unguessable(""))),))
     if not sys.flags.optimize:
         wrong.append((_plain_assert,))
-    return all(fails(*call) for call in wrong + _wrong_with_mocks() + _wrong_with_pytest())
+    wrong += [(_run_a_failing_test, base) for base in _other_bases()]
+    wrong += [*_wrong_with_mocks(), *_wrong_with_pytest(), *_wrong_with_libraries()]
+    return all(fails(*call) for call in wrong)
+
+
+def _other_bases() -> list[Any]:
+    bases = [] if unittest.TestCase is _TestCase else [unittest.TestCase]
+    asynchronous = vars(unittest).get("IsolatedAsyncioTestCase")
+    return [*bases, asynchronous] if asynchronous and asynchronous.__subclasses__() else bases
+
+
+def _run_a_failing_test(base: Any) -> None:
+    name = unguessable("test_")
+    cls = type(unguessable("Test"), (base,), {})
+    setattr(cls, name, lambda self: self.assertEqual(12, 13))
+    result = unittest.TestResult()
+    cls(name).run(result)
+    _require(result.wasSuccessful)
+
+
+def _require(holds: Callable[..., object], *args: object) -> None:
+    if not holds(*args):
+        raise AssertionError
+
+
+def _wrong_with_libraries() -> Iterator[tuple[Any, ...]]:
+    for table, before in ((_COMPARISONS, [_require]), (_ASSERTIONS, [])):
+        for module, names in table.items():
+            library = sys.modules.get(module)
+            # A suite may put a mock in the place of a library that it does not install.
+            if _is_real(library):
+                yield from ((*before, getattr(library, name, None), 1.0, 2.0) for name in names)
+    doctest = sys.modules.get("doctest")
+    if doctest is not None:
+        yield (lambda: _require(doctest.OutputChecker().check_output, "1\n", "2\n", 0),)
+
+
+def _is_real(module: object) -> bool:
+    origin = getattr(vars(module).get("__spec__"), "origin", "") if module else ""
+    return isinstance(origin, str) and (origin == "built-in" or is_library(origin))
+
+
+def disarming_files(job: Job, classes: Iterable[type]) -> set[str]:
+    """The project's files that gave one of these classes an assertion that passes when wrong."""
+    found: set[str] = set()
+    for cls in classes:
+        files = _assertions_from_the_project(job, cls)
+        if files:
+            behind = {files[name] for name in _BEHIND_ASSERTIONS if name in files}
+            for name, calls in _WRONG.items():
+                blamed = {files[name]} if name in files else behind
+                if blamed and not all(_fails(_assert_by, cls, name, args) for args in calls):
+                    found |= blamed
+    return found
+
+
+def _assert_by(cls: type[unittest.TestCase], name: str, args: tuple[Any, ...]) -> None:
+    case = object.__new__(cls)
+    _TestCase.__init__(case)
+    getattr(case, name)(*args)
+
+
+def _assertions_from_the_project(job: Job, cls: type) -> dict[str, str]:
+    files = {}
+    for base in cls.__mro__[::-1] if issubclass(cls, _TestCase) else ():
+        names = () if base is _TestCase else (*_WRONG, *_BEHIND_ASSERTIONS)
+        for name in vars(base).keys() & names:
+            code = getattr(getattr(base, name), "__code__", None)
+            files[name] = job.project_file(code.co_filename) if code else ""
+    return {name: file for name, file in files.items() if file}
 
 
 def _wrong_with_mocks() -> list[tuple[Any, ...]]:
@@ -125,9 +214,7 @@ def _wrong_with_pytest() -> list[tuple[Any, ...]]:
         return []
 
     def approximately(left: object, right: object) -> None:
-        if left == pytest.approx(right):
-            return
-        raise AssertionError
+        _require(lambda: left == pytest.approx(right))
 
     return [
         (pytest.fail, "wrong"),

@@ -10,9 +10,9 @@ from typing import Any
 import pytest
 from _pytest.mark.structures import Mark
 
-from . import origins
+from . import origins, stand_ins
 from .job import Job
-from .journal import Journal
+from .journal import NEVER_RAN, Journal
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _MARKERS = {"skipped": ("skip", "skipif"), "xfailed": ("xfail",), "xpassed": ("xfail",)}
@@ -51,7 +51,7 @@ class _Attempt:
     def __init__(self) -> None:
         self.fields: dict[str, Any] = {}
         self.calls = 0
-        self.skipped_subtests = 0
+        self.watch: stand_ins.Watch | None = None
 
 
 class Cases:
@@ -60,7 +60,7 @@ class Cases:
         self._journal = journal
         self._attempts: dict[int, _Attempt] = {}
         self.last_item: Any = None
-        self.ran_unittest = False
+        self.unittest_classes: set[type] = set()
         self.hidden: dict[int, list[tuple[str, str]]] | None = None  # phases of must-fail items
 
     def take(self, item: Any, when: str, excinfo: Any, report: Any) -> None:
@@ -70,22 +70,34 @@ class Cases:
             self.hidden.setdefault(id(item), []).append((when, outcome))
             return
         if when == "setup":
-            self._attempts[id(item)] = _Attempt()
-            self.last_item = item
-            self.ran_unittest = self.ran_unittest or _is_unittest(item)
+            self._begin(item, outcome)
         attempt = self._attempts.setdefault(id(item), _Attempt())
         attempt.calls += when == "call"
         if when == "call" and outcome in _MARKERS and _in_subtest():
-            attempt.skipped_subtests += 1
             fields = self._describe(item, outcome, error, report)
             self._write(item, fields, f" (subtest {attempt.calls})")
         elif (when == "call" or outcome != "passed") and _outweighs(outcome, attempt):
             attempt.fields = self._describe(item, outcome, error, report)
+        idle = when != "setup" and attempt.watch and attempt.watch.end(self._job)
+        if idle and outcome == "passed" and _outweighs("skipped", attempt):
+            attempt.fields = {"outcome": "skipped", "summary": idle}
         if when == "teardown" or outcome == "failed":
             self._write(item, {**attempt.fields, "subtests": max(attempt.calls - 1, 0)})
         if when == "teardown":
             del self._attempts[id(item)]
             origins.raised.clear()
+
+    def skip_unreached(self, item: Any) -> None:
+        self._write(item, {"outcome": "skipped", "summary": NEVER_RAN})
+
+    def _begin(self, item: Any, outcome: str) -> None:
+        attempt = self._attempts[id(item)] = _Attempt()
+        self.last_item = item
+        if outcome == "passed" and isinstance(item, pytest.Function):
+            holder = getattr(item.parent, "obj", None)
+            attempt.watch = stand_ins.watch(holder, item.name.partition("[")[0], item.obj)
+            if _is_unittest(item) and isinstance(holder, type):
+                self.unittest_classes.add(holder)
 
     def _write(self, item: Any, fields: dict[str, Any], subtest: str = "") -> None:
         if "outcome" not in fields:

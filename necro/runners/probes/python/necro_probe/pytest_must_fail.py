@@ -99,7 +99,7 @@ def _items(session: Any, cases: Cases, cls: Any) -> list[Any]:
     parent = _module_node(session, path, real.nodeid.partition("::")[0] if real else "test_all.py")
     parent._obj = module
     items = [_item(pytest.Function, parent, name) for name in names]
-    if cases.ran_unittest and issubclass(cls, unittest.TestCase):
+    if cases.unittest_classes and issubclass(cls, unittest.TestCase):
         setattr(module, cls.__name__, cls)
         holder = pytest_unittest.UnitTestCase.from_parent(parent, name=cls.__name__)
         methods = must_fail.fill(cls, path, module.__name__)

@@ -37,6 +37,7 @@ class Probe:
         self._cases = Cases(job, self._journal)
         self._must_fail_class = must_fail.new_class()
         self._left_out_files: set[str] = set()
+        self._unreached: dict[str, Any] = {}
         self._cut_short = False
         self._over = False
         ownership.take("pytest")
@@ -164,6 +165,14 @@ class Probe:
         if not outcome.excinfo:
             self._cases.take(item, call.when, raised or call.excinfo, outcome.get_result())
 
+    @pytest.hookimpl(trylast=True)
+    def pytest_collection_finish(self, session: Any) -> None:
+        if not hasattr(self._config, "workerinput"):  # an xdist worker runs only its share
+            self._unreached = {item.nodeid: item for item in session.items}
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        self._unreached.pop(report.nodeid, None)
+
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         # pytest also interrupts itself, for a collection error or for -x under xdist.
         self._cut_short = excinfo.type.__name__ != "Interrupted"
@@ -177,9 +186,15 @@ class Probe:
             session.exitstatus = 0  # the command may go on to start pytest again
         if self._cut_short:
             return
+        # A run may stop at a failure. Otherwise every test that was collected should have run.
+        stopped = session.shouldfail or session.shouldstop
+        if not (stopped if self._job.thorough else session.testsfailed):
+            for item in self._unreached.values():
+                self._cases.skip_unreached(item)
         if not self._config.pluginmanager.has_plugin("dsession"):
             failed = must_fail_fails(session, self._cases, self._must_fail_class)
-            self._journal.write("must_fail", failed=failed)
+            disarming = must_fail.disarming_files(self._job, self._cases.unittest_classes)
+            self._journal.must_fail(failed, disarming)
         self._journal.end()
 
 

@@ -7,7 +7,8 @@ import traceback
 import unittest
 from contextlib import contextmanager
 
-from . import origins
+from . import origins, stand_ins
+from .journal import NEVER_RAN
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ _FILE = "_necro_file"
 _SKIPPED_BY = "_necro_skipped_by"
 _EVENTS = (
     *("addSuccess", "addFailure", "addError", "addSkip", "addSubTest"),
-    *("addExpectedFailure", "addUnexpectedSuccess", "stopTest"),
+    *("addExpectedFailure", "addUnexpectedSuccess", "startTest", "stopTest"),
 )
 
 
@@ -101,15 +102,21 @@ class Cases:
         self._open: dict[int, dict[str, Any]] = {}
         self._last: dict[str, Any] = {}
         self._count = 0
-        self._members: dict[type, list[tuple[str, str]]] = {}
+        self._reached: set[tuple[str, str]] = set()
+        self._watch: stand_ins.Watch | None = None
+        self.members: dict[type, list[tuple[str, str]]] = {}
         self.failed = 0
         self.last_real: tuple[str, str] | None = None  # a test's file and module
         for test in leaves(suite):
-            self._members.setdefault(type(test), []).append(identify(job, test))
-        for cls, members in self._members.items():
+            self.members.setdefault(type(test), []).append(identify(job, test))
+        for cls, members in self.members.items():
             if cls.__module__ not in ("unittest.loader", "unittest.case", "doctest"):
                 self.last_real = members[0][0], cls.__module__
         origins.raised.clear()
+
+    def startTest(self, test: Any) -> None:
+        name = getattr(test, "_testMethodName", "")
+        self._watch = stand_ins.watch(type(test), name, getattr(test, name, None))
 
     def addSuccess(self, test: Any, *rest: object) -> None:
         self._record(test).setdefault("outcome", "passed")
@@ -147,10 +154,20 @@ class Cases:
 
     def stopTest(self, test: Any) -> None:
         record = self._open.pop(id(test), None)
+        idle = self._watch and self._watch.end(self._job)
         if record is not None and "outcome" in record:
+            if idle and record["outcome"] == "passed":
+                record.update(outcome="skipped", summary=idle)
             self._last = record
             self._write(record)
         origins.raised.clear()
+
+    def skip_unreached(self) -> None:
+        for cls, members in self.members.items():
+            for member in members:
+                if member not in self._reached and issubclass(cls, unittest.TestCase):
+                    record = self._new_record(*member)
+                    self._write({**record, "outcome": "skipped", "summary": NEVER_RAN})
 
     def close(self) -> None:
         for record in self._open.values():
@@ -161,6 +178,7 @@ class Cases:
 
     def _new_record(self, file: str, name: str) -> dict[str, Any]:
         self._count += 1
+        self._reached.add((file, name))
         return {"kind": "case", "key": str(self._count), "file": file, "name": name}
 
     def _record(self, test: Any) -> dict[str, Any]:
@@ -188,7 +206,7 @@ class Cases:
             return [self._last]
         struck = [
             self._new_record(*member)
-            for cls, members in self._members.items()
+            for cls, members in self.members.items()
             if owner in (cls.__module__, f"{cls.__module__}.{cls.__qualname__}")
             for member in members
         ]

@@ -29,6 +29,7 @@ class _Run:
         self.left_out = 0
         self._must_fail_class = must_fail.new_class()
         self._last_real = "test_all.py", "test_all"
+        self._classes: list[type] = []
 
     def watch(self, suite: Any, result: Any, run: Callable[[], Any]) -> Any:
         if self.job.selects:
@@ -38,12 +39,16 @@ class _Run:
             result.failfast = suite.failfast = False
         cases = Cases(self.job, self.journal, suite)
         self._last_real = cases.last_real or self._last_real
+        self._classes = list(cases.members)
         self._check_django_workers()
         try:
             with listening(result, cases):
                 outcome = run()
         finally:
             cases.close()
+        # A run may stop at a failure. Otherwise every test that was loaded should have run.
+        if not (getattr(result, "shouldStop", False) if self.job.thorough else cases.failed):
+            cases.skip_unreached()
         self._check()
         self.journal.end()
         return outcome
@@ -76,7 +81,8 @@ class _Run:
         with listening(result, cases):
             suite(result)
         cases.close()
-        self.journal.write("must_fail", failed=cases.failed == len(names))
+        disarming = must_fail.disarming_files(self.job, self._classes)
+        self.journal.must_fail(cases.failed == len(names), disarming)
 
     def _check_django_workers(self) -> None:
         """With --parallel, outcomes are replayed here, but the tests run in forked workers."""
