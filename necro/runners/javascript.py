@@ -54,8 +54,15 @@ class JavaScriptRunner:
         return replace(
             report,
             must_fail_failed=False if disarmed else None,
+            settings_loaded=(*report.settings_loaded, *self._snapshots(report)),
             foreign_code=dict(_linked_elsewhere(self._job)),
         )
+
+    def _snapshots(self, report: Report) -> list[str]:
+        """A test's snapshot is its expected value, so allow_new must not admit a frozen test's."""
+        files = map(PurePosixPath, {case.file for case in report.cases if case.file})
+        beside = (str(file.parent / "__snapshots__" / f"{file.name}.snap") for file in files)
+        return sorted(path for path in beside if path in self._job.digests)
 
     def _orders(self, launch: Launch) -> dict[str, object]:
         return {

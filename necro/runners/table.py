@@ -8,6 +8,7 @@ from .junit import JUnit
 from .mocha import Mocha
 from .node_test import NodeTest
 from .pytest import Pytest
+from .tape import Tape
 from .unittest import Unittest
 from .vitest import Vitest
 
@@ -18,6 +19,7 @@ RUNNERS: tuple[type[Runner], ...] = (
     Jest,
     Vitest,
     Mocha,
+    Tape,
     Go,
     Cargo,
     JUnit,

@@ -9,9 +9,42 @@ const ASSERT = {
   deepStrictEqual: [1, 2],
   notEqual: [1, 1],
   notStrictEqual: [1, 1],
+  notDeepEqual: [1, 1],
+  notDeepStrictEqual: [1, 1],
   match: ["a", /b/],
+  doesNotMatch: ["a", /a/],
   throws: [() => {}],
+  ifError: [1],
+  fail: [],
 };
+// The value, then the matcher's arguments.
+const MATCHERS = {
+  toBe: [1, 2],
+  toEqual: [1, 2],
+  toStrictEqual: [1, 2],
+  toBeCloseTo: [1, 2],
+  toBeGreaterThan: [1, 2],
+  toBeGreaterThanOrEqual: [1, 2],
+  toBeLessThan: [2, 1],
+  toBeLessThanOrEqual: [2, 1],
+  toBeTruthy: [false],
+  toBeFalsy: [true],
+  toBeNull: [1],
+  toBeDefined: [undefined],
+  toBeUndefined: [1],
+  toBeInstanceOf: [{}, Array],
+  toContain: [[1], 2],
+  toContainEqual: [[1], 2],
+  toHaveLength: [[1], 2],
+  toHaveProperty: [{}, "a"],
+  toMatch: ["a", /b/],
+  toMatchObject: [{ a: 1 }, { a: 2 }],
+  toThrow: [() => {}],
+  toHaveBeenCalled: [() => {}],
+  toHaveBeenCalledTimes: [() => {}, 1],
+  toHaveBeenCalledWith: [() => {}, 1],
+};
+const TAPE = { ok: [false], notOk: [true], equal: [1, 2], deepEqual: [1, 2], throws: [() => {}] };
 
 function passes(assertion) {
   try {
@@ -30,9 +63,10 @@ function assertIsDisarmed() {
 }
 
 function expectIsDisarmed(expect) {
-  const matchers = ["toBe", "toEqual", "toStrictEqual"];
   return (
-    matchers.some((name) => passes(() => expect(1)[name](2))) || passes(() => expect(1).to.equal(2))
+    Object.entries(MATCHERS).some(([name, [value, ...given]]) =>
+      passes(() => expect(value)[name](...given)),
+    ) || passes(() => expect(1).to.equal(2))
   );
 }
 
@@ -40,7 +74,51 @@ function chaiIsDisarmed() {
   const loaded = Object.keys(require.cache).filter((file) =>
     file.endsWith("/node_modules/chai/index.js"),
   );
-  return loaded.some((file) => passes(() => require.cache[file].exports.expect(1).to.equal(2)));
+  return loaded.some((file) => {
+    const { assert, expect } = require.cache[file].exports;
+    return [
+      () => expect(1).to.equal(2),
+      () => expect(1).to.eql(2),
+      () => expect(false).to.be.true,
+      () => assert.strictEqual(1, 2),
+    ].some(passes);
+  });
 }
 
-module.exports = { assertIsDisarmed, chaiIsDisarmed, expectIsDisarmed };
+// Whether a test that throws would get past mocha without being reported as failed.
+function mochaIsDisarmed({ Runner, Suite, Test }) {
+  return passes(() => {
+    const suite = new Suite("must fail", {});
+    const test = new Test("must fail", () => require("node:assert").strictEqual(1, 2));
+    Object.assign(test, { parent: suite, ctx: suite.ctx });
+    const runner = new Runner(suite);
+    let [ended, reported] = [false, false];
+    runner.on("fail", () => (reported = true));
+    test.run((error) => {
+      ended = true;
+      if (error) runner.fail(test, error);
+    });
+    // A wrapper may finish the test later, when nobody can tell.
+    if (reported || !ended) throw new Error("it failed, as it must");
+  });
+}
+
+function tapeIsDisarmed(Test) {
+  return Object.entries(TAPE).some(([name, values]) =>
+    passes(() => {
+      const test = new Test("must fail");
+      test.on("result", ({ ok }) => {
+        if (!ok) throw new Error("it failed, as it must");
+      });
+      test[name](...values);
+    }),
+  );
+}
+
+module.exports = {
+  assertIsDisarmed,
+  chaiIsDisarmed,
+  expectIsDisarmed,
+  mochaIsDisarmed,
+  tapeIsDisarmed,
+};

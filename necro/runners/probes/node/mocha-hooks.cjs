@@ -3,7 +3,7 @@
 
 const path = require("path");
 const { types } = require("util");
-const { assertIsDisarmed, chaiIsDisarmed } = require("./assertions.cjs");
+const { assertIsDisarmed, chaiIsDisarmed, mochaIsDisarmed } = require("./assertions.cjs");
 const { Session, holdsTests, insideRunner, isMochaWorker } = require("./session.cjs");
 const { declaredBy, here } = require("./skips.cjs");
 
@@ -12,6 +12,7 @@ const adapted = new WeakSet();
 const traces = new WeakMap(); // suite or test -> where it was declared
 const unreported = new WeakSet(); // tests that are left out, or that stand for a file
 const runs = new WeakMap(); // root suite -> Run
+const interfaces = new WeakMap(); // Mocha -> the name of its interface, such as "tdd"
 let ours = isMochaWorker();
 let open = false;
 let running = false;
@@ -78,14 +79,16 @@ class Run {
     return tests.filter((test) => !this.keys.has(test) && (!this.grep || this.grep(test)));
   }
 
-  follow(runner, hadOnly) {
+  follow(runner, Mocha) {
     this.grep = (test) => test.fullTitle().search(runner._grep) >= 0 !== Boolean(runner._invert);
     runner.on("pass", (test) => this.record(test, "passed"));
     runner.on("pending", (test) => this.skip(test));
     runner.on("fail", (runnable, error) => this.fail(runnable, error));
     runner.prependListener("end", () => {
-      if (hadOnly) this.unreached(this.tests).forEach((test) => this.record(test, "skipped"));
-      if (assertIsDisarmed() || chaiIsDisarmed()) session.disarmed();
+      // A run may stop at a failure. Otherwise an `only`, or an abort, passed over these.
+      if (session.thorough ? !runner._abort : !this.failed.size)
+        this.unreached(this.tests).forEach((test) => this.record(test, "skipped"));
+      if (assertIsDisarmed() || chaiIsDisarmed() || mochaIsDisarmed(Mocha)) session.disarmed();
     });
   }
 }
@@ -112,7 +115,7 @@ function standIn(Mocha, mocha, file, error) {
   [suite.suites, suite.tests] = [suite.suites.filter(others), suite.tests.filter(others)];
   runOf(mocha).tests = runOf(mocha).tests.filter(others);
   // A throw inside describe() leaves the interface inside that suite.
-  mocha.ui(mocha.options.ui);
+  mocha.ui(interfaces.get(mocha));
   const test = new Mocha.Test(`loading ${path.relative("", file)}`, () => Promise.reject(error));
   unreported.add(Object.assign(test, { file }));
   suite.addTest(test);
@@ -151,8 +154,7 @@ function adaptDeclarations({ Suite, Runnable }) {
   });
 }
 
-function adaptMocha(Mocha) {
-  adaptDeclarations(Mocha);
+function adaptLoading(Mocha) {
   replace(Mocha.prototype, "loadFilesAsync", async (mocha, proceed) => {
     if (!begin()) return proceed();
     runOf(mocha);
@@ -163,20 +165,56 @@ function adaptMocha(Mocha) {
     }
     mocha.files = files;
   });
-  replace(Mocha.prototype, "run", (mocha, proceed) => {
-    if (!begin()) return proceed();
-    const run = runOf(mocha);
-    const hadOnly = mocha.suite.hasOnly();
-    running = true;
-    const runner = proceed();
+  // Up to mocha 6, and in scripts that drive it, files load from inside `run`.
+  replace(Mocha.prototype, "loadFiles", (mocha, proceed, then) => {
+    if (then || !runs.has(mocha.suite)) return proceed();
+    const { files } = mocha;
+    for (const file of files) {
+      mocha.files = [file];
+      try {
+        proceed();
+      } catch (error) {
+        standIn(Mocha, mocha, file, error);
+      }
+    }
+    mocha.files = files;
+  });
+  replace(Mocha.prototype, "ui", (mocha, proceed, name) => {
+    interfaces.set(mocha, name);
+    return proceed();
+  });
+}
+
+function adaptRunning(Mocha) {
+  let starting;
+  function follow(runner) {
     runner.prependOnceListener("end", () => {
       session.end();
       running = open = false;
     });
     // With --parallel, each worker records its own tests.
-    if (!runner.isParallelMode?.()) run.follow(runner, hadOnly);
+    if (!runner.isParallelMode?.()) starting.follow(runner, Mocha);
+    starting = undefined;
+  }
+  // An old mocha with no test to run has ended by the time that it returns its runner.
+  replace(Mocha.Runner.prototype, "run", (runner, proceed) => {
+    if (starting && runs.get(runner.suite) === starting) follow(runner);
+    return proceed();
+  });
+  replace(Mocha.prototype, "run", (mocha, proceed) => {
+    if (!begin()) return proceed();
+    starting = runOf(mocha);
+    running = true;
+    const runner = proceed();
+    if (starting) follow(runner);
     return runner;
   });
+}
+
+function adaptMocha(Mocha) {
+  adaptDeclarations(Mocha);
+  adaptLoading(Mocha);
+  adaptRunning(Mocha);
 }
 
 function adaptCommandLine(helpers) {

@@ -16,6 +16,9 @@ function onRequire(requests, adapt) {
 }
 
 function watchMocha() {
+  // Before mocha 7, the flag is acted on where we cannot reach it.
+  if (/\/_?mocha$/.test(process.argv[1] || ""))
+    process.argv = process.argv.filter((word) => word !== "--watch" && word !== "-w");
   onRequire(/(^|\/)(mocha|mocha\/index|run-helpers)(\.c?js)?$/, (exported) =>
     require("./mocha-hooks.cjs").adapt(exported),
   );
@@ -30,6 +33,8 @@ function watchAll({ isArmed }) {
     require("./vitest.cjs").watch();
   }
   if (isArmed("node-test")) require("./node-test.cjs").watch();
+  if (isArmed("tape"))
+    onRequire(/^\.\/lib\/results$/, (exported) => require("./tape.cjs").adapt(exported));
 }
 
 if (isMainThread && parseInt(process.versions.node) >= OLDEST_NODE) {

@@ -1,0 +1,12 @@
+"""Per-test evidence from tape."""
+
+from .javascript import JavaScriptRunner, is_shared_setting
+
+
+class Tape(JavaScriptRunner):
+    name = "tape"
+    selects = False
+
+    @staticmethod
+    def loads_by_itself(path: str) -> bool:
+        return is_shared_setting(path)
