@@ -1,0 +1,158 @@
+"""format-1.golden is a frozen project as it was first released. Later releases must still read it,
+and must write the same unless they raise the format's version."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from contract_necromancer.necro import approvals, limits, receipts
+from contract_necromancer.necro.project import Project
+from support.tools import CHECKOUT
+
+_, *SECTIONS = re.split(
+    r"^-- (.+) --\n", (Path(__file__).parent / "format-1.golden").read_text(), flags=re.M
+)
+GOLDEN = dict(zip(SECTIONS[::2], SECTIONS[1::2], strict=True))
+PROJECT = {
+    name.removeprefix("project/"): text
+    for name, text in GOLDEN.items()
+    if name.startswith("project/")
+}
+(RECEIPT,) = (name for name in PROJECT if name.startswith(".necro/receipts/"))
+LOCK = ".necro/lock.json"
+DOCS = (CHECKOUT / "docs/formats.md").read_text()
+
+
+@pytest.fixture
+def golden(shop, tmp_path):
+    return type(shop)(tmp_path / "golden", PROJECT).git_init()
+
+
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def portable(lock):
+    """Without what depends on the machine, or on the release of pathspec."""
+    for pattern, regex in json.loads(lock)["patterns"].items():
+        lock = lock.replace(f"{json.dumps(pattern)}: {json.dumps(regex)}", pattern)
+    return re.sub(r'"platform": .*', "platform", lock)
+
+
+def holds(actual, expected):
+    """JSON output may gain fields."""
+    if isinstance(expected, dict):
+        return all(key in actual and holds(actual[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(holds, actual, expected))
+    return type(actual) is type(expected) and actual == expected
+
+
+def test_the_stored_receipt_is_still_confirmed(golden):
+    assert golden.necro("verify", "--run").code == 0
+
+
+def test_necro_toml_still_makes_this_lock(golden):
+    (golden.root / LOCK).unlink()
+    assert portable(golden.freeze().read(LOCK)) == portable(PROJECT[LOCK])
+
+
+def test_a_pass_still_makes_this_receipt(golden, monkeypatch):
+    (golden.root / RECEIPT).unlink()
+    monkeypatch.setattr(receipts, "_time", lambda: json.loads(PROJECT[RECEIPT])["time"])
+    golden.check("--run")
+    assert [path.read_text() for path in golden.receipts()] == [PROJECT[RECEIPT]]
+
+
+def test_the_stored_approval_still_reads_and_writes_the_same(private_home):
+    project = Project(Path("/srv/shop"), private_home)
+    record = private_home / "plugin-data/contract-necromancer/projects"
+    record /= f"{sha256(b'/srv/shop')[:20]}/approvals.json"
+    record.parent.mkdir(parents=True)
+    record.write_text(GOLDEN["approvals.json"])
+    (project.plugin_data / "key").write_bytes(bytes(range(32)))
+    read = approvals.read(project)
+    assert read.branches["main"].lock == sha256(PROJECT[LOCK].encode())
+    record.unlink()
+    approvals.write(project, read)
+    assert record.read_text() == GOLDEN["approvals.json"]
+
+
+@pytest.mark.parametrize("command", [name for name in GOLDEN if name.startswith("necro ")])
+def test_the_json_output_keeps_its_fields(golden, command):
+    actual = golden.cli(*command.split()[1:]).json
+    assert holds(actual, json.loads(GOLDEN[command])), actual
+    assert [key for key in keys_of(actual) if f"`{key}`" not in DOCS] == []
+
+
+def keys_of(output):
+    listed = (item for value in output.values() if isinstance(value, list) for item in value)
+    return {*output, *(key for item in listed if isinstance(item, dict) for key in item)}
+
+
+def test_the_docs_name_every_stored_key():
+    lock = json.loads(PROJECT[LOCK])
+    keys = {*lock, *lock["frozen"]["C1"], *keys_of(json.loads(PROJECT[RECEIPT]))}
+    assert [key for key in keys if f"`{key}`" not in DOCS] == []
+
+
+def second_opinion(project):
+    """Whether the hashes match, going by docs/formats.md and by none of our code."""
+    (path,) = project.receipts()
+    receipt, lock = json.loads(path.read_bytes()), json.loads(project.read(LOCK))
+    assert (path.stem, receipt["lock"]) == (project.digest(path), project.digest(LOCK))
+
+    def matches(patterns, name):
+        hits = [text for text in patterns if re.match(lock["patterns"][text], name, re.DOTALL)]
+        return bool(hits) and not hits[-1].startswith("!")
+
+    def digest(name):
+        file = project.root / name
+        if file.is_symlink():
+            return "link:" + sha256(bytes(file.readlink()))
+        return f"size:{file.stat().st_size}" if name.endswith(".pem") else project.digest(name)
+
+    config, frozen = lock["config"], lock["frozen"].values()
+    whole = {name for entry in frozen for name in entry["files"]}
+    whole |= {name for entry in frozen for name, fields in entry["pins"].items() if "" in fields}
+    outputs = [
+        [*config.get("outputs", []), *c.get("outputs", []), *lock["frozen"][c["id"]]["outputs"]]
+        for c in config["contract"]
+    ]
+    files = {
+        name: digest(name)
+        for name in project.git("ls-files", "-z", "-co", "--exclude-standard").split("\0")[:-1]
+        if not name.startswith(".necro/")
+        if name in whole
+        or not (
+            ("sources" in config and not matches(config["sources"], name))
+            or name in receipt["written"]
+            or any(matches(patterns, name) for patterns in outputs)
+        )
+    }
+    found = {}
+    for folder in (name for name in receipt["files"] if name.endswith("/")):
+        below = [name for name in sorted(files) if f"./{name}".startswith(("./" + folder, folder))]
+        lines = (f"{n}\0{files.pop(n)}\n" for n in below if not files[n].startswith("size:"))
+        found[folder] = sha256("".join(lines).encode())
+    return found | files == receipt["files"]
+
+
+def test_a_verifier_written_from_the_docs_agrees(golden):
+    assert second_opinion(golden)
+    assert not second_opinion(golden.write({"tax.py": ""}))
+
+
+def test_a_verifier_written_from_the_docs_agrees_on_whole_folders(shop):
+    shop.write({f"data/{number}é": str(number) for number in range(limits.RECEIPT_FILES)})
+    (shop.write({"data/server.pem": "1"}).root / "link").symlink_to("data")
+    assert second_opinion(shop.ship())
+    assert not second_opinion(shop.write({"data/1é": ""}))
+
+
+def test_a_pinned_fields_digest_is_as_the_docs_say():
+    pins = json.loads(PROJECT[LOCK])["frozen"]["C1"]["pins"]
+    assert pins["tool.json"] == {"test": sha256(b'{"name":"caf\\u00e9","strict":true}')}
