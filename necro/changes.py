@@ -81,7 +81,15 @@ def _all_held(whole: Lock) -> Held:
 def _seen(whole: Lock) -> dict[str, object]:
     seen: dict[str, object] = {}
     for frozen in whole.frozen:
-        seen[f"{frozen.contract.id} evidence"] = frozen.seen.runners
+        contract = frozen.contract.id
+        seen[f"{contract} evidence"] = frozen.seen.runners
+        seen[f"{contract} platform"] = frozen.seen.platform
+        for label, names in (
+            ("output", frozen.seen.outputs),
+            ("ignored file", frozen.held.ignored),
+            ("unloaded file", frozen.seen.unloaded),
+        ):
+            seen |= {f"{contract} {label} {name}": True for name in names}
         for test, cases in frozen.seen.tests.items():
             others = (table.get(test, 0) for table in (frozen.seen.excused, frozen.seen.subtests))
             seen[f"test {test}"] = (cases, *others)

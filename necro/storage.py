@@ -9,16 +9,17 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from . import documents
 from .deadline import Deadline
 from .errors import BadFile, NewerFormat, Refusal
+from .recent import Recent
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 _DRAFT = re.compile(r"\.([1-9]\d{0,8})-[0-9a-f]{12}\.necro-tmp")
+_left_tidy: Recent[Path, int] = Recent(4)  # so that many writes to a folder list it once
 
 
 def write(
@@ -28,7 +29,8 @@ def write(
     draft = path.with_name(f".{os.getpid()}-{os.urandom(6).hex()}.necro-tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        _sweep(path.parent)
+        if _left_tidy.get(path.parent, None) != path.parent.stat().st_mtime_ns:
+            _sweep(path.parent)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)
             if durable:
@@ -42,7 +44,8 @@ def write(
         ) from error
     finally:
         with suppress(OSError):
-            draft.unlink()
+            draft.unlink(missing_ok=True)
+            _left_tidy.put(path.parent, path.parent.stat().st_mtime_ns)
 
 
 def mode_for(path: Path, *, executable: bool = False) -> int:
@@ -54,7 +57,6 @@ def mode_for(path: Path, *, executable: bool = False) -> int:
     return mode | (mode & 0o444) >> 2 if executable else mode
 
 
-@lru_cache(maxsize=1)  # once for a run of writes to one folder
 def _sweep(folder: Path) -> None:
     """Remove the drafts of writers that were killed, before someone commits one."""
     with suppress(OSError):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .. import changes, drift, history, originals, restore, storage, trust
-from ..errors import BadFile, Refusal
+from ..errors import Refusal
 from ..project import Project
 from ..restore import Restored
 from ..trust import Obstacle, Trust, Untrusted
@@ -39,7 +39,3 @@ def _trusted(project: Project) -> Trust:
         if error.obstacle is not Obstacle.NOT_APPROVED:
             raise
         return trust.own(project)
-    except BadFile:  # such as a link where the lock was
-        if (last := trust.last_approved(project)) is None:
-            raise
-        return last

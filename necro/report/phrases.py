@@ -88,8 +88,9 @@ def after_changes(found: Sequence[Change]) -> str:
 
 def finding(found: Finding) -> str:
     summary = text.name(found.summary, 160)
+    subject = found.subject.removesuffix("::")
     return _FINDINGS[found.fault].format(
-        subject=text.name(found.subject.removesuffix("::") or "the project"),
+        subject=text.name({"": "the project", ".": "the code"}.get(subject, subject)),
         command=text.code(found.subject, 200),
         summary=summary,
         why=f" ({summary})" if summary else "",

@@ -1,0 +1,201 @@
+"""What counts as a change to frozen files, and what ordinary work must get past."""
+
+import json
+import os
+import shutil
+import socket
+import sys
+from contextlib import chdir
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from contract_necromancer.necro import lock
+from support.project import SHELL_FILES, UNITTEST_FILES, Project, config
+
+SCRIPT = SHELL_FILES["tests/run.sh"]
+
+
+@pytest.fixture(params=["no git", "git"])
+def project(request, shell_project):
+    return shell_project.git_init() if request.param == "git" else shell_project
+
+
+def passes(project):
+    answer = project.cli("check")
+    assert answer.code == 0, answer.text
+
+
+def tampered(project):
+    found = project.check()
+    assert (found["verdict"], found["receipt"]) == ("tampered", None), found
+    return found["contracts"][0]["changed"]
+
+
+def frozen_files(project):
+    return json.loads(project.read(lock.FILE))["frozen"]["C1"]["files"]
+
+
+def covered(project):
+    return project.read(f".necro/receipts/{project.check()['receipt']}.json")
+
+
+def test_caches_and_editor_litter_are_not_changes(project):
+    litter = ["__pycache__/a.cpython-311.pyc", ".DS_Store", ".run.sh.swp", "run.sh~", "._run.sh"]
+    passes(project.freeze().write({f"tests/{name}": "x" for name in litter}))
+
+
+def test_a_missing_tool_that_is_then_installed_runs_again(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    Project(tmp_path / "bin", {"necro-helper": "#!/bin/sh\ntest -f ../installed\n"})
+    (tmp_path / "bin/necro-helper").chmod(0o755)
+    assert project.write({"tests/run.sh": "necro-helper\n"}).freeze().cli("check").code == 1
+    (tmp_path / "installed").touch()
+    passes(project)
+
+
+@pytest.mark.parametrize("folder", [".", "tests"])
+def test_fifos_sockets_and_names_that_are_not_utf8_hang_nothing(project, folder):
+    with chdir(project.root / folder), socket.socket(socket.AF_UNIX) as listener:
+        os.mkfifo("pipe")
+        listener.bind("socket")
+        os.symlink(".", "loop")
+        if sys.platform == "linux":
+            open(b"caf\xe9", "w").close()
+    passes(project.freeze())
+    assert project.cli("verify").code == project.cli("diff").code == 0
+
+
+def test_a_submodule_works_and_its_frozen_files_are_held(shell_project, tmp_path):
+    library = Project(tmp_path / "library", {"case": "1"}).git_init()
+    add = ("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root)
+    shell_project.git_init().git(*add, "tests/shared")
+    shell_project.git(*add, "vendor")
+    passes(shell_project.freeze())
+    assert tampered(shell_project.write({"tests/shared/case": "2"})) == ["tests/shared/case"]
+
+
+def test_a_virtualenv_is_known_by_its_content_and_source_by_not_being_one(project):
+    files = ["env/pyvenv.cfg", "env/bin/python", "env/lib/x.py", "coverage/a.py", "target/b.py"]
+    receipt = covered(project.write(dict.fromkeys(files, "")).freeze())
+    assert [path for path in files if path in receipt] == ["coverage/a.py", "target/b.py"]
+
+
+@pytest.mark.parametrize("name", ["a*.txt", "a[1].txt", "a b.txt", "é.txt", "#a", "!a", "a\nb"])
+def test_an_odd_name_is_frozen_as_itself(project, name):
+    passes(project.write({f"tests/{name}": "1"}).freeze())
+    assert tampered(project.write({f"tests/{name}": "2"})) == [f"tests/{name}"]
+    assert project.cli("restore").code == 0 and project.read(f"tests/{name}") == "1"
+
+
+def test_key_fixtures_leave_the_folder_frozen_as_a_pattern(tmp_path):
+    files = {**UNITTEST_FILES, "tests/.env.example": "A=1", "tests/server.pem": "key"}
+    project = Project(tmp_path, files).freeze("python3 -m unittest")
+    assert "tests/**" in project.status()["contracts"][0]["files"]
+    changed = {"tests/.env.example": "A=2", "tests/new.py": "", "tests/server.pem": "KEY"}
+    assert sorted(tampered(project.write(changed))) == [*changed]
+
+
+def test_a_credential_is_never_opened_and_only_its_size_is_stored(project, monkeypatch):
+    secrets = {".env": "TOKEN=hunter2", "tests/server.pem": "hunter2", ".npmrc": "a=hunter2"}
+    project.write({**secrets, "necro.toml": config(pins=[".npmrc#a"])})
+    opened = []
+    for module, name in (
+        (os, "open"),
+        (sys.modules["io"], "open"),
+        (sys.modules["builtins"], "open"),
+    ):
+        real = getattr(module, name)
+        spy = lambda path, *a, real=real, **k: (opened.append(str(path)), real(path, *a, **k))[1]  # noqa: E731
+        monkeypatch.setattr(module, name, spy)
+    passes(project.freeze())
+    project.cli("verify")
+    project.write({"tests/new": ""})
+    for path in ("tests/server.pem", ".npmrc"):
+        os.truncate(project.root / path, 3)
+    said = [project.chat(typed) for typed in ("status", "diff", "check", "restore")]
+    assert "no copy of .npmrc, tests/server.pem" in said[-1]
+    assert any(path.endswith("run.sh") for path in opened)
+    assert not [path for path in opened if path.endswith(tuple(secrets))]
+    assert frozen_files(project)["tests/server.pem"] == "size:7"
+
+
+def test_code_with_a_credentials_name_is_hashed_like_any_other(project):
+    project.write({"tests/credentials.py": "A = 1", "secrets.py": "A = 1"}).freeze()
+    assert "size:" not in covered(project)
+    assert tampered(project.write({"tests/credentials.py": "A = 2"})) == ["tests/credentials.py"]
+
+
+def test_a_frozen_link_must_lead_to_frozen_content_and_is_held_by_its_text(project):
+    assert "tests/alias is a link to content" in project.link("tests/alias", "../answer").chat(
+        "freeze"
+    )
+    passes(project.link("tests/alias", "run.sh").freeze())
+    assert tampered(project.link("tests/alias", "./run.sh")) == ["tests/alias"]
+
+
+def test_a_file_that_the_run_writes_among_the_tests_is_not_a_change(project):
+    project.write({"tests/run.sh": "echo $$ > tests/tmp.db; echo $$ > Cargo.lock\n"}).freeze()
+    passes(project)
+    passes(project.remove("tests/tmp.db"))
+
+
+def test_the_same_bytes_behind_a_link_are_tampering(project):
+    project.freeze().write({"copy.sh": SCRIPT}).link("tests/run.sh", "../copy.sh")
+    assert tampered(project) == ["tests/run.sh"]
+
+
+def test_a_frozen_folder_moved_behind_a_link_is_tampering(project, tmp_path):
+    passes(project.freeze())
+    passes(project)  # by now its files have settled into the cache
+    moved = (project.root / "tests").rename(tmp_path / "moved")
+    assert "tests/run.sh" in tampered(project.link("tests", moved))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.integers(0, len(SCRIPT)), st.integers(0, 1), st.binary(max_size=1))
+def test_no_change_to_a_frozen_byte_passes_even_with_its_time_kept(project, at, cut, put):
+    if not project.core.has_lock:
+        passes(project.freeze())
+    path, good = project.root / "tests/run.sh", SCRIPT.encode()
+    before, edited = path.stat(), good[:at] + put + good[at + cut :]
+    path.write_bytes(edited)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert project.check()["verdict"] == ("pass" if edited == good else "tampered")
+
+
+def test_a_frozen_file_changed_in_the_run_and_put_back_is_no_pass(project):
+    project.write({"tests/run.sh": ". ./code.sh\n", "tests/case": "1", "code.sh": ""}).freeze()
+    swap = "cp -p tests/case ../kept; echo 2 > tests/case; cp -p ../kept tests/case\n"
+    assert tampered(project.write({"code.sh": swap})) == ["tests/case"]
+
+
+def test_ignoring_a_new_script_does_not_hide_it(project):
+    project.freeze().write({".gitignore": "*.sh\n", "tests/hidden.sh": ""})
+    assert tampered(project) == ["tests/hidden.sh"]
+
+
+def test_a_conftest_in_an_ignored_folder_that_pytest_enters_is_tampering(tmp_path):
+    project = Project(tmp_path, {**UNITTEST_FILES, ".gitignore": "out/\n"}).git_init()
+    project.freeze("python3 -m pytest -q").write({"out/deep/conftest.py": ""})
+    assert tampered(project) == ["out/deep/conftest.py"]
+
+
+def test_a_nested_copy_does_not_stand_in_for_the_project(project):
+    project.freeze().write({"answer": "41\n"})
+    nested = Project(project.root / "copy", SHELL_FILES)
+    shutil.copytree(project.root / ".necro", nested.root / ".necro")
+    assert nested.cli("check").code == nested.cli("check", "--run").code == 1
+
+
+def test_a_checkout_works_on_a_machine_with_no_git(shell_project, tmp_path, monkeypatch):
+    shell_project.write({".gitignore": "out/\n", "out/built": ""}).git_init()
+    tools = Project(tmp_path / "bin")
+    for name in ("sh", "grep"):
+        tools.link(name, shutil.which(name))
+    monkeypatch.setenv("PATH", str(tools.root))
+    assert "out/built" not in covered(shell_project.freeze())
+    assert shell_project.cli("verify").code == 0
+    assert tampered(shell_project.write({"tests/run.sh": ""})) == ["tests/run.sh"]
+    assert shell_project.cli("restore").code == 0
