@@ -95,7 +95,8 @@ def test_maven_reports_each_test_and_never_from_old_classes_or_old_reports(maven
     assert case_named(green, "refunds").declared_in == TEST and green.reports["junit"].finished
 
     edit_keeping_size_and_time(maven / MAIN, "net / 5", "net / 9")
-    failure = case_named(watch(maven, f"sh -c '{MVN}'", thorough=True), "addsAFifth[2]")
+    unforked = f"sh -c '{MVN} -DforkCount=0'"  # Debian's Surefire waits long for a fork to end
+    failure = case_named(watch(maven, unforked, thorough=True), "addsAFifth[2]")
     assert failure.summary == "expected: <120> but was: <111>"
     assert "TaxTest.java:13" in failure.detail and "java.base" not in failure.detail
 
