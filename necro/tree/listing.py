@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from .. import documents
 from ..deadline import Deadline
 from ..errors import BadFile, Refusal
 from . import git
-from .kinds import CACHE_FOLDERS, is_litter
+from .kinds import CACHE_FOLDERS, folders_of, is_litter
 
 _NEVER_ENTERED = (CACHE_FOLDERS - {"__pycache__"}) | {"node_modules"}
 _LIST = (
@@ -29,6 +30,10 @@ class Listing:
 
     paths: list[str]
     key: int = 0  # equal keys, unless 0, mean equal paths
+
+    @cached_property
+    def folders(self) -> set[str]:
+        return folders_of({path[: path.rfind("/") + 1] for path in self.paths})
 
 
 def list_files(root: Path, deadline: Deadline, known: Listing | None = None) -> Listing:

@@ -67,6 +67,9 @@ def measure(root: Path, listing: Listing, deadline: Deadline, known: Snapshot) -
     paths = listing.paths
     reader = digest.Reader(root, deadline)
     marks = digest.marks_of(root, paths, deadline)
+    # A folder that was moved away and linked to keeps the marks of its files.
+    if linked := tuple(f"{f}/" for f in listing.folders if os.path.islink(f"{root}/{f}")):
+        marks = [0 if path.startswith(linked) else m for path, m in zip(paths, marks, strict=True)]
     old_marks, values = _aligned(known, paths)
     stale = set(compress(range(len(paths)), map(operator.ne, marks, old_marks)))
     if known.unsettled:
