@@ -1,25 +1,13 @@
 """`/necro` in chat and `hermes necro` in a terminal."""
 
 import asyncio
-import os
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from ..necro import cli, person, terminal
 from ..necro.commands.context import Context
+from .configured import context
 from .host import Host
-
-
-def context(host: Host, folder: Path) -> Context:
-    settings, remarks = host.settings()
-    return Context(
-        folder,
-        host.home(),
-        budget=settings.check_budget_seconds,
-        against=os.environ.get("NECRO_AGAINST") or None,
-        remarks=(*remarks, *host.remarks()),
-    )
 
 
 def in_chat(host: Host, raw: str, inherited: Mapping[str, str]) -> str | Awaitable[str]:

@@ -9,7 +9,8 @@ from ..necro.deadline import Deadline
 from ..necro.errors import Refusal
 from ..necro.report import agent, files, text
 from ..necro.results import Result
-from . import gate, slash
+from . import gate
+from .configured import context
 from .turn import Dispute, Turn
 from .watch import Watch
 
@@ -21,7 +22,7 @@ Answer = dict[str, object]
 
 def status(turn: Turn, args: Mapping[str, object]) -> Answer:
     folder = next((watch.project.root for watch in turn.main()), turn.start)
-    reply = cli.in_terminal(["status"], replace(slash.context(turn.host, folder), remarks=()))
+    reply = cli.in_terminal(["status"], replace(context(turn.host, folder), remarks=()))
     return {**reply.document, "message": reply.words}
 
 

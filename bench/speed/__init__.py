@@ -1,0 +1,1 @@
+"""What the plugin costs, each figure as a ratio within one run."""

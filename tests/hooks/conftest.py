@@ -1,0 +1,29 @@
+import pytest
+
+from contract_necromancer.necro.trial import Trial
+from support import shop as files
+from support.agent import Agent
+from support.project import Project
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Project(tmp_path / "shop", files.FILES).git_init().freeze().commit()
+
+
+@pytest.fixture
+def agent(shop):
+    return Agent(shop.root).begin()
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """For each start of a contract from now on, the tests that it was limited to."""
+    started, real = [], Trial.run
+
+    def run(self, deadline, **selection):
+        started.append(selection.get("only", ()))
+        return real(self, deadline, **selection)
+
+    monkeypatch.setattr(Trial, "run", run)
+    return started

@@ -1,0 +1,79 @@
+"""A fault in a hook is never a pass, and never stops another tool."""
+
+import pytest
+
+from contract_necromancer.hooks import gate, stamp, terms
+from contract_necromancer.hooks.sessions import Sessions
+from contract_necromancer.necro import check, drift, receipts
+from contract_necromancer.necro.guard import calls, policy
+from contract_necromancer.necro.report import agent as agent_words
+from contract_necromancer.necro.report import stamp as stamp_words
+from contract_necromancer.necro.tree import snapshot
+from support.agent import Agent
+from support.project import Project
+from support.shop import FILES, FIX, TEST
+
+
+def broken(*args, **kwargs):
+    raise RuntimeError("put in by the test")
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [
+        (terms, "of"),
+        (terms, "renewed"),
+        (agent_words, "briefing"),
+        (gate, "objection"),
+        (snapshot, "take"),
+        (drift, "find"),
+        (check, "check"),
+        (receipts, "issue"),
+        (stamp, "stamp_for"),
+        (stamp, "applied"),
+        (stamp_words, "stamp"),
+        (Sessions, "turn"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_fault_reads_not_checked_and_blocks_nothing(shop, monkeypatch, owner, name):
+    monkeypatch.setattr(owner, name, broken)
+    agent = Agent(shop.root).begin()
+    assert agent.write("tax.py", FIX) is None
+    assert agent.gate() is None
+    stamped = agent.stamp("Done.")
+    assert "Not checked:" in stamped
+    assert "/necro check" in stamped
+    assert "Receipt" not in stamped
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"), [(calls, "may_write"), (calls, "effects_of"), (policy, "block_for")]
+)
+def test_a_dead_guard_allows_the_call_and_the_hashes_catch_it(agent, monkeypatch, owner, name):
+    monkeypatch.setattr(owner, name, broken)
+    assert "Blocked" not in str(agent.write(TEST, ""))
+    assert agent.stamp().startswith(f"Not done: {TEST} was changed")
+
+
+def test_a_fault_in_a_tool_is_an_error_in_words(agent, monkeypatch):
+    monkeypatch.setattr(check, "check", broken)
+    assert "a fault of its own" in agent.tool("check")["error"]
+
+
+@pytest.mark.parametrize("args", [None, [], {"path": 7}, {"path": "a\0b"}, {"command": "~\0"}])
+@pytest.mark.parametrize("tool", ["write_file", "patch", "terminal", None])
+def test_odd_arguments_are_let_through(agent, tool, args):
+    assert agent.call(tool, args, lambda: None) is None
+    assert agent.stamp("Nothing yet.") is None
+
+
+@pytest.mark.parametrize("lock", ['{"format": 1, "con', "[" * 10_000, '{"format": 99}'])
+def test_a_damaged_lock_is_named_and_other_projects_still_work(shop, tmp_path, lock):
+    damaged = Project(tmp_path / "damaged", {**FILES, ".necro/lock.json": lock})
+    agent = Agent(damaged.root).begin()
+    assert agent.write("tax.py", FIX) is None
+    assert agent.stamp().startswith("Not checked: .necro/lock.json")
+    agent.host.folder = shop.root
+    agent.begin().write("tax.py", FIX)
+    assert "Receipt" in agent.stamp()

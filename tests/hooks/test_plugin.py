@@ -1,0 +1,119 @@
+"""Registration and settings, under 0.19.0's interface and under the newer one."""
+
+import asyncio
+import subprocess
+import sys
+import threading
+
+import pytest
+import yaml
+
+from contract_necromancer import register
+from contract_necromancer.hooks import demo, settings, slash
+from contract_necromancer.hooks.host import Host
+from contract_necromancer.necro import cli
+from support import agent
+from support.tools import CHECKOUT
+
+
+class Older:
+    def __init__(self):
+        self.hooks, self.tools = {}, []
+
+    def register_hook(self, name, callback):
+        self.hooks[name] = {}
+
+    def register_tool(self, name, toolset, schema, handler):
+        self.tools.append(name)
+
+    def register_command(self, *args, **kwargs):
+        pass
+
+    register_cli_command = register_middleware = register_command
+
+
+class Newer(Older):
+    def __init__(self, **values):
+        super().__init__()
+        self.get_config = values.get
+
+    def register_hook(self, name, callback, hold_stream=False):
+        self.hooks[name] = {"hold_stream": hold_stream}
+
+
+def test_the_manifest_lists_what_is_registered():
+    manifest, ctx = yaml.safe_load((CHECKOUT / "plugin.yaml").read_text()), Older()
+    register(ctx)
+    assert (manifest["provides_hooks"], manifest["provides_tools"]) == (list(ctx.hooks), ctx.tools)
+
+
+@pytest.mark.parametrize("hold", [False, True])
+def test_the_stream_is_held_only_when_asked(hold, monkeypatch):
+    monkeypatch.setattr(Host, "ask", lambda *args: None)
+    register(ctx := Newer(hold_stream=hold))
+    held = [name for name, options in ctx.hooks.items() if options["hold_stream"]]
+    assert held == ["transform_llm_output"] * hold
+
+
+def test_the_gate_answers_before_a_newer_hermes_gives_up(monkeypatch):
+    monkeypatch.setattr(Host, "ask", lambda *args: None)
+    found, remarks = Host(Newer(gate_budget_seconds=90)).settings()
+    assert found.gate_budget_seconds == 27
+    assert "plugins.hook_callback_timeout" in remarks[0]
+    assert Host(Newer()).settings() == (settings.Settings(), [])
+
+
+@pytest.mark.parametrize("value", ["soon", 0, -1, True, float("nan"), [25]])
+def test_a_bad_setting_gives_the_default_and_status_says_so(tmp_path, value):
+    host = agent.Host(tmp_path, {"gate_budget_seconds": value, "hold_stream": "no"})
+    assert host.settings()[0] == settings.Settings()
+    said = slash.in_chat(host, "status", {})
+    assert "gate_budget_seconds must be a number above zero" in said
+    assert "hold_stream must be true or false" in said
+
+
+def test_a_slash_command_leaves_a_gateways_event_loop_free(tmp_path, monkeypatch):
+    other_chat_answered = threading.Event()
+
+    def slow(raw, context):
+        return cli.Reply(str(other_chat_answered.wait(30)), {})
+
+    async def gateway():
+        command = asyncio.ensure_future(slash.in_chat(agent.Host(tmp_path), "check", {}))
+        await asyncio.sleep(0)
+        other_chat_answered.set()
+        return await command
+
+    monkeypatch.setattr(cli, "in_chat", slow)
+    assert asyncio.run(gateway()) == "True"
+
+
+def test_a_turn_in_a_folder_that_is_not_frozen_loads_no_runner_and_no_reader(tmp_path):
+    script = (
+        "import sys; from pathlib import Path; from support.agent import Callbacks, Host\n"
+        "for name in [n for n in sys.modules if 'necro.runners' in n]: del sys.modules[name]\n"
+        "hooks = Callbacks(Host(Path.cwd())); before = set(sys.modules)\n"
+        "hooks.pre_llm_call(); hooks.pre_tool_call(tool_name='terminal', args={'command': 'x'})\n"
+        "hooks.pre_verify(); hooks.transform_llm_output(response_text='Done.')\n"
+        "print([name for name in set(sys.modules) - before if 'necro' in name])"
+    )
+    command = [
+        sys.executable,
+        "-c",
+        f"import sys; sys.path.append({str(CHECKOUT / 'tests')!r})\n{script}",
+    ]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True) == "[]\n"
+
+
+def test_the_demo_tells_the_whole_story_in_order():
+    story = demo.play()
+    marks = [
+        "[necro] Not done",
+        "Blocked by necro",
+        "Sent back once:",
+        "Receipt ",
+        "CONFIRMED",
+        "MISMATCH",
+    ]
+    places = [story.index(mark) for mark in marks]
+    assert places == sorted(places)
