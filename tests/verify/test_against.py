@@ -50,9 +50,12 @@ def test_a_weakened_lock_is_superseded_in_verify(weakened):
 
 
 def test_an_altered_receipt_outranks_another_lock(weakened):
-    receipt = weakened.receipts()[0]
-    receipt.write_text("{}")
-    assert weakened.verify(receipt.stem, *BASE)["verdict"] == "MISMATCH"
+    altered, _ = weakened.receipts()
+    altered.write_text("{}")
+    assert weakened.verify(altered.stem, *BASE)["verdict"] == "MISMATCH"
+    altered.unlink()
+    failure = weakened.forge(lambda receipt: receipt["contracts"][0].update(verdict="fail"))
+    assert weakened.verify(failure, *BASE)["verdict"] == "MISMATCH"
 
 
 def test_an_approval_here_does_not_outrank_the_base(clone):

@@ -8,7 +8,8 @@ from dataclasses import replace
 
 import pytest
 
-from contract_necromancer.necro import history
+from contract_necromancer.necro import approvals, history, trust
+from contract_necromancer.necro.approvals import Approval, Pending, Record
 from contract_necromancer.necro.commands.context import Context
 
 LOCK = ".necro/lock.json"
@@ -126,6 +127,26 @@ def test_a_lock_that_an_agents_turn_changed_is_not_approved(pulled):
     history.update(stored(pulled), lambda old: replace(old, agent_changes=(LOCK,)))
     assert "agent's turn changed" in pulled.chat("approve")
     assert "not the lock that you approved" in obstacle(pulled)
+    pulled.git("reset", "-q", "--hard", "HEAD~1")
+    assert "Approved" in pulled.chat("approve")
+
+
+def test_an_approval_lends_nothing_to_another_lock(pulled):
+    assert trust.own(stored(pulled)).approval is None
+
+
+def test_a_freeze_under_way_approves_its_own_lock_alone(clone):
+    project = stored(clone)
+    approvals.write(project, Record(pending=Pending("main", Approval(clone.digest(LOCK)), "")))
+    assert trust.approved(project).lock.hash == clone.digest(LOCK)
+    clone.write({LOCK: clone.read(LOCK) + "\n"})
+    with pytest.raises(trust.Untrusted):
+        trust.approved(project)
+
+
+def test_an_uncommitted_lock_goes_along_to_a_new_branch(shop):
+    shop.git_init().freeze().git("switch", "-qc", "work")
+    assert passes(shop)
 
 
 def test_a_removed_or_damaged_lock_is_never_a_pass(shop):

@@ -1,5 +1,6 @@
 """The ways in which a clone differs: the honest ones are notes, and no other is."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,11 @@ def test_a_crlf_checkout_is_confirmed_with_a_note(shipped, tmp_path):
         assert answer["verdict"] == "CONFIRMED" and "line endings" in notes(answer)
     answer = clone.necro("check", "--json", "--against", "origin/main").json
     assert answer["verdict"] == "pass" and "line endings" in notes(answer)
+
+
+def test_a_receipt_that_alone_was_converted_is_a_note(clone):
+    answer = clone.edit(clone.receipts()[0], "\n", "\r\n").verify()
+    assert answer["verdict"] == "HASHES MATCH" and "line endings" in notes(answer)
 
 
 def test_a_receipt_made_in_a_crlf_checkout_is_confirmed_elsewhere(shipped, tmp_path):
@@ -100,6 +106,12 @@ def test_an_ignored_frozen_file_that_is_present_must_match(lacking):
     assert lacking.write({"tests/big.local": "2"}).verify()["changed"] == ["tests/big.local"]
 
 
+def test_a_pinned_field_may_not_go_from_an_ignored_file_that_is_present(shop):
+    shop.write({"necro.toml": shop.read("necro.toml") + 'pins = ["mine.local#test"]\n'})
+    shop.write({"mine.local": '{"test": 1}'}).ship().write({"mine.local": "{}"})
+    assert shop.verify()["changed"] == ["mine.local"]
+
+
 def test_where_the_lock_was_frozen_an_ignored_file_may_not_go(lacking, shop):
     (shop.root / "tests/big.local").unlink()
     assert shop.check()["verdict"] == "tampered"
@@ -111,6 +123,8 @@ def test_a_submodule_that_is_not_checked_out_is_a_note(shop, tmp_path):
     clone = shop.ship().clone(tmp_path / "clone")
     answer = clone.verify("--run")
     assert answer["verdict"] == "CONFIRMED" and "vendor" in notes(answer)
+    assert clone.write({"README.md": "B"}).verify()["changed"] == ["README.md"]
+    clone.git("restore", "README.md")
     assert clone.write({"vendor/lib.py": "A = 2\n"}).verify()["changed"] == ["vendor/lib.py"]
     (clone.root / "vendor/lib.py").unlink()
     clone.git(*LOCAL_SUBMODULES, "submodule", "update", "-q", "--init")
@@ -122,6 +136,12 @@ def test_odd_names_and_links_survive_a_clone(shop, tmp_path):
     shop.write({"tests/a [b]* é.txt": "1", "caf\udce9.txt": "2"})
     (shop.root / "link").symlink_to("tests")
     assert shop.ship().clone(tmp_path / "clone").necro("verify", "--run").code == 0
+
+
+def test_a_fifo_in_place_of_a_file_is_as_if_the_file_were_gone(shop):
+    (shop.ship().root / "README.md").unlink()
+    os.mkfifo(shop.root / "README.md")
+    assert "README.md" not in shop.read(f".necro/receipts/{shop.check()['receipt']}.json")
 
 
 def test_a_project_below_the_top_of_its_repository(shop, tmp_path):

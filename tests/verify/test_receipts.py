@@ -102,6 +102,14 @@ def test_what_the_run_wrote_is_not_pinned(shop, tmp_path):
     assert shop.commit().clone(tmp_path / "clone").verify("--run")["verdict"] == "CONFIRMED"
 
 
+def test_a_receipt_cannot_leave_out_a_frozen_file(shop):
+    shop.write({"tests/rates.txt": "1"}).ship()
+    shop.forge(
+        lambda r: r.update(written=[r["files"].pop("tests/rates.txt") and "tests/rates.txt"])
+    )
+    assert shop.verify()["changed"] == ["tests/rates.txt"]
+
+
 def test_sources_and_outputs_narrow_a_receipt_and_frozen_files_stay_in(shop):
     narrow = 'sources = ["tax.py", "*.txt"]\noutputs = ["report.txt"]\n'
     shop.write({"necro.toml": narrow + shop.read("necro.toml"), "report.txt": "1"}).ship()
@@ -155,6 +163,11 @@ def test_a_large_receipt_names_the_file_here_and_the_folder_elsewhere(large, tmp
     assert sorted(clone.verify()["changed"]) == ["README.md", "data/"]
     assert "whole folders" in clone.cli("verify").text
     shutil.rmtree(clone.root / "data")
+    (name,) = names(large)
+    wrong_listing = {"data/7.txt": large.digest("data/7.txt")}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(receipts, "listing_of", lambda *_: wrong_listing)
+        assert "data/" in large.verify(name)["changed"]
     assert "data/" in clone.verify()["changed"]
 
 

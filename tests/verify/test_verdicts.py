@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from contract_necromancer.necro import check
+from contract_necromancer.necro import check, project
 from support.tools import CHECKOUT
 
 
@@ -108,6 +108,11 @@ def test_an_edit_that_keeps_size_and_time_is_a_mismatch_where_the_cache_is_warm(
     assert shop.verify()["changed"] == ["tax.py"]
 
 
+def test_no_cache_is_believed(clone, monkeypatch):
+    monkeypatch.setattr(project.Project, "snapshot", None)
+    assert clone.verify("--run")["verdict"] == "CONFIRMED"
+
+
 def test_an_edit_between_the_comparison_and_the_run_is_a_mismatch(clone, monkeypatch):
     real = check.check
     monkeypatch.setattr(check, "check", lambda *a: clone.write({"README.md": "B"}) and real(*a))
@@ -148,11 +153,12 @@ def test_the_deadline_is_unchecked(shop, tmp_path):
     assert answer.text.startswith("UNCHECKED") and "--budget" in answer.text
 
 
-def test_an_altered_receipt_is_a_mismatch(clone):
+@pytest.mark.parametrize("edit", [('"passed": 2', '"passed": 3'), ("{\n", "{\r\n")])
+def test_an_altered_receipt_is_a_mismatch(clone, edit):
     (receipt,) = clone.receipts()
-    receipt.write_text(receipt.read_text().replace('"passed": 2', '"passed": 3'))
+    clone.edit(receipt, *edit)
     for words in ([], [receipt.stem[:12]], [str(receipt)]):
-        answer = clone.necro("verify", "--run", *words)
+        answer = clone.cli("verify", "--run", *words)
         assert (answer.code, answer.text[:8]) == (1, "MISMATCH")
         assert "was altered" in answer.text
     assert "was altered" in clone.necro("receipts").text
@@ -189,6 +195,7 @@ FORGERIES = {
     "no time": lambda r: r.update(time="\x1b[2J"),
     "no files": lambda r: r.update(files={}),
     "source left out": leave_out_source,
+    "a path outside left out": lambda r: r.update(written=["../a.txt"]),
 }
 
 
