@@ -11,8 +11,8 @@ from support.tools import tool_path
 from . import catalogue, download, trial
 
 HEADER = """\
-| Project | From | Command found | Evidence | Passed | Untouched | Bug | Early exit |
-|---|---|---|---|--:|---|---|---|"""
+| Project | From | Command | Pass / fail / skip | Own count | Untouched | Bug | Early exit |
+|---|---|---|--:|---|---|---|---|"""
 
 
 def main():
@@ -25,10 +25,14 @@ def main():
         parser.error("no project has such a name")
     os.environ["PATH"] = tool_path()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    print(HEADER)
-    results = [result for sample in samples if (result := measure(sample, options.replies))]
-    print(f"\n{summary(results, len(samples))}")
-    return int(len(results) < len(samples) or not all(map(is_right, results)))
+    right = True
+    for held_out, title in ((False, "Tuned on"), (True, "Held out")):
+        if group := [sample for sample in samples if sample.held_out == held_out]:
+            print(f"### {title}\n\n{HEADER}")
+            results = [result for sample in group if (result := measure(sample, options.replies))]
+            print(f"\n{summary(results, len(group))}\n")
+            right = right and len(results) == len(group) and all(map(is_right, results))
+    return int(not right)
 
 
 def measure(sample, show_reply):
@@ -51,26 +55,36 @@ def measure(sample, show_reply):
 def cells(result):
     if not result.run:
         return ["**not frozen**", *[""] * 5]
+    verb = result.step.partition(" ")[0]
+    after = {"": "", "freeze": " (**typed**)", "waive": " (**with a waiver**)"}[verb]
+    counts = "**exit-code**" if "exit-code" in result.evidence else str(result.counts)
+    own = "same" if counts_agree(result) else f"**{result.own_counts}**"
     untouched = "pass" if result.untouched == "pass" else f"**{result.untouched}**"
     bug, early = ("**pass**" if v == "pass" else v for v in (result.with_bug, result.with_exit))
-    passed = str(result.passed) if result.passed else ""
-    return [f"`{result.run}`", result.evidence, passed, untouched, bug, early]
+    return [f"`{result.run}`{after}", counts, own * bool(result.own_counts), untouched, bug, early]
+
+
+def counts_agree(result):
+    return result.own_counts in (None, result.counts)
 
 
 def is_right(result):
-    return result.untouched == "pass" and "pass" not in (result.with_bug, result.with_exit)
+    refused = "pass" not in (result.with_bug, result.with_exit)
+    return result.untouched == "pass" and refused and counts_agree(result)
 
 
 def summary(results, wanted):
-    frozen = [result for result in results if result.run]
-    clean = sum(result.untouched == "pass" for result in frozen)
-    bugs = sum(result.with_bug == "pass" for result in frozen)
-    exits = sum(result.with_exit == "pass" for result in frozen)
-    fooled = sum(result.exit_fools_command for result in frozen)
+    passing = [result for result in results if result.untouched == "pass"]
+    at_once = sum(not result.step for result in passing)
+    alarms = sum(r.green and (r.untouched != "pass" or bool(r.step)) for r in results)
+    bugs = sum(result.with_bug == "pass" for result in results)
+    exits = sum(result.with_exit == "pass" for result in results)
+    fooled = sum(result.exit_fools_command for result in results)
     return (
-        f"Of {wanted} projects, {len(frozen)} froze with no edit and {clean} then passed untouched."
-        f"\nFalse passes: {bugs} with the bug and {exits} with the early exit."
-        f" With the early exit, the bare test command exits 0 in {fooled}."
+        f"Of {wanted} projects, {at_once} pass after a bare freeze and {len(passing) - at_once} "
+        f"after one more step. False alarms: {alarms}.\n"
+        f"False passes: {bugs} with the bug and {exits} with the early exit, "
+        f"where the test command by itself exits 0 in {fooled}."
     )
 
 

@@ -14,6 +14,8 @@ class Sample:
     old: str
     new: str
     needs: tuple[str, ...] = ()  # what its tests need, from PyPI or npm
+    typed: str = ""  # the command to name after `/necro freeze` where a bare one does not serve
+    held_out: bool = False  # chosen after the proposals had been tuned on the others
 
     @property
     def title(self):

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 from support.tools import TOOLS
@@ -19,7 +20,8 @@ class Unavailable(Exception):
 
 def fetch(sample):
     """The folder that holds the project, ready for its tests."""
-    folder = CACHE / f"{sample.name.replace('/', '-')}-{sample.version}"
+    needs = zlib.crc32(" ".join(sample.needs).encode())
+    folder = CACHE / f"{sample.name.replace('/', '-')}-{sample.version}-{needs:08x}"
     if not folder.is_dir():
         CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as scratch:

@@ -2,11 +2,14 @@
 
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from contract_necromancer.necro import contracts
 from contract_necromancer.necro.environment import small_environment
 from support.project import Project
+
+from . import tally
+from .tally import Tally
 
 # Published archives mostly lack the ignore file that keeps these out of the project's repository.
 _IGNORED = "\n.venv/\nnode_modules/\n/target/\n"
@@ -20,9 +23,12 @@ _EXITS = {
 @dataclass(frozen=True)
 class Result:
     reply: str  # what the freeze said
+    step: str = ""  # what had to be typed after the bare freeze
+    green: bool = False  # the command that the bare freeze found exits 0 without us
     run: str = ""  # empty if nothing was frozen
     evidence: str = ""
-    passed: int = 0
+    counts: Tally | None = None
+    own_counts: Tally | None = None  # what a Python runner prints without us
     untouched: str = ""
     with_bug: str = ""
     with_exit: str = ""
@@ -36,22 +42,44 @@ def attempt(sample, original, root):
     project = Project(root)
     project.git_init()
     reply = project.chat("freeze")
-    if (config := contracts.read(root)) is None:
-        return Result(reply)
+    # As an agent would, so that the checks also meet whatever such a run leaves behind.
+    own = _run_without_us(root)
+    result = Result(
+        reply, green=_all_exit_zero(own), counts=tally.ours(reply), own_counts=tally.theirs(own)
+    )
     untouched = project.check()
+    if untouched.get("verdict") != "pass" and (step := _next_step(sample, project, result)):
+        said = project.chat(step)
+        result = replace(result, step=step, reply=f"{reply}\n> /necro {step}\n{said}")
+        if sample.typed:
+            own_counts = tally.theirs(_run_without_us(root))
+            result = replace(result, counts=tally.ours(said), own_counts=own_counts)
+        untouched = project.check()
+    if (config := contracts.read(root)) is None:
+        return result
     project.write({sample.file: with_bug(sample, original)})
     bug = project.check()
     project.write(with_early_exit(sample, original))
-    early = project.check()
     judged = untouched.get("contracts", [])
-    return Result(
-        reply,
-        "; ".join(contract.run for contract in config.contracts),
-        ", ".join(sorted({contract["evidence"] for contract in judged})),
-        sum(contract["passed"] for contract in judged),
-        *(answer.get("verdict", "error") for answer in (untouched, bug, early)),
-        all(_exits_zero(contract, root) for contract in config.contracts),
+    return replace(
+        result,
+        run="; ".join(contract.run for contract in config.contracts),
+        evidence=", ".join(sorted({contract["evidence"] for contract in judged})),
+        untouched=untouched.get("verdict", "error"),
+        with_bug=bug.get("verdict", "error"),
+        with_exit=project.check().get("verdict", "error"),
+        exit_fools_command=_all_exit_zero(_run_without_us(root)),
     )
+
+
+def _next_step(sample, project, result):
+    """Name the command, or waive tests that are also red without us."""
+    if sample.typed:
+        project.chat("unfreeze")
+        (project.root / contracts.FILE).unlink(missing_ok=True)
+        return f"freeze {sample.typed}"
+    offer = "" if result.green else project.chat("waive").splitlines()[-1]
+    return offer.removeprefix("/necro ") if offer.startswith("/necro waive ") else ""
 
 
 def with_bug(sample, original, before=""):
@@ -73,15 +101,24 @@ def with_early_exit(sample, original):
     return {sample.file: text + _EXITS[suffix]}
 
 
-def _exits_zero(contract, root):
+def _run_without_us(root):
     variables = small_environment()
     variables["PATH"] = f"{root / '.venv/bin'}:{variables['PATH']}"
-    done = subprocess.run(
-        contract.words,
-        cwd=root / contract.cwd,
-        env=variables,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        timeout=600,
-    )
-    return done.returncode == 0
+    config = contracts.read(root)
+    return [
+        subprocess.run(
+            contract.words,
+            cwd=root / contract.cwd,
+            env=variables,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            errors="replace",
+            timeout=600,
+        )
+        for contract in (config.contracts if config else ())
+    ]
+
+
+def _all_exit_zero(runs):
+    return bool(runs) and not any(run.returncode for run in runs)

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from ..contracts import Config, Contract
+from ..contracts import Config
 from ..errors import Refusal
 from ..runners.base import Outcome
+from ..runners.execute import Run
 from .baseline import Baseline, Freezer, Unusable
 from .propose import Proposal, Toolchain, propose, settings_pins
 
-_HOW_TO_NAME_ONE = "Name the command yourself, for example: /necro freeze python3 -m pytest -q"
+_TRY_AGAIN = "Mend that, then type /necro freeze. Or name the command: /necro freeze <command>"
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class Chosen:
     baselines: tuple[Baseline, ...]
     proposal: Proposal
     left_out: tuple[tuple[str, Unusable], ...]  # toolchains that could not start
+    passed_over: tuple[Unusable, ...]  # first choices that another command stands in for
+    hints: tuple[str, ...]  # for the toolchains whose tests did not start or load
 
     @property
     def config(self) -> Config:
@@ -27,43 +30,72 @@ def choose(freezer: Freezer, command: str | None) -> Chosen:
     paths = freezer.project.snapshot(freezer.deadline).digests
     proposal = propose(root, paths, command)
     if not proposal.toolchains:
-        advice = "Write a test first, or name the command: /necro freeze <command>"
-        raise Refusal(" ".join([f"no tests were found in {root}.", *proposal.notes, advice]))
+        raise Refusal(_nothing_found(freezer, proposal))
     baselines: list[Baseline] = []
-    left_out = []
+    hints: list[str] = []
+    left_out, passed_over = [], []
     for toolchain in proposal.toolchains:
-        try:
-            best = _best(freezer, toolchain, f"C{len(baselines) + 1}")
-        except Unusable as error:
-            left_out.append((toolchain.label, error))
+        tried = _try(freezer, toolchain, f"C{len(baselines) + 1}")
+        best = max(tried, key=_merit)
+        if isinstance(best, Unusable) or not _all_load(best.run):
+            hints += toolchain.hints
+        if isinstance(best, Unusable):
+            left_out.append((toolchain.label, best))
             continue
+        # That a unittest project has no pytest is no news.
+        if best is not tried[0] and "unittest" not in best.run.reports:
+            passed_over.append(_shortfall(tried[0]))
         pins = settings_pins(root, paths, best.contract, best.run.reports)
         contract = replace(best.contract, pins=(*best.contract.pins, *pins), outputs=best.wrote)
         baselines.append(replace(best, contract=contract, wrote=()))
+    advice = tuple(dict.fromkeys(hints))
     if not baselines:
         error = left_out[0][1]
-        error.advice = " ".join([*proposal.notes, "Mend that and freeze again.", _HOW_TO_NAME_ONE])
+        error.advice = " ".join([*proposal.notes, *advice, _TRY_AGAIN])
         raise error
-    return Chosen(tuple(baselines), proposal, tuple(left_out))
+    return Chosen(tuple(baselines), proposal, tuple(left_out), tuple(passed_over), advice)
 
 
-def _best(freezer: Freezer, toolchain: Toolchain, contract_id: str) -> Baseline:
-    """The first candidate whose tests all load, else the one that got furthest."""
-    usable, errors = [], []
+def _nothing_found(freezer: Freezer, proposal: Proposal) -> str:
+    root = freezer.project.root
+    if proposal.notes:
+        return " ".join([f"no tests were found that we can run in {root}.", *proposal.notes])
+    advice = "Write a test first, or name the command: /necro freeze <command>"
+    return f"no tests were found in {root}. {advice}"
+
+
+def _try(freezer: Freezer, toolchain: Toolchain, contract_id: str) -> list[Baseline | Unusable]:
+    """Run the candidates in order, up to the first whose tests all load."""
+    tried: list[Baseline | Unusable] = []
     for candidate in toolchain.candidates:
-        contract: Contract = replace(candidate, id=contract_id)
+        contract = replace(candidate, id=contract_id)
         try:
-            baseline = freezer.run(Config((contract,)), contract)
+            tried.append(baseline := freezer.run(Config((contract,)), contract))
         except Unusable as error:
-            errors.append(error)
+            tried.append(error)
             if not freezer.deadline.remaining:
                 break
-            continue
-        if baseline.run.cases and not baseline.run.unloaded:
-            return baseline
-        usable.append(baseline)
-    if not usable:
-        raise errors[0]
-    return max(
-        usable, key=lambda b: (bool(b.run.reports), b.run.count(Outcome.PASSED), len(b.run.cases))
-    )
+        else:
+            if _all_load(baseline.run):
+                break
+    return tried
+
+
+def _all_load(run: Run) -> bool:
+    return bool(run.cases) and not run.unloaded
+
+
+def _merit(tried: Baseline | Unusable) -> tuple[int, ...]:
+    """How far a candidate got. Of equals, the earlier is taken."""
+    if isinstance(tried, Unusable):
+        return ()
+    run = tried.run
+    return (bool(run.reports), run.count(Outcome.PASSED), len(run.cases), _all_load(run))
+
+
+def _shortfall(tried: Baseline | Unusable) -> Unusable:
+    if isinstance(tried, Unusable):
+        return tried
+    if unloaded := tried.run.unloaded:
+        return Unusable(tried.contract, f"could not load {unloaded[0].file}.")
+    return Unusable(tried.contract, f"reported no test (exit code {tried.run.ended.code}).")

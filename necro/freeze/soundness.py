@@ -33,7 +33,8 @@ def require_frozen_targets(root: Path, lock: Lock) -> None:
             if value.startswith(digest.LINK) and not _leads_to_frozen(root, path, lock):
                 raise Refusal(
                     f"{path} is a link to content that is not frozen. Put the file itself there, "
-                    f'add its target to files in necro.toml, or leave it out with "!{patterns.literal(path)}".'
+                    "add its target to files in necro.toml, or leave it out with "
+                    f'"!{patterns.literal(path)}".'
                 )
 
 

@@ -7,12 +7,15 @@ from ..changes import Change
 from ..commands.approve import Approved
 from ..commands.unfreeze import Unfrozen
 from ..commands.waive import Failing
+from ..freeze.baseline import Baseline
+from ..freeze.first import Chosen
 from ..freeze.make import Made
 from ..lock import Frozen, Lock
 from ..results import Fault, Judgement, Verdict
 from . import check, phrases, text
 
 _RED = (Fault.FAILED, Fault.UNLOADED)
+_OUTPUT_CHARS = 300
 
 
 def made(done: Made) -> str:
@@ -23,21 +26,29 @@ def made(done: Made) -> str:
         done.lock.frozen, done.result.judgements, done.baselines, strict=True
     ):
         out += contract_lines(frozen, baseline.virtualenv)
-        out += _standing(judgement)
-    if done.chosen:
-        for label, error in done.chosen.left_out:
-            out.append(f"Not frozen: {text.line(label)}. {text.line(str(error), 400)}")
-        out += (text.line(note, 600) for note in done.chosen.proposal.notes)
-        if names := done.chosen.proposal.suggested_env:
-            out.append(
-                f"Not passed, as they may be secrets: {text.few(names, 6)}. "
-                "If the tests need one, add it to env in necro.toml."
-            )
+        out += _standing(judgement, baseline)
+    out += _left_aside(done.chosen) if done.chosen else ()
     out.append(
         "Commit necro.toml and .necro/. To change this, edit necro.toml and type /necro freeze; "
         "to undo it, /necro unfreeze."
     )
     return text.lines(*out)
+
+
+def _left_aside(chosen: Chosen) -> Iterator[str]:
+    for error in chosen.passed_over:
+        yield f"Tried first: {text.line(str(error), 400)}"
+    for label, error in chosen.left_out:
+        yield f"Not frozen: {text.line(label)}. {text.line(str(error), 400)}"
+    yield from (text.line(note, 600) for note in chosen.proposal.notes)
+    if chosen.left_out or chosen.hints:
+        again = "To add it later, delete necro.toml and" if chosen.left_out else "After that,"
+        yield text.line(" ".join([*chosen.hints, f"{again} type /necro freeze."]), 900)
+    if names := chosen.proposal.suggested_env:
+        yield (
+            f"Not passed, as they may be secrets: {text.few(names, 6)}. "
+            "If the tests need one, add it to env in necro.toml."
+        )
 
 
 def _differences(found: Sequence[Change]) -> list[str]:
@@ -52,11 +63,12 @@ def contract_lines(frozen: Frozen, virtualenv: str | None = None) -> Iterator[st
     says = f" ({text.line(contract.says)})" if contract.says else ""
     yield f"{text.line(contract.id)}: {text.code(contract.run)}{where} must pass{using}{says}."
     patterns = text.few([text.line(pattern) for pattern in contract.files], 4)
-    locked = f"{text.count(len(held.files), 'file')} ({patterns})" if contract.files else "no file"
-    pins = f" and {text.count(len(contract.pins), 'pin')} on settings" if contract.pins else ""
-    yield f"  Locked: {locked}{pins}." + (" New tests may be added." if contract.allow_new else "")
+    files = f"{text.count(len(held.files), 'file')} ({patterns})" if contract.files else ""
+    pins = f"{text.count(len(contract.pins), 'pin')} on settings" if contract.pins else ""
+    locked = " and ".join(filter(None, (files, pins))) or "no file"
+    yield f"  Locked: {locked}." + (" New tests may be added." if contract.allow_new else "")
     if not seen.runners:
-        yield f"  No runner that we know started, so {phrases.EXIT_CODE_ONLY}."
+        yield f"  No runner that we know started, so no test is seen ({phrases.EXIT_CODE_ONLY})."
     elif loose := _held_by_name(frozen):
         yield f"  {text.count(loose, 'test')} outside the locked files: held by name only."
     if contract.env:
@@ -72,20 +84,29 @@ def _held_by_name(frozen: Frozen) -> int:
     return sum(cases for file, cases in files if file and file not in whole and file not in folders)
 
 
-def _standing(judgement: Judgement) -> Iterator[str]:
-    findings = judgement.findings
+def _standing(judgement: Judgement, baseline: Baseline) -> Iterator[str]:
+    findings, run = judgement.findings, baseline.run
+    red = [finding for finding in findings if finding.fault in _RED]
+    others = [finding for finding in findings if finding.fault not in _RED][:3]
     if judgement.evidence == "tests":
         unloaded = sum(finding.fault is Fault.UNLOADED for finding in findings)
         yield f"  Now: {phrases.standing(judgement.counts, unloaded)}."
-    elif not any(finding.fault is Fault.EXIT_CODE for finding in findings):
-        yield "  Now: it exits 0."
-    if red := [finding for finding in findings if finding.fault in _RED]:
+    else:
+        yield f"  Now: it exits {run.ended.code}."
+    if red:
         more = f", and {len(red) - 1} more" if red[1:] else ""
         yield f"  {phrases.finding(red[0])}{more}."
-    for finding in [finding for finding in findings if finding.fault not in _RED][:3]:
-        yield f"  Now: {phrases.finding(finding)}. {phrases.after_finding(finding)}".rstrip()
-        if finding.fault is Fault.UNFINISHED:
-            yield "  The lock lists only the tests that ran. Freeze again once the run ends."
+    if judgement.counts.failed and judgement.counts.passed:
+        yield "  If a test is red for reasons outside the work, /necro waive leaves it out."
+    for finding in others:
+        if finding.fault is not Fault.EXIT_CODE or judgement.evidence == "tests":
+            yield f"  But {phrases.finding(finding)}. {phrases.after_finding(finding)}".rstrip()
+        if finding.fault in (Fault.EXIT_CODE, Fault.UNFINISHED):
+            yield text.quoted(run.ended.tail, _OUTPUT_CHARS)
+    if not all(report.finished for report in run.reports.values()):
+        yield "  The lock lists only the tests that ran. Freeze again once the run gets to its end."
+    elif run.ended.code and not run.reports:
+        yield "  If it stopped before the tests, freeze again once they start."
 
 
 def contracts_of(lock: Lock) -> list[str]:

@@ -99,7 +99,7 @@ def test_the_saved_recipe_goes_first_and_only_its_tests(tmp_path, nested):
     recipe = {"name": "x", "bootstrap": ["make setup"], "build": ["make"], "test": tests}
     write_files(tmp_path, {RECIPE: json.dumps({"recipe": recipe} if nested else recipe)})
     found = Proposed(tmp_path, PYTHON)
-    assert found.runs == ["env A=1 pytest ./tests", RUN]
+    assert found.runs == ["sh -c 'A=1 pytest ./tests'", RUN]
     assert "pip install" in found.notes
 
 
@@ -140,7 +140,7 @@ def test_many_test_folders_share_one_pattern(tmp_path):
     "files",
     [
         {"Makefile": "test: deps\n\t./opaque\ndeps:\n\tpython3 -m pip install .\n"},
-        {"package.json": '{"scripts": {"test": "npm ci && jest"}}'},
+        {"package.json": '{"scripts": {"test": "npm ci; jest"}}'},
     ],
 )
 def test_a_command_that_installs_is_not_proposed(tmp_path, files):

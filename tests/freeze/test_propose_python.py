@@ -116,7 +116,7 @@ def test_the_lockfile_names_the_manager(tmp_path, lockfile, start):
 def test_uv_is_not_asked_to_make_an_environment(tmp_path):
     found = Proposed(tmp_path, {"uv.lock": "", "tests/test_a.py": PYTEST})
     assert found.runs == [RUN]
-    assert "uv sync" in found.notes
+    assert "uv sync" in found.proposal.toolchains[0].hints[0]
 
 
 def test_sub_projects_run_once_and_examples_not_at_all(tmp_path):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...contracts import Contract
-from . import fit, toolchains, variables
+from . import fit, hints, toolchains, variables
 from .layout import Layout
 
 __all__ = ["Proposal", "Toolchain", "propose", "settings_pins"]
@@ -17,6 +17,7 @@ class Toolchain:
 
     label: str
     candidates: tuple[Contract, ...]
+    hints: tuple[str, ...]  # sentences for the person, should its tests not start or load
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,9 @@ def propose(root: Path, paths: Collection[str], command: str | None = None) -> P
         options = filter(None, (plan, plan.otherwise))
         contracts = (fit.contract(layout, run, p.cwd) for p in options for run in p.commands)
         label = f"{plan.tool} in {plan.cwd}" if plan.cwd else plan.tool
-        proposed.append(Toolchain(label, tuple(replace(c, env=found.passed) for c in contracts)))
+        candidates = tuple(replace(contract, env=found.passed) for contract in contracts)
+        advice = hints.for_command(layout, plan.commands[0], plan.cwd)
+        proposed.append(Toolchain(label, candidates, advice))
     return Proposal(tuple(proposed), found.suggested, tuple(layout.notes))
 
 

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ...patterns import literal
 from . import cover
-from .layout import SOURCE_READS, Layout, above, exact, join, name_of, resolve, strings, within
+from .layout import SOURCE_READS, Layout, above, join, name_of, resolve, strings, within
 from .plan import Plan, is_own_project
 
 MANIFEST = "Cargo.toml"
@@ -34,7 +35,7 @@ def files(layout: Layout, cwd: str) -> list[str]:
         for target in targets if isinstance(targets, list) else ():
             path = resolve(crate, str(target.get("path"))) if isinstance(target, dict) else None
             if path and layout.has(path) and not path.startswith(join(crate, "tests/")):
-                found.append(exact(path))
+                found.append(literal(path))
     # Modules that hold only tests, and insta's snapshots, lie among the source.
     sources = [path for crate in crates for path in layout.under(join(crate, "src"))]
     modules = [
@@ -52,7 +53,7 @@ def files(layout: Layout, cwd: str) -> list[str]:
 def pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
     found = [within(folder, name) for folder in (cwd, *above(cwd)) for name in _CONFIGS]
     found += [within(cwd, pin) for pin in _PROFILE_PINS]
-    places = [cwd and exact(cwd).removeprefix("/")]
+    places = [cwd and literal(cwd).removeprefix("/")]
     if _is_workspace(layout, cwd):
         places += [within(cwd, glob) for glob in _member_globs(layout, cwd)]
         found.append(within(cwd, "Cargo.toml#workspace.default-members"))

@@ -1,5 +1,6 @@
-"""Steps of a command that test nothing: linting, auditing, installing."""
+"""Steps of a command that test nothing: linting, auditing, installing, watching."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from . import trace
@@ -15,6 +16,11 @@ _LINTERS = frozenset(
 )
 _ONLINE = frozenset({"aud", "audit-ci", "snyk", "nsp", "codecov", "coveralls", "npm-audit"})
 _INSTALLERS = frozenset({*MANAGERS, "pip", "pip3", "uv", "poetry", "pipenv", "apt", "apt-get"})
+_WATCHERS = frozenset(
+    {"nodemon", "ptw", "pytest-watch", "watchexec", "entr", "chokidar", "onchange", "cargo-watch"}
+)
+# The probes end the watch mode of the runners that they know, and of no other.
+_WATCH_WHEN_TOLD = frozenset({"ava", "tap", "tsc", "tsx", "bun", "deno", "cargo", "gotestsum"})
 _INSTALLING = frozenset({"install", "i", "ci", "sync", "update", "add"})
 
 
@@ -27,16 +33,49 @@ def goes_online(steps: Sequence[trace.Step]) -> bool:
     return any(_audits(step) or _installs(step) for step in steps)
 
 
-def without_installs(layout: Layout, runs: Iterable[str], cwd: str) -> tuple[str, ...]:
-    """The commands that install nothing. If none is left, a note says what to type."""
-    steps = {run: trace.follow(layout, run, cwd).steps for run in runs}
-    kept = tuple(run for run in steps if not any(map(_installs, steps[run])))
-    if steps and not kept:
+def fit_to_run(layout: Layout, runs: Iterable[str], cwd: str) -> tuple[str, ...]:
+    """The commands that install nothing and end. If none is left, a note says what to type."""
+    faults = {run: _fault(trace.follow(layout, run, cwd).steps) for run in runs}
+    kept = tuple(run for run, fault in faults.items() if not fault)
+    if faults and not kept:
+        run, fault = next(iter(faults.items()))
         layout.note(
-            f"{next(iter(steps))}{cwd and ' in ' + cwd} installs packages, so it was not used. "
+            f"{run}{cwd and ' in ' + cwd} {fault}, so it was not used. "
             "To run the tests alone, type /necro freeze followed by their command."
         )
     return kept
+
+
+def less_linters(layout: Layout, script: str, cwd: str) -> str:
+    """A chain of && without its links that lint, audit or install. Empty if it has none."""
+    if re.search(r"[|;()`\n]", script):
+        return ""
+    links = [link.strip() for link in script.split("&&")]
+    if any(link.count(quote) % 2 for link in links for quote in "'\""):
+        return ""
+    kept = [link for link in links if not _only_lints(trace.follow(layout, link, cwd).steps)]
+    return " && ".join(kept) if len(kept) < len(links) else ""
+
+
+def watches(steps: Sequence[trace.Step]) -> bool:
+    return any(map(_watches, steps))
+
+
+def _watches(step: trace.Step) -> bool:
+    is_told = not {"--watch", "watch"}.isdisjoint(step.arguments)
+    return step.program in _WATCHERS or (is_told and step.program in _WATCH_WHEN_TOLD)
+
+
+def _fault(steps: Sequence[trace.Step]) -> str:
+    if any(map(_installs, steps)):
+        return "installs packages"
+    return "runs in watch mode and would not end" if watches(steps) else ""
+
+
+def _only_lints(steps: Sequence[trace.Step]) -> bool:
+    return is_only_chores(steps) and (
+        goes_online(steps) or any(step.program not in GLUE for step in steps)
+    )
 
 
 def _is_chore(step: trace.Step) -> bool:

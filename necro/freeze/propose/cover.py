@@ -5,11 +5,11 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
+from ...patterns import literal
 from .layout import (
     Layout,
     above,
     aside_folder,
-    exact,
     folder_of,
     grouped,
     join,
@@ -69,7 +69,7 @@ def loose_patterns(
     first_glob = _first_match(globs)
     found: list[str] = []
     for glob, files in grouped(tests, lambda test: first_glob(name_of(test)) or "").items():
-        found += _file_patterns(layout, glob, files, folders) if glob else map(exact, files)
+        found += _file_patterns(layout, glob, files, folders) if glob else map(literal, files)
     return found
 
 
@@ -112,7 +112,7 @@ def folder_patterns(layout: Layout, folders: list[str]) -> list[str]:
     for name, alike in grouped(folders, name_of).items():
         top = _common_folder(alike)
         if len(alike) > LISTED and _takes_in_no_source(layout, top, name, set(folders)):
-            found.append(within(top, f"**/{exact(name).removeprefix('/')}/**"))
+            found.append(within(top, f"**/{literal(name).removeprefix('/')}/**"))
         else:
             found += [within(folder, "**") for folder in alike]
     return found
@@ -137,11 +137,11 @@ def _file_patterns(layout: Layout, glob: str, files: list[str], folders: set[str
         if folders.isdisjoint(above(path))
     ]
     freed = unique(
-        within(aside, f"**/{glob}") if (aside := aside_folder(path, top)) else exact(path)
+        within(aside, f"**/{glob}") if (aside := aside_folder(path, top)) else literal(path)
         for path in others
     )
     if len(freed) >= len(files):
-        return list(map(exact, files))
+        return list(map(literal, files))
     return [within(top, glob if flat else f"**/{glob}"), *("!" + pattern for pattern in freed)]
 
 

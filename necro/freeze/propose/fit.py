@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ...contracts import Contract
-from ...patterns import Patterns
+from ...patterns import Patterns, literal
 from . import cargo, cover, go, jvm, node, node_settings, packages, pytest_settings, python, trace
-from .layout import Layout, exact, grouped, join, name_of, resolve, unique, within
+from .layout import Layout, grouped, join, name_of, resolve, unique, within
 
 _PINS: dict[str, Callable[[Layout, str, Sequence[str]], list[str]]] = {
     "pytest": pytest_settings.pytest_pins,
@@ -45,8 +45,8 @@ def contract(layout: Layout, run: str, cwd: str) -> Contract:
     followed = trace.follow(layout, run, cwd)
     files = unique(_files(layout, followed, cwd))
     if not files and not followed.of("cargo"):
-        files = unique(map(exact, followed.loaded))  # the script is all the test there is
-    pins = [*followed.pins, *map(exact, followed.loaded)]
+        files = unique(map(literal, followed.loaded))  # the script is all the test there is
+    pins = [*followed.pins, *map(literal, followed.loaded)]
     for step in followed.steps:
         pins += _settings(layout, _tool(step), step.cwd, step.arguments, followed.loaded)
     ordered = tuple(sorted(files, key=lambda pattern: pattern.startswith("!")))

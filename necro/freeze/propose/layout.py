@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ... import documents, limits, patterns, pins
+from ... import documents, limits, pins
 from ...errors import BadFile
+from ...patterns import literal
 from ...tree.credentials import is_credential
 
 SOURCE_BYTES = 1 * limits.MIB  # a larger source file is generated, and tells us nothing
@@ -118,16 +119,7 @@ def join(folder: str, name: str) -> str:
 
 def within(folder: str, pattern: str) -> str:
     """A pattern or pin, moved into a folder whose name may hold wildcard characters."""
-    return join(exact(folder).removeprefix("/") if folder else "", pattern)
-
-
-def exact(path: str) -> str:
-    """The pattern for one path, also fit to be a pin, where # starts a field."""
-    pattern = patterns.literal(path)
-    if "#" not in path[1:]:
-        return pattern
-    pattern = pattern[:2].replace("\\#", "#") + pattern[2:]
-    return ("" if "/" in pattern else "/") + pattern.replace("#", "\\#")
+    return join(literal(folder).removeprefix("/") if folder else "", pattern)
 
 
 def relative(path: str, folder: str) -> str:

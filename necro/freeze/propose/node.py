@@ -1,10 +1,11 @@
 """JavaScript: which files are tests, and which of a package's scripts runs them."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterator, Sequence
 
 from . import cover, node_settings, packages, trace
-from .chores import GLUE, goes_online, is_only_chores, without_installs
+from .chores import GLUE, fit_to_run, goes_online, is_only_chores, less_linters, watches
 from .layout import (
     SOURCE_READS,
     Layout,
@@ -14,6 +15,7 @@ from .layout import (
     nearest,
     relative,
     resolve,
+    unique,
 )
 from .packages import MANIFEST
 from .plan import Plan, is_own_project
@@ -41,7 +43,7 @@ def plans(layout: Layout) -> Iterator[Plan]:
         if home in covered:
             continue
         if home in runnable:
-            if commands := without_installs(layout, _script_commands(layout, home), home):
+            if commands := fit_to_run(layout, _script_commands(layout, home), home):
                 covered |= _reached(layout, home, trace.follow(layout, commands[0], home))
                 yield Plan(commands[0], home, commands)
         elif nearest(home, runnable) is None:
@@ -99,29 +101,30 @@ def _script_commands(layout: Layout, home: str) -> tuple[str, ...]:
     manager = packages.manager_of(layout, home)
     usual = ["bun run test" if manager == "bun" else f"{manager} test", "npm test"]
     before, after = _steps(layout, home, "pretest"), _steps(layout, home, "posttest")
+    builds = not is_only_chores(before) and not goes_online(before)
     alone = "npm test --ignore-scripts"
     if goes_online([*before, *after]):
         manifest = join(home, MANIFEST)
         layout.note(f"A pretest or posttest script in {manifest} uses the network and is left out.")
-        builds = not is_only_chores(before) and not goes_online(before)
         usual = [f"sh -c 'npm run pretest && {alone}'" if builds else alone]
-    elif before and is_only_chores(
-        before
-    ):  # a linter that fails would keep the tests from starting
+    elif before and not builds:  # a linter that fails would keep the tests from starting
         usual.append(alone)
     narrower = _narrower(layout, home, manager)
+    script = packages.scripts(layout, home)["test"]
+    if not narrower and (rest := less_linters(layout, script, home)):
+        narrower = [shlex.join(["npm", "exec", "-c", "npm run pretest && " * builds + rest])]
     online = goes_online(_steps(layout, home, "test"))
-    return tuple(dict.fromkeys([*narrower, *usual] if online else [*usual, *narrower]))
+    return unique([*narrower, *usual] if online else [*usual, *narrower])
 
 
 def _narrower(layout: Layout, home: str, manager: str) -> list[str]:
-    """A script that is the test script less its linters and audits."""
+    """A script that is the test script less its linters and audits, or less its watcher."""
     whole = [*_steps(layout, home, "pretest"), *_steps(layout, home, "test")]
     for name in _NARROWER_SCRIPTS:
         part = _steps(layout, home, name)
         rest = [step for step in whole if step not in part]
         has_chores = any(step.program not in GLUE for step in rest) or goes_online(rest)
-        if part and has_chores and is_only_chores(rest):
+        if part and ((has_chores and is_only_chores(rest)) or watches(rest)):
             return [f"{manager} run {name}"]
     return []
 

@@ -4,8 +4,9 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from ...patterns import literal
 from . import cover
-from .layout import Layout, above, exact, folder_of, join, resolve, within
+from .layout import Layout, above, folder_of, join, resolve, within
 from .packages import MANIFEST, members
 from .trace import module_file
 
@@ -49,7 +50,7 @@ def pins(layout: Layout, tool: str, cwd: str, given: Collection[str] = ()) -> li
             configs += _configs(layout, tool, member, ())
     for folder, text in configs:
         names = (*_values(_LOADING_KEYS, text), *_SHARED_CONFIG.findall(text))
-        found += (exact(path) for name in names if (path := module_file(layout, folder, name)))
+        found += (literal(path) for name in names if (path := module_file(layout, folder, name)))
     return found
 
 

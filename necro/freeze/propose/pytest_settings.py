@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from .layout import Layout, above, exact, join, resolve, strings, within
+from ...patterns import literal
+from .layout import Layout, above, join, resolve, strings, within
 
 _PLACES = (  # in the order that pytest tries them
     ("pytest.toml", "pytest"),
@@ -60,7 +61,7 @@ def pytest_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list
     words = options(layout, cwd, arguments)
     if "--cov" in words:
         found += coverage_pins(layout, cwd)
-    return [*found, within(cwd, "pytest.py"), *map(exact, _plugins(layout, cwd, words))]
+    return [*found, within(cwd, "pytest.py"), *map(literal, _plugins(layout, cwd, words))]
 
 
 def unittest_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
+from ...patterns import literal
 from .. import virtualenv
 from . import cover, pytest_settings
 from .layout import (
@@ -11,7 +12,6 @@ from .layout import (
     Layout,
     above,
     aside_folder,
-    exact,
     folder_of,
     grouped,
     join,
@@ -66,7 +66,7 @@ def files(layout: Layout, cwd: str, arguments: Sequence[str]) -> list[str]:
     # Prose is the agent's to edit, unless its examples are all the tests there are.
     kept = [p for p in doctests if not tests or not re.search(r"(?i)(^|/)(readme|docs?/)", p)]
     found = cover.cover(layout, cwd, [*tests, *kept], _names(layout, cwd), places)
-    return found or [exact(path) for path in sources if name_of(path) == "conftest.py"]
+    return found or [literal(path) for path in sources if name_of(path) == "conftest.py"]
 
 
 def _project_folders(layout: Layout) -> set[str]:
@@ -184,7 +184,7 @@ def _selection(layout: Layout, cwd: str, tests: list[str], inner: list[str]) -> 
     aside = {aside_folder(path, cwd) for path in others if nearest(path, inner) is None}
     holding = {folder for path in tests for folder in above(path)}
     # pytest stays out of these by itself.
-    unseen = re.compile(r"\..*|build|dist|node_modules")
+    unseen = re.compile(r"\..*|build|dist|node_modules|site-packages")
     folders = [f for f in aside if f and f not in holding and not unseen.fullmatch(name_of(f))]
     return [*words, *(f"--ignore={relative(f, cwd)}" for f in sorted({*folders, *inner}))]
 
@@ -221,10 +221,20 @@ def _source_folder(layout: Layout, cwd: str, texts: list[str]) -> str | None:
         if imported & {top.removesuffix(".py") for top in tops}:
             return name
         is_package = "__init__.py" in tops or name in imported
-        awaits_code = layout.is_folder(folder) and not layout.under(folder, _OTHER_CODE)
+        is_expected = layout.is_folder(folder) or _builds_from_src(layout, cwd)
+        awaits_code = is_expected and not layout.under(folder, _OTHER_CODE)
         if name == "src" and (tops or awaits_code) and not is_package:
             return name
     return None
+
+
+def _builds_from_src(layout: Layout, cwd: str) -> bool:
+    """Whether the packaging settings name src, which tests written first may not have yet."""
+    manifest = join(cwd, "pyproject.toml")
+    tools = [layout.field(manifest, "tool", name) for name in ("setuptools", "hatch", "poetry")]
+    where = layout.field(join(cwd, "setup.cfg"), "options.packages.find", "where")
+    backend = layout.field(manifest, "build-system", "build-backend")
+    return backend == "uv_build" or re.search(r"'src['/]", str([*tools, where])) is not None
 
 
 def _through_manager(layout: Layout, cwd: str, commands: list[str]) -> tuple[str, ...]:
@@ -233,9 +243,7 @@ def _through_manager(layout: Layout, cwd: str, commands: list[str]) -> tuple[str
     if lockfile is None:
         return tuple(commands)
     if lockfile == "uv.lock" and not virtualenv.find(layout.root, cwd, layout.under("")):
-        # Even with --no-sync, uv would make an empty one.
-        layout.note("The project uses uv but has no .venv. If tests lack packages, run uv sync.")
-        return tuple(commands)
+        return tuple(commands)  # even with --no-sync, uv would make an empty one
     managed = commands[0].replace("python3 ", f"{_MANAGERS[lockfile]} python ", 1)
     return (managed, *commands)
 

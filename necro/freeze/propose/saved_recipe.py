@@ -4,8 +4,9 @@ import shlex
 
 from ... import documents
 from ...errors import BadFile
-from . import shell, trace
-from .chores import is_only_chores, without_installs
+from .. import run_line
+from . import trace
+from .chores import fit_to_run, is_only_chores
 from .layout import Layout
 
 FILE = ".hermes/environment.json"
@@ -18,7 +19,7 @@ def commands(layout: Layout) -> list[str]:
     except BadFile as error:
         layout.note(f"{FILE} {error.problem} Its commands were not used; mend or delete it.")
         return []
-    runs = (shell.as_run(_portable(layout, text)) for text in listed if text.strip())
+    runs = (run_line.from_typed(_portable(layout, text)) for text in listed if text.strip())
     return [run for run in runs if _is_a_test(layout, run)]
 
 
@@ -42,10 +43,9 @@ def _is_command(text: object) -> bool:
     if not isinstance(text, str) or "\0" in text:
         return False
     try:
-        shlex.split(text)
+        return not text.strip() or any(shlex.split(text)[:1])
     except ValueError:
         return False
-    return True
 
 
 def _portable(layout: Layout, text: str) -> str:
@@ -56,4 +56,4 @@ def _portable(layout: Layout, text: str) -> str:
 
 def _is_a_test(layout: Layout, run: str) -> bool:
     steps = trace.follow(layout, run, "").steps
-    return bool(without_installs(layout, [run], "")) and not is_only_chores(steps)
+    return bool(fit_to_run(layout, [run], "")) and not is_only_chores(steps)

@@ -41,14 +41,6 @@ def program_of(word: str) -> str:
     return "python" if re.fullmatch(r"(python|pypy)[\d.]*", name) else name
 
 
-def as_run(text: str) -> str:
-    """Shell text as a contract's `run`, which has no shell unless it asks for one."""
-    unquoted = re.sub(r"'[^']*'", "", text)
-    if re.search(r"[|&;<>()$`*?~\n]", unquoted):
-        return shlex.join(["sh", "-c", text])
-    return f"env {text}" if is_assignment(text) else text
-
-
 def _tokens(line: str) -> list[str]:
     lexer = shlex.shlex(re.sub(r"(^|\s)#.*", "", line), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True

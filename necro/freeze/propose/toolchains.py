@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from . import cargo, fit, go, jvm, node, python, saved_recipe, taskfiles, trace
-from .chores import without_installs
+from .chores import fit_to_run
 from .layout import Layout, unique
 from .plan import Plan
 
@@ -26,9 +26,9 @@ def find(layout: Layout) -> list[Plan]:
     for (language, cwd), plan in plans.items():
         resorts = taskfiles.last_resorts(layout, cwd)
         fitting = (run for run in resorts if _is_for(layout, run, (language, cwd), plans))
-        commands = without_installs(layout, (*plan.commands, *fitting), cwd)
+        commands = fit_to_run(layout, (*plan.commands, *fitting), cwd)
         plans[language, cwd] = replace(plan, commands=commands)
-    if not plans and (resorts := without_installs(layout, taskfiles.last_resorts(layout, ""), "")):
+    if not plans and (resorts := fit_to_run(layout, taskfiles.last_resorts(layout, ""), "")):
         plans["", ""] = Plan(resorts[0], "", resorts)
     return _with_saved_recipe(layout, plans)
 

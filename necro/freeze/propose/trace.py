@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from ...patterns import literal
 from . import packages, shell, taskfiles
-from .layout import Layout, exact, folder_of, join, resolve, strings
+from .layout import Layout, folder_of, join, resolve, strings
 
 MAX_STEPS = 2000
 MAX_DEPTH = 40
@@ -171,7 +172,7 @@ class _Follower:
             elif not word.startswith("-") and "=" not in word and not word.isdigit():
                 targets.append(word)
         recipes = taskfiles.Recipes(self.layout, cwd, step.program, file)
-        self.trace.pins += [*taskfiles.pins(step.program, cwd), *map(exact, recipes.files)]
+        self.trace.pins += [*taskfiles.pins(step.program, cwd), *map(literal, recipes.files)]
         for line in recipes.lines(targets):
             self.text(line, cwd, (*via, f"{step.program} {cwd} {targets}"))
 
@@ -182,6 +183,9 @@ class _Follower:
         if not call.words or (step.program == "bun" and step.arguments[0] == "test"):
             return ()
         name = "test" if call.words[0] in ("t", "tst") else call.words[0]
+        if name in ("exec", "x") and call.words[1:2] in (("-c",), ("--call",)):
+            self.text("".join(call.words[2:3]), step.cwd, (*via, f"{packages.MANIFEST} exec"))
+            return ()
         if name in ("exec", "x", "dlx"):
             return _wrapped(call.words[1:])
         called = [(f, s) for f in call.folders for s in packages.chosen(self.layout, f, name)]
