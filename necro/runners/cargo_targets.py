@@ -25,8 +25,9 @@ def sure_to_report(args: list[str]) -> list[Path]:
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
         metadata = json.loads(done.stdout)
-        whole = _WORKSPACE.intersection(args)
-        members = metadata["workspace_members" if whole else "workspace_default_members"]
+        members = metadata["workspace_members"]
+        if len(members) > 1 and not _WORKSPACE.intersection(args):
+            members = metadata["workspace_default_members"]  # since cargo 1.71
         roots = [
             Path(target["src_path"])
             for package in metadata["packages"]
