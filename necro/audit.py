@@ -70,7 +70,8 @@ class Auditor:
         if isinstance(stored.problem, NewerFormat):
             raise stored.problem
         if found is None:
-            return Audit(Standing.MISMATCH, name, notes=(plain(stored.problem),), believable=False)
+            why = plain(f"this file {stored.problem and stored.problem.problem}")
+            return Audit(Standing.MISMATCH, name, notes=(why,), believable=False)
         if not _records_a_pass(found):
             return _made_up(name)
         if self._lock is None:
@@ -80,11 +81,11 @@ class Auditor:
         if not _fits(found, self._lock):
             return _made_up(name)
         files = self._files(name, found, self._lock)
-        if stored.crlf:
-            files.tolerance.excused[f"{receipts.FOLDER}/{name}.json"] = Topic.LINE_ENDINGS
         root, listed = self._project.root, self._snapshot.listed
         frozen = drift.find(root, Trust(self._lock), self._deadline, listed, (), files.tolerance)
         differing = {change.path: change for change in (*files.differences(), *frozen.changes)}
+        if stored.crlf:
+            files.tolerance.excused[f"{receipts.FOLDER}/{name}.json"] = Topic.LINE_ENDINGS
         standing = Standing.MISMATCH if differing else Standing.HASHES_MATCH
         notes = files.tolerance.notes()
         return Audit(standing, name, tuple(differing.values()), notes, found.contracts)

@@ -38,7 +38,7 @@ class Stored:
 
 
 def load(path: Path) -> Stored:
-    name = f"receipt {path.stem[:12]}"
+    name = f"the receipt {path.stem[:8]}"
     try:
         if not _NAME.fullmatch(path.name):  # and so no other file, a credential above all, is read
             raise BadFile(path.name, "is not named as a receipt is: its SHA-256, then .json.")

@@ -16,6 +16,7 @@ _SHOWS_OUTPUT = (
     Fault.NONE_PASSED,
     Fault.OUT_OF_TIME,
 )
+_NEW_RECEIPT = "`necro check` leaves a receipt for the files as they are."
 _BEFORE_VERIFYING_AGAIN = {
     Fault.CANNOT_START: "Install the project's test tools, or activate its virtualenv.",
     Fault.OUT_OF_TIME: "Allow longer with --budget SECONDS.",
@@ -102,20 +103,20 @@ def verified(audit: Audit) -> str:
         lead += f" matches the files, but the contracts {outcome}: {cause(result)} {step}"
         lead = text.lines(lead.rstrip(), *details(result), useful_output(result, 1500))
     else:
-        return text.lines(f"{lead}.", *notes, _after_other_lock(audit.notes))
+        step = _after_other_lock(audit.notes) if audit.believable else _NEW_RECEIPT
+        return text.lines(f"{lead}.", *notes, step)
     return text.lines(lead, *(f"Note: {note}" for note in notes))
 
 
 def _after(changes: Sequence[Change]) -> str:
     if Change(lock.FILE, Kind.REMOVED) in changes:
         return "A receipt needs its lock. Check out a commit that has both."
-    advice = "`necro check` leaves a receipt for the files as they are."
     if any(change.path.endswith("/") for change in changes):
         return (
             "A large project's receipt holds whole folders; the machine that made it can name the "
-            f"file. A submodule that is not checked out counts too. {advice}"
+            f"file. A submodule that is not checked out counts too. {_NEW_RECEIPT}"
         )
-    return advice
+    return _NEW_RECEIPT
 
 
 def audit_notes(audit: Audit) -> list[str]:

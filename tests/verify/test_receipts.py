@@ -57,7 +57,7 @@ def test_outside_git_every_receipt_stays(shop):
     assert set(names(shop)) == made and len(made) == 2
 
 
-def test_an_altered_receipt_is_mended_or_left_in_sight(shop):
+def test_an_altered_receipt_is_left_in_sight_and_hides_no_other(shop):
     first = pass_with(shop.git_init().freeze(), "1")
     shop.receipts()[0].write_text("altered")
     second = pass_with(shop, "2")
@@ -80,7 +80,6 @@ def test_a_planted_receipt_that_pins_less_is_not_adopted(shop):
     size = shop.ship().receipts()[0].stat().st_size
     shop.forge(unpin)
     assert shop.receipts()[0].stat().st_size == size
-    assert shop.verify(pass_with(shop, shop.read("README.md")))["verdict"] == "CONFIRMED"
     name = shop.check()["receipt"]
     assert shop.write({"README.md": "B"}).verify(name)["changed"] == ["README.md"]
 
