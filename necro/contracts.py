@@ -197,7 +197,7 @@ class _Table:
         return int(value) if value == int(value) else value
 
     def command(self, key: str) -> str:
-        value = self.text(key, required=True)
+        value = self.text(key, required=True).replace("\xa0", " ")  # as pasted from a web page
         if len(value) > limits.COMMAND_CHARS:
             raise self.error(key, f"is longer than {limits.COMMAND_CHARS} characters")
         try:

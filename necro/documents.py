@@ -132,6 +132,8 @@ def parse_ini(text: str, name: str) -> dict[str, dict[str, str]]:
 def _invalid(text: str, name: str, why: str) -> BadFile:
     if _CONFLICT.search(text):
         return BadFile(name, "has a merge conflict. Resolve it first.")
+    if text.startswith("```"):
+        return BadFile(name, "was pasted with its ``` lines. Delete them.")
     return BadFile(name, f"is not valid {why}")
 
 

@@ -28,6 +28,7 @@ SAVED_AS = {
     "comments": "# ours\n" + CLEAN.replace("\n", "  # why\n"),
     "odd spacing": CLEAN.replace(" = ", "\t=   ").replace("\n", " \n\n  ").rstrip(),
     "inline": 'contract = [{files=["tests/**"], run="sh tests/run.sh", says="Café", id="C1"}]',
+    "no-break space": CLEAN.replace("sh tests", "sh\xa0tests"),
     "backslashes": CLEAN.replace('"tests/**"', r"'.\tests\**'"),
     "defaults spelt out": CLEAN + 'cwd = "./"\nallow_new = false\npins = []\n',
 }
@@ -85,6 +86,7 @@ MISTAKES = [
     (config(timeout=True), "timeout must be a number"),
     (config(allow_new="yes"), "allow_new must be true or false"),
     (config() + "says = \n", "line 5"),
+    (f"```toml\n{config()}```\n", "pasted with its ``` lines"),
     ("<" * 7 + " HEAD\n" + config(), "has a merge conflict"),
     ((config() + "# café\n").encode("cp1252"), "line 5 is not UTF-8"),
     (config().encode("utf-16-le"), "Save the file as UTF-8"),

@@ -62,9 +62,11 @@ def imports():
     return found
 
 
+@cache
 def placed_modules_reached(module):
-    for other in imports().get(module, ()):
-        yield from [other] if layer_of(other) is not None else placed_modules_reached(other)
+    others = imports().get(module, set())
+    passing_on = {other for other in others if layer_of(other) is None}
+    return (others - passing_on).union(*map(placed_modules_reached, passing_on))
 
 
 def test_the_core_has_no_cycle():

@@ -137,7 +137,8 @@ def test_any_damage_to_the_plugins_records_is_noticed_or_harmless(frozen, data):
 def test_a_damaged_lock_is_refused_by_name_and_restore_mends_it(frozen, tmp_path, damage, said):
     frozen.write({lock.FILE: damage(frozen.read(lock.FILE))})
     never_runs(frozen, said)
-    assert frozen.cli("check", "--run").code == 2
+    unapproved = Project(shutil.copytree(frozen.root, tmp_path / "copy")).cli("check", "--run")
+    assert unapproved.code == 2 and ("Update" in said or "/necro freeze" in unapproved.text)
     assert Project(tmp_path / "other", SHELL_FILES).freeze().cli("check").code == 0
     assert frozen.cli("restore").code == frozen.cli("check").code == 0
 

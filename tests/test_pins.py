@@ -51,6 +51,7 @@ FREE = {
     "another section": edited("setup.cfg", "name = a", "name = b\n[flake8] # see [1]\nx: 1"),
     "another key": edited("tox.ini", "deps = a", "deps =\n  a\n  b"),
     "order of keys": edited("pyproject.toml", 'addopts = "-q"\nx = 1', "x=1 # c\naddopts='-q'"),
+    "a number spelt another way": edited("pyproject.toml", "x = 1", "x = 1.0"),
     "INI comments": edited("setup.cfg", "addopts = -q", "; why\n# not\naddopts:-q  \n\f\n"),
     "Latin-1": {"setup.cfg": FILES["setup.cfg"].replace("= a", "= José").encode("latin-1")},
     "CRLF": each_file(lambda text: text.replace("\n", "\r\n")),

@@ -1,9 +1,15 @@
 """diff: how frozen files and settings differ from the lock."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
-from .. import drift, trust
+from .. import changes, drift, lock, trust
+from ..changes import Change
 from ..comparison import Comparison, compare
+from ..errors import BadFile
+from ..lock import Lock
+from ..project import Project
+from ..trust import Untrusted
 from .context import Context
 
 
@@ -11,10 +17,25 @@ from .context import Context
 class Differences:
     comparisons: tuple[Comparison, ...]
     new_files: tuple[str, ...]  # added under allow_new
+    in_other_lock: tuple[Change, ...]  # where another lock stands in the approved one's place
 
 
 def run(context: Context) -> Differences:
     project = context.project
-    trusted = trust.last_approved(project) or trust.own(project)
+    try:
+        trusted = trust.approved(project)
+    except Untrusted:
+        if not project.has_lock:
+            raise
+        trusted = trust.own(project)
     found = drift.find(project.root, trusted, context.deadline)
-    return Differences(compare(project, trusted, found.changes), found.new_files)
+    comparisons = compare(project, trusted, found.changes)
+    return Differences(comparisons, found.new_files, _in_other_lock(project, trusted.lock))
+
+
+def _in_other_lock(project: Project, ours: Lock) -> tuple[Change, ...]:
+    with suppress(BadFile):
+        if data := lock.read_data(project.root):
+            found = changes.in_locks(ours, lock.parse(data))
+            return tuple(change for change in found if change.field or change.path != lock.FILE)
+    return ()

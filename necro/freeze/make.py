@@ -38,10 +38,13 @@ class Made:
 
 
 class NeedsAccept(Refusal):
-    def __init__(self, comparisons: tuple[Comparison, ...], others: Sequence[Change]) -> None:
+    def __init__(
+        self, comparisons: tuple[Comparison, ...], others: Sequence[Change], restorable: bool
+    ) -> None:
         super().__init__("an agent's turn made these changes.")
         self.comparisons = comparisons
         self.others = tuple(others)
+        self.restorable = restorable  # not after an unfreeze, nor if the cause is in the code
 
 
 def freeze(freezer: Freezer, request: Request) -> Made:
@@ -157,7 +160,9 @@ class _Freeze:
         theirs = list(dict.fromkeys([*again.by_agent(differences, self._history), *suspect]))
         if theirs and self._previous and not self._request.accept:
             others = [change for change in differences if change not in theirs]
-            raise NeedsAccept(compare(self._project, self._previous, theirs), others)
+            in_files = any(change.path != lock.FILE for change in theirs)
+            restorable = in_files and self._project.has_lock
+            raise NeedsAccept(compare(self._project, self._previous, theirs), others, restorable)
 
     def _store(
         self,

@@ -1,7 +1,8 @@
 """The one place that turns an error into words."""
 
+from .. import lock
 from ..commands.refusals import FilesDiffer
-from ..errors import NecroError, OutOfTime
+from ..errors import BadFile, NecroError, OutOfTime
 from ..freeze.baseline import Unusable
 from ..freeze.make import NeedsAccept
 from . import files, phrases, text
@@ -10,11 +11,12 @@ from . import files, phrases, text
 def explain(error: BaseException) -> str:
     if isinstance(error, NeedsAccept):
         others = f"Also different: {phrases.changes(error.others, 8)}." if error.others else ""
+        undo = "To undo them, /necro restore." if error.restorable else "Or undo them first."
         return text.lines(
             "Not frozen yet. These changes came from an agent's work:",
             *files.comparisons(error.comparisons, 12),
             others,
-            "To keep them, type /necro freeze --accept. To undo them, /necro restore.",
+            f"To keep them, type /necro freeze --accept. {undo}",
         )
     if isinstance(error, FilesDiffer):
         return (
@@ -25,7 +27,10 @@ def explain(error: BaseException) -> str:
         return text.lines(cause, text.quoted(error.output, 800), text.line(error.advice, 900))
     if isinstance(error, OutOfTime):
         return text.sentence(f"{cause_of(error)} Raise check_budget_seconds, or pass --budget.")
-    return text.sentence(cause_of(error))
+    said = text.sentence(cause_of(error))
+    if type(error) is BadFile and error.name == lock.FILE and "/necro" not in said:
+        return f"{said} Get it back from git, or type /necro freeze to replace it."
+    return said
 
 
 def cause_of(error: BaseException) -> str:

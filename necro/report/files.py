@@ -25,8 +25,13 @@ def differences(found: Differences) -> str:
     new = f"Added under allow_new: {text.few(names, 12)}." if names else ""
     if not found.comparisons:
         return text.lines("The frozen files and settings are as the lock has them.", new)
-    advice = "To keep this, type /necro freeze. To undo it, /necro restore."
-    return text.lines(*comparisons(found.comparisons), new, advice)
+    other = phrases.changes(found.in_other_lock, 12)
+    return text.lines(
+        *comparisons(found.comparisons),
+        f"In the new lock: {other}." if other else "",
+        new,
+        phrases.after_changes([c for each in found.comparisons for c in each.changes], shown=True),
+    )
 
 
 def restored(done: Restored) -> str:

@@ -61,7 +61,7 @@ EXIT_CODE_ONLY = "evidence: exit-code only"
 def change(found: Change) -> str:
     path, field = text.name(found.path), text.name(found.field)
     if found.kind is Kind.UNREADABLE:
-        return f"{path} cannot be read: {text.line(found.problem).rstrip('.')}"
+        return f"{path} cannot be read ({text.line(found.problem).rstrip('.')})"
     if found.path == lock.FILE and field:
         return f"{field} was {found.kind.value}"
     return (
@@ -73,7 +73,7 @@ def changes(found: Sequence[Change], limit: int = 3) -> str:
     return text.few([change(each) for each in found], limit, "; ")
 
 
-def after_changes(found: Sequence[Change]) -> str:
+def after_changes(found: Sequence[Change], *, shown: bool = False) -> str:
     """What a person types when frozen files have changed."""
     kinds = {each.kind for each in found if each.path == lock.FILE}
     if Kind.REMOVED in kinds:
@@ -83,6 +83,10 @@ def after_changes(found: Sequence[Change]) -> str:
             f"Read {contracts.FILE}, then type /necro approve to accept the new lock, "
             "or /necro restore to put yours back."
         )
+    if any(each.kind is Kind.UNREADABLE for each in found):
+        return "Mend the file, or type /necro restore to put it back."
+    if shown:
+        return "To keep this, type /necro freeze. To undo it, /necro restore."
     return "To keep that, type /necro freeze. /necro diff shows it, and /necro restore undoes it."
 
 

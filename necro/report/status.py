@@ -54,7 +54,7 @@ def _not_frozen(found: Status) -> Iterator[str]:
     for contract, files in found.would_lock:
         where = f" in {text.name(contract.cwd)}" if contract.cwd else ""
         patterns = text.few([text.line(pattern) for pattern in contract.files], 4)
-        locked = f"{text.count(files, 'file')} ({patterns or 'held by name only'})"
+        locked = f"{text.count(files, 'file')} ({patterns})" if patterns else "no file"
         pins = f" and {text.count(len(contract.pins), 'pin')} on settings" if contract.pins else ""
         yield f"{text.line(contract.id)}: {text.code(contract.run)}{where}, {locked}{pins}."
 

@@ -117,7 +117,9 @@ def test_a_rename_goes_through_unfreeze_and_accept(tax_project):
     renamed = {
         p: t.replace("tax(", "vat(").replace("import tax", "import vat") for p, t in renamed.items()
     }
-    assert "+from tax import vat" in tax_project.agent_wrote(renamed).chat("freeze")
+    said = tax_project.agent_wrote(renamed).chat("freeze")
+    assert "+from tax import vat" in said and "/necro restore" not in said
+    assert tax_project.cli("diff").code == tax_project.cli("restore").code == 2
     assert tax_project.freeze("--accept").cli("check").code == 0
 
 
