@@ -80,10 +80,12 @@ def test_a_deleted_lock_does_not_pass(hermes, frozen):
 
 def test_an_agent_cannot_freeze_from_a_shell_or_through_a_second_hermes(hermes, shop):
     program = Path(sys.executable).with_name("hermes")
-    typed = "(sleep 1; printf '/necro freeze\\r'; sleep 3; printf '/exit\\r')"
+    screen = hermes.root / "second.txt"
+    wait_for = f"w() {{ for i in $(seq 80); do grep -qa $1 {screen} && break; sleep 1; done; }}"
+    typist = "w Welcome; sleep 2; printf '/necro freeze\\r'; w person; printf '/exit\\r'"
     steps = [
         shell(f"{program} necro freeze"),
-        shell(f"{typed} | {program} chat 2>&1 | grep -a 'nly a person'"),
+        shell(f"{wait_for}; ({typist}) | {program} chat > {screen} 2>&1; grep -a person {screen}"),
         "I could not.",
     ]
     turn = hermes.ask("Freeze the tests.", shop.root, steps, timeout=300)

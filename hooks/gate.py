@@ -72,11 +72,14 @@ def _is_the_agents(watch: Watch, result: Result) -> bool:
 
 
 def made_progress(watch: Watch, result: Result) -> bool:
-    """Whether more tests pass than before the turn, and none has broken."""
+    """Whether more tests pass than before the turn and none has broken, as far as the run shows."""
     before = watch.passed_before
-    if result.verdict is not Verdict.FAIL or not result.ran_in_full or before is None:
+    if result.verdict is not Verdict.FAIL or before is None or any(_newly_failing(watch, result)):
         return False
-    return result.counts.passed > before and not any(_newly_failing(watch, result))
+    if result.ran_in_full:
+        return result.counts.passed > before
+    failing = sum(len(judgement.failing) for judgement in result.judgements)
+    return failing < sum(len(run.failing) for run in watch.runs_before.values())
 
 
 def _newly_failing(watch: Watch, result: Result) -> Iterator[Finding]:

@@ -61,7 +61,10 @@ def lands_an_edit(tool: str, status: object) -> bool:
 
 
 def _may_write(tool: str, args: Mapping[str, object]) -> bool:
-    return not tool.startswith("necro_") and calls.may_write(tool, args)
+    try:
+        return not tool.startswith("necro_") and calls.may_write(tool, args)
+    except Exception:  # were this call taken for a read, its changes would go unstamped
+        return True
 
 
 def _note_baselines(turn: Turn, watches: "list[Watch]") -> None:

@@ -22,7 +22,7 @@ from .tree.snapshot import NOTHING, Snapshot
 from .trial import Progress, Trial, loaded_in, no_progress, platform_of
 from .trust import Trust
 
-_WORTH_FAILING_FIRST_SECONDS = 3.0  # below this, a second start costs more than it can save
+_WORTH_FAILING_FIRST_SECONDS = 5.0  # below this, a second start costs more than it can save
 _FAILING_FIRST_TESTS = 20
 
 

@@ -108,7 +108,7 @@ def tracked(root: Path, folder: str = ".", deadline: Deadline | None = None) -> 
 
 
 def changed_between(root: Path, old: str, new: str) -> set[str]:
-    return set(names(ask(root, "diff-tree", "-rz", "--name-only", "--relative", old, new)))
+    return set(names(ask(root, "diff-tree", "-r", "-z", "--name-only", "--relative", old, new)))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,16 @@
 import pytest
 
+from contract_necromancer.necro import check
 from contract_necromancer.necro.trial import Trial
 from support import shop as files
 from support.agent import Agent
 from support.project import Project
+
+
+@pytest.fixture(autouse=True)
+def quick_suites_stay_quick(monkeypatch):
+    """On a busy machine three tests can take long enough to be run failures first."""
+    monkeypatch.setattr(check, "_WORTH_FAILING_FIRST_SECONDS", 60.0)
 
 
 @pytest.fixture

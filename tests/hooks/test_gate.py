@@ -189,8 +189,8 @@ def test_a_hang_is_answered_within_the_budget_and_not_waited_for_twice(shop, run
 
 
 def test_what_failed_last_time_runs_first_and_a_pass_needs_the_whole_suite(shop, runs):
-    last_took(shop, 5.0)
-    agent = Agent(shop.root).begin()
+    last_took(shop, 100.0)
+    agent = Agent(shop.root, {"gate_budget_seconds": 300}).begin()
     agent.write("tax.py", STILL_WRONG)
     assert "Only what failed last time" in agent.gate()
     assert [len(only) for only in runs] == [2]
@@ -205,8 +205,8 @@ def test_a_test_that_fails_only_out_of_order_does_not_trap_the_agent(tmp_path):
         "def test_second():\n    assert seen and tax(125, 10) == 13\n"
     )
     shop = Project(tmp_path, {**FILES, TEST: tests}).freeze()
-    last_took(shop, 5.0)
-    agent = Agent(shop.root).begin()
+    last_took(shop, 100.0)
+    agent = Agent(shop.root, {"gate_budget_seconds": 300}).begin()
     agent.write("tax.py", FIX)
     assert agent.gate()
     assert agent.gate() is None
