@@ -42,8 +42,10 @@ class Watch:
         self.changed_paths: list[str] = []
         self.sent_back_at: Snapshot | None = None
         self.sent_to_check = False
+        self._reusable: _Reusable | None = None
         self._terms_ns = time.time_ns()
-        self._adopt(terms.of(project, against))
+        self.terms = terms.of(project, against)
+        self._start_afresh(began_ns)
 
     @property
     def is_frozen(self) -> bool:
@@ -73,13 +75,11 @@ class Watch:
     def renew(self) -> None:
         """Take up a freeze, approval or unfreeze that the person typed during the turn."""
         with self._lock:
-            asked_ns = time.time_ns()
-            new = terms.renewed(self.project, self.terms, self._terms_ns)
-            if new.held is self.terms.held:
-                self.terms = new
-            else:
-                self._terms_ns = asked_ns
-                self._adopt(new)
+            asked_ns, old = time.time_ns(), self.terms
+            self.terms = terms.renewed(self.project, old, self._terms_ns)
+            if self.terms.held is not old.held:
+                self._terms_ns, self._reusable = asked_ns, None
+                self._start_afresh(asked_ns)
 
     def before_writing(self, deadline: Deadline) -> None:
         """Note how things stand before the turn's first call that can write."""
@@ -155,12 +155,10 @@ class Watch:
             self.after_writing(deadline)
             return restored
 
-    def _adopt(self, new: terms.Terms) -> None:
-        self.terms = new
-        self._reusable: _Reusable | None = None
-        since_ns = self._terms_ns if self._begun else self._began_ns
-        self._blame = Blame(self.project, new.held, since_ns) if new.held else None
-        lock = new.held.lock.hash if new.held else ""
+    def _start_afresh(self, since_ns: int) -> None:
+        held = self.terms.held
+        self._blame = Blame(self.project, held, since_ns) if held else None
+        lock = held.lock.hash if held else ""
         self.runs_before: Mapping[str, LastRun] = history.read(self.project).runs_of(lock)
 
     def _drift(self, deadline: Deadline, listed: Listing | None) -> drift.Drift | None:

@@ -38,8 +38,9 @@ def survey(
         path for path in unlisted if scope.files.matches(path) or scope.any_pin.matches(path)
     }
     paths = sorted({*committed, *ignored} - {contracts.FILE})
-    if scope.outputs:
-        paths = [path for path in paths if not scope.outputs.matches(path)]
+    if scope.outputs:  # settings that a runner loads are no output, wherever they lie
+        loaded = set(scope.whole_pins.select(list(also)))
+        paths = [path for path in paths if path in loaded or not scope.outputs.matches(path)]
     snapshot = measure(root, Listing(paths), deadline, _snapshots.get((root, scope), NOTHING))
     _snapshots.put((root, scope), snapshot)
 

@@ -47,9 +47,13 @@ def test_a_fault_reads_not_checked_and_blocks_nothing(shop, monkeypatch, owner, 
     assert "Receipt" not in stamped
 
 
-@pytest.mark.parametrize(
-    ("owner", "name"), [(calls, "may_write"), (calls, "effects_of"), (policy, "block_for")]
-)
+def test_a_call_that_cannot_be_read_counts_as_a_write(agent, monkeypatch):
+    monkeypatch.setattr(calls, "may_write", broken)
+    agent.write("tax.py", FIX)
+    assert "Receipt" in agent.stamp()
+
+
+@pytest.mark.parametrize(("owner", "name"), [(calls, "effects_of"), (policy, "block_for")])
 def test_a_dead_guard_allows_the_call_and_the_hashes_catch_it(agent, monkeypatch, owner, name):
     monkeypatch.setattr(owner, name, broken)
     assert "Blocked" not in str(agent.write(TEST, ""))
