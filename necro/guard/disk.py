@@ -10,9 +10,8 @@ from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
 
-from .. import documents, limits
+from .. import limits
 from ..errors import BadFile
-from ..tree.credentials import is_credential
 from .effects import Action, Effect
 from .unknown import UNKNOWN, Budget, known
 
@@ -203,13 +202,12 @@ def is_device(path: str) -> bool:
 
 
 def _read(path: str) -> str:
+    from .. import documents  # these two would double the time that loading the guard takes
+    from ..tree.credentials import is_credential
+
     try:
         real = os.path.realpath(path)
-        if (
-            is_credential(path)
-            or is_credential(real)
-            or _kind_on_disk(real, False) is not Kind.FILE
-        ):
+        if is_credential(path) or is_credential(real) or not os.path.isfile(real):
             return UNKNOWN
         data = documents.read_bytes(Path(real), path, FILE_BYTES)
     except (BadFile, OSError, ValueError):

@@ -1,6 +1,8 @@
 """Which calls may write at all, and what the guard itself keeps away from."""
 
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -82,3 +84,13 @@ def test_an_ordinary_command_lists_no_folder(tree, monkeypatch):
     command = "pytest tests/*.py | tail; grep -rl x . | head; find . -name '*.py' | wc -l; ls *"
     command += "; find . -name '*.pyc' -delete -o -name __pycache__ -exec rm -r {} +"
     assert tree.changes(command=command) == {}
+
+
+def test_importing_the_guard_loads_no_reader_and_no_runner():
+    code = (
+        "import sys\nfrom contract_necromancer.necro.guard import calls, places\n"
+        "print(*(name.rpartition('necro.')[2] for name in sys.modules))"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "guard.calls" in loaded
+    assert not {"guard.shell", "guard.python", "documents", "runners", "subprocess"} & set(loaded)
