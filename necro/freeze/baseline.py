@@ -125,6 +125,7 @@ def _seen(run: Run, held: Held) -> Seen:
         finished=all(report.finished for report in run.reports.values()),
         tests=dict(Counter(case.test for case in cases)),
         excused=dict(Counter(case.test for case in cases if case.outcome in verdict.EXCUSED)),
+        subtests=verdict.subtests_in(cases),
         unloaded=tuple(sorted({file.file for file in run.unloaded})),
         waived=sum(report.left_out for report in run.reports.values()),
     )

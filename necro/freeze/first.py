@@ -9,7 +9,7 @@ from ..runners.execute import Run
 from .baseline import Baseline, Freezer, Unusable
 from .propose import Proposal, Toolchain, propose, settings_pins
 
-_TRY_AGAIN = "Mend that, then type /necro freeze. Or name the command: /necro freeze <command>"
+_TRY_AGAIN = "Then type /necro freeze, or name the command: /necro freeze <command>"
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def choose(freezer: Freezer, command: str | None) -> Chosen:
     advice = tuple(dict.fromkeys(hints))
     if not baselines:
         error = left_out[0][1]
-        error.advice = " ".join([*proposal.notes, *advice, _TRY_AGAIN])
+        error.advice = " ".join([*proposal.notes, *(advice or ["Mend that."]), _TRY_AGAIN])
         raise error
     return Chosen(tuple(baselines), proposal, tuple(left_out), tuple(passed_over), advice)
 

@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable, Collection
 
 from .. import patterns
-from ..tree.kinds import folders_of, is_code, is_package_lock, is_snapshot, name_of, suffix_of
+from ..patterns import Patterns
+from ..tree.kinds import folders_of, is_code, is_package_lock, is_snapshot, suffix_of
 
 _BUILD_FOLDERS = ("target", "build")
 _BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "Cargo.toml")
-_VOLATILE = re.compile(r"\d{4}|(?=[a-f]*\d)[0-9a-f]{6}|^tmp\w{6}")
+_TEMPORARY = re.compile(r"tmp[a-z0-9_]{8}")  # as Python's tempfile names things
+_VOLATILE = re.compile(r"(?<=^tmp)\w{6}|[\da-f-]*(\d{4}|(?=[a-f]*\d)[\da-f]{6})")
 
 
 def patterns_for(
@@ -24,31 +26,53 @@ def patterns_for(
     untouched = [path for path in files if path not in written]
     occupied = folders_of([*untouched, *tracked])
     committed = folders_of(tracked)
-    beside = {(path.rpartition("/")[0], suffix_of(path)) for path in untouched}
     found = []
+    takes_in_others: dict[str, bool] = {}
     for path in sorted(written):
         if is_package_lock(path) or is_snapshot(path):
             continue
         above = sorted(folders_of([path]), key=len)
-        whole = [
-            f for f in above if f not in occupied or (f not in committed and _is_build(f, files))
-        ]
+        whole = [f for f in above if f not in occupied or _is_build(f, files, committed)]
         if whole and not frozen(path):
             found.append(patterns.literal(whole[0]) + "/**")
         elif not is_code(path) or path in ignored:
-            found.append(_for_file(path, beside))
+            general = patterns.literal(path) if is_code(path) else _for_next_time(path, occupied)
+            if general not in takes_in_others:
+                takes_in_others[general] = "*" in general and any(
+                    map(Patterns([general]).matches, untouched)
+                )
+            found.append(patterns.literal(path) if takes_in_others[general] else general)
     return tuple(dict.fromkeys(found))
 
 
-def _for_file(path: str, beside: Collection[tuple[str, str]]) -> str:
+def _for_next_time(path: str, occupied: Collection[str]) -> str:
     """A name with a time or a random part in it will be another the next time."""
-    folder, suffix = path.rpartition("/")[0], suffix_of(path)
-    volatile = suffix.isalnum() and not is_code(path) and _VOLATILE.search(name_of(path))
-    if volatile and (folder, suffix) not in beside:
-        return f"{patterns.literal(folder)}/*.{suffix}" if folder else f"*.{suffix}"
-    return patterns.literal(path)
+    folder, _, name = path.rpartition("/")
+    suffix = suffix_of(name)
+    if _TEMPORARY.fullmatch(name):
+        name = "tmp????????"
+    elif suffix.isalnum():
+        name = _up_to_the_volatile(name, f"*.{name.rpartition('.')[2]}")
+    else:
+        name = _escaped(name)
+    while folder and folder not in occupied:
+        folder, _, new = folder.rpartition("/")
+        name = f"{_up_to_the_volatile(new, '*')}/{name}"
+    return f"{_escaped(folder)}/{name}" if folder else "/" * ("\\" in name) + name
 
 
-def _is_build(folder: str, files: Collection[str]) -> bool:
+def _up_to_the_volatile(name: str, rest: str) -> str:
+    found = _VOLATILE.search(name)
+    return _escaped(name[: found.start()]) + rest if found else _escaped(name)
+
+
+def _escaped(name: str) -> str:
+    return patterns.literal(name).removeprefix("/")
+
+
+def _is_build(folder: str, files: Collection[str], committed: Collection[str]) -> bool:
     above, slash, name = folder.rpartition("/")
-    return name in _BUILD_FOLDERS and any(above + slash + build in files for build in _BUILD_FILES)
+    if name == "dist":  # some packages commit what their test script builds
+        return f"{above}{slash}package.json" in files
+    is_beside_a_build = any(above + slash + build in files for build in _BUILD_FILES)
+    return name in _BUILD_FOLDERS and folder not in committed and is_beside_a_build

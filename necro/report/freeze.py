@@ -15,7 +15,8 @@ from ..results import Fault, Judgement, Verdict
 from . import check, phrases, text
 
 _RED = (Fault.FAILED, Fault.UNLOADED)
-_OUTPUT_CHARS = 300
+_OUTPUT_CHARS = 600
+_OUTPUT_LINES = 4
 
 
 def made(done: Made) -> str:
@@ -102,7 +103,7 @@ def _standing(judgement: Judgement, baseline: Baseline) -> Iterator[str]:
         if finding.fault is not Fault.EXIT_CODE or judgement.evidence == "tests":
             yield f"  But {phrases.finding(finding)}. {phrases.after_finding(finding)}".rstrip()
         if finding.fault in (Fault.EXIT_CODE, Fault.UNFINISHED):
-            yield text.quoted(run.ended.tail, _OUTPUT_CHARS)
+            yield from text.quoted(run.ended.tail, _OUTPUT_CHARS).splitlines()[-_OUTPUT_LINES:]
     if not all(report.finished for report in run.reports.values()):
         yield "  The lock lists only the tests that ran. Freeze again once the run gets to its end."
     elif run.ended.code and not run.reports:

@@ -104,6 +104,10 @@ def test_tests_are_frozen_and_source_is_not(tmp_path, script, tests):
         ({"pretest": "tsc"}, ["npm test"]),
         ({"test": "xo && npm run unit", "unit": "mocha"}, ["npm test", "npm run unit"]),
         ({"test": "tsc && npm run unit", "unit": "mocha"}, ["npm test"]),
+        ({"test": "xo && tsc && ava"}, ["npm test", "npm exec -c 'tsc && ava'"]),
+        ({"test": "npm audit && ava"}, ["npm exec -c ava", "npm test"]),
+        ({"test": "xo || true && ava"}, ["npm test"]),
+        ({"test": "ava --watch", "test:ci": "ava"}, ["npm run test:ci"]),
     ],
 )
 def test_audits_and_linters_may_be_left_out_but_never_a_build(tmp_path, scripts, runs):

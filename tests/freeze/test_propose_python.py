@@ -16,6 +16,8 @@ def test_a_plain_project(tmp_path):
     assert {"pyproject.toml#tool.pytest", "setup.cfg#[tool:pytest]"} < found.pins
     for name in ("pytest.toml", ".pytest.toml", ".pytest.ini", "pytest.py", "a/b/conftest.py"):
         assert found.holds(name)
+    for name in ("sitecustomize.py", "sitecustomize/__init__.py", "a.dist-info/entry_points.txt"):
+        assert found.holds(name)
     assert not found.holds("pyproject.toml")
 
 

@@ -20,6 +20,7 @@ _PINS: dict[str, Callable[[Layout, str, Sequence[str]], list[str]]] = {
 _ALIASES = {
     "py.test": "pytest",
     "manage.py": "unittest",
+    "django": "unittest",
     "django-admin": "unittest",
     "node-test": "node",
     "_mocha": "mocha",

@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from ...patterns import literal
+from . import python_imports
 from .layout import Layout, above, join, resolve, strings, within
 
 _PLACES = (  # in the order that pytest tries them
@@ -61,15 +62,22 @@ def pytest_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list
     words = options(layout, cwd, arguments)
     if "--cov" in words:
         found += coverage_pins(layout, cwd)
+    found += _on_the_path(layout, cwd, "sitecustomize*", "*.dist-info/entry_points.txt")
     return [*found, within(cwd, "pytest.py"), *map(literal, _plugins(layout, cwd, words))]
 
 
 def unittest_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
-    return [within(cwd, "unittest.py")]
+    return [within(cwd, "unittest.py"), *_on_the_path(layout, cwd, "sitecustomize*")]
 
 
 def coverage_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
     return [within(cwd, pin) for pin in _COVERAGE_PINS]
+
+
+def _on_the_path(layout: Layout, cwd: str, *names: str) -> list[str]:
+    """Pins for what Python or pytest loads unasked from a folder that it imports from."""
+    folders = [cwd, join(cwd, "src")] if python_imports.has_src(layout, cwd) else [cwd]
+    return [within(folder, name) for folder in folders for name in names]
 
 
 def _plugins(layout: Layout, cwd: str, words: list[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ...patterns import literal
 from .. import virtualenv
-from . import cover, pytest_settings
+from . import cover, pytest_settings, python_imports
 from .layout import (
     SOURCE_READS,
     Layout,
@@ -32,7 +32,7 @@ _MANAGERS = {
     "poetry.lock": "poetry run",
     "Pipfile.lock": "pipenv run",
 }
-_OTHER_CODE = (".js", ".ts", ".tsx", ".rs", ".go", ".java", ".c", ".cpp")
+_DJANGO_SETTINGS = ("tests/settings.py", "tests/test_settings.py", "test_settings.py")
 _NAMED_FILES = 20  # the most test files that a unittest command lists one by one
 
 _HOLDS_TESTS = re.compile(r"def (test|check_|load_tests)|^class Test|^assert ", re.MULTILINE)
@@ -42,7 +42,6 @@ _NEEDS_PYTEST = re.compile(
     r"^(async )?def test(?!_suite)|^(import|from) pytest|^class Test\w*(\((object)?\))?:",
     re.MULTILINE,
 )
-_IMPORT = re.compile(r"^[ \t]*(?:from|import) (\w+)", re.MULTILINE)
 
 
 def plans(layout: Layout) -> Iterator[Plan]:
@@ -148,25 +147,48 @@ def _runs_doctests(layout: Layout, cwd: str) -> bool:
 
 def _commands(layout: Layout, cwd: str, tests: list[str], inner: list[str]) -> list[str]:
     texts = [layout.text(path) for path in tests[:SOURCE_READS]]
-    configured = pytest_settings.read(layout, cwd) is not None
-    pytest = shlex.join(["python3", "-m", "pytest", "-q", *_selection(layout, cwd, tests, inner)])
-    if "django" in layout.text(join(cwd, "manage.py")).lower():
-        other = "python3 manage.py test --noinput"
-        other_first = not configured and not layout.under(cwd, "conftest.py")
-        if other_first and tests and not any(map(_NEEDS_PYTEST.search, texts)):
-            pytest = ""  # without Django's settings it could load no test
+    imported = python_imports.imported_by(texts)
+    settings = pytest_settings.read(layout, cwd)
+    needs_pytest = not tests or any(map(_NEEDS_PYTEST.search, texts))
+    pytest = [shlex.join(["python3", "-m", "pytest", "-q", *_selection(layout, cwd, tests, inner)])]
+    if django := _django(layout, cwd, imported):
+        other, module = django
+        is_set_up = settings is not None or bool(layout.under(cwd, "conftest.py"))
+        other_first = not is_set_up
+        if not (is_set_up or needs_pytest):
+            pytest = []  # without Django's settings it could load no test
+        elif module and "DJANGO_SETTINGS_MODULE" not in str(settings).upper():
+            pytest.insert(is_set_up, f"env DJANGO_SETTINGS_MODULE={module} {pytest[0]}")
     else:
         other = _unittest(layout, cwd, tests)
-        other_first = not configured and any("def load_tests" in text for text in texts)
+        other_first = settings is None and any("def load_tests" in text for text in texts)
     # unittest passes over plain test functions without a word, so it must not stand in for pytest.
-    if not tests or any(map(_NEEDS_PYTEST.search, texts)):
-        other = ""
-    commands = list(filter(None, [other, pytest] if other_first else [pytest, other]))
-    if source := _source_folder(layout, cwd, texts):
+    others = [other] if other and not needs_pytest else []
+    commands = [*others, *pytest] if other_first else [*pytest, *others]
+    if (settings or {}).get("pythonpath"):
+        return commands
+    if source := python_imports.source_folder(layout, cwd, imported):
         is_compiled = layout.under(cwd, (".c", ".cpp", ".pyx", ".rs"))
-        with_path = [f"env PYTHONPATH={source} {command}" for command in commands]
-        return [*with_path, commands[0]] if is_compiled else with_path
-    return commands
+        return [*_with_path(source, commands), *(commands[:1] if is_compiled else ())]
+    folders = python_imports.other_folders(layout, cwd, imported, tests)
+    return [*commands, *(_with_path(folders, commands) if folders else ())]
+
+
+def _with_path(folders: str, commands: list[str]) -> list[str]:
+    return [f"env PYTHONPATH={shlex.quote(folders)} {c.removeprefix('env ')}" for c in commands]
+
+
+def _django(layout: Layout, cwd: str, imported: set[str]) -> tuple[str, str] | None:
+    """Django's own test command, and the module of its settings, for a site or a reusable app."""
+    manage = layout.text(join(cwd, "manage.py"))
+    if "django" in manage.lower():
+        named = re.search(r"""DJANGO_SETTINGS_MODULE['"],\s*['"]([\w.]+)""", manage)
+        return "python3 manage.py test --noinput", named[1] if named else ""
+    for path in _DJANGO_SETTINGS if "django" in imported else ():
+        if "INSTALLED_APPS" in layout.text(join(cwd, path)):
+            module = path.removesuffix(".py").replace("/", ".")
+            return f"python3 -m django test --noinput --settings={module}", module
+    return None
 
 
 def _selection(layout: Layout, cwd: str, tests: list[str], inner: list[str]) -> list[str]:
@@ -210,33 +232,6 @@ def _import_top(layout: Layout, folder: str, cwd: str) -> str:
     return folder
 
 
-def _source_folder(layout: Layout, cwd: str, texts: list[str]) -> str | None:
-    """src or lib, if the tests import from it. An installed copy is not this folder's code."""
-    if (pytest_settings.read(layout, cwd) or {}).get("pythonpath"):
-        return None
-    imported = {name for text in texts for name in _IMPORT.findall(text)}
-    for name in ("src", "lib"):
-        folder = join(cwd, name)
-        tops = {relative(p, folder).split("/")[0] for p in layout.under(folder, ".py")}
-        if imported & {top.removesuffix(".py") for top in tops}:
-            return name
-        is_package = "__init__.py" in tops or name in imported
-        is_expected = layout.is_folder(folder) or _builds_from_src(layout, cwd)
-        awaits_code = is_expected and not layout.under(folder, _OTHER_CODE)
-        if name == "src" and (tops or awaits_code) and not is_package:
-            return name
-    return None
-
-
-def _builds_from_src(layout: Layout, cwd: str) -> bool:
-    """Whether the packaging settings name src, which tests written first may not have yet."""
-    manifest = join(cwd, "pyproject.toml")
-    tools = [layout.field(manifest, "tool", name) for name in ("setuptools", "hatch", "poetry")]
-    where = layout.field(join(cwd, "setup.cfg"), "options.packages.find", "where")
-    backend = layout.field(manifest, "build-system", "build-backend")
-    return backend == "uv_build" or re.search(r"'src['/]", str([*tools, where])) is not None
-
-
 def _through_manager(layout: Layout, cwd: str, commands: list[str]) -> tuple[str, ...]:
     places = ((name, folder) for folder in (cwd, *above(cwd)) for name in _MANAGERS)
     lockfile = next((name for name, folder in places if layout.has(join(folder, name))), None)
@@ -249,6 +244,6 @@ def _through_manager(layout: Layout, cwd: str, commands: list[str]) -> tuple[str
 
 
 def _tool(command: str) -> str:
-    if "manage.py" in command:
+    if " test --noinput" in command:
         return "Django's tests"
     return "pytest" if "-m pytest" in command else "unittest"

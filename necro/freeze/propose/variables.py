@@ -29,6 +29,7 @@ _NOT_THE_PROJECTS = re.compile(
     | VIRTUAL_ENV\w* | INIT_CWD | DEBUG | AI_AGENT | MANPATH | INFOPATH | UPDATE_SNAPSHOTS? | ENV
     """
 )
+_READ_BY_A_LIBRARY = {"DJANGO_SETTINGS_MODULE": "django", "DATABASE_URL": "dj_database_url"}
 _SECRET = re.compile(
     r"(?i)KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|_)(PASS|PWD|AUTH|PAT|COOKIE|JWT)($|_)"
 )
@@ -77,6 +78,7 @@ def _code(layout: Layout) -> Iterator[str]:
 
 
 def _mentions(text: str, offered: set[str]) -> Iterator[str]:
+    yield from (name for name, library in _READ_BY_A_LIBRARY.items() if library in text)
     if "BaseSettings" in text:  # pydantic reads each field from the variable of its name
         yield from (name.upper() for name in _SETTINGS_FIELD.findall(text))
     if any(name in text for name in offered):
