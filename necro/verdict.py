@@ -16,14 +16,14 @@ With `exit-code` evidence there is no report, so only 1, 7 and the exit code cou
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from .lock import Frozen, Scope
 from .results import Counts, Fault, Finding
 from .runners.base import Case, Outcome
 from .runners.execute import Run
-from .tree.kinds import is_code, is_package_lock
+from .tree.kinds import folders_of, is_code, is_package_lock
 
 EXCUSED = (Outcome.SKIPPED, Outcome.XFAILED, Outcome.XPASSED)
 _NO_RUNNER = re.compile(
@@ -85,7 +85,8 @@ def every_test_ran(frozen: Frozen, observed: Observed) -> Iterator[Finding]:
     if any(failures_in(observed.run)):
         return
     ran, files = Counter(case.test for case in cases), {case.file for case in cases}
-    skipped_whole = {c.file for c in cases if not c.name and _may_skip(frozen, observed, c)}
+    may_skip, subtests = _may_skip(frozen, observed), subtests_in(cases)
+    skipped_whole = {case.file for case in cases if not case.name and may_skip(case)}
     for test, expected in frozen.seen.tests.items():
         file, _, name = test.partition("::")
         if ran[test] >= expected or file in skipped_whole or (not name and file in files):
@@ -94,19 +95,24 @@ def every_test_ran(frozen: Frozen, observed: Observed) -> Iterator[Finding]:
             yield Finding(Fault.FEWER_CASES, test, f"{ran[test]} of {expected}", test=test)
         else:
             yield Finding(Fault.MISSING, test, test=test)
+    passed = {case.test for case in cases if case.outcome is Outcome.PASSED}
+    for test, expected in frozen.seen.subtests.items():
+        if test in passed and (now := subtests.get(test, 0)) < expected:
+            yield Finding(Fault.FEWER_CASES, test, f"{now} of {expected} subtests", test=test)
+    places = {"", ".", *files, *folders_of(files)}
     for file in frozen.seen.unloaded:
-        if not any(_is_at_or_below(other, file) for other in files):
+        if _stands_for(file) not in places:
             yield Finding(Fault.NO_TESTS_IN_FILE, file, test=file)
 
 
 def nothing_newly_skipped(frozen: Frozen, observed: Observed) -> Iterator[Finding]:
     """Rule 4."""
-    room = Counter(frozen.seen.excused)
+    room, may_skip = Counter(frozen.seen.excused), _may_skip(frozen, observed)
     for case in observed.run.cases:
         if case.outcome not in EXCUSED or (case.doctest and case.file not in frozen.held.whole):
             continue
         room[case.test] -= 1
-        if room[case.test] < 0 and not _may_skip(frozen, observed, case):
+        if room[case.test] < 0 and not may_skip(case):
             label = case.label if case.name else case.file
             yield Finding(Fault.SKIPPED, label, case.summary, test=case.test)
 
@@ -160,12 +166,18 @@ def missing_runner(run: Run) -> str:
 
 
 def new_tests_pass(frozen: Frozen, run: Run, budget: float) -> Iterator[Finding]:
-    """Tests added under allow_new, in their own run. Helpers alone hold no test, which is fine."""
+    """Tests added under allow_new, in their own run.
+
+    Helpers alone hold no test, and part of a suite may fall short of a coverage floor, so neither
+    a pass nor the exit code is required of a runner that reported.
+    """
     failures = list(failures_in(run))
     yield from failures
     if run.ended.code is None:
         yield Finding(Fault.OUT_OF_TIME, frozen.contract.run, f"{budget:g}")
     elif not failures:
+        if run.ended.code and not run.reports:
+            yield Finding(Fault.EXIT_CODE, frozen.contract.run, str(run.ended.code))
         for name, report in run.reports.items():
             if not report.finished:
                 yield Finding(Fault.UNFINISHED, name, str(run.ended.code))
@@ -192,20 +204,14 @@ def _reported_to_the_end(frozen: Frozen, run: Run) -> bool:
     return run.ended.code is not None and all(r is not None and r.finished for r in reports)
 
 
-def _may_skip(frozen: Frozen, observed: Observed, case: Case) -> bool:
+def _may_skip(frozen: Frozen, observed: Observed) -> Callable[[Case], bool]:
     """A frozen file declares the skip, and the lock knows no better for this platform."""
-    if case.declared_in not in frozen.held.whole:
-        return False
-    if not observed.same_platform:
-        return True
-    if case.name:
-        return case.test not in frozen.seen.tests
-    return not any(test.startswith(case.test) for test in frozen.seen.tests)
+    tests = frozen.seen.tests if observed.same_platform else {}
+    known = {*tests, *(test.partition("::")[0] + "::" for test in tests)}
+    return lambda case: case.declared_in in frozen.held.whole and case.test not in known
 
 
-def _is_at_or_below(file: str, unloaded: str) -> bool:
+def _stands_for(unloaded: str) -> str:
     """A conftest.py or a package that did not load stands for the tests in its folder."""
     folder, _, name = unloaded.rpartition("/")
-    if name in ("conftest.py", "__init__.py"):
-        unloaded = folder
-    return unloaded in ("", ".", file) or file.startswith(unloaded + "/")
+    return folder if name in ("conftest.py", "__init__.py") else unloaded

@@ -41,6 +41,7 @@ class Sample:
 class Case:
     batch: str
     sample: Sample
+    is_first: bool  # among the projects that the case names
     name: str
     expect: str
     write: Mapping[str, str] = field(default_factory=dict)
@@ -71,7 +72,7 @@ def load_cases() -> list[Case]:
             if table["expect"] not in ("refused", "pass", "missed"):
                 raise ValueError(f"{batch}.toml: {table['name']}: unknown expect")
             names = table.pop("projects")
-            cases += [Case(batch, samples[name], **table) for name in names]
+            cases += [Case(batch, samples[name], name == names[0], **table) for name in names]
     return sorted(cases, key=lambda case: case.sample.name)
 
 

@@ -1,17 +1,21 @@
 """waive: leave tests that are always red, or flaky, out of the run."""
 
 import difflib
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from .. import check, drift, trust
 from ..errors import Refusal
 from ..freeze.make import Made, Request
-from ..lock import Frozen, Lock
+from ..lock import Frozen
 from ..results import Result
 from ..runners import execute
 from . import freeze
 from .context import Context
 from .refusals import FilesDiffer
+
+_NAMES_COMPARED = 5000
+_LIST_THEM = "/necro waive alone lists those that fail."
 
 
 @dataclass(frozen=True)
@@ -27,34 +31,73 @@ def run(context: Context, names: tuple[str, ...]) -> Made | Failing:
     if not names:
         plan = check.Plan(progress=context.progress)
         return Failing(check.check(project, trusted, context.deadline, plan).result)
+    owners = {name: frozen for frozen in trusted.lock.frozen for name in _names(frozen)}
     already = trusted.lock.config.waived
-    tests = dict.fromkeys(_resolved(trusted.lock, name) for name in names if name not in already)
-    if not tests:
+    known = {*owners, *already}
+    tests = dict(_resolved(known, name) for name in _rejoined(known, names))
+    wanted = {test: base for test, base in tests.items() if not {test, base} & {*already}}
+    if not wanted:
         raise Refusal("that is waived already. To undo it, edit necro.toml and type /necro freeze.")
-    return freeze.run(context, Request(waive=tuple(tests)))
+    for test, base in wanted.items():
+        _require_selection(owners[base], test)
+    return freeze.run(context, Request(waive=tuple(wanted)))
 
 
-def _resolved(lock: Lock, name: str) -> str:
-    """The full name of a test or file, given that or an end of it that fits only one."""
+def _rejoined(known: Collection[str], words: tuple[str, ...]) -> list[str]:
+    """A title, or parameters with a space in them, may have been typed without quotes."""
+    if _fitting(known, " ".join(words)):
+        return [" ".join(words)]
+    names: list[str] = []
+    for word in words:
+        inside = names and "[" in names[-1] and "]" not in names[-1] and names[-1] not in known
+        names.append(f"{names.pop()} {word}" if inside else word)
+    return names
+
+
+def _resolved(known: Collection[str], name: str) -> tuple[str, str]:
+    """The full name of a test or file, with and without the parameters that were typed."""
     name = name.removeprefix("./")
-    owners = {test: frozen for frozen in lock.frozen for test in _names(frozen)}
-    bare, bracket, params = (name, "", "") if name in owners else name.partition("[")
-    endings = tuple(separator + bare for separator in ("::", "/", ".", " "))
-    matches = [bare] if bare in owners else [test for test in owners if test.endswith(endings)]
-    if len(matches) > 1:
-        raise Refusal(f"{name} fits {matches[0]} and {matches[1]}. Give the whole name.")
-    if not matches:
-        near = difflib.get_close_matches(name, list(owners)[:5000], 1)
-        hint = f"Did you mean {near[0]}?" if near else "/necro waive alone lists those that fail."
-        raise Refusal(f"no frozen test or file is named {name}. {hint}")
-    frozen = owners[matches[0]]
+    # pytest's parameters start at a bracket, and a Go subtest's name at a slash.
+    for cut in (len(name), name.find("["), name.find("/", name.find("::") + 1)):
+        matches = _fitting(known, name[:cut]) if cut > 0 else []
+        if len(matches) > 1:
+            raise Refusal(f"{name} fits {matches[0]} and {matches[1]}. Give the whole name.")
+        if matches:
+            return matches[0] + name[cut:], matches[0]
+    spellings = {
+        end: test for test in sorted(known)[:_NAMES_COMPARED] for end in (test, _last_part(test))
+    }
+    near = difflib.get_close_matches(name, spellings, 1)
+    hint = f"Did you mean {spellings[near[0]]}?" if near else _LIST_THEM
+    raise Refusal(f"no frozen test or file is named {name}. {hint}")
+
+
+def _fitting(known: Collection[str], name: str) -> list[str]:
+    """Those that have this name, or end in it, as we print it or as unittest does."""
+    if name in known:
+        return [name]
+    endings = tuple(separator + name for separator in ("::", "/", ".", " > "))
+    return sorted(t for t in known if t.endswith(endings) or _dotted(t).endswith(f".{name}"))
+
+
+def _dotted(test: str) -> str:
+    file, _, name = test.partition("::")
+    if not file.endswith(".py"):
+        return ""
+    return ".".join(["", *file.removesuffix(".py").split("/"), *filter(None, name.split("::"))])
+
+
+def _last_part(test: str) -> str:
+    return test.rpartition("::")[2]
+
+
+def _require_selection(frozen: Frozen, name: str) -> None:
     runners = execute.named(frozen.seen.runners)
     if not runners or not all(runner.selects for runner in runners):
         raise Refusal(
             f"`{frozen.contract.run}` cannot leave tests out. Skip {name} in its own file, "
             "then type /necro freeze."
         )
-    return matches[0] + bracket + params
 
 
 def _names(frozen: Frozen) -> set[str]:

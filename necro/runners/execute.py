@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from .. import process
 from ..deadline import Deadline
 from ..errors import Refusal
 from .base import Case, Job, Outcome, Report, Runner, Unloaded
+from .junit import JUnit
 from .table import RUNNERS
 
 
@@ -17,7 +19,7 @@ class Run:
     ended: process.Ended
     reports: Mapping[str, Report]
 
-    @property
+    @cached_property
     def cases(self) -> list[Case]:
         return [case for report in self.reports.values() for case in report.cases]
 
@@ -60,4 +62,14 @@ def execute(
 
     ended = process.run(launch, deadline, hear, lambda: progress(done))
     reports = {runner.name: runner.report() for runner in watching}
-    return Run(ended, {name: report for name, report in reports.items() if report is not None})
+    started = {name: report for name, report in reports.items() if report is not None}
+    if names is None and _repeats_a_probe(started):
+        del started[JUnit.name]
+    return Run(ended, started)
+
+
+def _repeats_a_probe(reports: Mapping[str, Report]) -> bool:
+    """Whether the JUnit files tell only of tests that we watched run, as with --junitxml."""
+    files = {name: {case.file for case in report.cases} for name, report in reports.items()}
+    written = files.pop(JUnit.name, None)
+    return written is not None and bool(files) and written <= set().union(*files.values())

@@ -12,6 +12,7 @@ const adapted = new WeakSet();
 const traces = new WeakMap(); // suite or test -> where it was declared
 const unreported = new WeakSet(); // tests that are left out, or that stand for a file
 const runs = new WeakMap(); // root suite -> Run
+const firstAttempts = new WeakMap(); // a retry -> the test
 const interfaces = new WeakMap(); // Mocha -> the name of its interface, such as "tdd"
 let ours = isMochaWorker();
 let open = false;
@@ -44,7 +45,7 @@ class Run {
   failed = new Set();
 
   record(attempt, outcome, rest) {
-    const test = attempt._retriedTest ?? attempt;
+    const test = firstAttempts.get(attempt) ?? attempt;
     if (unreported.has(test) || this.failed.has(test)) return;
     if (outcome === "failed") this.failed.add(test);
     if (!this.keys.has(test)) this.keys.set(test, String(this.keys.size));
@@ -135,7 +136,12 @@ function precede(object, name, step) {
   });
 }
 
-function adaptDeclarations({ Suite, Runnable }) {
+function adaptDeclarations({ Suite, Runnable, Test }) {
+  replace(Test.prototype, "clone", (test, proceed) => {
+    const retry = proceed();
+    firstAttempts.set(retry, firstAttempts.get(test) ?? test);
+    return retry;
+  });
   precede(Suite.prototype, "addSuite", (suite) => traces.set(suite, here()));
   precede(Runnable.prototype, "skip", () => (lastSkip = here()));
   precede(Runnable.prototype, "run", () => (lastSkip = undefined));

@@ -7,19 +7,19 @@ const { relative, resolve } = require("path");
 const { stringify } = JSON;
 const { describeFailure, escaped, identify } = require("./wording.cjs");
 
-const INSIDE = "NECRO_NODE_INSIDE";
 const TEST_FILE_NAME = /[.\-_](test|spec)\.\w+$/;
 const TEST_FILE_TEXT = /(?<![.\w])(test|it|describe|suite|context|specify)(\.\w+)*\s*\(/;
 
-const jobFile = (runner) => process.env[`NECRO_JOB_${runner.toUpperCase().replace("-", "_")}`];
+const jobFile = (runner) =>
+  Reflect.get(process.env, `NECRO_JOB_${runner.toUpperCase().replace("-", "_")}`);
 const isArmed = (runner) => Boolean(jobFile(runner));
 // The Python probe takes its own variable away from whatever a test starts.
 const insidePython = () =>
   Boolean(process.env.NECRO_NODE_BESIDE_PYTHON) && !process.env.NECRO_UNITTEST;
 const insideRunner = () =>
-  Boolean(process.env[INSIDE] || process.env.PYTEST_CURRENT_TEST) || insidePython();
+  Boolean(process.env.NECRO_NODE_INSIDE || process.env.PYTEST_CURRENT_TEST) || insidePython();
 const isMochaWorker = () =>
-  process.env[INSIDE] === `mocha ${process.ppid}` &&
+  process.env.NECRO_NODE_INSIDE === `mocha ${process.ppid}` &&
   /mocha\/lib\/nodejs\/worker\.c?js$/.test(process.argv[1] || "");
 
 function realPath(file) {
@@ -62,7 +62,7 @@ class Session {
 
   // From here on, a runner that starts in or below this process is some test's own business.
   claim() {
-    process.env[INSIDE] = `${this.runner} ${process.pid}`;
+    process.env.NECRO_NODE_INSIDE = `${this.runner} ${process.pid}`;
   }
 
   start() {

@@ -1,4 +1,4 @@
-"""Notes which file makes each skip or expected failure, at the moment when it is made."""
+"""Notes which file makes each skip or expected failure, and each subtest, as it is made."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ _RUNNERS = ("pluggy", "unittest.suite", "unittest.loader")
 raised: dict[str, str] = {}  # the reason of a skip -> the path of the code that last raised it
 _decorated: dict[str, set[str]] = {}  # the reason of a skip -> the paths that decorate with it
 _made: dict[int, tuple[object, str]] = {}  # a marker, or a test that is expected to fail
+subtests = 0  # counted here, since versions of the runners differ in which ones they report
 
 
 def caller() -> str:
@@ -89,6 +90,15 @@ def watch_unittest() -> None:
         note(test_item)
         return expected_failure(test_item)
 
+    sub_test = unittest.TestCase.subTest
+
+    @wraps(sub_test)
+    def counting_sub_test(*args: Any, **kwargs: Any) -> Any:
+        global subtests
+        subtests += 1
+        return sub_test(*args, **kwargs)
+
+    unittest.TestCase.subTest = counting_sub_test
     for module in (unittest, unittest.case):
         module.skip, module.expectedFailure = noting_skip, noting_expected_failure
     after_init(unittest.SkipTest, note_raised)

@@ -82,7 +82,8 @@ class Cases:
         if idle and outcome == "passed" and _outweighs("skipped", attempt):
             attempt.fields = {"outcome": "skipped", "summary": idle}
         if when == "teardown" or outcome == "failed":
-            self._write(item, {**attempt.fields, "subtests": max(attempt.calls - 1, 0)})
+            subtests = origins.subtests or max(attempt.calls - 1, 0)
+            self._write(item, {**attempt.fields, "subtests": subtests})
         if when == "teardown":
             del self._attempts[id(item)]
             origins.raised.clear()
@@ -92,7 +93,7 @@ class Cases:
 
     def _begin(self, item: Any, outcome: str) -> None:
         attempt = self._attempts[id(item)] = _Attempt()
-        self.last_item = item
+        self.last_item, origins.subtests = item, 0
         if outcome == "passed" and isinstance(item, pytest.Function):
             holder = getattr(item.parent, "obj", None)
             attempt.watch = stand_ins.watch(holder, item.name.partition("[")[0], item.obj)

@@ -91,9 +91,10 @@ class Probe:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         config._inicache["cache_dir"] = os.path.join(self._job.scratch, "cache")
+        # One file that does not load yet would hide the progress made in all the others.
+        config.option.continue_on_collection_errors = True
         if self._job.thorough:
             config.option.maxfail = 0
-            config.option.continue_on_collection_errors = True
             config.option.stepwise = config.option.stepwise_skip = False
         runs_no_test = any(getattr(config.option, name, False) for name in _RUNS_NO_TEST)
         yield

@@ -115,6 +115,7 @@ class Cases:
         origins.raised.clear()
 
     def startTest(self, test: Any) -> None:
+        origins.subtests = 0
         name = getattr(test, "_testMethodName", "")
         self._watch = stand_ins.watch(type(test), name, getattr(test, name, None))
 
@@ -156,6 +157,8 @@ class Cases:
         record = self._open.pop(id(test), None)
         idle = self._watch and self._watch.end(self._job)
         if record is not None and "outcome" in record:
+            if origins.subtests:  # none if the test ran in one of Django's workers
+                record["subtests"] = origins.subtests
             if idle and record["outcome"] == "passed":
                 record.update(outcome="skipped", summary=idle)
             self._last = record
