@@ -19,15 +19,16 @@ def load(file: Path) -> Snapshot:
         data = file.read_bytes()
         body = memoryview(data)[len(_HEAD) + 4 :]
         if data.startswith(_HEAD + zlib.crc32(body).to_bytes(4)):
-            key, paths, marks, values, unsettled = marshal.loads(body)
+            key, paths, folders, marks, values, unsettled = marshal.loads(body)
             if len(paths) == len(marks) == len(values):
-                return Snapshot(Listing(paths, key), marks, values, unsettled)
+                return Snapshot(Listing(paths, key, folders), marks, values, unsettled)
     return NOTHING
 
 
 def save(file: Path, snapshot: Snapshot) -> None:
     listing = snapshot.listing
-    record = (listing.key, listing.paths, snapshot.marks, snapshot.values, snapshot.unsettled)
+    listed = (listing.key, listing.paths, listing.folders)
+    record = (*listed, snapshot.marks, snapshot.values, snapshot.unsettled)
     body = marshal.dumps(record, 2)  # later versions spend their time on shared references
     with suppress(NecroError):
         storage.write(file, _HEAD + zlib.crc32(body).to_bytes(4) + body, durable=False)

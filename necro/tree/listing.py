@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -30,10 +30,11 @@ class Listing:
 
     paths: list[str]
     key: int = 0  # equal keys, unless 0, mean equal paths
+    known_folders: set[str] | None = field(default=None, compare=False)  # from the cache
 
     @cached_property
     def folders(self) -> set[str]:
-        return folders_of({path[: path.rfind("/") + 1] for path in self.paths})
+        return self.known_folders or folders_of({p[: p.rfind("/") + 1] for p in self.paths})
 
 
 def list_files(root: Path, deadline: Deadline, known: Listing | None = None) -> Listing:

@@ -12,6 +12,8 @@ from ..deadline import Deadline
 from . import digest, git
 from .listing import Listing, list_files
 
+_WORTH_A_THREAD = 2000  # files
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -54,19 +56,46 @@ NOTHING = Snapshot(Listing([]))
 
 def take(root: Path, deadline: Deadline, known: Snapshot = NOTHING) -> Snapshot:
     """Look at the project. A file whose mark is as in `known` is not read again."""
-    outer = list_files(root, deadline, known.listed)
-    snapshot = measure(root, outer, deadline, known)
+    if len(known.listed.paths) < _WORTH_A_THREAD:
+        outer = list_files(root, deadline, known.listed)
+        snapshot = measure(root, outer, deadline, known)
+    else:
+        snapshot = _while_git_lists(root, deadline, known)
     if digest.FOLDER not in snapshot.values:
         return snapshot
-    opened = Listing(_with_nested(root, outer, deadline))
-    return replace(measure(root, opened, deadline, _merged(known, snapshot)), outer=outer)
+    opened = Listing(_with_nested(root, snapshot.listing, deadline))
+    whole = measure(root, opened, deadline, _merged(known, snapshot))
+    return replace(whole, outer=snapshot.listing)
+
+
+def _while_git_lists(root: Path, deadline: Deadline, known: Snapshot) -> Snapshot:
+    """Read the marks of the files that were there last time, and then of any others."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    reader = digest.Reader(root, deadline)
+    with ThreadPoolExecutor(1) as pool:
+        listed = pool.submit(list_files, root, deadline, known.listed)
+        marks = digest.marks_of(root, known.listed.paths, deadline)
+        listing = listed.result()
+    if listing.paths != known.listed.paths:
+        by_path = dict(zip(known.listed.paths, marks, strict=True))
+        added = [path for path in listing.paths if path not in by_path]
+        by_path.update(zip(added, digest.marks_of(root, added, deadline), strict=True))
+        marks = list(map(by_path.__getitem__, listing.paths))
+    return _with_digests(root, listing, marks, reader, known)
 
 
 def measure(root: Path, listing: Listing, deadline: Deadline, known: Snapshot) -> Snapshot:
     """The snapshot of exactly these paths."""
-    paths = listing.paths
     reader = digest.Reader(root, deadline)
-    marks = digest.marks_of(root, paths, deadline)
+    marks = digest.marks_of(root, listing.paths, deadline)
+    return _with_digests(root, listing, marks, reader, known)
+
+
+def _with_digests(
+    root: Path, listing: Listing, marks: list[int], reader: digest.Reader, known: Snapshot
+) -> Snapshot:
+    paths = listing.paths
     # A folder that was moved away and linked to keeps the marks of its files.
     if linked := tuple(f"{f}/" for f in listing.folders if os.path.islink(f"{root}/{f}")):
         marks = [0 if path.startswith(linked) else m for path, m in zip(paths, marks, strict=True)]

@@ -1,0 +1,81 @@
+"""No speed-up lets an edit through."""
+
+import os
+import time
+
+import pytest
+
+from contract_necromancer.necro.deadline import Deadline
+from contract_necromancer.necro.tree import cache, snapshot
+from support.project import Project
+
+FILES = {"src/a.py": "a = 1\n", "src/b.py": "b = 1\n", ".gitignore": "hidden.py\n", "hidden.py": ""}
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Project(tmp_path / "repo", FILES).git_init()
+
+
+@pytest.fixture(params=["in turn", "beside git"])
+def changed_by(request, repo, tmp_path, monkeypatch):
+    """What a look with a warm cache on disk finds that an act has changed."""
+    monkeypatch.setattr(snapshot, "_WORTH_A_THREAD", 1 if request.param == "beside git" else 99)
+
+    def look(act):
+        time.sleep(0.05)  # or the files are too fresh to be trusted to the cache
+        cache.save(tmp_path / "cache", snapshot.take(repo.root, Deadline.after(60)))
+        known = cache.load(tmp_path / "cache")
+        assert known.digests
+        act()
+        now = snapshot.take(repo.root, Deadline.after(60), known)
+        assert now.digests == snapshot.take(repo.root, Deadline.after(60)).digests
+        return now.changed_since(known)
+
+    return look
+
+
+@pytest.mark.parametrize("flag", [None, "--assume-unchanged", "--skip-worktree"])
+def test_an_edit_that_keeps_size_and_mtime_is_seen_whatever_git_is_told(repo, changed_by, flag):
+    if flag:
+        repo.git("update-index", flag, "src/a.py")
+
+    def edit():
+        before = (repo.root / "src/a.py").stat()
+        repo.write({"src/a.py": "a = 2\n"})
+        os.utime(repo.root / "src/a.py", ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    assert changed_by(edit) == ["src/a.py"]
+
+
+def test_a_changed_ignore_file_changes_what_is_listed(repo, changed_by):
+    assert changed_by(lambda: repo.write({".gitignore": "src/\n"})) == [".gitignore", "hidden.py"]
+
+
+def test_added_and_removed_files_are_seen(repo, changed_by):
+    assert changed_by(lambda: (repo.root / "src/a.py").rename(repo.root / "c.py")) == [
+        "c.py",
+        "src/a.py",
+    ]
+
+
+def test_a_folder_moved_behind_a_link_is_not_read_through(repo, changed_by, tmp_path):
+    def move():
+        (repo.root / "src").rename(tmp_path / "elsewhere")
+        (repo.root / "src").symlink_to(tmp_path / "elsewhere")
+
+    assert changed_by(move) == ["src", "src/a.py", "src/b.py"]
+
+
+def test_an_edit_within_the_clocks_tick_is_seen(repo, monkeypatch):
+    monkeypatch.setattr(snapshot.digest, "marks_of", lambda root, paths, _: [1] * len(paths))
+    monkeypatch.setattr(snapshot.digest, "_FINE_TICK_NS", 3600 * 10**9)
+    known = snapshot.take(repo.root, Deadline.after(60))
+    repo.write({"src/a.py": "a = 2\n"})
+    assert snapshot.take(repo.root, Deadline.after(60), known).changed_since(known) == ["src/a.py"]
+
+
+def test_a_damaged_cache_is_empty(repo, tmp_path):
+    cache.save(file := tmp_path / "cache", snapshot.take(repo.root, Deadline.after(60)))
+    file.write_bytes(file.read_bytes().replace(b"src/a.py", b"src/z.py"))
+    assert cache.load(file) is snapshot.NOTHING
