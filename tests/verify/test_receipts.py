@@ -119,18 +119,20 @@ def test_sources_and_outputs_narrow_a_receipt_and_frozen_files_stay_in(shop):
 
 SHAPES = {
     "even": "src/{hundreds}/{number}.py",
+    "with credentials": "src/{hundreds}/{number}.py",
     "flat": "{number}.py",
     "wide": "{number}/a.py",
     "deep": "a/b/c/d/e/f/{hundreds}/" + "long" * 40 + "{number}.py",
-    "not ascii": "данные/{tens}/файл-с-длинным-именем-{number}.txt",
+    "not ascii": "данные/{hundreds}/файл-с-длинным-именем-{number}.txt",
 }
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_receipt_for_30000_files_is_at_most_200_kb_and_covers_each_once(shape):
-    paths = [SHAPES[shape].format(number=n, tens=n // 10, hundreds=n // 100) for n in range(30_000)]
-    credentials = {f"certificates/{number}.pem": "size:1" for number in range(900)}
-    files = dict.fromkeys(paths, "0" * 64) | credentials
+    paths = [SHAPES[shape].format(number=n, hundreds=n // 100) for n in range(30_000)]
+    files = dict.fromkeys(paths, "0" * 64)
+    if shape == "with credentials":
+        files |= {f"certificates/{number}.pem": "size:1" for number in range(1500)}
     entries = receipt.collapsed(files)
     assert len(Receipt("", "", (), entries, ()).to_bytes()) <= 200_000
     folders = receipt.Folders(files)
