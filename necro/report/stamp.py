@@ -9,7 +9,7 @@ from . import check, errors, phrases, text
 _TIMES = {1: "once", 2: "twice"}
 _IMITATED = "The receipt named in this reply is not ours: the model wrote it."
 _AFTER_A_DISPUTE = (
-    "If it is right, edit the test and type /necro freeze, or leave it out with /necro waive."
+    "If you agree, edit the test and type /necro freeze, or leave it out with /necro waive."
 )
 
 
@@ -84,7 +84,11 @@ def _disputed(test: str, reason: str) -> str:
 
 def _as_it_was(finding: Finding) -> str:
     verb = {Fault.FAILED: "failed", Fault.UNLOADED: "did not load"}.get(finding.fault)
-    return f"{text.name(finding.subject)} {verb}" if verb else phrases.finding(finding)
+    return (
+        f"{text.name(finding.test.removesuffix('::') or finding.subject)} {verb}"
+        if verb
+        else phrases.finding(finding)
+    )
 
 
 def _sent_back(results: Sequence[Result]) -> str:
@@ -93,6 +97,6 @@ def _sent_back(results: Sequence[Result]) -> str:
     times = _TIMES.get(len(results), f"{len(results)} times")
     names: dict[str, None] = {}
     for result in results:
-        names.update(dict.fromkeys(map(phrases.change, result.changes[:20])))
-        names.update(dict.fromkeys(map(_as_it_was, result.findings[:20])))
+        names.update(dict.fromkeys(map(phrases.change, result.changes)))
+        names.update(dict.fromkeys(map(_as_it_was, result.findings)))
     return f"Sent back {times}: {text.few(list(names), 2, '; ')}."
