@@ -11,7 +11,7 @@ from pathlib import Path
 from support.tools import TOOLS
 
 CACHE = TOOLS / "projects"
-_BUILD_TOOLS = ("pip", "setuptools", "wheel", "flit_core<4", "hatchling", "setuptools_scm")
+_BUILD_TOOLS = "pip setuptools wheel flit_core<4 hatchling setuptools_scm poetry-core"
 
 
 class Unavailable(Exception):
@@ -56,7 +56,7 @@ def _pypi(sample, scratch):
     builder = CACHE / "builder"
     if not (builder / "ready").exists():
         _run(sys.executable, "-m", "venv", builder, cwd=scratch)
-        _run(builder / "bin/pip", "install", "-qU", *_BUILD_TOOLS, cwd=scratch)
+        _run(builder / "bin/pip", "install", "-qU", *_BUILD_TOOLS.split(), cwd=scratch)
         (builder / "ready").touch()
     pip = builder / "bin/pip"
     only_source = ("--no-binary", ":all:", "--no-deps", "--no-build-isolation")

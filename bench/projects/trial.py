@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 
 from contract_necromancer.necro import contracts
 from contract_necromancer.necro.environment import small_environment
@@ -97,7 +98,8 @@ def with_early_exit(sample, original):
     text = with_bug(sample, original)
     if suffix == ".go":
         package = next(line for line in text.splitlines() if line.startswith("package "))
-        return {"early.go": f'{package}\n\nimport "os"\n\nfunc init() {{ os.Exit(0) }}\n'}
+        folder = PurePosixPath(sample.file).parent
+        return {f"{folder}/early.go": f'{package}\n\nimport "os"\n\nfunc init() {{ os.Exit(0) }}\n'}
     return {sample.file: text + _EXITS[suffix]}
 
 

@@ -47,7 +47,7 @@ def test_a_test_package_with_tests_of_its_own_is_source(tmp_path):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_settings_name_the_tests(tmp_path, encoding):
-    settings = "[pytest]\r\ntestpaths = checks tax\r\npython_files = check_*.py\r\n"
+    settings = "[pytest]\r\ntestpaths = checks tax\r\npython_files = 'check_*.py'\r\n"
     settings += "addopts = --doctest-glob=*.rst -p support.plugin\r\n"
     tests = {"checks/check_a.py": PYTEST, "checks/data.txt": "", "tax/rates.rst": ">>> 1\n1\n"}
     free = {"tax/a.py": SOURCE, "README.rst": ">>> 1\n1\n", "support/plugin.py": ""}

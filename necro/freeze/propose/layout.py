@@ -1,6 +1,7 @@
 """A project's files, indexed once, and the careful reading of them."""
 
 import posixpath
+import shlex
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -175,7 +176,10 @@ def unique(items: Iterable[_T]) -> tuple[_T, ...]:
 
 
 def strings(value: Any) -> list[str]:
-    """A setting that may be a list of text, or text with a word for each entry."""
+    """A setting that may be a list of text, or text with a word, perhaps quoted, for each entry."""
     if isinstance(value, str):
-        return value.split()
+        try:
+            return shlex.split(value)
+        except ValueError:
+            return value.split()
     return [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
