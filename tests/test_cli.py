@@ -192,6 +192,12 @@ def test_restore_is_refused_in_an_agents_shell(shell_project):
     assert shell_project.read("tests/run.sh") == "mine"
 
 
+def test_the_mark_that_this_process_set_is_not_an_agents(monkeypatch):
+    monkeypatch.setattr(person, "_ancestors", lambda: iter(()))
+    assert not person.started_by_agent({person.MARK: person.own_mark()})
+    assert person.started_by_agent({person.MARK: person.own_mark() + "0"})
+
+
 # Each stands in for a program: it starts the rest of its arguments, and waits.
 STARTER = "import subprocess, sys; subprocess.run(sys.argv[1:])"
 ASK = """\

@@ -11,10 +11,11 @@ import shutil
 import signal
 import sys
 import tempfile
+import time
 
 import pytest
 
-from contract_necromancer.necro import cli, contracts, lock, receipts
+from contract_necromancer.necro import approvals, cli, contracts, lock, receipts
 from contract_necromancer.necro.commands.context import Context
 from support.project import SHELL_FILES, Project
 
@@ -184,6 +185,22 @@ def test_many_first_freezes_in_one_home_lose_no_approval(tmp_path):
     projects = [Project(tmp_path / str(number), SHELL_FILES) for number in range(16)]
     assert all_at_once((project, "freeze") for project in projects) == [0] * 16
     assert all(project.status()["approved"] for project in projects)
+
+
+def test_writers_of_the_approvals_take_turns(shell_project, monkeypatch):
+    def slowly(*args, write=approvals.write):
+        time.sleep(0.1)
+        write(*args)
+
+    def approve_on(branch):
+        monkeypatch.setattr(type(project), "branch", branch)
+        return typed_in(shell_project, "approve")
+
+    project = shell_project.freeze().core
+    monkeypatch.setattr(approvals, "write", slowly)
+    waits = [forked(lambda branch=branch: approve_on(branch)) for branch in "abcd"]
+    assert [wait() for wait in waits] == [0] * 4
+    assert sorted(approvals.read(project).branches) == [*"abcd"]
 
 
 def test_freezes_and_checks_of_one_project_take_turns(shell_project, tmp_path):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from contract_necromancer.necro import approvals, changes, contracts, history, lock, storage
+from contract_necromancer.necro import approvals, changes, contracts, history, lock, storage, trust
 from contract_necromancer.necro.approvals import Approval, Pending, Record
 from contract_necromancer.necro.errors import BadFile
 from contract_necromancer.necro.lock import Held, Seen
@@ -251,9 +251,12 @@ def test_a_planted_copy_does_not_stand_in_for_the_approved_lock(frozen):
 
 
 def test_a_freeze_that_did_not_finish_approves_no_other_lock(frozen):
-    record = approvals.read(frozen.core)
+    project = frozen.core
+    record = approvals.read(project)
     unfinished = Pending("", replace(record.branches[""], lock="0" * 64), "1" * 64)
-    approvals.write(frozen.core, Record(pending=unfinished))
+    approvals.write(project, Record(pending=unfinished))
+    with pytest.raises(trust.Untrusted):  # as a hook asks, before any command has tidied up
+        trust.approved(project)
     never_runs(frozen, "/necro approve")
     assert approvals.read(frozen.core) == Record()
 
@@ -291,6 +294,12 @@ def test_a_branch_with_its_own_approval_accepts_no_other_branchs_lock(shell_proj
     project.write({"tests/run.sh": "false\n"}).freeze().commit()
     project.git("restore", "--source=main", ".")
     never_runs(project, "not the lock that you approved")
+
+
+def test_a_lock_from_before_git_init_is_not_approved_for_ever(frozen):
+    frozen.git_init().git("branch", "old")
+    frozen.write({"tests/more": ""}).freeze().commit().git("switch", "-q", "old")
+    never_runs(frozen, "/necro approve")
 
 
 def test_a_worktree_accepts_the_lock_approved_in_the_checkout(shell_project, tmp_path):

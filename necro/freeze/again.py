@@ -53,16 +53,24 @@ def _lost_tests(old: Seen, new: Seen) -> Iterator[tuple[str, Change]]:
 
 def still_serves(old: Lock, new: Lock) -> bool:
     """Whether to keep the old lock, and with it the receipts made under it."""
-    if old.config != new.config or lost(old, new):
+    if old.config != new.config:
         return False
     for then, now in zip(old.frozen, new.frozen, strict=True):
+        if any(_lost_tests(then.seen, now.seen)) and not _cut_short(then.seen, now.seen):
+            return False
         files = {*map(_file_of, now.seen.tests), *now.seen.unloaded}
         if then.held != now.held or then.seen.finished < now.seen.finished:
             return False
         more_outputs = set(now.seen.outputs).difference(then.seen.outputs)
-        if more_outputs or not files.issuperset(then.seen.unloaded):
+        if more_outputs or not (files >= {*then.seen.unloaded} or _cut_short(then.seen, now.seen)):
             return False
     return True
+
+
+def _cut_short(old: Seen, new: Seen) -> bool:
+    """Whether broken code kept this run from seeing what the old one saw."""
+    fewer_runners = set(new.runners) < set(old.runners)
+    return fewer_runners or new.finished < old.finished or not {*new.unloaded} <= {*old.unloaded}
 
 
 def asks_as_much(old: Lock, new: Lock) -> bool:

@@ -66,6 +66,10 @@ class _Freeze:
         self._before_the_run: set[Change] | None = None
 
     def make(self) -> Made:
+        unapproved = self._previous is not None and self._previous.approval is None
+        if unapproved and lock.FILE in self._history.agent_changes:
+            # What an agent wrote into the lock shows in no comparison with that lock.
+            self._require_accept([], [Change(lock.FILE, Kind.CHANGED)])
         before = commit.config_bytes(self._project)
         chosen = None
         if before is None:
@@ -79,8 +83,8 @@ class _Freeze:
         config = contracts.parse(documents.decode(data, contracts.FILE))
         baselines = self._baselines(config, chosen)
         new = self._lock(config, baselines)
-        differences = self._accepted(new)
         kept = self._keeps_the_lock(new)
+        differences = () if kept else self._accepted(new)
         new = self._previous.lock if self._previous and kept else new
         self._store(new, baselines, data, before, kept)
         result = _standing(self._project, new, baselines)
@@ -116,9 +120,7 @@ class _Freeze:
         if self._previous:
             unrun = lock.build(config, list(zip(held, seen, strict=True)))
             differences = again.in_files(self._previous.lock, unrun)
-            # What an agent wrote into the lock itself shows in no comparison with that lock.
-            forged = not self._previous.approval and lock.FILE in self._history.agent_changes
-            self._require_accept(differences, [Change(lock.FILE, Kind.CHANGED)] if forged else [])
+            self._require_accept(differences, [])
             self._before_the_run = set(differences)
         return tuple(self._freezer.run(config, contract) for contract in config.contracts)
 

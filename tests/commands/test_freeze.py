@@ -72,6 +72,13 @@ def test_freezing_again_keeps_the_lock_and_its_receipt(tax_project):
     assert (tax_project.read(lock.FILE), tax_project.status()["receipt"]) == (before, receipt)
 
 
+@pytest.mark.parametrize("source", ["def tax(:\n", "import os\nos._exit(0)\n" + TAX])
+def test_freezing_again_over_broken_code_loses_no_test(tax_project, source):
+    before = tax_project.freeze().read(lock.FILE)
+    assert "--accept" not in tax_project.agent_wrote({"tax.py": source}).chat("freeze")
+    assert tax_project.read(lock.FILE) == before and tax_project.cli("check").code == 1
+
+
 def test_freezing_again_lists_a_persons_changes_and_takes_them(shell_project):
     shell_project.freeze().write({**WEAKER, "tests/new": "", "necro.toml": config(timeout=60)})
     said = shell_project.chat("freeze")

@@ -118,6 +118,13 @@ def test_a_clone_with_no_approval_is_restored_from_git(shell_project, tmp_path, 
     assert clone.cli("restore").code == 0 and clone.git("status", "--porcelain") == ""
 
 
+def test_gits_copy_is_used_only_if_it_is_the_frozen_one(shell_project):
+    shutil.rmtree(shell_project.freeze().core.plugin_data / "copies")
+    shell_project.write({"tests/run.sh": "committed"}).git_init().write({"tests/run.sh": "later"})
+    assert "no copy of tests/run.sh" in shell_project.cli("restore").text
+    assert shell_project.read("tests/run.sh") == "later"
+
+
 def test_a_file_with_no_copy_is_named_and_left_while_the_rest_is_restored(
     shell_project, monkeypatch
 ):
