@@ -50,7 +50,7 @@ def findings(frozen: Frozen, observed: Observed) -> list[Finding]:
     if foreign := list(code_is_this_folders(observed)):
         return foreign  # what passed or failed was another checkout
     found = [*ran_clean(frozen, observed)]
-    if frozen.seen.runners and _reported_to_the_end(frozen, observed.run):
+    if _reported_to_the_end(frozen, observed.run):
         found += every_test_ran(frozen, observed)
         found += nothing_newly_skipped(frozen, observed)
         # A run that stops at its first failure never reaches the test that must fail.

@@ -58,6 +58,7 @@ def faults(frozen, run, **observed):
         (silent(1, "boom"), [Fault.NO_REPORT]),
         (silent(0, "No module named pytest"), [Fault.NO_REPORT]),
         (silent(1, "python3: No module named pytest"), [Fault.CANNOT_START]),
+        (silent(127), [Fault.NO_REPORT]),
         (silent(127, "no such program"), [Fault.CANNOT_START]),
         (run_of(ONE, TWO, code=127, tail="lint: not found"), [Fault.EXIT_CODE]),
     ],
@@ -104,6 +105,19 @@ def test_subtests_are_cases_too(subtests, expected):
 
     assert frozen.seen.subtests == {ONE.test: 2}
     assert faults(frozen, run_of(case(subtests=subtests))) == expected
+
+
+def test_one_declared_skip_does_not_excuse_the_rest_of_its_file():
+    run = run_of(ONE, case("new", "skipped", declared_in=FILE))
+
+    assert faults(frozen_with(ONE, TWO), run) == [Fault.MISSING]
+
+
+def test_a_new_skip_is_named_with_its_parameters_or_by_its_file():
+    run = run_of(ONE, case("two", "skipped", params="[1]"), case("", "skipped", OTHER))
+    found = verdict.findings(frozen_with(ONE), verdict.Observed(run, 25))
+
+    assert [each.subject for each in found] == [f"{FILE}::two[1]", OTHER]
 
 
 def test_a_test_that_may_skip_need_not_reach_its_subtests():

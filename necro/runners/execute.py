@@ -8,8 +8,7 @@ from .. import process
 from ..deadline import Deadline
 from ..errors import Refusal
 from .base import Case, Job, Outcome, Report, Runner, Unloaded
-from .junit import JUnit
-from .table import RUNNERS
+from .table import RUNNERS, load
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,9 @@ class Run:
 
 
 def named(names: Collection[str]) -> list[type[Runner]]:
-    if unknown := set(names).difference(runner.name for runner in RUNNERS):
+    if unknown := set(names).difference(RUNNERS):
         raise Refusal(f"the lock needs the runner {min(unknown)}. Update contract-necromancer.")
-    return [runner for runner in RUNNERS if runner.name in names]
+    return [load(name) for name in RUNNERS if name in names]
 
 
 def execute(
@@ -46,7 +45,7 @@ def execute(
 ) -> Run:
     """Run with the named runners watching, or with all of them to find out which start."""
     watching = []
-    for kind in RUNNERS if names is None else named(names):
+    for kind in named(RUNNERS if names is None else names):
         scratch = job.scratch / kind.name
         scratch.mkdir()
         watching.append(kind(replace(job, scratch=scratch)))
@@ -64,12 +63,12 @@ def execute(
     reports = {runner.name: runner.report() for runner in watching}
     started = {name: report for name, report in reports.items() if report is not None}
     if names is None and _repeats_a_probe(started):
-        del started[JUnit.name]
+        del started["junit"]
     return Run(ended, started)
 
 
 def _repeats_a_probe(reports: Mapping[str, Report]) -> bool:
     """Whether the JUnit files tell only of tests that we watched run, as with --junitxml."""
     files = {name: {case.file for case in report.cases} for name, report in reports.items()}
-    written = files.pop(JUnit.name, None)
+    written = files.pop("junit", None)
     return written is not None and bool(files) and written <= set().union(*files.values())

@@ -27,9 +27,11 @@ def foreign_code(
     """Our file -> the file that ran in its place, from the module lists in `folder`."""
     project = _Project(job, test_files, started_ns)
     found = {}
-    for name, ran in set(_modules(folder)):
-        if ours := project.counterpart(name, os.path.normpath(job.cwd / ran)):
-            found[ours] = os.path.normpath(job.cwd / ran)
+    cwd = str(job.cwd)
+    for name, listed in set(_modules(folder)):
+        ran = os.path.normpath(os.path.join(cwd, listed))
+        if ours := project.counterpart(name, ran):
+            found[ours] = ran
     return found
 
 
@@ -48,18 +50,23 @@ class _Project:
         self._a_test = min((file for file in test_files if file in job.digests), default=None)
         self._started_ns = started_ns
         self._installed: dict[str, set[str]] = {}
-        self._by_base: dict[str, list[str]] = defaultdict(list)
-        for file in job.digests:
-            if file.endswith((".py", *_MANIFESTS)):
-                self._by_base[file.rpartition("/")[2]].append(file)
+
+    @cached_property
+    def _by_base(self) -> dict[str, list[str]]:
+        """Built late: most runs load nothing from outside that could be ours."""
+        files = defaultdict(list)
+        for file in self._job.digests:
+            if file.endswith(".py"):
+                files[file.rpartition("/")[2]].append(file)
+        return files
 
     def counterpart(self, name: str, ran: str) -> str | None:
         if self._is_here(ran):
             return None
         if match := _INSTALLED.fullmatch(ran):
             site, within = match.groups()
-            copies = self._ending_with(within)
-            return copies[0] if copies and within in self._our_files_in(site) else None
+            is_ours = within in self._our_files_in(site)
+            return next(iter(self._ending_with(within)), None) if is_ours else None
         with suppress(OSError, ValueError):
             # A module that a test wrote for itself is no checkout's.
             if os.stat(ran).st_ctime_ns < self._started_ns:
@@ -112,13 +119,14 @@ class _Project:
         if name in self._declared_names:
             return True
         # Installed from a folder, under a name that a setup.py works out.
-        return '"dir_info"' in _read(info / "direct_url.json") and any(
-            file in self._job.digests for file in (f"src/{name}/__init__.py", f"{name}/__init__.py")
-        )
+        packages = (f"src/{name}/__init__.py", f"{name}/__init__.py")
+        is_here = any(file in self._job.digests for file in packages)
+        return is_here and '"dir_info"' in _read(info / "direct_url.json")
 
     @cached_property
     def _declared_names(self) -> set[str]:
-        manifests = (file for name in _MANIFESTS for file in self._by_base.get(name, []))
+        alike = [file for file in self._job.digests if file.endswith(_MANIFESTS)]
+        manifests = (file for file in alike if file.rpartition("/")[2] in _MANIFESTS)
         near = (file for file in manifests if self._is_on_the_way(file.rpartition("/")[0]))
         names = (_NAME.search(_project_table(_read(self._root / file))) for file in near)
         return {_normal(match[1]) for match in names if match}

@@ -33,6 +33,7 @@ _SUMMARY_CHARS = 300
 _LINE_BYTES = limits.MIB
 _CASE = re.compile(rb'"kind": ?"case"')
 _OUTCOMES = {outcome.value: outcome for outcome in Outcome}
+_decode = json.JSONDecoder().raw_decode
 
 _Record = Mapping[str, object]
 
@@ -108,7 +109,7 @@ class _Tally:
                 if self.room < 0:
                     return
                 try:
-                    record = json.loads(line.decode(errors="replace"))
+                    record, _ = _decode(line.decode(errors="replace"))
                 except (ValueError, RecursionError):
                     continue
                 if isinstance(record, dict):
@@ -162,17 +163,13 @@ class _Tally:
 
 
 def _case(record: _Record) -> Case:
-    return Case(
-        file=_text(record, "file"),
-        name=_text(record, "name"),
-        outcome=_OUTCOMES.get(_text(record, "outcome"), Outcome.FAILED),
-        params=_text(record, "params"),
-        summary=_summary(record),
-        detail=_detail(record),
-        declared_in=_text(record, "declared_in"),
-        doctest=record.get("doctest") is True,
-        subtests=_number(record, "subtests"),
-    )
+    file, name, params = _text(record, "file"), _text(record, "name"), _text(record, "params")
+    outcome = _OUTCOMES.get(_text(record, "outcome"), Outcome.FAILED)
+    doctest, subtests = record.get("doctest") is True, _number(record, "subtests")
+    if outcome is Outcome.PASSED:  # nearly all are, and have no more to say
+        return Case(file, name, outcome, params, "", "", "", doctest, subtests)
+    summary, detail, declared_in = _summary(record), _detail(record), _text(record, "declared_in")
+    return Case(file, name, outcome, params, summary, detail, declared_in, doctest, subtests)
 
 
 def _text(record: _Record, key: str) -> str:

@@ -1,26 +1,24 @@
-"""Every runner that gives per-test evidence."""
+"""Every runner that gives per-test evidence. A check imports only those that its lock names."""
+
+from importlib import import_module
 
 from .base import Runner
-from .cargo import Cargo
-from .go import Go
-from .jest import Jest
-from .junit import JUnit
-from .mocha import Mocha
-from .node_test import NodeTest
-from .pytest import Pytest
-from .tape import Tape
-from .unittest import Unittest
-from .vitest import Vitest
 
-RUNNERS: tuple[type[Runner], ...] = (
-    Pytest,
-    Unittest,
-    NodeTest,
-    Jest,
-    Vitest,
-    Mocha,
-    Tape,
-    Go,
-    Cargo,
-    JUnit,
-)
+RUNNERS = {
+    "pytest": "pytest:Pytest",
+    "unittest": "unittest:Unittest",
+    "node-test": "node_test:NodeTest",
+    "jest": "jest:Jest",
+    "vitest": "vitest:Vitest",
+    "mocha": "mocha:Mocha",
+    "tape": "tape:Tape",
+    "go": "go:Go",
+    "cargo": "cargo:Cargo",
+    "junit": "junit:JUnit",
+}
+
+
+def load(name: str) -> type[Runner]:
+    module, _, kind = RUNNERS[name].partition(":")
+    runner: type[Runner] = getattr(import_module(f".{module}", __package__), kind)
+    return runner

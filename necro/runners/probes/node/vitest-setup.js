@@ -23,5 +23,8 @@ function withFile(hook) {
 
 beforeAll(withFile((file) => leaveOut(file.filepath, file, [])));
 afterAll(
-  withFile((file) => (file.meta.necroDisarmed = assertIsDisarmed() || expectIsDisarmed(expect))),
+  withFile((file) => {
+    const inUse = new Set([expect, globalThis.expect ?? expect]);
+    file.meta.necroDisarmed = assertIsDisarmed() || [...inUse].some(expectIsDisarmed);
+  }),
 );

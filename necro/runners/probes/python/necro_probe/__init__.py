@@ -30,7 +30,11 @@ def arm() -> None:
     if prefix:
         sys.pycache_prefix = prefix
         sys.dont_write_bytecode = False
-    waiting = {"pytest": _nothing, "_pytest.config": _watch_pytest, "unittest": _watch_unittest}
+    waiting: dict[str, Callable[[Any], None]] = {
+        "pytest": _nothing,
+        "_pytest.config": _watch_pytest,
+        "unittest": _watch_unittest,
+    }
     for name in set(waiting).intersection(sys.modules):
         waiting.pop(name)(sys.modules[name])
     sys.meta_path.insert(0, _AfterImport(waiting))

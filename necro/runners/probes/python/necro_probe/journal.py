@@ -12,6 +12,8 @@ from . import runner_files
 from .job import PROBE, STANDARD_LIBRARY, Job, is_installed
 
 NEVER_RAN = "it was loaded and never run"
+PARAMS_CHARS = 3000
+_DETAILS = 2000  # later failures keep only their one line
 _FLUSH_SECONDS = 0.1
 _SUMMARY_CHARS = 300
 _encode = JSONEncoder(check_circular=False).encode
@@ -20,33 +22,37 @@ _encode = JSONEncoder(check_circular=False).encode
 class _Real:
     """Out of reach of mock.patch, and of pyfakefs and freezegun, which search module globals."""
 
-    open, write, close, clock = os.open, os.write, os.close, time.monotonic
+    open, write, close, clock, pid = os.open, os.write, os.close, time.monotonic, os.getpid
     appending = os.O_WRONLY | os.O_APPEND | os.O_CREAT
 
 
 class Journal:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._stem = f"{job.scratch}/records/{_Real.clock():020.6f}-{os.getpid()}"
+        self._pid = _Real.pid()
+        self._stem = f"{job.scratch}/records/{_Real.clock():020.6f}-{self._pid}"
         self._waiting: list[str] = []
         self._due = 0.0
+        self._details = 0
         self._settings: set[str] = set()
         major, minor = sys.version_info[:2]
         self.write("start", runtime=f"{sys.implementation.name} {major}.{minor}")
 
     def write(self, kind: str, **fields: object) -> None:
-        for key, limit in (("summary", _SUMMARY_CHARS), ("params", _SUMMARY_CHARS * 10)):
+        for key, limit in (("summary", _SUMMARY_CHARS), ("params", PARAMS_CHARS)):
             if key in fields:
                 fields[key] = str(fields[key])[:limit]
         if "detail" in fields:
-            fields["detail"] = str(fields["detail"]).rstrip()[-self._job.detail_chars :]
+            self._details += 1
+            whole = str(fields["detail"]) if self._details <= _DETAILS else ""
+            fields["detail"] = whole.rstrip()[-self._job.detail_chars :]
         self._waiting.append(_encode({"kind": kind, **fields}))
         self.flush()
 
     def write_soon(self, record: dict[str, object]) -> None:
-        """For a record that may be lost with the process: a unittest case takes microseconds."""
+        """For a record that may be lost with the process. A fork ends without warning."""
         self._waiting.append(_encode(record))
-        if _Real.clock() > self._due:
+        if _Real.clock() > self._due or _Real.pid() != self._pid:
             self.flush()
 
     def flush(self) -> None:

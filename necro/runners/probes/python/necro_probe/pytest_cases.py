@@ -12,7 +12,7 @@ from _pytest.mark.structures import Mark
 
 from . import origins, stand_ins
 from .job import Job
-from .journal import NEVER_RAN, Journal
+from .journal import NEVER_RAN, PARAMS_CHARS, Journal
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _MARKERS = {"skipped": ("skip", "skipif"), "xfailed": ("xfail",), "xpassed": ("xfail",)}
@@ -71,7 +71,7 @@ class Cases:
             return
         if when == "setup":
             self._begin(item, outcome)
-        attempt = self._attempts.setdefault(id(item), _Attempt())
+        attempt = self._attempts.get(id(item)) or self._attempts.setdefault(id(item), _Attempt())
         attempt.calls += when == "call"
         if when == "call" and outcome in _MARKERS and _in_subtest():
             fields = self._describe(item, outcome, error, report)
@@ -104,15 +104,14 @@ class Cases:
         if "outcome" not in fields:
             return  # set up and torn down, but never called
         file, name, params = identify(self._job, item)
-        self._journal.write(
-            "case",
-            key=f"{id(item)}{subtest}",
-            file=file,
-            name=name,
-            params=params + subtest,
-            doctest=type(item).__name__ == "DoctestItem" or hasattr(item, "dtest"),
-            **fields,
-        )
+        record = {"kind": "case", "file": file, "name": name, **fields}
+        record.update(key=f"{id(item)}{subtest}", params=(params + subtest)[:PARAMS_CHARS])
+        if type(item).__name__ == "DoctestItem" or hasattr(item, "dtest"):
+            record["doctest"] = True
+        if fields["outcome"] == "passed":
+            self._journal.write_soon(record)
+        else:
+            self._journal.write(**record)
 
     def _describe(
         self, item: Any, outcome: str, error: BaseException | None, report: Any

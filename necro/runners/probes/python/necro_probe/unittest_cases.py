@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .journal import Journal
 
 _SHORT_REASON = 300
+_LOADER = "unittest.loader"  # makes one test of a file that fails or is skipped while it loads
 _FILE = "_necro_file"
 _SKIPPED_BY = "_necro_skipped_by"
 _EVENTS = (
@@ -44,21 +45,16 @@ def note_file(suite: Any, file: str, skips: dict[str, str]) -> None:
     for test in leaves(suite):
         if _FILE not in test.__dict__:
             test.__dict__[_FILE] = file
-            if _stands_for_a_file(test):
+            if type(test).__module__ == _LOADER:
                 test.__dict__[_SKIPPED_BY] = dict(skips)
 
 
-def _stands_for_a_file(test: Any) -> bool:
-    """The loader makes one test of a file that fails or is skipped while it is imported."""
-    return bool(type(test).__module__ == "unittest.loader")
-
-
 def identify(job: Job, test: Any) -> tuple[str, str]:
-    cls = type(test)
-    file = getattr(test, "__dict__", {}).get(_FILE) or _file_of(job, cls.__module__)
-    if _stands_for_a_file(test):
+    cls, fields = type(test), getattr(test, "__dict__", {})
+    file = fields.get(_FILE) or _file_of(job, cls.__module__)
+    if cls.__module__ == _LOADER:
         return file, ""
-    doctest = getattr(test, "__dict__", {}).get("_dt_test")
+    doctest = fields.get("_dt_test")
     if doctest is not None:
         return job.name(doctest.filename) if doctest.filename else file, doctest.name
     if isinstance(test, unittest.FunctionTestCase):
@@ -110,7 +106,7 @@ class Cases:
         for test in leaves(suite):
             self.members.setdefault(type(test), []).append(identify(job, test))
         for cls, members in self.members.items():
-            if cls.__module__ not in ("unittest.loader", "unittest.case", "doctest"):
+            if cls.__module__ not in (_LOADER, "unittest.case", "doctest"):
                 self.last_real = members[0][0], cls.__module__
         origins.raised.clear()
 
