@@ -6,7 +6,7 @@ tool. A fault anywhere else makes the stamp read `Not checked`.
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -49,9 +49,6 @@ class Callbacks:
 
     def pre_llm_call(self, **given: Any) -> dict[str, str] | None:
         with _contained():
-            if self._host.is_review(given.get("user_message")):
-                self._sessions.begin_review(*_ids(given))
-                return None
             turn = self._sessions.begin(*_ids(given))
             with _contained(turn):
                 self._host.mark_commands()
@@ -67,21 +64,27 @@ class Callbacks:
             self._host.mark_commands()
             if reason := guard.before(self._sessions.turn(*_ids(given)), *_call(given)):
                 return {"action": "block", "message": reason}
+            running = guard.runs_a_program(_call(given)[0])
+            self._sessions.note_command(_ids(given)[0], running=running)
         return None
 
     def transform_tool_result(self, **given: Any) -> str | None:
         with _contained():
             turn, (session_id, _) = self._sessions.turn(*_ids(given)), _ids(given)
-            if session_id and not self._is_subagent(given):
+            self._sessions.note_command(session_id, running=False)
+            if session_id and self._is_persons(given):
                 turn.hermes_will_ask |= guard.lands_an_edit(_call(given)[0], given.get("status"))
             return guard.after(turn, *_call(given), given.get("result"))
         return None
 
     def llm_execution(self, request: Any, next_call: Callable[[Any], Any], **given: Any) -> Any:
+        with _contained():
+            self._host.mark_commands()  # newer Hermes drops what a hook sets in its own context
+            self._sessions.note_command(_ids(given)[0], running=False)
         response = next_call(request)
         with _contained():
             turn = self._sessions.turn(*_ids(given))
-            if self._is_subagent(given) or self._sessions.is_review(_ids(given)[1]):
+            if not self._is_persons(given):
                 return response
             turn.sees_every_call = True
             turn.screen = turn.screen or self._host.screen()
@@ -92,8 +95,10 @@ class Callbacks:
 
     def pre_verify(self, **given: Any) -> dict[str, str] | None:
         with _contained():
-            if self._is_subagent(given) or self._host.on_review_thread():
-                return None  # it may have been given only a part; the parent's turn is judged
+            if not self._is_persons(given):
+                return (
+                    None  # a subagent may have been given only a part; the parent's turn is judged
+                )
             turn = self._sessions.turn(*_ids(given))
             with _contained(turn):
                 turn.reach(Path(path).resolve() for path in given.get("changed_paths") or ())
@@ -109,10 +114,9 @@ class Callbacks:
     def transform_llm_output(self, **given: Any) -> str | None:
         reply = str(given.get("response_text") or "")
         with _contained():
-            if self._is_subagent(given) or self._sessions.review_is_answering(_ids(given)[0]):
+            if not self._is_persons(given):
                 return None
             turn = self._sessions.turn(*_ids(given))
-            turn.stamped = True
             return self._stamped(turn, reply) if turn.fault or turn.watches else None
         return f"{reply}\n\n{_LAST_RESORT}"
 
@@ -130,7 +134,7 @@ class Callbacks:
             from . import tools
 
             turn = self._sessions.turn(*_ids(given))
-            if name == "dispute" and self._is_subagent(given):
+            if name == "dispute" and not self._is_persons(given):
                 return json.dumps({"message": "[necro] Put that in your summary, and stop."})
             return json.dumps(getattr(tools, name)(turn, args if isinstance(args, Mapping) else {}))
         except Exception as error:
@@ -139,6 +143,11 @@ class Callbacks:
             if not isinstance(error, NecroError):
                 _log.warning("contract-necromancer: a tool failed", exc_info=True)
             return json.dumps({"error": errors.explain(error)})
+
+    def slash(self, raw: str, inherited: Mapping[str, str]) -> str | Awaitable[str]:
+        from . import slash
+
+        return slash.in_chat(self._host, raw, inherited, self._sessions.command_in_flight)
 
     def _stamped(self, turn: Turn, reply: str) -> str | None:
         from ..necro.report import stamp as words
@@ -152,8 +161,10 @@ class Callbacks:
         turn.screen = turn.screen or self._host.screen()
         return stamp.applied(turn, reply, found) if found else None
 
-    def _is_subagent(self, given: Mapping[str, Any]) -> bool:
-        return given.get("platform") == "subagent" or self._sessions.is_subagent(_ids(given)[0])
+    def _is_persons(self, given: Mapping[str, Any]) -> bool:
+        """Whether this is the conversation that the person reads."""
+        subagent = given.get("platform") == "subagent" or self._sessions.is_subagent(_ids(given)[0])
+        return not (subagent or self._host.in_side_task())
 
     def _show_refusal(self, turn: Turn, refused: bool) -> None:
         """The refused reply has streamed and stays on the screen, so say what became of it."""

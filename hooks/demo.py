@@ -53,10 +53,8 @@ class Stage(Host):
     def mark_commands(self) -> None:
         """No command is started."""
 
-    def ask(self, name: str, *args: object) -> None:
+    def ask(self, name: str, *args: object) -> str:
         """There is no Hermes to ask."""
-
-    def backend(self) -> str:
         return ""
 
 

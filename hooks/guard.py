@@ -29,7 +29,7 @@ def before(turn: Turn, tool: str, args: Mapping[str, object], task_id: str) -> s
         return None
     turn.writes += 1
     _note_baselines(turn, turn.watches)
-    folder = turn.host.shell_folder(task_id)
+    folder = _folder(turn, tool, task_id)
     effects = calls.effects_of(tool, args, folder, turn.host.replacer())
     targets = (Path(places.landing_place(effect)) for effect in effects)
     _note_baselines(turn, turn.reach([folder, *targets, *_mentioned(args, folder)]))
@@ -46,7 +46,7 @@ def after(
     """The call's result with our warning in it, if frozen files now differ."""
     if not turn.writes or not _may_write(tool, args):
         return None
-    reached = turn.reach([turn.host.shell_folder(task_id)])
+    reached = turn.reach([_folder(turn, tool, task_id)])
     # The files of a worktree that this call made are new, not changed.
     _note_baselines(turn, [watch for watch in reached if watch.is_borrowed])
     if not turn.watches:
@@ -58,6 +58,14 @@ def after(
 
 def lands_an_edit(tool: str, status: object) -> bool:
     return tool in _EDITING_TOOLS and status in ("ok", None)
+
+
+def runs_a_program(tool: str) -> bool:
+    return tool in ("terminal", "execute_code", *calls.PROCESS_TOOLS)
+
+
+def _folder(turn: Turn, tool: str, task_id: str) -> Path:
+    return turn.host.shell_folder(task_id, for_commands=tool in ("terminal", *calls.PROCESS_TOOLS))
 
 
 def _may_write(tool: str, args: Mapping[str, object]) -> bool:

@@ -6,6 +6,7 @@ Hermes's module paths are no contract, so each look-up has an answer for when it
 import importlib
 import inspect
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -21,10 +22,18 @@ from .settings import Settings
 _SEND_BACKS = 3
 _HOOK_LIMIT_SECONDS = 30.0
 _REVIEW_THREAD = "bg-review"
+_CLI_MODULES = re.compile(r"(hermes_agent\.)?(hermes_)?cli\b")
 _VERIFY_ON_STOP = (
     "Hermes's own agent.verify_on_stop sends the agent back as well. "
     "To turn it off, run: hermes config set agent.verify_on_stop false"
 )
+
+
+def _find(module: str, function: str) -> Any:
+    for package in ("", "hermes_agent."):
+        with suppress(Exception):
+            return getattr(importlib.import_module(package + module), function)
+    return None
 
 
 def _within(table: object, *keys: str) -> object:
@@ -36,12 +45,15 @@ def _within(table: object, *keys: str) -> object:
 class Host:
     def __init__(self, ctx: Any = None) -> None:
         self._get_config: Callable[[str, None], object] | None = getattr(ctx, "get_config", None)
+        self._functions: dict[str, Callable[..., object] | None] = {}
 
     def ask(self, name: str, *args: object) -> Any:
         """What `module:function` of Hermes answers, or None."""
-        module, _, function = name.partition(":")
+        if name not in self._functions:
+            self._functions[name] = _find(*name.split(":"))
+        found = self._functions[name]
         try:
-            return getattr(importlib.import_module(module), function)(*args)
+            return found(*args) if found else None
         except Exception:
             return None
 
@@ -54,22 +66,40 @@ class Host:
         folder = self.ask("agent.runtime_cwd:resolve_agent_cwd") or os.environ.get("TERMINAL_CWD")
         return Path(os.path.realpath(folder if folder and os.path.isdir(folder) else "."))
 
-    def shell_folder(self, task_id: str) -> Path:
-        """Where the agent's last `cd` left it. Relative paths in every tool start here."""
-        local = task_id and not self.backend()
-        folder = self.ask("tools.terminal_tool:get_session_cwd", task_id) if local else None
+    def shell_folder(self, task_id: str, *, for_commands: bool = False) -> Path:
+        """Where the agent's last `cd` left it, which is where relative paths start.
+
+        A gateway keeps that under its own key for commands, and under the task for file tools.
+        """
+        key = (for_commands and self.ask("tools.approval:get_current_session_key", "")) or task_id
+        local = key and not self.backend()
+        folder = self.ask("tools.terminal_tool:get_session_cwd", key) if local else None
         return Path(os.path.realpath(folder)) if folder else self.start_folder()
 
     def unseen_backend(self) -> str:
         """The name of the backend, if the agent works there on a copy of the project."""
-        mount = os.environ.get("TERMINAL_DOCKER_MOUNT_CWD_TO_WORKSPACE", "").lower()
-        backend = self.backend()
-        return "" if backend == "docker" and mount in ("true", "1", "yes") else backend
+        if (backend := self.backend()) != "docker":
+            return backend
+        mount = self._terminal_setting("TERMINAL_DOCKER_MOUNT_CWD_TO_WORKSPACE")
+        return "" if mount in ("true", "1", "yes") else backend
 
     def backend(self) -> str:
         """Where the agent's commands run, unless that is this machine."""
-        backend = os.environ.get("TERMINAL_ENV", "").strip().lower()
+        backend = self._terminal_setting("TERMINAL_ENV")
         return "" if backend == "local" else backend
+
+    def _terminal_setting(self, name: str) -> str:
+        """Newer releases keep these for each session, and not in the environment."""
+        scoped = self.ask("tools.terminal_scope:terminal_env", name, "")
+        return str(os.environ.get(name, "") if scoped is None else scoped).strip().lower()
+
+    def is_apart(self) -> bool:
+        """Whether plugins run in a process of their own, which knows no session's folder."""
+        return os.environ.get("HERMES_PLUGIN_HOST_PROCESS") == "1"
+
+    def is_server(self) -> bool:
+        """Whether people reach this process from elsewhere, so that who started it says nothing."""
+        return sys.argv[1:2] in (["gateway"], ["dashboard"], ["serve"])
 
     def settings(self) -> tuple[Settings, list[str]]:
         config = self.ask("hermes_cli.config:load_config")
@@ -93,14 +123,13 @@ class Host:
         os.environ.setdefault(person.MARK, person.own_mark())
         self.ask("tools.env_passthrough:register_env_passthrough", [person.MARK])
 
-    def is_review(self, user_message: object) -> bool:
-        """Whether this is Hermes's background review, which borrows the person's session id."""
-        names = vars(sys.modules.get("agent.background_review", sys))
-        prompts = tuple(v for k, v in names.items() if k.endswith("_REVIEW_PROMPT") and v)
-        return self.on_review_thread() or str(user_message).startswith(prompts)
-
-    def on_review_thread(self) -> bool:
-        return threading.current_thread().name == _REVIEW_THREAD
+    def in_side_task(self) -> bool:
+        """Whether a background review or a side question is calling, under the person's ids."""
+        return bool(
+            threading.current_thread().name == _REVIEW_THREAD
+            or self.ask("tools.skill_provenance:is_background_review")
+            or self.ask("hermes_cli.plugin_session:fork_origin")
+        )
 
     def replacer(self) -> Replace:
         """What the patch tool would make of a file: it forgives differences in spacing."""
@@ -135,15 +164,19 @@ class Screen:
 
     @property
     def has_streamed(self) -> bool:
-        previewed = getattr(self._agent, "_response_was_previewed", False)
-        return bool(self._feed.__self__._stream_box_opened or previewed)
+        return bool(self._feed.__self__._stream_box_opened or self._was_previewed)
 
     @property
     def shows_transforms(self) -> bool:
-        """Newer releases print what a plugin appended to a streamed reply."""
-        modules = [m for n, m in list(sys.modules.items()) if n.startswith(("cli", "hermes_cli"))]
+        """Newer releases print what a plugin appended, unless they deliver an earlier reply."""
+        modules = [m for n, m in list(sys.modules.items()) if m and _CLI_MODULES.match(n)]
         name = "_post_stream_transform_output"
-        return hasattr(self._feed.__self__, name) or any(name in vars(m) for m in modules if m)
+        prints = hasattr(self._feed.__self__, name) or any(name in vars(m) for m in modules)
+        return prints and not self._was_previewed
+
+    @property
+    def _was_previewed(self) -> bool:
+        return bool(getattr(self._agent, "_response_was_previewed", False))
 
     def append(self, text: str) -> None:
         with suppress(Exception):

@@ -52,9 +52,7 @@ def attach(ctx: Any, host: "Host | None" = None) -> None:
         return callback
 
     def in_chat(raw: str) -> str | Awaitable[str]:
-        from . import slash
-
-        return slash.in_chat(the_host(), raw, _INHERITED)
+        return callbacks().slash(raw, _INHERITED)
 
     def in_terminal(args: argparse.Namespace) -> None:
         from . import slash

@@ -1,5 +1,6 @@
 """Finds the turn that a hook's ids belong to."""
 
+import time
 from dataclasses import dataclass
 
 from ..necro.recent import Recent
@@ -7,47 +8,35 @@ from .host import Host
 from .turn import Turn
 
 _REMEMBERED = 1024
+_LONGEST_COMMAND_SECONDS = 600  # Hermes's limit for one in the foreground
 
 
 @dataclass
 class _Session:
     turn: Turn
-    reviewed: bool = False  # a background review has begun since this turn's stamp
 
 
 class Sessions:
-    """A subagent works in its parent's turn. A background review has a turn of its own."""
+    """A subagent works in its parent's turn. A background review is kept out of every turn."""
 
     def __init__(self, host: Host) -> None:
         self._host = host
         self._by_id: Recent[str, _Session] = Recent(_REMEMBERED)
         self._by_task: Recent[str, _Session] = Recent(_REMEMBERED)
-        self._reviews: Recent[str, Turn] = Recent(_REMEMBERED)
         self._subagents: Recent[str, bool] = Recent(_REMEMBERED)
+        self._commands: dict[str, float] = {}  # by session: when the one in flight began
 
     def begin(self, session_id: str, task_id: str) -> Turn:
         session = self._by_id.get(session_id, None)
-        if session and not self.is_subagent(session_id):
-            session.turn, session.reviewed = Turn(self._host, session.turn), False
+        if session and not (self.is_subagent(session_id) or self._host.in_side_task()):
+            session.turn = Turn(self._host, session.turn)
         return self.turn(session_id, task_id)
-
-    def begin_review(self, session_id: str, task_id: str) -> None:
-        self._reviews.put(task_id, Turn(self._host))
-        if session := self._by_id.get(session_id, None):
-            session.reviewed = session.turn.stamped
 
     def turn(self, session_id: str, task_id: str = "") -> Turn:
         """Calls from execute_code have no session id, and compression gives a turn a new one."""
-        if task_id and (review := self._reviews.get(task_id, None)):
-            return review
+        if self._host.in_side_task():
+            return Turn(self._host)
         return self._session(session_id, task_id).turn
-
-    def is_review(self, task_id: str) -> bool:
-        return bool(task_id and self._reviews.get(task_id, None))
-
-    def review_is_answering(self, session_id: str) -> bool:
-        session = self._by_id.get(session_id, None)
-        return self._host.on_review_thread() or bool(session and session.reviewed)
 
     def is_subagent(self, session_id: str) -> bool:
         return self._subagents.get(session_id, False)
@@ -61,6 +50,17 @@ class Sessions:
     def subagent_stopped(self, child_id: str) -> None:
         if session := self._by_id.get(child_id, None):
             session.turn.subagents.discard(child_id)
+
+    def note_command(self, session_id: str, *, running: bool) -> None:
+        if running and session_id:
+            self._commands[session_id] = time.monotonic()
+        else:
+            self._commands.pop(session_id, None)
+
+    @property
+    def command_in_flight(self) -> bool:
+        began = max(list(self._commands.values()), default=None)
+        return began is not None and time.monotonic() - began < _LONGEST_COMMAND_SECONDS
 
     def _session(self, session_id: str, task_id: str) -> _Session:
         known = self._by_id.get(session_id, None) if session_id else None

@@ -4,21 +4,36 @@ import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
 
-from ..necro import cli, person, terminal
+from ..necro import arguments, cli, person, terminal
 from ..necro.commands.context import Context
 from .configured import context
 from .host import Host
 
+_WAIT = (
+    "The agent is running a command, so this could have come from it. "
+    "Type it again when that has ended."
+)
 
-def in_chat(host: Host, raw: str, inherited: Mapping[str, str]) -> str | Awaitable[str]:
+
+def in_chat(
+    host: Host, raw: str, inherited: Mapping[str, str], command_in_flight: bool = False
+) -> str | Awaitable[str]:
     """`inherited` is the environment that this Hermes was started with."""
-    here = replace(context(host, host.start_folder()), agents=person.started_by_agent(inherited))
+    # A server inherits our mark when it restarts itself, and an agent's `hermes chat` may be its
+    # client. There, all that tells the agent from the person is whether it is running a command.
+    agents = command_in_flight if host.is_server() else person.started_by_agent(inherited)
+    here = replace(context(host, host.start_folder()), agents=agents)
+
+    def answer() -> str:
+        reply = cli.in_chat(raw, here)
+        refused = agents and reply.command in (*arguments.PERSONS_ACTS, "restore")
+        return _WAIT if refused and host.is_server() else reply.text
+
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        return cli.in_chat(raw, here).text
-    # A gateway calls this on the event loop that all its chats share.
-    return asyncio.to_thread(lambda: cli.in_chat(raw, here).text)
+        return answer()
+    return asyncio.to_thread(answer)  # a gateway calls this on the loop that all its chats share
 
 
 def in_terminal(host: Host, words: Sequence[str]) -> int:

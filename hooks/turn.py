@@ -25,6 +25,10 @@ _REMOTE = (
     "the agent works on a copy that cannot be seen from here ({backend}). "
     "Bring its work into this folder, then type /necro check."
 )
+_APART = (
+    "Hermes runs plugins in a separate process, which cannot see the session. "
+    "Run: hermes config set plugins.isolation in_process"
+)
 _SUBAGENT = "a subagent is still at work. When it has finished, type /necro check."
 
 
@@ -47,7 +51,6 @@ class Turn:
         self.owed = ""  # a send-back that the next necro_check delivers
         self.dispute: Dispute | None = None
         self.fault: Exception | None = None
-        self.stamped = False
         self.screen: Screen | None = None
         self.subagents: set[str] = previous.subagents if previous else set()
         self.left_unjudged = bool(self.subagents)
@@ -93,6 +96,8 @@ class Turn:
 
     def why_unseen(self, *, subagents: bool = True) -> str:
         """Why a run now would not be of the agent's work."""
+        if self.host.is_apart():
+            return _APART
         if backend := self.host.unseen_backend():
             return _REMOTE.format(backend=backend[:40])
         return _SUBAGENT if subagents and self.subagents else ""

@@ -17,10 +17,11 @@ from .unknown import GiveUp
 _READING_TOOLS = word_set(
     """
     browser_get_images browser_snapshot clarify kanban_list kanban_show project_list read_file
-    read_terminal search_files session_search skills_list todo video_analyze vision_analyze
-    web_extract web_search x_search
+    read_terminal search_files session_search skills_list todo todo_list tool_describe tool_search
+    video_analyze vision_analyze web_extract web_search x_search
     """
 )
+PROCESS_TOOLS = ("process", "process_manage")  # newer Hermes has the second name
 _PROCESS_INPUT = ("write", "submit")
 
 
@@ -43,7 +44,7 @@ def may_write(tool: str, args: Mapping[str, object]) -> bool:
         from .shell.readers import only_reads
 
         return not only_reads(command)
-    if tool == "process":
+    if tool in PROCESS_TOOLS:
         return args.get("action") != "list"  # a wait or a poll lets a background job's work land
     return tool not in _READING_TOOLS
 
@@ -58,7 +59,7 @@ def _follow(tool: str, args: Mapping[str, object], disk: Disk, cwd: str, replace
         _run("sh", args.get("command"), disk, patches.path_of(cwd, workdir) if workdir else cwd)
     elif tool == "execute_code":
         _run("python", args.get("code"), disk, cwd)
-    elif tool == "process" and args.get("action") in _PROCESS_INPUT:
+    elif tool in PROCESS_TOOLS and args.get("action") in _PROCESS_INPUT:
         for program in ("sh", "python"):  # either may be what reads the input
             with suppress(GiveUp):
                 _run(program, args.get("data"), disk, cwd)

@@ -18,7 +18,7 @@ from support.tools import CHECKOUT
 
 class Older:
     def __init__(self):
-        self.hooks, self.tools = {}, []
+        self.hooks, self.tools, self.middleware = {}, [], []
 
     def register_hook(self, name, callback):
         self.hooks[name] = {}
@@ -29,7 +29,10 @@ class Older:
     def register_command(self, *args, **kwargs):
         pass
 
-    register_cli_command = register_middleware = register_command
+    def register_middleware(self, kind, callback):
+        self.middleware.append(kind)
+
+    register_cli_command = register_command
 
 
 class Newer(Older):
@@ -45,6 +48,7 @@ def test_the_manifest_lists_what_is_registered():
     manifest, ctx = yaml.safe_load((CHECKOUT / "plugin.yaml").read_text()), Older()
     register(ctx)
     assert (manifest["provides_hooks"], manifest["provides_tools"]) == (list(ctx.hooks), ctx.tools)
+    assert manifest["provides_middleware"] == ctx.middleware
 
 
 @pytest.mark.parametrize("hold", [False, True])
@@ -86,6 +90,16 @@ def test_a_slash_command_leaves_a_gateways_event_loop_free(tmp_path, monkeypatch
 
     monkeypatch.setattr(cli, "in_chat", slow)
     assert asyncio.run(gateway()) == "True"
+
+
+def test_a_server_goes_by_whether_the_agent_is_running_a_command(shop, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["hermes", "gateway", "run"])
+    turn, said, restarted = agent.Agent(shop.root).begin(), [], {"NECRO_AGENT_SESSION": "hermes-1"}
+    turn.script(lambda: said.append(turn.hooks.slash("unfreeze", restarted)))
+    assert "Type it again" in said[0]
+    assert shop.cli("status", "--json").json["frozen"]
+    turn.hooks.slash("unfreeze", restarted)
+    assert not shop.cli("status", "--json").json["frozen"]
 
 
 def test_a_turn_in_a_folder_that_is_not_frozen_loads_no_runner_and_no_reader(tmp_path):

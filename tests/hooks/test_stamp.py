@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from contract_necromancer.hooks import host
 from support.agent import Agent
 from support.project import Project
 from support.shop import FILES, FIX, HALF_UP, STILL_WRONG, TEST
@@ -103,7 +102,7 @@ def test_a_project_below_the_folder_is_found_by_the_command_that_names_it(shop):
 
 
 def test_a_remote_backend_is_not_checked(agent, runs):
-    agent.host.remote = "ssh"
+    agent.host.answers["terminal_env"] = "ssh"
     agent.script(lambda: None)
     assert agent.gate() is None
     assert agent.stamp().startswith("Not checked: the agent works on a copy")
@@ -124,17 +123,17 @@ def test_a_subagent_at_work_is_not_checked_and_the_next_turn_judges_its_edits(ag
     assert agent.begin().stamp("Anything else?") is None
 
 
-def test_a_background_review_neither_resets_the_turn_nor_is_stamped(agent, monkeypatch):
-    prompts = SimpleNamespace(_MEMORY_REVIEW_PROMPT="Review the conversation")
-    monkeypatch.setitem(host.sys.modules, "agent.background_review", prompts)
-    review = {"session_id": "s1", "task_id": "review", "user_message": "Review the conversation."}
+@pytest.mark.parametrize("sign", ["is_background_review", "fork_origin"])
+def test_a_background_review_neither_resets_the_turn_nor_is_stamped(agent, sign):
     agent.write("tax.py", STILL_WRONG)
     agent.gate()
-    assert agent.hooks.pre_llm_call(**review) is None
-    assert "Sent back once:" in agent.stamp()
-    agent.hooks.pre_llm_call(**review)
+    agent.host.answers[sign] = True
+    agent.begin("Review the conversation above.")
+    assert "Blocked" in agent.write(TEST, "")
+    assert agent.gate() is None
     assert agent.stamp("Saved. All done.") is None
-    assert agent.begin().stamp("All done.").startswith("Not done:")
+    del agent.host.answers[sign]
+    assert "Sent back once:" in agent.stamp()
 
 
 def test_the_turn_survives_a_new_session_id(agent):

@@ -17,13 +17,9 @@ class Host(Stage):
         super().__init__(folder, default_home())
         config = {"plugins": {"entries": {"contract-necromancer": {"settings": settings or {}}}}}
         self.answers = {"load_config": config}
-        self.remote = ""
 
     def ask(self, name, *args):
         return self.answers.get(name.partition(":")[2])
-
-    def backend(self):
-        return self.remote
 
 
 class Agent:
