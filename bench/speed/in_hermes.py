@@ -74,6 +74,7 @@ def _unfrozen():
         return answers
 
     plugins.PluginManager._load_plugin, hooks = timed_load, []
+    importlib.import_module("hermes_cli.commands")  # a chat loads this with or without us
     importlib.import_module("run_agent")
     plugins.discover_plugins()
     call = {"tool_name": "terminal", "args": {"command": "make && cp a b"}}
