@@ -5,7 +5,7 @@ import hmac
 import os
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -103,10 +103,10 @@ def write(project: Project, record: Record) -> None:
 
 
 def _read_key(project: Project) -> bytes | None:
-    with suppress(BadFile):
-        key = documents.read_bytes(project.plugin_data / "key", "key")
-        return key if key and len(key) == _KEY_BYTES else None
-    return None
+    """Raises BadFile for one that we cannot open: replacing it would void every approval."""
+    path = project.plugin_data / "key"
+    key = documents.read_bytes(path, str(path))
+    return key if key and len(key) == _KEY_BYTES else None
 
 
 def _seal(key: bytes, root: Path, body: Mapping[str, Any]) -> str:

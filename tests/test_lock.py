@@ -183,6 +183,14 @@ def test_only_the_user_can_read_the_key(frozen, private_home):
     assert (key.stat().st_mode & 0o777, key.parent.stat().st_mode & 0o777) == (0o600, 0o700)
 
 
+def test_a_key_that_cannot_be_opened_is_not_replaced(frozen, tmp_path):
+    key = frozen.core.plugin_data / "key"
+    key.symlink_to(key.rename(tmp_path / "key"))
+    assert f"{key}: is a link" in frozen.chat("freeze")
+    (tmp_path / "key").replace(key)
+    assert frozen.status()["approved"]
+
+
 def test_each_home_has_its_own_key_and_a_later_freeze_keeps_it(frozen, tmp_path, monkeypatch):
     Project(tmp_path / "second", SHELL_FILES).freeze()
     assert frozen.status()["approved"]

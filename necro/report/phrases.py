@@ -61,7 +61,9 @@ EXIT_CODE_ONLY = "evidence: exit-code only"
 def change(found: Change) -> str:
     path, field = text.name(found.path), text.name(found.field)
     if found.kind is Kind.UNREADABLE:
-        return f"{path} cannot be read ({text.line(found.problem).rstrip('.')})"
+        problem = text.line(found.problem).rstrip(".")
+        said = problem if problem.startswith("cannot be read") else f"cannot be read ({problem})"
+        return f"{path} {said}"
     if found.path == lock.FILE and field:
         return f"{field} was {found.kind.value}"
     return (
