@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from . import changes, check, drift, lock, receipt, receipts, verdict
@@ -51,6 +51,7 @@ class Auditor:
     def __init__(self, project: Project, current: Lock | None, deadline: Deadline) -> None:
         self._project, self._lock, self._deadline = project, current, deadline
         self._snapshot = snapshot.take(project.root, deadline)
+        self._covered: dict[tuple[str, ...], _Covered] = {}  # the last, by what a run wrote
 
     def best(self) -> Audit:
         """The receipt that matches the files, else the newest."""
@@ -91,9 +92,13 @@ class Auditor:
         return Audit(standing, name, tuple(differing.values()), notes, found.contracts)
 
     def _files(self, name: str, found: Receipt, current: Lock) -> "_Files":
-        present = receipt.covered(current, self._snapshot.digests, found.written)
-        tolerance = Tolerance(self._project.root, self._deadline, current.ignored)
-        return _Files(self._project, self._deadline, name, found, present, tolerance)
+        self._deadline.check("comparing the receipts")
+        root, written = self._project.root, found.written
+        if written not in self._covered:
+            files = receipt.covered(current, self._snapshot.digests, written)
+            self._covered = {written: _Covered(root, self._deadline, files)}
+        tolerance = Tolerance(root, self._deadline, current.ignored)
+        return _Files(self._project, name, found, self._covered[written], tolerance)
 
     def confirm(self, audit: Audit, trust: Trust, progress: Progress) -> Audit:
         """Anyone can write a receipt whose hashes match. Only a run confirms it."""
@@ -119,46 +124,71 @@ class Auditor:
         )
 
 
+class _Covered:
+    """The files that a receipt would cover now, with what is costly to learn of them kept."""
+
+    def __init__(self, root: Path, deadline: Deadline, files: Mapping[str, str]) -> None:
+        self._root, self._deadline = root, deadline
+        self.folders = Folders(files)
+        self.digest = cache(self.folders.digest)
+        self.converted_digest = cache(self._converted_digest)
+
+    def _converted_digest(self, folder: str) -> str:
+        """The folder's digest, had git checked it out with the other line endings."""
+        reader = digest.Reader(self._root, self._deadline)
+        below = {path: self.folders.files[path] for path in self.folders.below(folder)}
+        converted = self._crlf.intersection(below)
+        for path in converted or below:
+            if others := reader.with_other_line_endings(path):
+                with_lf, with_crlf = others
+                below[path] = with_lf if converted else with_crlf
+        return Folders(below).digest(folder)
+
+    @cached_property
+    def _crlf(self) -> set[str]:
+        return git.checked_out_with_crlf(self._root, self._deadline)
+
+    @cached_property
+    def absent_submodules(self) -> list[str]:
+        paths = git.absent_submodules(self._root, self._deadline)
+        return [path for path in paths if _is_empty(self._root / path)]
+
+
+def _is_empty(folder: Path) -> bool:
+    return not folder.is_dir() or not any(folder.iterdir())
+
+
 @dataclass(frozen=True)
 class _Files:
     """One receipt's files, beside those that are here."""
 
     project: Project
-    deadline: Deadline
     name: str
     found: Receipt
-    present: Mapping[str, str]
+    now: _Covered
     tolerance: Tolerance
 
     def differences(self) -> Iterator[Change]:
         expected = {p: value for p, value in self.found.files.items() if not p.endswith("/")}
-        present = dict(self.present)
+        whole = []
         for folder in self.found.folders:
-            self.deadline.check("comparing the receipt")
-            if self._now.digest(folder) != self.found.files[folder]:
+            if self.now.digest(folder) != self.found.files[folder]:
                 if listing := self._listing(folder):
                     expected |= listing
                     continue
                 if not (self._in_absent_submodule(folder) or self._same_but_line_endings(folder)):
                     yield Change(folder, Kind.CHANGED)
-            for path in self._now.below(folder):
-                present.pop(path, None)
+            whole.append(folder)
+        judged = {path for folder in whole for path in self.now.folders.below(folder)}
+        present = {p: value for p, value in self.now.folders.files.items() if p not in judged}
         for path, kind in changes.between(expected, present):
             change = Change(path, kind)
             if not self.tolerance.excuses(change, expected) and not self._in_absent_submodule(path):
                 yield change
 
     @cached_property
-    def _now(self) -> Folders:
-        return Folders(self.present)
-
-    @cached_property
     def _then(self) -> Folders:
         return Folders(receipts.listing_of(self.project, self.name))
-
-    @cached_property
-    def _absent_submodules(self) -> list[str]:
-        return git.absent_submodules(self.project.root, self.deadline)
 
     def _listing(self, folder: str) -> dict[str, str]:
         """The files that a collapsed folder held, if this machine still knows them."""
@@ -168,28 +198,16 @@ class _Files:
         return {path: then.files[path] for path in then.below(folder)}
 
     def _in_absent_submodule(self, path: str) -> bool:
-        for submodule in self._absent_submodules:
-            if path.startswith(f"{submodule}/") and _is_empty(self.project.root / submodule):
+        for submodule in self.now.absent_submodules:
+            if path.startswith(f"{submodule}/"):
                 self.tolerance.excused[submodule] = Topic.ABSENT_HERE
                 return True
         return False
 
     def _same_but_line_endings(self, folder: str) -> bool:
-        """Whether the folder is as it would be had git checked it out the other way."""
-        reader = digest.Reader(self.project.root, self.deadline)
-        below = {path: self.present[path] for path in self._now.below(folder)}
-        converted = self.tolerance.crlf.intersection(below)
-        for path in converted or below:
-            if others := reader.with_other_line_endings(path):
-                with_lf, with_crlf = others
-                below[path] = with_lf if converted else with_crlf
-        if same := Folders(below).digest(folder) == self.found.files[folder]:
+        if same := self.now.converted_digest(folder) == self.found.files[folder]:
             self.tolerance.excused[folder] = Topic.LINE_ENDINGS
         return same
-
-
-def _is_empty(folder: Path) -> bool:
-    return not folder.is_dir() or not any(folder.iterdir())
 
 
 def _made_up(name: str) -> Audit:

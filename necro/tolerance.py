@@ -67,7 +67,7 @@ class Tolerance:
         size = git.size_at(self._root, "", path)  # in the index
         if size is None:
             return Topic.PRIVATE_FILE_DIFFERS if path in self._ignored else None
-        converted = expected == f"{digest.SIZE}{size}" and path in self.crlf
+        converted = expected == f"{digest.SIZE}{size}" and path in self._crlf
         return Topic.LINE_ENDINGS if converted else None
 
     def _held_by_commit(self, path: str) -> bool:
@@ -75,5 +75,5 @@ class Tolerance:
         return bool(self._commit) and git.size_at(self._root, self._commit, path) is not None
 
     @cached_property
-    def crlf(self) -> set[str]:
+    def _crlf(self) -> set[str]:
         return git.checked_out_with_crlf(self._root, self._deadline)
