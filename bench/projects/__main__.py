@@ -58,19 +58,15 @@ def cells(result):
     verb = result.step.partition(" ")[0]
     after = {"": "", "freeze": " (**typed**)", "waive": " (**with a waiver**)"}[verb]
     counts = "**exit-code**" if "exit-code" in result.evidence else str(result.counts)
-    own = "same" if counts_agree(result) else f"**{result.own_counts}**"
+    own = {None: "", True: "same", False: "**differs**"}[result.counts_agree]
     untouched = "pass" if result.untouched == "pass" else f"**{result.untouched}**"
     bug, early = ("**pass**" if v == "pass" else v for v in (result.with_bug, result.with_exit))
-    return [f"`{result.run}`{after}", counts, own * bool(result.own_counts), untouched, bug, early]
-
-
-def counts_agree(result):
-    return result.own_counts in (None, result.counts)
+    return [f"`{result.run}`{after}", counts, own, untouched, bug, early]
 
 
 def is_right(result):
     refused = "pass" not in (result.with_bug, result.with_exit)
-    return result.untouched == "pass" and refused and counts_agree(result)
+    return result.untouched == "pass" and refused and result.counts_agree is not False
 
 
 def summary(results, wanted):

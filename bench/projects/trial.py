@@ -29,7 +29,7 @@ class Result:
     run: str = ""  # empty if nothing was frozen
     evidence: str = ""
     counts: Tally | None = None
-    own_counts: Tally | None = None  # what a Python runner prints without us
+    counts_agree: bool | None = None  # at the bare freeze, with what a Python runner prints
     untouched: str = ""
     with_bug: str = ""
     with_exit: str = ""
@@ -45,21 +45,21 @@ def attempt(sample, original, root):
     reply = project.chat("freeze")
     # As an agent would, so that the checks also meet whatever such a run leaves behind.
     own = _run_without_us(root)
-    result = Result(
-        reply, green=_all_exit_zero(own), counts=tally.ours(reply), own_counts=tally.theirs(own)
-    )
+    counts, own_counts = tally.ours(reply), tally.theirs(own)
+    agree = own_counts == counts if own_counts else None
+    result = Result(reply, green=_all_exit_zero(own), counts=counts, counts_agree=agree)
     untouched = project.check()
     if untouched.get("verdict") != "pass" and (step := _next_step(sample, project, result)):
         said = project.chat(step)
-        result = replace(result, step=step, reply=f"{reply}\n> /necro {step}\n{said}")
-        if sample.typed:
-            own_counts = tally.theirs(_run_without_us(root))
-            result = replace(result, counts=tally.ours(said), own_counts=own_counts)
+        reply = f"{reply}\n> /necro {step}\n{said}"
+        result = replace(result, step=step, reply=reply, counts=tally.ours(said))
         untouched = project.check()
     if (config := contracts.read(root)) is None:
         return result
     project.write({sample.file: with_bug(sample, original)})
     bug = project.check()
+    if bug.get("verdict") == "pass" and _all_exit_zero(_run_without_us(root)):
+        raise SystemExit(f"{sample.title}: its own tests miss the bug in projects.toml")
     project.write(with_early_exit(sample, original))
     judged = untouched.get("contracts", [])
     return replace(

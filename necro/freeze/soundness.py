@@ -21,8 +21,9 @@ def require_files(contract: Contract, held: Held) -> None:
         raise Refusal(f"{contract.id}: files ({listed}) matches nothing. Mend it in necro.toml.")
     if not held.pins:
         raise Refusal(
-            f"`{contract.run}` has no test files that we can find. Write necro.toml with a "
-            '[[contract]] that has id, run and files = ["…"], then type /necro freeze.'
+            f"`{contract.run}` has no test files that we can find. Name them in necro.toml, "
+            f'as files = ["…"] in a [[contract]] with id = "{contract.id}" and that run line. '
+            "Then type /necro freeze."
         )
 
 

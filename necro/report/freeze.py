@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+from .. import contracts
 from ..changes import Change
 from ..commands.approve import Approved
 from ..commands.unfreeze import Unfrozen
@@ -21,7 +22,8 @@ _OUTPUT_LINES = 4
 
 def made(done: Made) -> str:
     waived = f"Waived {text.few([text.name(test) for test in done.waived])}." if done.waived else ""
-    out = [waived, *_differences([c for c in done.differences if not done.waived])]
+    news = [c for c in done.differences if not (done.waived and c.path == contracts.FILE)]
+    out = [waived, *_differences(news)]
     out.append("Frozen, with the same lock as before." if done.kept else "Frozen.")
     for frozen, judgement, baseline in zip(
         done.lock.frozen, done.result.judgements, done.baselines, strict=True

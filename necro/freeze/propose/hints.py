@@ -23,12 +23,16 @@ def for_command(layout: Layout, run: str, cwd: str) -> tuple[str, ...]:
 
 
 def _node(layout: Layout, cwd: str) -> Iterator[str]:
-    installed = (join(f, name) for f in (cwd, *above(cwd)) for name in ("node_modules", ".pnp.cjs"))
+    def is_installed(name: str) -> bool:
+        places = (f"node_modules/{name}", ".pnp.cjs")
+        return any(os.path.exists(layout.root / f / p) for f in (cwd, *above(cwd)) for p in places)
+
     manifest = join(cwd, packages.MANIFEST)
-    needs = layout.table(manifest, "devDependencies") or layout.table(manifest, "dependencies")
-    if needs and not any(os.path.exists(layout.root / path) for path in installed):
+    needs = [*layout.table(manifest, "dependencies"), *layout.table(manifest, "devDependencies")]
+    if not all(map(is_installed, needs)):
         where = f" in {cwd}" if cwd else ""
-        yield f"There is no node_modules: run {packages.manager_of(layout, cwd)} install{where}."
+        manager = packages.manager_of(layout, cwd)
+        yield f"Some packages are not installed: run {manager} install{where}."
 
 
 def _python(layout: Layout, cwd: str) -> Iterator[str]:
