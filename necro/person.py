@@ -43,7 +43,8 @@ def _has_an_agent_above() -> bool:
 def _is_hermes(words: list[str]) -> bool:
     programs = [os.path.basename(word) for word in words[:3]]
     if programs[:1] and programs[0].lower().startswith("python"):
-        return "hermes" in programs[1:2] or programs[1:] == ["-m", "hermes_cli.main"]
+        inline = "-c" in words[:3] and any("hermes_bootstrap" in word for word in words)
+        return inline or "hermes" in programs[1:2] or programs[1:] == ["-m", "hermes_cli.main"]
     return programs[:1] == ["hermes"]
 
 

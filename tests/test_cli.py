@@ -226,6 +226,7 @@ HERMES, SHELL = (sys.executable, "hermes"), (sys.executable, "shell")
         (("env", "HERMES_SESSION_ID=1"), True),
         (("env", "NECRO_RUN=1"), True),
         ((*HERMES, *SHELL), True),
+        ((sys.executable, "-I", "-c", f"{STARTER}  # hermes_bootstrap", *SHELL), True),
         ((*HERMES, *SHELL, *HERMES), True),
         pytest.param(
             (*MARKED, *SHELL, *UNMARKED),
