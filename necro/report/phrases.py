@@ -80,6 +80,8 @@ def after_changes(found: Sequence[Change], *, shown: bool = False) -> str:
     kinds = {each.kind for each in found if each.path == lock.FILE}
     if Kind.REMOVED in kinds:
         return "Type /necro restore to put it back, or /necro unfreeze to work without."
+    if Kind.UNREADABLE in kinds:  # such as a merge conflict, which approve would refuse
+        return "Type /necro freeze to replace it, or /necro restore to put yours back."
     if kinds:
         return (
             f"Read {contracts.FILE}, then type /necro approve to accept the new lock, "
@@ -143,4 +145,6 @@ def progress(result: Result) -> str:
         labelled = any(j.evidence != "tests" and j.findings for j in result.judgements)
         return f"({EXIT_CODE_ONLY})" if labelled else ""
     was = f", was {before}" if before is not None and before != counts.passed else ""
-    return f"{counts.passed} of {counts.total} pass{was}."
+    unloaded = sum(each.fault is Fault.UNLOADED for each in result.findings)
+    rest = f", and {text.count(unloaded, 'file')} cannot load" if unloaded else ""
+    return f"{counts.passed} of {counts.total} pass{was}{rest}."

@@ -55,6 +55,11 @@ def test_a_first_freeze_takes_red_tests_and_says_where_they_stand(tmp_path):
     assert project.write({"tax.py": TAX}).cli("check").code == 0
 
 
+def test_the_count_of_passes_does_not_hide_a_file_that_cannot_load(tax_project):
+    tax_project.write({"tests/test_vat.py": "import vat\n"}).freeze()
+    assert "2 of 2 pass, and 1 file cannot load." in tax_project.cli("check").text
+
+
 def test_a_typed_command_with_shell_syntax_is_stored_for_a_shell(shell_project):
     shell_project.remove("necro.toml").freeze("true && sh tests/run.sh")
     assert contracts.read(shell_project.root).contracts[0].run == "sh -c 'true && sh tests/run.sh'"
