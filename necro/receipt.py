@@ -4,8 +4,9 @@ import heapq
 import json
 import re
 from bisect import bisect_left
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass
+from itertools import filterfalse, islice
 
 from . import documents, limits, storage
 from .fields import Fields
@@ -16,6 +17,7 @@ from .tree.kinds import is_code
 
 FORMAT = 1
 ROOT = "./"
+_ENTRY_BYTES = 70  # a line of `files`, less its path
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", re.ASCII)
 
 
@@ -90,32 +92,36 @@ class Folders:
     """Digests of whole folders. Credential files stay out of them: a clone may lack those."""
 
     def __init__(self, files: Mapping[str, str]) -> None:
-        self.credentials = {p: d for p, d in files.items() if d[:5] == digest.SIZE}
         self.files = files
-        self.paths = sorted(files.keys() - self.credentials if self.credentials else files)
+        self.credentials: dict[str, str] = {}
+        if ":" in "".join(files.values()):  # a tenth of the cost of looking at each
+            self.credentials = {p: d for p, d in files.items() if d.startswith(digest.SIZE)}
+        self._paths = sorted(filterfalse(self.credentials.__contains__, files))
 
     def below(self, folder: str) -> list[str]:
+        span = self.span(folder)
+        return self._paths[span.start : span.stop]
+
+    def span(self, folder: str) -> range:
         if folder == ROOT:
-            return self.paths
+            return range(len(self._paths))
         # "0" is the character after "/".
-        return self.paths[
-            bisect_left(self.paths, folder) : bisect_left(self.paths, folder[:-1] + "0")
-        ]
+        return range(bisect_left(self._paths, folder), bisect_left(self._paths, folder[:-1] + "0"))
 
     def digest(self, folder: str) -> str:
-        files = self.files
-        lines = "".join([f"{path}\0{files[path]}\n" for path in self.below(folder)])
-        return digest.of_bytes(lines.encode(errors="surrogateescape"))
+        paths = self.below(folder)
+        parts = ["", "\0", "", "\n"] * len(paths)
+        parts[::4], parts[2::4] = paths, map(self.files.__getitem__, paths)
+        return digest.of_bytes("".join(parts).encode(errors="surrogateescape"))
 
-    def children(self, folder: str) -> list[str]:
+    def children(self, folder: str) -> Iterator[str]:
         """The files and folders directly in a folder."""
-        prefix = "" if folder == ROOT else folder
-        paths, found, index = self.below(folder), [], 0
-        while index < len(paths):
-            name, slash, _ = paths[index][len(prefix) :].partition("/")
-            found.append(prefix + name + slash)
-            index = bisect_left(paths, prefix + name + "0", index) if slash else index + 1
-        return found
+        prefix, span = "" if folder == ROOT else folder, self.span(folder)
+        index = span.start
+        while index < span.stop:
+            name, slash, _ = self._paths[index][len(prefix) :].partition("/")
+            yield prefix + name + slash
+            index = bisect_left(self._paths, prefix + name + "0", index) if slash else index + 1
 
 
 def collapsed(files: Mapping[str, str]) -> Mapping[str, str]:
@@ -125,21 +131,22 @@ def collapsed(files: Mapping[str, str]) -> Mapping[str, str]:
     folders = Folders(files)
     entries, room = {ROOT}, limits.COLLAPSED_RECEIPT_BYTES - _size(folders.credentials)
     waiting = [(0, ROOT)]
-    while waiting:
+    while waiting and room > 0:
         _, folder = heapq.heappop(waiting)
-        children = folders.children(folder)
-        if (cost := _size(children) - _size([folder])) > room:
+        free = room + _size([folder])
+        children = list(islice(folders.children(folder), free // _ENTRY_BYTES + 1))
+        if _size(children) > free:  # as it is if the list was cut short
             continue
-        room -= cost
+        room = free - _size(children)
         entries.remove(folder)
         entries.update(children)
         for child in children:
             if child.endswith("/"):
-                heapq.heappush(waiting, (len(folders.below(child)), child))
+                heapq.heappush(waiting, (len(folders.span(child)), child))
     opened = {e: folders.digest(e) if e.endswith("/") else files[e] for e in entries}
     return opened | folders.credentials
 
 
 def _size(paths: Collection[str]) -> int:
     """About the bytes that these entries take, in a file that escapes all but ASCII."""
-    return len(json.dumps(list(paths))) + 70 * len(paths)
+    return len(json.dumps(list(paths))) + _ENTRY_BYTES * len(paths)

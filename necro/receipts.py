@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from . import documents, history, limits, receipt, storage
-from .errors import BadFile, NewerFormat, Refusal
+from .errors import BadFile, Refusal
 from .lock import Lock
 from .project import Project
 from .receipt import Entry, Receipt
@@ -38,17 +38,26 @@ class Stored:
 
 
 def load(path: Path) -> Stored:
-    name = f"the receipt {path.stem[:8]}"
     try:
-        if not _NAME.fullmatch(path.name):  # and so no other file, a credential above all, is read
-            raise BadFile(path.name, "is not named as a receipt is: its SHA-256, then .json.")
-        data = documents.read_bytes(path, name, limits.STORED_BYTES) or b""
-        crlf = data.count(b"\r\n") == data.count(b"\n") > 0
-        if digest.of_bytes(data.replace(b"\r\n", b"\n") if crlf else data) != path.stem:
-            raise BadFile(name, "was altered: its name is not its SHA-256.")
-        return Stored(path, receipt.parse(data, name), crlf=crlf)
+        data = _genuine(path)
+        return Stored(path, receipt.parse(data, _label(path)), crlf=b"\r\n" in data)
     except BadFile as error:
         return Stored(path, None, error)
+
+
+def _genuine(path: Path) -> bytes:
+    """The bytes of a receipt, which may have been checked out with CRLF. Raises BadFile."""
+    if not _NAME.fullmatch(path.name):  # and so no other file, a credential above all, is read
+        raise BadFile(path.name, "is not named as a receipt is: its SHA-256, then .json.")
+    data = documents.read_bytes(path, _label(path), limits.STORED_BYTES) or b""
+    crlf = data.count(b"\r\n") == data.count(b"\n") > 0
+    if digest.of_bytes(data.replace(b"\r\n", b"\n") if crlf else data) != path.stem:
+        raise BadFile(_label(path), "was altered: its name is not its SHA-256.")
+    return data
+
+
+def _label(path: Path) -> str:
+    return f"the receipt {path.stem[:8]}"
 
 
 def files_of(project: Project) -> list[Path]:
@@ -103,7 +112,7 @@ def issue(
     unpinned = [p for p in written if not any(f.scope.outputs.matches(p) for f in lock.frozen)]
     files = receipt.covered(lock, snapshot.digests, unpinned)
     fresh = Receipt(_time(), lock.hash, entries, receipt.collapsed(files), tuple(sorted(unpinned)))
-    data = (_earlier(project, fresh, lock, snapshot) or fresh).to_bytes()
+    data = _earlier_or_new(project, fresh, lock, snapshot)
     name = digest.of_bytes(data)
     path = _folder(project) / f"{name}.json"
     if load(path).receipt is None:
@@ -114,23 +123,28 @@ def issue(
     return name
 
 
-def _earlier(project: Project, fresh: Receipt, lock: Lock, snapshot: Snapshot) -> Receipt | None:
-    """A receipt that these files already have."""
-    last, size = history.read(project).receipt, len(fresh.to_bytes())
+def _earlier_or_new(project: Project, fresh: Receipt, lock: Lock, snapshot: Snapshot) -> bytes:
+    """The receipt that these files already have, if any. Most are ruled out unparsed."""
+    last, data = history.read(project).receipt, fresh.to_bytes()
+    head, _, tail = data.partition(f'\n "time": "{fresh.time}"'.encode())  # `written` follows
     for path in files_of(project):
-        # One that differs in its time alone has the same size.
-        if path.stem != last and path.lstat().st_size != size:
+        if path.stem != last and path.lstat().st_size != len(data):
             continue
-        if (found := load(path).receipt) is None:
-            continue
-        expected = replace(fresh, time=found.time)
-        # Runs differ in what they write. Only our own last receipt is believed about that.
-        if path.stem == last and found.written != fresh.written:
-            files = receipt.covered(lock, snapshot.digests, found.written)
-            expected = replace(expected, files=receipt.collapsed(files), written=found.written)
-        if found == expected:
-            return found
-    return None
+        with suppress(BadFile):
+            earlier = _genuine(path)
+            # Runs differ in what they write. Only our own last receipt is believed about that.
+            wrote_otherwise = path.stem == last and not earlier.endswith(tail)
+            if wrote_otherwise or earlier.startswith(head):
+                found = receipt.parse(earlier, _label(path))
+                expected = replace(fresh, time=found.time)
+                if wrote_otherwise:
+                    files = receipt.collapsed(
+                        receipt.covered(lock, snapshot.digests, found.written)
+                    )
+                    expected = replace(expected, files=files, written=found.written)
+                if found == expected:
+                    return found.to_bytes()
+    return data
 
 
 def _put_away_others(project: Project, keep: Path) -> None:
@@ -141,13 +155,11 @@ def _put_away_others(project: Project, keep: Path) -> None:
     for path in others:
         if f"{FOLDER}/{path.name}" in tracked:
             continue
-        stored = load(path)  # an altered one stays where its owner will see it
-        if stored.receipt or isinstance(stored.problem, NewerFormat):
-            with suppress(Refusal, OSError):
-                kept, written = project.data / "receipts" / path.name, path.stat().st_mtime_ns
-                storage.write(kept, path.read_bytes())
-                os.utime(kept, ns=(written, written))  # it orders the receipts of one second
-                path.unlink()
+        with suppress(BadFile, Refusal, OSError):  # an altered one stays where it will be seen
+            kept, written = project.data / "receipts" / path.name, path.stat().st_mtime_ns
+            storage.write(kept, _genuine(path))
+            os.utime(kept, ns=(written, written))  # it orders the receipts of one second
+            path.unlink()
 
 
 def _keep_listing(project: Project, name: str, files: Mapping[str, str]) -> None:

@@ -1,15 +1,19 @@
 """The --json output. Its fields are public: add to them, and never change one."""
 
-from typing import Any
+from __future__ import annotations
 
-from ..audit import Audit
+from typing import TYPE_CHECKING, Any
+
 from ..changes import paths_of
-from ..commands.receipts import Listed
-from ..commands.status import Status
 from ..contracts import Contract
 from ..results import Judgement, Result
 from . import phrases, text
 from .check import audit_notes
+
+if TYPE_CHECKING:  # `check` would otherwise pay for loading every other command
+    from ..audit import Audit
+    from ..commands.receipts import Listed
+    from ..commands.status import Status
 
 Json = dict[str, Any]
 

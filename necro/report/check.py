@@ -1,13 +1,18 @@
 """The result of a check, and of verifying a receipt."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from .. import lock
-from ..audit import Audit, Standing
 from ..changes import Change, Kind
 from ..notes import Note, Topic
 from ..results import Fault, Finding, Result, Verdict
 from . import phrases, text
+
+if TYPE_CHECKING:  # `check` does without it
+    from ..audit import Audit
 
 _SHOWS_OUTPUT = (
     Fault.NO_REPORT,
@@ -87,6 +92,8 @@ def checked(result: Result) -> str:
 
 
 def verified(audit: Audit) -> str:
+    from ..audit import Standing
+
     lead = f"{audit.standing.value}: receipt {text.name(audit.receipt[:12])}"
     notes, result = audit_notes(audit), audit.result
     if audit.standing is Standing.CONFIRMED and result:
@@ -122,7 +129,7 @@ def _after(changes: Sequence[Change]) -> str:
 def audit_notes(audit: Audit) -> list[str]:
     """With the counts that a confirming run did not repeat, as on another platform."""
     notes = [phrases.note(note) for note in audit.notes]
-    if audit.standing is Standing.CONFIRMED and audit.result:
+    if audit.result and audit.result.verdict is Verdict.PASS:
         for entry, judgement in zip(audit.recorded, audit.result.judgements, strict=True):
             if counts := [
                 f"{was} {word} (now {now})"

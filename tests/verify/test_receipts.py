@@ -97,6 +97,9 @@ def test_what_the_run_wrote_is_not_pinned(shop, tmp_path):
     log = "import os\nif not os.path.exists('run.log'):\n    open('run.log', 'w').close()\n"
     first = shop.write({"tax.py": log + shop.read("tax.py")}).check()["receipt"]
     assert shop.write({"run.log": "other"}).check()["receipt"] == first
+    assert pass_with(shop, "2") != first
+    (shop.root / "run.log").unlink()
+    assert pass_with(shop, "3")
     (shop.root / "run.log").unlink()
     assert shop.commit().clone(tmp_path / "clone").verify("--run")["verdict"] == "CONFIRMED"
 
