@@ -34,6 +34,7 @@ class Trial:
     cached: bool = True
     progress: Progress = no_progress
     expected_cases: int = 0
+    frozen: Collection[str] = ()  # the files that the contract holds whole
 
     def run(
         self, deadline: Deadline, *, leave_out: tuple[str, ...] = (), only: tuple[str, ...] = ()
@@ -47,6 +48,7 @@ class Trial:
                 scratch=Path(scratch).resolve(),
                 cache=self._cache(),
                 digests=self.digests,
+                frozen=self.frozen,
                 thorough=self.runners is None,
                 leave_out=leave_out,
                 only=only,

@@ -1,6 +1,6 @@
 """What a runner is given, and the evidence that it gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -73,6 +73,7 @@ class Job:
     scratch: Path  # empty, private, and removed after the run
     cache: Path | None = None  # kept between runs of this project; None keeps nothing
     digests: Mapping[str, str] = field(default_factory=dict)  # each project file, before the run
+    frozen: Collection[str] = ()  # those that the contract holds whole
     thorough: bool = False  # a freeze: go on past load errors and fail-fast flags
     leave_out: tuple[str, ...] = ()  # selectors; a file left out is never loaded
     only: tuple[str, ...] = ()  # selectors; if any, nothing else runs

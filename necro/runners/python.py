@@ -32,6 +32,7 @@ class PythonRunner:
         path = self._job.scratch / "job.json"
         fields = {
             "root": str(self._job.root.resolve()),
+            "frozen": [file for file in self._job.frozen if file.endswith(".py")],
             "thorough": self._job.thorough,
             "leave_out": self._job.leave_out,
             "only": self._job.only,

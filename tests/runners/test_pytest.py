@@ -174,6 +174,18 @@ def test_xdist_counts_each_case_once(tmp_path):
     assert run.sound and len(run.report.unloaded) == run.report.left_out == 1
 
 
+def test_a_failure_that_a_plugin_reports_by_itself_counts(tmp_path):
+    conftest = """
+import pytest
+def pytest_runtest_teardown(item):
+    report = pytest.TestReport(item.nodeid, item.location, {}, "failed", "it leaked", "call")
+    item.ihook.pytest_runtest_logreport(report=report)
+"""
+    run = watch(tmp_path, PYTEST, {"conftest.py": conftest, "test_a.py": "def test_a(): pass"})
+    assert run.outcomes == {"test_a.py::test_a": "failed"}
+    assert run.by_name["test_a"].summary == "it leaked"
+
+
 def test_a_rerun_keeps_the_last_outcome(tmp_path):
     pytest.importorskip("pytest_rerunfailures")
     test = "tries = []\ndef test_flaky():\n    tries.append(1)\n    assert len(tries) == 2\n"

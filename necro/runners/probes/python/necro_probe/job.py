@@ -19,6 +19,7 @@ class Job:
             fields = json.load(file)
         self.scratch = os.path.dirname(path)
         self.root: str = fields["root"]
+        self.frozen: set[str] = set(fields["frozen"])
         self.thorough: bool = fields["thorough"]
         self.detail_chars: int = fields["detail_chars"]
         # "file::" is the one case of a file that is skipped whole.

@@ -59,6 +59,7 @@ class Cases:
         self._job = job
         self._journal = journal
         self._attempts: dict[int, _Attempt] = {}
+        self._failed: set[int] = set()
         self.last_item: Any = None
         self.unittest_classes: set[type] = set()
         self.hidden: dict[int, list[tuple[str, str]]] | None = None  # phases of must-fail items
@@ -88,6 +89,13 @@ class Cases:
             del self._attempts[id(item)]
             origins.raised.clear()
 
+    def take_failure(self, item: Any, report: Any) -> None:
+        """A plugin may report a failure that never went through `take`, as of a crashed fork."""
+        if id(item) not in self._failed:
+            fields = self._describe(item, "failed", None, report)
+            self._attempts.get(id(item), _Attempt()).fields = fields
+            self._write(item, fields)
+
     def skip_unreached(self, item: Any) -> None:
         self._write(item, {"outcome": "skipped", "summary": NEVER_RAN})
 
@@ -96,7 +104,9 @@ class Cases:
         self.last_item, origins.subtests = item, 0
         if outcome == "passed" and isinstance(item, pytest.Function):
             holder = getattr(item.parent, "obj", None)
-            attempt.watch = stand_ins.watch(holder, item.name.partition("[")[0], item.obj)
+            attempt.watch = stand_ins.watch(
+                self._job, holder, item.name.partition("[")[0], item.obj
+            )
             if _is_unittest(item) and isinstance(holder, type):
                 self.unittest_classes.add(holder)
 
@@ -108,6 +118,8 @@ class Cases:
         record.update(key=f"{id(item)}{subtest}", params=(params + subtest)[:PARAMS_CHARS])
         if type(item).__name__ == "DoctestItem" or hasattr(item, "dtest"):
             record["doctest"] = True
+        if fields["outcome"] == "failed":
+            self._failed.add(id(item))
         if fields["outcome"] == "passed":
             self._journal.write_soon(record)
         else:

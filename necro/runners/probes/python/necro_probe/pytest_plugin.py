@@ -37,6 +37,7 @@ class Probe:
         self._cases = Cases(job, self._journal)
         self._must_fail_class = must_fail.new_class()
         self._left_out_files: set[str] = set()
+        self._items: dict[str, Any] = {}
         self._unreached: dict[str, Any] = {}
         self._cut_short = False
         self._over = False
@@ -169,10 +170,13 @@ class Probe:
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: Any) -> None:
         if not hasattr(self._config, "workerinput"):  # an xdist worker runs only its share
-            self._unreached = {item.nodeid: item for item in session.items}
+            self._items = {item.nodeid: item for item in session.items}
+            self._unreached = dict(self._items)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._unreached.pop(report.nodeid, None)
+        if report.failed and report.nodeid in self._items:
+            self._cases.take_failure(self._items[report.nodeid], report)
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         # pytest also interrupts itself, for a collection error or for -x under xdist.

@@ -1,4 +1,4 @@
-"""Notices a test that passed only because something idle, from another file, took its place.
+"""Notices a test that passed only because something idle, from the source, took its place.
 
 That may be a decorator that never calls it, or an empty function that was put over it. Anything
 that does real work gets the benefit of the doubt: it may have run the test in another process.
@@ -23,8 +23,6 @@ _CALLS_OF_AN_IDLE_FUNCTION = 8
 _EVENTS_BEFORE_GIVING_UP = 20_000
 _WRAPPERS = 20
 
-_at_work: set[CodeType] = set()  # each is watched only until it has been seen to work
-
 
 class Watch:
     """A profile function, which takes itself off as soon as the test's own body starts."""
@@ -43,15 +41,11 @@ class Watch:
         elif event == "call":
             self._calls += self._inside
             if frame.f_code.co_name == self._name or self._calls > _CALLS_OF_AN_IDLE_FUNCTION:
-                self._trust()
+                sys.setprofile(None)
         elif event == "c_call" and getattr(argument, "__name__", "") == "fork":
-            self._trust()
+            sys.setprofile(None)
         if self._events > _EVENTS_BEFORE_GIVING_UP:
-            self._trust()
-
-    def _trust(self) -> None:
-        _at_work.add(self._suspect)
-        sys.setprofile(None)
+            sys.setprofile(None)
 
     def end(self, job: Job) -> str:
         """Why the test did not run, or nothing if it may have."""
@@ -62,7 +56,7 @@ class Watch:
         return f"its body was never called: {file} stands in for it" if self._entered else ""
 
 
-def watch(holder: Any, name: str, function: Any) -> Watch | None:
+def watch(job: Job, holder: Any, name: str, function: Any) -> Watch | None:
     """Call this before a test runs. `holder` is its class, or its module."""
     owner = holder
     if isinstance(holder, type):
@@ -70,21 +64,21 @@ def watch(holder: Any, name: str, function: Any) -> Watch | None:
             owner = next((cls for cls in holder.__mro__ if name in cls.__dict__), holder)
         holder = sys.modules.get(owner.__module__)
     home = getattr(holder, "__file__", None)
-    suspect = _from_elsewhere(function, home)
+    suspect = _from_the_source(job, function, home)
     if suspect is None or not isinstance(home, str) or sys.getprofile() is not None:
         return None
     scope = "" if owner is holder else owner.__name__
     return Watch(suspect, name) if (scope, name) in _defined_in(home) else None
 
 
-def _from_elsewhere(function: Any, home: object) -> CodeType | None:
+def _from_the_source(job: Job, function: Any, home: object) -> CodeType | None:
     for _ in range(_WRAPPERS):
         code: CodeType | None = getattr(function, "__code__", None)
         if code is None:
             break
-        if code.co_filename != home and code not in _at_work and not is_library(code.co_filename):
-            is_the_test = code.co_filename.rpartition("/")[2] == str(home).rpartition("/")[2]
-            return None if is_the_test else code  # a link gives one file two paths
+        path = code.co_filename
+        if path != home and not is_library(path) and job.name(path) not in job.frozen:
+            return None if job.name(path) == job.name(home) else code  # a link gives two paths
         function = getattr(function, "__wrapped__", None)
     return None
 

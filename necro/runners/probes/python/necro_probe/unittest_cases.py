@@ -113,7 +113,7 @@ class Cases:
     def startTest(self, test: Any) -> None:
         origins.subtests = 0
         name = getattr(test, "_testMethodName", "")
-        self._watch = stand_ins.watch(type(test), name, getattr(test, name, None))
+        self._watch = stand_ins.watch(self._job, type(test), name, getattr(test, name, None))
 
     def addSuccess(self, test: Any, *rest: object) -> None:
         self._record(test).setdefault("outcome", "passed")
