@@ -37,7 +37,7 @@ def choose(freezer: Freezer, command: str | None) -> Chosen:
     for toolchain in proposal.toolchains:
         tried = _try(freezer, toolchain, f"C{len(baselines) + 1}")
         best = max(tried, key=_merit)
-        if isinstance(best, Unusable) or not _all_load(best.run):
+        if isinstance(best, Unusable) or (best.run.ended.code and not _all_load(best.run)):
             hints += toolchain.hints
         if isinstance(best, Unusable):
             left_out.append((toolchain.label, best))

@@ -198,6 +198,14 @@ def test_a_linter_that_keeps_the_tests_from_starting_is_left_out(tmp_path):
     assert passes(project) == [1]
 
 
+def test_a_runner_that_we_do_not_know_is_labelled_and_needs_no_advice(tmp_path):
+    project = Project(tmp_path, {"test.js": "require('assert').ok(1);", **package("node test.js")})
+    said = project.chat("freeze")
+    assert "exit-code" in said
+    assert "install" not in said
+    assert project.check()["contracts"][0]["evidence"] == "exit-code"
+
+
 def test_a_build_that_fails_is_kept_and_shown(tmp_path):
     build = {"build.js": "console.log('no such type'); process.exit(2);"}
     project = Project(tmp_path, NODE_TEST | build | package("node build.js && node --test"))

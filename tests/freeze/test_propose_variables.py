@@ -45,6 +45,11 @@ def test_one_named_like_a_secret_is_only_suggested(tmp_path, monkeypatch, name):
     assert variables(tmp_path, monkeypatch, name, {"a.py": repr(name)}) == ((), (name,))
 
 
+def test_one_that_django_reads_is_passed(tmp_path, monkeypatch):
+    name = "DJANGO_SETTINGS_MODULE"
+    assert variables(tmp_path, monkeypatch, name, {"a.py": "import django"}) == ((name,), ())
+
+
 def test_one_from_hermes_is_only_suggested(tmp_path, monkeypatch, private_home):
     (private_home / ".env").write_text("export SHOP_DB=1\n")
     assert variables(tmp_path, monkeypatch, "SHOP_DB", {"a.py": "'SHOP_DB'"}) == ((), ("SHOP_DB",))
