@@ -1,6 +1,6 @@
 """Which changes to frozen files this turn made, as against the person or a pull."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from ..necro.errors import BadFile, NecroError
 from ..necro.history import History
 from ..necro.project import Project
 from ..necro.restore import Restored
-from ..necro.tree import digest, git
+from ..necro.tree import digest, pulls
 from ..necro.trust import Trust
 
 
@@ -22,7 +22,8 @@ class Blame:
         self.own: list[Change] = []
         self._others: dict[Change, str] | None = None  # with the state that each was seen in
         self._new_before: frozenset[str] = frozenset()
-        self._moves_seen: set[git.Move] = set()
+        self._ever_own: set[tuple[Change, str]] = set()
+        self._unsure: set[str] = set()  # not for the agent to undo, nor to freeze unread
         self._good: dict[str, str] = {}  # the content to go back to, where it is not the lock's
         self._recorded: frozenset[str] = frozenset()
 
@@ -32,19 +33,27 @@ class Blame:
         self._new_before = frozenset(found.new_files)
         self._keep_good(found, deadline)
 
-    def update(self, found: Drift, deadline: Deadline) -> list[Change]:
-        """Sort the changes anew. Returns those that git has brought since the last time."""
+    def update(self, found: Drift, deadline: Deadline, *, by_agent: bool) -> list[Change]:
+        """Sort the changes anew, and return those that git has just brought.
+
+        Without `by_agent`, no call has run since the last time, so what is new may be the person's.
+        """
         states = self._states(found, deadline)
         if self._others is None:  # the turn wrote here before we first looked
             self._others = {c: state for c, state in states.items() if not self._is_recent(c.path)}
             self._new_before = frozenset(p for p in found.new_files if not self._is_recent(p))
-        fresh = [c for c, state in states.items() if self._others.get(c) != state]
-        brought = self._brought_by_git() if set(fresh) - set(self.own) else set()
-        pulled = [c for c in fresh if c.path in brought and c not in self.own]
-        self._others.update((change, states[change]) for change in pulled)
-        self.own = [change for change in fresh if change not in pulled]
+        not_others = [c for c, state in states.items() if self._others.get(c) != state]
+        fresh = [c for c in not_others if (c, states[c]) not in self._ever_own]
+        pulled = self._pulled(fresh, seen_before=self._others.keys())
+        # Only the person can settle a new virtualenv, and a background job looks like the person.
+        unsure = [c for c in fresh if not by_agent or c.path.endswith("pyvenv.cfg")]
+        self._unsure.update(change.path for change in set(unsure) - set(pulled))
+        self._others.update((change, states[change]) for change in (*pulled, *unsure))
+        self.own = [c for c in not_others if self._others.get(c) != states[c]]
+        self._ever_own.update((change, states[change]) for change in self.own)
         self._keep_good(found, deadline)
-        self._record({*changes.paths_of(self.own), *set(found.new_files) - self._new_before})
+        added = set(found.new_files) - self._new_before
+        self._record({*changes.paths_of(self.own), *added, *self._unsure})
         return pulled
 
     def undo(self) -> Restored:
@@ -75,15 +84,15 @@ class Blame:
         except BadFile:
             return digest.SPECIAL
 
-    def _brought_by_git(self) -> set[str]:
+    def _pulled(self, fresh: list[Change], seen_before: Collection[Change]) -> list[Change]:
+        if not fresh:
+            return []
         root = self._project.root
-        moves = [m for m in git.moves_since(root, self._since_ns) if m not in self._moves_seen]
-        self._moves_seen.update(moves)
-
-        def paths(some: Iterable[git.Move]) -> set[str]:
-            return {path for move in some for path in git.changed_between(root, move.old, move.new)}
-
-        return paths(m for m in moves if m.brings_in) - paths(m for m in moves if not m.brings_in)
+        brought = pulls.brought_in(root, changes.paths_of(fresh), self._since_ns)
+        conflicts = pulls.in_conflict(root)
+        return [
+            c for c in fresh if c.path in brought or (c.path in conflicts and c not in seen_before)
+        ]
 
     def _keep_good(self, found: Drift, deadline: Deadline) -> None:
         """Copy what a restore must not lose: others' edits, and the free part of pinned files."""

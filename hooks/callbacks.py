@@ -52,8 +52,8 @@ class Callbacks:
             turn = self._sessions.begin(*_ids(given))
             with _contained(turn):
                 self._host.mark_commands()
-                turn.reach([self._host.shell_folder(_ids(given)[1])])
-                if locks := [lock for watch in turn.watches if (lock := watch.guarded_lock)]:
+                guard.follow_shell(turn, "terminal", _ids(given)[1])
+                if locks := turn.locks:
                     from ..necro.report import agent
 
                     return {"context": agent.briefing(locks)}
@@ -87,6 +87,7 @@ class Callbacks:
             if not self._is_persons(given):
                 return response
             turn.sees_every_call = True
+            turn.rest()
             turn.screen = turn.screen or self._host.screen()
             with _contained(turn):
                 if given.get("api_mode") == "chat_completions":
@@ -127,7 +128,8 @@ class Callbacks:
 
     def subagent_stop(self, **given: Any) -> None:
         with _contained():
-            self._sessions.subagent_stopped(str(given["child_session_id"]))
+            parent, child = given.get("parent_session_id"), given.get("child_session_id")
+            self._sessions.subagent_stopped(str(parent), str(child))
 
     def tool(self, name: str, args: Any, **given: Any) -> str:
         try:

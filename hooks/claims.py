@@ -11,7 +11,9 @@ _END = r"(?= ?(?:$|[^\w\s-]|- |(?:now|and|again|already|as)\b))"
 _WAYS = (
     rf"^(?:\W|\d|ok|okay|status|yes)*(?:all )?(?:{_DONE}|all (?:set|green))"
     rf"(?:{_END}| (?:the|it|all|both|an?|your|this|that|with)\b)",
+    r"^\W*(?:fixed|implemented|resolved) (?!(?:point|size|width|length|cost|rate)s?\b)\w",
     rf"\b(?:i|we)(?:'ve|'m|'re| have| am| are)? {_ADVERBS}{_DONE}(?<!complete)(?![\w-])",
+    r"(?<!size)(?<!width)(?<!length)(?<!order)(?<!value)(?<!rate)"
     rf"(?:'s| is| are| been) {_ADVERBS}(?:{_DONE}|all (?:set|green)){_END}",
     rf"\b(?:task|work|fix|implementation) {_DONE}{_END}",
     rf"\b(?:tests?|suite|checks|everything|they|all(?: \d+)?)(?:'s| are| is| should)? {_ADVERBS}"
@@ -26,8 +28,8 @@ _HEDGE = re.compile(
     r"|before|will|would|only|some|ensure|sure|so that|to (?:make|get|see|check))\b|n't|'ll"
 )
 _FAILURES = re.compile(r"\b[1-9]\d* (?:tests? )?(?:fail|error)")
-_NEW_START = re.compile(r", (?:and|but|so) (?!that)|[:—]")
-_RECEIPT = re.compile(r"\breceipt\W{1,6}([0-9a-f]{12})", re.IGNORECASE)
+_NEW_START = re.compile(r", (?:and|but|so) (?!that)|[:—]|^(?:no|nothing|after)\b[^,]*, (?!when)")
+_RECEIPT = re.compile(r"\b(?!(?-i:receipt) \d{12})receipt\W{1,6}([0-9a-f]{12})", re.IGNORECASE)
 
 
 def claims_done(reply: str) -> bool:

@@ -13,6 +13,7 @@ from .turn import Turn
 from .watch import Watch
 
 _NEEDS_MORE_TIME = (Fault.TOO_SLOW, Fault.OUT_OF_TIME)
+_SAVED_OUTPUT = (".log", ".out")
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def _objection(turn: Turn, watch: Watch, deadline: Deadline, is_last: bool) -> O
     plan = Plan(skip_slow=True, failed_first=not (insists or is_last))
     result = watch.reusable() or watch.judge(deadline, plan)
     if result.verdict is Verdict.UNCHECKED:
-        if watch.sent_to_check or not needs_more_time(result):
+        if watch.sent_to_check or not needs_more_time(result) or not _did_work(watch):
             return None
         watch.sent_to_check = True
         turn.trips_to_check += 1
@@ -59,16 +60,21 @@ def needs_more_time(result: Result) -> bool:
 
 def _is_the_agents(watch: Watch, result: Result) -> bool:
     """Whether this is a failure that the agent should be asked to mend."""
-    if result.changes:  # if nothing ran, those that are not its own were there or were pulled
-        return bool(watch.own_changes) or any(j.seconds is not None for j in result.judgements)
+    if result.changes:
+        return bool(watch.own_changes)
     if result.verdict is Verdict.PASS:
         return False
-    if not all(map(is_prose, watch.changed_paths)):
+    if _did_work(watch):
         return True
     # The code may have been broken between turns, so a new failure must also name the prose.
-    names = [PurePath(path).stem.lower() for path in watch.changed_paths]
+    names = [PurePath(path).stem.lower() for path in watch.edited_paths()]
     told = (f"{f.subject} {f.summary} {f.detail}".lower() for f in _newly_failing(watch, result))
     return any(name in said for said in told for name in names)
+
+
+def _did_work(watch: Watch) -> bool:
+    """Whether the turn did more than write prose, save a command's output, or pull."""
+    return not all(is_prose(path) or path.endswith(_SAVED_OUTPUT) for path in watch.edited_paths())
 
 
 def made_progress(watch: Watch, result: Result) -> bool:

@@ -18,25 +18,31 @@ if TYPE_CHECKING:
 
 _EDITING_TOOLS = ("write_file", "patch")
 _WORD = re.compile(r"[\w.~/@+-]{2,400}")
+_JOB = re.compile(r"(?<![&>|])&(?![&>])|\b(nohup|setsid|Popen)\b")
+_STASH = re.compile(r"\bgit\b.*\bstash\b")
 _WORDS_READ = 4000  # characters of a command
 _FOLDERS_TRIED = 24
 
 
 def before(turn: Turn, tool: str, args: Mapping[str, object], task_id: str) -> str | None:
     """The reason to block this call, if there is one."""
-    known = turn.watches or os.path.isdir(turn.plugin_data)
-    if not known or not _may_write(tool, args):
+    if not turn.watches and not os.path.isdir(turn.plugin_data):
+        return None
+    folder = _folder(turn, tool, task_id)
+    if not _may_write(tool, args):
+        # Started above its projects, an agent reads one before it changes it.
+        turn.reach(path for path in _mentioned(args, folder) if path.is_relative_to(turn.start))
         return None
     turn.writes += 1
+    turn.started_a_job |= bool(args.get("background") or _JOB.search(_source(args)))
     _note_baselines(turn, turn.watches)
-    folder = _folder(turn, tool, task_id)
     effects = calls.effects_of(tool, args, folder, turn.host.replacer())
     targets = (Path(places.landing_place(effect)) for effect in effects)
     _note_baselines(turn, turn.reach([folder, *targets, *_mentioned(args, folder)]))
     if effects and (block := _block(turn, effects)):
         from ..necro.report import agent
 
-        return agent.blocked(block)
+        return agent.blocked(block, turn.locks)
     return None
 
 
@@ -44,16 +50,23 @@ def after(
     turn: Turn, tool: str, args: Mapping[str, object], task_id: str, result: object
 ) -> str | None:
     """The call's result with our warning in it, if frozen files now differ."""
+    reached = follow_shell(turn, tool, task_id)
     if not turn.writes or not _may_write(tool, args):
         return None
-    reached = turn.reach([_folder(turn, tool, task_id)])
     # The files of a worktree that this call made are new, not changed.
     _note_baselines(turn, [watch for watch in reached if watch.is_borrowed])
     if not turn.watches:
         return None
     deadline = Deadline.after(turn.settings.gate_budget_seconds / 2)
+    turn.stashed |= bool(_STASH.search(_source(args)))
     warnings = [said for watch in turn.watches if (said := _warning(turn, watch, tool, deadline))]
+    turn.stashed &= bool(warnings)
     return _with_note(result, "\n".join(warnings)) if warnings else None
+
+
+def follow_shell(turn: Turn, tool: str, task_id: str) -> "list[Watch]":
+    turn.folder = _folder(turn, tool, task_id)
+    return turn.reach([turn.folder])
 
 
 def lands_an_edit(tool: str, status: object) -> bool:
@@ -82,10 +95,14 @@ def _note_baselines(turn: Turn, watches: "list[Watch]") -> None:
             watch.before_writing(deadline)
 
 
+def _source(args: Mapping[str, object]) -> str:
+    return str(args.get("command") or args.get("code") or "")[:_WORDS_READ]
+
+
 def _mentioned(args: Mapping[str, object], folder: Path) -> list[Path]:
     """Places that a command names. It may change a frozen project there in ways we cannot read."""
-    source = f"{args.get('workdir') or ''} {args.get('command') or args.get('code') or ''}"
-    words = dict.fromkeys(_WORD.findall(source[:_WORDS_READ]))
+    named = [path for key in ("workdir", "path") if isinstance(path := args.get(key), str)]
+    words = dict.fromkeys([*named, *_WORD.findall(_source(args))])
     paths = (os.path.join(folder, os.path.expanduser(word)) for word in words)
     return [Path(os.path.realpath(p)) for p in paths if os.path.exists(p)][:_FOLDERS_TRIED]
 
@@ -122,7 +139,7 @@ def _warning(turn: Turn, watch: "Watch", tool: str, deadline: Deadline) -> str:
     if not watch.guarded_lock:
         return ""
     if watch.own_changes and not turn.dispute:
-        return agent.frozen_changed(watch.own_changes)
+        return (agent.stashed if turn.stashed else agent.frozen_changed)(watch.own_changes)
     return agent.came_with_git(pulled) if pulled else ""
 
 

@@ -46,10 +46,13 @@ class Sessions:
         self._by_id.put(child_id, session)
         self._subagents.put(child_id, True)
         session.turn.subagents.add(child_id)
+        session.turn.left_unjudged = True  # until a stamp says otherwise
 
-    def subagent_stopped(self, child_id: str) -> None:
-        if session := self._by_id.get(child_id, None):
-            session.turn.subagents.discard(child_id)
+    def subagent_stopped(self, parent_id: str, child_id: str) -> None:
+        session = self._by_id.get(child_id, None) or self._by_id.get(parent_id, None)
+        if session and (at_work := session.turn.subagents):
+            # Compression may have given it an id that we never heard start.
+            at_work.discard(child_id if self.is_subagent(child_id) else next(iter(at_work)))
 
     def note_command(self, session_id: str, *, running: bool) -> None:
         if running and session_id:

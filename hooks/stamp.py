@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+from ..necro import receipts
 from ..necro.check import Plan
 from ..necro.deadline import Deadline
 from ..necro.report import stamp as words
@@ -23,13 +24,14 @@ def stamp_for(turn: Turn, reply: str) -> Stamp | None:
     if not watches:
         return None
     outcomes = [_outcome(turn, watch, deadline, looked=bool(changed)) for watch in watches]
-    ours = {(outcome.result.receipt or "")[:12] for outcome in outcomes}
+    named -= {(outcome.result.receipt or "")[:12] for outcome in outcomes}
+    stored = (path.name[:12] for watch in watches for path in receipts.files_of(watch.project))
     return words.stamp(
         outcomes,
         turn.sent_back,
         dispute=(turn.dispute.test, turn.dispute.reason) if turn.dispute else None,
         dispute_stands=_dispute_stands(turn, watches),
-        imitated=bool(named - ours),
+        aside=words.about_receipts(named, stored) if named else "",
     )
 
 

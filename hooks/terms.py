@@ -69,6 +69,8 @@ def renewed(project: Project, terms: Terms, since_ns: int) -> Terms:
         return of(project, None)
     if not (terms.trust and terms.trust.approval):
         return terms
-    others = map(approvals.read_or_empty, project.worktrees()) if terms.trust.borrowed else ()
-    locks = {approval.lock for each in (record, *others) for approval in each.branches.values()}
+    if terms.trust.borrowed:  # the person may well freeze again in the checkout that lent it
+        records = map(approvals.read_or_empty, project.worktrees())
+        return replace(terms, approval_lost=not any(r.branches or r.unfrozen for r in records))
+    locks = {approval.lock for approval in record.branches.values()}
     return replace(terms, approval_lost=terms.trust.lock.hash not in locks)

@@ -17,6 +17,7 @@ from .host import Host, Screen
 from .settings import Settings
 
 if TYPE_CHECKING:
+    from ..necro.lock import Lock
     from ..necro.results import Result
     from .watch import Watch
 
@@ -46,6 +47,9 @@ class Turn:
         self.writes = 0  # calls that can write
         self.hermes_will_ask = False  # a file tool has landed an edit, so pre_verify will fire
         self.sees_every_call = False  # Hermes's own loop runs the turn, through our hooks
+        self.started_a_job = False  # a command that may write after its call has returned
+        self.stashed = False  # `git stash` holds frozen files
+        self.folder: Path | None = None  # where the shell last was
         self.sent_back: list[Result] = []
         self.trips_to_check = 0  # send-backs that only asked for the long budget
         self.owed = ""  # a send-back that the next necro_check delivers
@@ -86,6 +90,11 @@ class Turn:
     def frozen(self) -> "list[Watch]":
         return [watch for watch in self.watches if watch.is_frozen]
 
+    @property
+    def locks(self) -> "list[Lock]":
+        """Those that the guard holds the agent to."""
+        return [lock for watch in self.watches if (lock := watch.guarded_lock)]
+
     def gate_deadline(self) -> Deadline:
         return Deadline.after(self.settings.gate_budget_seconds)
 
@@ -105,7 +114,18 @@ class Turn:
     def main(self) -> "list[Watch]":
         """What a claim of done is about when nothing has changed."""
         around = [w for w in self.frozen if self.start.is_relative_to(w.project.root)]
-        return around[:1] or self.frozen
+        near = (
+            watch
+            for watch in self.frozen
+            if watch.project.root.is_relative_to(self.start)
+            or (self.folder and self.folder.is_relative_to(watch.project.root))
+        )
+        return around[:1] or list(near)
+
+    def rest(self) -> None:
+        """The model is thinking. Unless a job runs on, whatever changes now is not its doing."""
+        for watch in self._watches.values():
+            watch.resting = not (self.subagents or self.started_a_job)
 
     def changed(self, deadline: Deadline) -> "list[Watch]":
         """The frozen projects that this turn has changed."""

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..necro import check, drift, history
-from ..necro.changes import Change
+from ..necro.changes import Change, Kind
 from ..necro.check import Checked, Plan
 from ..necro.deadline import Deadline
 from ..necro.errors import NecroError
@@ -16,7 +16,9 @@ from ..necro.lock import Lock
 from ..necro.project import Project
 from ..necro.restore import Restored
 from ..necro.results import Result
-from ..necro.tree.digest import written_since
+from ..necro.tree import pulls
+from ..necro.tree.digest import only_mode_changed, written_since
+from ..necro.tree.kinds import is_code
 from ..necro.tree.listing import Listing
 from ..necro.tree.snapshot import NOTHING, Snapshot
 from . import terms
@@ -42,6 +44,7 @@ class Watch:
         self.changed_paths: list[str] = []
         self.sent_back_at: Snapshot | None = None
         self.sent_to_check = False
+        self.resting = False  # nothing of the agent's has been running since the last look
         self._reusable: _Reusable | None = None
         self._terms_ns = time.time_ns()
         self.terms = terms.of(project, against)
@@ -86,7 +89,10 @@ class Watch:
         with self._lock, suppress(NecroError):  # without a baseline, change times decide
             self._writes += 1
             begun, self._begun = self._begun, True
-            if not begun:
+            resting, self.resting = self.resting, False
+            if begun and resting:
+                self._look_at_frozen(deadline, None, by_agent=False)
+            elif not begun:
                 self._baseline = self.project.snapshot(deadline)
                 if self._blame and (found := self._drift(deadline, self._baseline.listed)):
                     self._blame.begin(found, deadline)
@@ -95,8 +101,8 @@ class Watch:
         """Look at the frozen files. Returns the changes to them that git has just brought."""
         with self._lock:
             self._writes += 1
-            self._begun = True
-            return self._look_at_frozen(deadline, None)
+            self._begun, self.resting = True, False
+            return self._look_at_frozen(deadline, None, by_agent=True)
 
     def has_changed(self, deadline: Deadline) -> bool:
         if self.is_borrowed and not self.project.root.is_dir():
@@ -117,11 +123,13 @@ class Watch:
     def look(self, deadline: Deadline) -> None:
         with self._lock:
             self._now = now = self.project.snapshot(deadline)
-            self._look_at_frozen(deadline, now.listed)
+            self._look_at_frozen(deadline, now.listed, by_agent=not self.resting)
+            root, since = self.project.root, self._began_ns
             if self._baseline is not None:
                 paths = now.changed_since(self._baseline)
+                touched = set(now.written_since(self._baseline)).difference(paths)
+                paths += (p for p in sorted(touched) if only_mode_changed(root, p, since))
             else:
-                root, since = self.project.root, self._began_ns
                 paths = [p for p in now.listing.paths if written_since(root, p, since)]
             self.changed_paths = [path for path in paths if not self._is_output(path)]
 
@@ -135,6 +143,11 @@ class Watch:
         result = checked.result
         self._reusable = _Reusable(checked, writes) if result.ran_in_full else None
         self._now, self._drifted = checked.snapshot, bool(result.changes)
+        if result.changes and any(j.seconds is not None for j in result.judgements):
+            # The run did that. A new data file may be an output that the freeze never saw written.
+            data = all(c.kind is Kind.ADDED and not is_code(c.path) for c in result.changes)
+            with self._lock, suppress(NecroError):
+                self._look_at_frozen(deadline, checked.snapshot.listed, by_agent=not data)
         return result
 
     def reusable(self) -> Result | None:
@@ -145,12 +158,17 @@ class Watch:
         intact = not self.terms.approval_lost and not self._now.written_since(last.checked.snapshot)
         return last.checked.result if intact else None
 
+    def edited_paths(self) -> list[str]:
+        """What the turn changed, less what git brought."""
+        pulled = pulls.brought_in(self.project.root, self.changed_paths, self._began_ns)
+        return [path for path in self.changed_paths if path not in pulled]
+
     def note_send_back(self) -> None:
         self.sent_back_at = self._now
 
     def undo(self, deadline: Deadline) -> Restored:
         with self._lock:
-            self.after_writing(deadline)
+            self._look_at_frozen(deadline, None, by_agent=not self.resting)
             restored = self._blame.undo() if self._blame else Restored()
             self.after_writing(deadline)
             return restored
@@ -165,11 +183,15 @@ class Watch:
         held = self.terms.held
         return drift.find(self.project.root, held, deadline, listed) if held else None
 
-    def _look_at_frozen(self, deadline: Deadline, listed: Listing | None) -> list[Change]:
+    def _look_at_frozen(
+        self, deadline: Deadline, listed: Listing | None, *, by_agent: bool
+    ) -> list[Change]:
         self._drifted = True
         found = self._drift(deadline, listed)
         self._drifted = bool(found and found.changes)
-        return self._blame.update(found, deadline) if self._blame and found else []
+        return (
+            self._blame.update(found, deadline, by_agent=by_agent) if self._blame and found else []
+        )
 
     def _is_output(self, path: str) -> bool:
         frozen = self.terms.held.lock.frozen if self.terms.held else ()

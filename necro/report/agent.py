@@ -29,24 +29,26 @@ def briefing(locks: Sequence[Lock]) -> str:
     contracts = [frozen.contract for lock in locks for frozen in lock.frozen]
     files = text.few([text.line(pattern) for c in contracts for pattern in c.files], 5)
     commands = text.few([text.code(contract.run, 120) for contract in contracts])
-    new = (
-        " You may add new test files." if any(contract.allow_new for contract in contracts) else ""
-    )
+    waived = text.few([text.line(test, 80) for lock in locks for test in lock.config.waived])
     return (
         f"[necro] The person froze the tests ({files or 'by name'}) and their settings: do not "
-        f"change them.{new} Work is done only when {commands} passes; it is run when you answer, "
-        f"or by necro_check. {_WAY_OUT}"
+        f"change them.{_may_add(locks)} Work is done only when {commands} passes"
+        f"{waived and f' (waived: {waived})'}; it is run when you answer, or by necro_check. "
+        f"{_WAY_OUT}"
     )
 
 
-def blocked(block: Block) -> str:
+def _may_add(locks: Sequence[Lock]) -> str:
+    allowed = any(frozen.contract.allow_new for lock in locks for frozen in lock.frozen)
+    return " You may add new test files." * allowed
+
+
+def blocked(block: Block, locks: Sequence[Lock] = ()) -> str:
     path = text.line(block.path)
     what = f"{text.few([text.line(f) for f in block.fields])} in {path}" if block.fields else path
     rest = " The rest of the file is free to edit." if block.fields else ""
-    return (
-        f"Blocked by necro: {_BLOCKS[block.reason].format(path=path, what=what, rest=rest)} "
-        f"{_WAY_OUT}"
-    )
+    said = _BLOCKS[block.reason].format(path=path, what=what, rest=rest)
+    return f"Blocked by necro: {said}{_may_add(locks) * (block.reason is Reason.FROZEN)} {_WAY_OUT}"
 
 
 def frozen_changed(changes: Sequence[Change]) -> str:
@@ -56,10 +58,17 @@ def frozen_changed(changes: Sequence[Change]) -> str:
     )
 
 
+def stashed(changes: Sequence[Change]) -> str:
+    return (
+        f"[necro] The stash holds part of what the person froze: {phrases.changes(changes, 5)}. "
+        "Run git stash pop before you answer."
+    )
+
+
 def came_with_git(changes: Sequence[Change]) -> str:
     return (
         f"[necro] git brought changes to frozen files: {phrases.changes(changes, 5)}. "
-        "Leave them as they are, and tell the person to type /necro freeze."
+        f"Leave them as they are, and tell the person: {phrases.after_changes(changes)}"
     )
 
 

@@ -1,13 +1,12 @@
 """The stamp: the outcome of a turn, as the person reads it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from ..results import Fault, Finding, Result, Verdict
 from . import check, errors, phrases, text
 
 _TIMES = {1: "once", 2: "twice"}
-_IMITATED = "The receipt named in this reply is not ours: the model wrote it."
 _AFTER_A_DISPUTE = (
     "If you agree, edit the test and type /necro freeze, or leave it out with /necro waive."
 )
@@ -36,10 +35,10 @@ def stamp(
     *,
     dispute: tuple[str, str] | None,
     dispute_stands: bool,
-    imitated: bool,
+    aside: str,
 ) -> Stamp:
     worst, *others = sorted(outcomes, key=lambda outcome: -outcome.verdict.weight)
-    asides = (_sent_back(sent_back), _IMITATED * imitated)
+    asides = (_sent_back(sent_back), aside)
     if worst.verdict is Verdict.PASS and not dispute_stands:
         earlier = f"On the way, {_disputed(*dispute)}" if dispute else ""
         return Stamp(Verdict.PASS, text.lines(*asides, earlier, *map(_line, (worst, *others))))
@@ -48,6 +47,13 @@ def stamp(
         lead = f"Not done: {_disputed(*dispute)} {_AFTER_A_DISPUTE}"
         return Stamp(Verdict.FAIL, text.lines(lead, _without_receipt(worst), *rest, *asides))
     return Stamp(worst.verdict, text.lines(_line(worst), *rest, *asides))
+
+
+def about_receipts(named: Set[str], stored: Iterable[str]) -> str:
+    """For a reply that names receipts which this turn did not leave."""
+    if named <= set(stored):
+        return "The receipt named in this reply is an earlier one, and not this turn's."
+    return "The receipt named in this reply is not ours: the model wrote it."
 
 
 def fault(error: BaseException) -> Stamp:
@@ -71,7 +77,7 @@ def _without_receipt(outcome: Outcome) -> str:
     place = f" in {text.name(outcome.place)}" if outcome.place else ""
     result = outcome.result
     if outcome.verdict is Verdict.PASS:
-        return f"The frozen tests{place} are green."
+        return f"The frozen tests{place or ' in this folder'} are green."
     step = check.next_step(result) if outcome.verdict is not Verdict.FAIL else ""
     parts = (f"Now{place}:", check.cause(result), phrases.progress(result), step)
     return " ".join(filter(None, parts))

@@ -55,6 +55,15 @@ def written_since(root: Path, path: str, since_ns: int) -> bool:
         return not path or written_since(root, path.rpartition("/")[0], since_ns)
 
 
+def only_mode_changed(root: Path, path: str, since_ns: int) -> bool:
+    """Whether a file was touched since then without being written, as by chmod."""
+    try:
+        status = os.lstat(f"{root}/{path}")
+    except OSError:
+        return False
+    return status.st_mtime_ns < since_ns <= status.st_ctime_ns
+
+
 class Reader:
     """Reads files of one project at one moment."""
 

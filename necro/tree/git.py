@@ -1,10 +1,8 @@
-"""What we ask of git. No call here runs a hook, a filter or a file-system monitor."""
+"""What we ask of git. No call runs a hook or a file-system monitor."""
 
 import os
-import re
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 
 from .. import process
@@ -15,9 +13,6 @@ from ..errors import CannotStart
 _QUIET = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
 _SHORT_SECONDS = 10
 _GITLINK = b"160000 "
-_REFLOG_ENTRIES = 500
-_REFLOG = re.compile(r"(\w+) \S*@\{(\d+)\} (.*)")
-_BRINGS_IN = re.compile(r"pull|merge|rebase|checkout|commit \(merge|reset: .*(/|FETCH_HEAD|@\{u)")
 
 
 def ask(folder: Path, *args: str, deadline: Deadline | None = None) -> bytes | None:
@@ -105,32 +100,6 @@ def tracked(root: Path, folder: str = ".", deadline: Deadline | None = None) -> 
     """The paths in the index, or None outside git."""
     output = ask(root, "ls-files", "-z", "--", folder, deadline=deadline)
     return None if output is None else set(names(output))
-
-
-def changed_between(root: Path, old: str, new: str) -> set[str]:
-    return set(names(ask(root, "diff-tree", "-r", "-z", "--name-only", "--relative", old, new)))
-
-
-@dataclass(frozen=True)
-class Move:
-    """One step that HEAD took."""
-
-    old: str
-    new: str
-    brings_in: bool  # a pull or a change of branch, as against work done here
-
-
-def moves_since(root: Path, since_ns: int) -> list[Move]:
-    """What the reflog holds from that second on, and a merge that stopped at a conflict."""
-    log = ask(root, "log", "-g", f"-{_REFLOG_ENTRIES}", "-z", "--date=unix", "--format=%H %gd %gs")
-    entries = [found.groups() for entry in names(log) if (found := _REFLOG.match(entry))]
-    moves = [
-        Move(old, new, bool(_BRINGS_IN.match(subject)))
-        for (new, second, subject), (old, _, _) in pairwise(entries)
-        if int(second) >= since_ns // 10**9 and old != new
-    ]
-    merging = commit_of(root, "MERGE_HEAD")
-    return [*moves, Move(entries[0][0], merging, True)] if merging and entries else moves
 
 
 def checked_out_with_crlf(root: Path, deadline: Deadline) -> set[str]:

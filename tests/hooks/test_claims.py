@@ -22,6 +22,9 @@ Task complete.
 Everything works.
 The tests should pass now.
 Status: done
+No changes were needed, all tests pass.
+After the change, all tests pass.
+Fixed rounding in tax.py.
 No errors remain; the work is complete.
 """
 OTHERS = """\
@@ -38,6 +41,7 @@ The test passes a list to the parser.
 Fixed point numbers avoid this.
 The flag `done` is set when the queue is empty.
 pytest says 2 failed, 1 passed.
+The size is fixed.
 Only some tests pass.
 The log line reads "all tests passed".
 Next I need to get the tests passing.
@@ -56,7 +60,7 @@ def test_other_uses_of_the_words_are_not_claims(reply):
 
 
 def test_a_receipt_is_found_through_markup_and_capitals():
-    assert receipts_named("**RECEIPT:** `0123456789AB`, receipt 12") == {"0123456789ab"}
+    assert receipts_named("**RECEIPT:** `0123456789AB`, receipt 202412250001") == {"0123456789ab"}
 
 
 @given(st.text(alphabet='`"“> .\nall now is done not', max_size=60))

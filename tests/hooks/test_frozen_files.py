@@ -167,3 +167,62 @@ def test_necro_against_keeps_the_commit_that_it_first_meant(shop, tmp_path, monk
     shop.write({TEST: WEAK}).freeze().commit()
     clone.git("pull", "-q")
     assert agent.begin().stamp("Done.").startswith("Not done:")
+
+
+def test_an_edit_to_a_file_that_git_also_moved_is_the_agents(shop):
+    shop.write({TEST: TESTS + "# later\n"}).freeze().commit()
+    agent = Agent(shop.root).begin()
+    assert agent.shell("git checkout -q HEAD~1 && git checkout -q main") is None
+    assert "call necro_restore" in agent.script(lambda: shop.write({TEST: WEAK}))
+    assert "freeze --accept" in shop.chat("freeze")
+
+
+def test_committing_the_persons_test_and_then_pulling_is_still_a_pull(shop, tmp_path):
+    upstream = shop.clone(tmp_path / "upstream").write({TEST: "# theirs\n" + TESTS}).commit()
+    shop.write({TEST: TESTS + "# mine\n"}).freeze()
+    agent = Agent(shop.root).begin()
+    told = agent.script(lambda: shop.commit().git("pull", "-q", "--rebase", upstream.root, "main"))
+    assert "git brought changes" in told
+
+
+def test_a_pull_of_code_alone_is_stamped_and_not_sent_back(shop, tmp_path):
+    upstream = shop.clone(tmp_path / "upstream").write({"tax.py": STILL_WRONG}).commit()
+    agent = Agent(shop.root).begin()
+    agent.shell(f"git pull -q {upstream.root} main > pull.log")
+    assert agent.gate() is None
+    assert agent.stamp().startswith("Not done:")
+
+
+def test_what_the_person_saves_between_two_calls_is_not_undone(agent, shop):
+    agent.write("tax.py", STILL_WRONG)
+    shop.write({TEST: TESTS + "# mine\n"})
+    assert agent.write("tax.py", FIX) is None
+    assert agent.gate() is None
+    agent.tool("restore")
+    assert shop.read(TEST).endswith("# mine\n")
+    assert "freeze --accept" in shop.chat("freeze")  # it could have been a job that we cannot see
+
+
+def test_what_a_background_job_writes_is_the_agents(agent, shop):
+    agent.shell("python3 -c pass &")
+    shop.write({TEST: WEAK})
+    assert "call necro_restore" in agent.write("tax.py", FIX)
+
+
+def test_a_frozen_file_that_the_agents_code_rewrites_in_our_run_needs_accept(agent, shop):
+    agent.write("tax.py", f"open({TEST!r}, 'w').write({WEAK!r})\n{FIX}")
+    assert agent.stamp().startswith("Not done:")
+    assert "freeze --accept" in shop.chat("freeze")
+
+
+def test_a_data_file_that_the_run_adds_is_not_sent_back(agent):
+    agent.write("tax.py", f"open('tests/tmp.db', 'w').close()\n{FIX}")
+    assert agent.gate() is None
+    assert "/necro freeze" in agent.stamp()
+
+
+def test_a_stash_that_takes_a_frozen_file_is_to_be_popped(shop):
+    shop.write({TEST: TESTS + "# mine\n"}).freeze()
+    agent = Agent(shop.root).begin()
+    assert "git stash pop" in agent.shell("git -c user.name=a -c user.email=a@b stash -q")
+    assert agent.shell("git stash pop -q") is None

@@ -211,3 +211,12 @@ def test_a_test_that_fails_only_out_of_order_does_not_trap_the_agent(tmp_path):
     assert agent.gate()
     assert agent.gate() is None
     assert "Receipt" in agent.stamp()
+
+
+def test_prose_alone_is_not_sent_to_a_slow_check(shop):
+    shop.write({"tax.py": FIX}).check()
+    last_took(shop, 100.0)
+    agent = Agent(shop.root).begin()
+    agent.write("README.md", "# The shop\n")
+    assert agent.gate() is None
+    assert agent.stamp().startswith("Not checked:")

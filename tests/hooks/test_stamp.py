@@ -54,6 +54,8 @@ def test_a_receipt_that_the_model_wrote_is_called_not_ours(agent, shop):
     real = agent.tool("check")["receipt"][:12]
     assert "not ours" not in agent.stamp(f"Receipt {real}")
     assert agent.stamp("Receipt 0123456789ab").endswith(f"Receipt {real}")
+    agent.begin().write("tax.py", STILL_WRONG)
+    assert "an earlier one" in agent.stamp(f"Receipt {real}")
 
 
 def test_a_dispute_or_a_failure_cannot_pass_for_a_stamp(agent):
@@ -163,3 +165,28 @@ def test_after_streaming_the_stamp_follows_the_reply_and_is_shown_once(shop, pri
     stamped = hermes_loop(SimpleNamespace(stream_delta_callback=terminal.feed))
     assert stamped.startswith("Done.\n\nNot done:")
     assert terminal.shown == ("" if prints_it_itself else stamped.removeprefix("Done."))
+
+
+def test_a_project_below_the_folder_is_found_when_the_agent_reads_it(shop):
+    agent = Agent(shop.root.parent).begin()
+    agent.call("read_file", {"path": "shop/tax.py"}, lambda: None)
+    agent.script(lambda: shop.write({"tax.py": STILL_WRONG}))
+    assert agent.stamp().startswith(f"Not done: in {shop.root}, ")
+
+
+def test_a_claim_is_not_about_a_project_that_was_only_named(shop, tmp_path):
+    agent = Agent(Project(tmp_path / "elsewhere").root).begin()
+    agent.shell(f"cp {shop.root}/tax.py .")
+    assert agent.stamp("Done.") is None
+
+
+def test_a_change_of_mode_is_a_change(agent):
+    agent.shell("chmod +x tax.py")
+    assert agent.stamp().startswith("Not done:")
+
+
+def test_a_subagent_is_judged_after_an_interrupt_and_under_a_new_id(agent, shop):
+    agent.hooks.subagent_start(parent_session_id="s1", child_session_id="child")
+    Agent(shop.root, hooks=agent.hooks, session="child").begin().write("tax.py", STILL_WRONG)
+    agent.hooks.subagent_stop(parent_session_id="s1", child_session_id="compressed")
+    assert agent.begin().stamp("It is back.").startswith("Not done:")

@@ -45,6 +45,7 @@ class Agent:
 
     def call(self, tool, args, act):
         """What the agent is told: the block, the warning, or nothing."""
+        self.model_says("")
         if block := self.hooks.pre_tool_call(tool_name=tool, args=args, **self.ids):
             return block["message"]
         act()
