@@ -74,11 +74,13 @@ class _Check:
 
     def all_contracts(self) -> Checked:
         if self._drift.changes:
-            return Checked(tampered(self._trust, self._drift), self._snapshot)
+            return self._ended(tampered(self._trust, self._drift))
         pairs = zip(self._trust.lock.frozen, _unjudged(self._trust), strict=True)
         judgements = tuple(self._contract(frozen, blank) for frozen, blank in pairs)
         before = sum(run.passed for run in self._last.values()) if self._last else None
-        result = Result(judgements, self._drift.notes, passed_before=before)
+        return self._ended(Result(judgements, self._drift.notes, passed_before=before))
+
+    def _ended(self, result: Result) -> Checked:
         return Checked(result if self._plan.audit else self._recorded(result), self._snapshot)
 
     def _look(self, loaded: Collection[str] = ()) -> None:
@@ -173,6 +175,7 @@ class _Check:
             project=self._project,
             contract=frozen.contract,
             digests=self._snapshot.digests,
+            frozen=frozen.held.whole,
             runners=frozen.seen.runners,
             virtualenv=approval.virtualenvs.get(frozen.contract.id) if approval else None,
             cached=not self._plan.audit,

@@ -142,6 +142,8 @@ def _own_changes(root: Path, trust: Trust) -> Iterator[Change]:
     try:
         data = lock.read_data(root)
         if data != trust.lock.data:
+            if data is not None:
+                lock.parse(data)  # one in conflict calls for other advice than one that is sound
             yield Change(lock.FILE, Kind.REMOVED if data is None else Kind.CHANGED)
     except BadFile as error:
         yield Change(lock.FILE, Kind.UNREADABLE, problem=error.problem)
