@@ -190,6 +190,13 @@ def test_a_watcher_ends_under_the_projects_own_manager(tmp_path, monkeypatch, ma
     assert passes(project) == [1]
 
 
+def test_a_watcher_that_we_cannot_end_is_named(tmp_path):
+    contract = "[[contract]]\nid = 'C1'\nrun = 'sh watch.sh'\nfiles = ['watch.sh']\ntimeout = 1\n"
+    project = Project(tmp_path, {"necro.toml": contract, "watch.sh": "sleep 600\n"})
+    assert "watch mode" in project.chat("freeze")
+    assert not (tmp_path / ".necro").exists()
+
+
 def test_a_linter_that_keeps_the_tests_from_starting_is_left_out(tmp_path):
     project = Project(tmp_path, NODE_TEST | package("standard && node --test"))
     said = project.chat("freeze")

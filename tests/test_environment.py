@@ -1,0 +1,37 @@
+import os
+import sys
+from types import ModuleType
+
+import pytest
+
+from contract_necromancer.necro.environment import small_environment, user_path
+
+
+def test_a_child_gets_locale_and_toolchain_homes_but_no_keys(monkeypatch):
+    for name in ("LC_TIME", "CARGO_HOME", "SHOP_DB", "SHOP_API_KEY", "FORCE_COLOR", "CI"):
+        monkeypatch.setenv(name, "x")
+    found = small_environment(["SHOP_DB"])
+    assert {name for name, value in found.items() if value == "x"} == {
+        "LC_TIME",
+        "CARGO_HOME",
+        "SHOP_DB",
+    }
+    assert (found["CI"], found["NO_COLOR"]) == ("true", "1")
+
+
+def test_the_project_cannot_put_itself_on_the_path(monkeypatch):
+    monkeypatch.setenv("PATH", os.pathsep.join([".", "", "bin", "/usr/bin"]))
+    assert user_path() == "/usr/bin"
+
+
+@pytest.mark.parametrize("activated", [False, True])
+def test_the_runtime_of_hermes_is_left_off_the_path_unless_it_is_the_persons(
+    tmp_path, monkeypatch, activated
+):
+    (own := tmp_path / "bin").mkdir()
+    (own / "pytest").touch()
+    monkeypatch.setitem(sys.modules, "hermes_cli", ModuleType("hermes_cli"))
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
+    monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path) if activated else "")
+    monkeypatch.setenv("PATH", f"{own}{os.pathsep}/usr/bin")
+    assert (str(own) in user_path()) == activated
