@@ -1,6 +1,5 @@
 """Newer Hermes scans every file of a plugin, and a high or critical finding stops the install."""
 
-import shutil
 import subprocess
 
 import pytest
@@ -39,9 +38,8 @@ KNOWN = [
 
 def findings(root, paths, scratch):
     """The engine passes over suffixes that it does not know, so each file is given as text."""
-    as_text = scratch / "file.txt"
-    for path in paths:
-        shutil.copyfile(root / path, as_text)
+    for number, path in enumerate(paths):
+        (as_text := scratch / f"{number}.txt").symlink_to(root / path)
         for found in skills_guard.scan_file(as_text, path):
             if found.severity in ("high", "critical") and found.pattern_id not in EXEMPT:
                 yield f"{path}:{found.line}: {found.pattern_id}: {found.match}"
