@@ -74,7 +74,7 @@ class Job:
     cache: Path | None = None  # kept between runs of this project; None keeps nothing
     digests: Mapping[str, str] = field(default_factory=dict)  # each project file, before the run
     frozen: Collection[str] = ()  # those that the contract holds whole
-    thorough: bool = False  # a freeze: go on past load errors and fail-fast flags
+    thorough: bool = False  # a freeze, which must see every test that it can
     leave_out: tuple[str, ...] = ()  # selectors; a file left out is never loaded
     only: tuple[str, ...] = ()  # selectors; if any, nothing else runs
     junit: str | None = None  # the contract's glob, relative to the root

@@ -33,7 +33,6 @@ class PythonRunner:
         fields = {
             "root": str(self._job.root.resolve()),
             "frozen": [file for file in self._job.frozen if file.endswith(".py")],
-            "thorough": self._job.thorough,
             "leave_out": self._job.leave_out,
             "only": self._job.only,
             "detail_chars": limits.FAILURE_DETAIL_CHARS,

@@ -208,12 +208,12 @@ def test_a_watcher_with_its_own_reporter_and_node_options_ends_and_reports(proje
 
 
 @pytest.mark.parametrize("project", ["jest", "vitest", "mocha"], indirect=True)
-def test_a_freeze_goes_past_bail(project):
+def test_a_run_goes_past_bail(project):
     project.tests(
         a=f"it('one', () => assert.fail()); {PASSES}", b="it('two', () => assert.fail());"
     )
     flag = "--bail" if project.runner == "mocha" else "--bail=1"
-    report = project.report(f"{project.runner} {flag}", thorough=True)
+    report = project.report(f"{project.runner} {flag}")
 
     assert outcomes(report) == {"one": "failed", "passes": "passed", "two": "failed"}
 

@@ -33,14 +33,14 @@ def test_reports_each_case_and_leaves_no_trace(tmp_path):
     assert {path.name for path in tmp_path.rglob("*")} == {"tests", "test_a.py", "out.xml"}
 
 
-def test_a_freeze_goes_past_fail_fast_and_files_that_do_not_load(tmp_path):
+def test_a_run_goes_past_fail_fast_and_files_that_do_not_load(tmp_path):
     files = {
         **ONE_EACH,
         "pytest.ini": "[pytest]\naddopts = -q --color=yes -x\n",
         "tests/test_0.py": "import not_written_yet\n",
         "tests/test_1.py": "def broken(:\n",
     }
-    run = watch(tmp_path, PYTEST, files, thorough=True)
+    run = watch(tmp_path, PYTEST, files)
     assert run.outcomes == ONE_EACH_OUTCOMES and run.sound
     first, second = run.report.unloaded
     assert (first.file, second.file) == ("tests/test_0.py", "tests/test_1.py")
@@ -50,15 +50,10 @@ def test_a_freeze_goes_past_fail_fast_and_files_that_do_not_load(tmp_path):
     assert run.report.settings_loaded == ("pytest.ini",)
 
 
-def test_fail_fast_still_ends_the_report(tmp_path):
-    run = watch(tmp_path, PYTEST + " -x", ONE_EACH)
-    assert list(run.outcomes.values()) == ["passed", "failed"] and run.sound
-
-
 @pytest.mark.parametrize("conftest", ["conftest.py", "tests/deep/conftest.py"])
 def test_a_conftest_that_does_not_load_is_named(tmp_path, conftest):
     files = {conftest: "import not_written_yet\n", "tests/deep/test_a.py": "def test_a(): pass\n"}
-    report = watch(tmp_path, PYTEST, files, thorough=True).report
+    report = watch(tmp_path, PYTEST, files).report
     assert [(u.file, u.summary[:19]) for u in report.unloaded] == [
         (conftest, "ModuleNotFoundError")
     ]
@@ -168,7 +163,7 @@ def test_xdist_counts_each_case_once(tmp_path):
         "tests/test_whole.py": "import pytest\npytest.importorskip('absent')\n",
     }
     left = ("tests/test_a.py::test_passes",)
-    run = watch(tmp_path, PYTEST + " -p xdist.plugin -n 2 -x", files, thorough=True, leave_out=left)
+    run = watch(tmp_path, PYTEST + " -p xdist.plugin -n 2 -x", files, leave_out=left)
     expected = {**ONE_EACH_OUTCOMES, "tests/test_whole.py::": "skipped"}
     assert run.outcomes == {test: outcome for test, outcome in expected.items() if test not in left}
     assert run.sound and len(run.report.unloaded) == run.report.left_out == 1

@@ -42,9 +42,9 @@ def test_reports_each_case_and_leaves_no_trace(tmp_path, command):
 
 
 @pytest.mark.parametrize("names", ["", "tests.test_0 tests.test_1 tests.test_a"])
-def test_a_freeze_goes_past_fail_fast_and_files_that_do_not_load(tmp_path, names):
+def test_a_run_goes_past_fail_fast_and_files_that_do_not_load(tmp_path, names):
     files = {**ONE_EACH, "tests/test_0.py": "import absent\n", "tests/test_1.py": "def f(:\n"}
-    run = watch(tmp_path, f"{UNITTEST} -f {names}", files, thorough=True)
+    run = watch(tmp_path, f"{UNITTEST} -f {names}", files)
     assert run.outcomes == ONE_EACH_OUTCOMES and run.sound
     first, second = run.report.unloaded
     assert (first.file, second.file) == ("tests/test_0.py", "tests/test_1.py")

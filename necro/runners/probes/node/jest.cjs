@@ -30,7 +30,7 @@ function adaptRun(run) {
     ...EVERY_TEST_ONCE,
     ci: true,
     updateSnapshot: "none",
-    bail: session.thorough ? 0 : run.bail,
+    bail: 0,
     passWithNoTests: session.selecting || run.passWithNoTests,
     reporters: [
       ...(run.reporters ?? [["default", {}]]),

@@ -100,10 +100,8 @@ function runOf(mocha) {
   const isSetup = (file) =>
     !session.leavesOutFile(file) && (setup.includes(file) || !holdsTests(file));
   mocha.files = mocha.files.filter((file) => session.wantsFile(file) || isSetup(file));
-  if (session.thorough) {
-    mocha.options.bail = false;
-    mocha.suite.bail(false);
-  }
+  mocha.options.bail = false;
+  mocha.suite.bail(false);
   if (session.selecting) mocha.options.failZero = false;
   return runs.set(mocha.suite, new Run()).get(mocha.suite);
 }

@@ -14,7 +14,7 @@ function adaptSettings(config) {
   session.settings([...config.setupFiles, ...[].concat(config.globalSetup ?? [])]);
   config.snapshotOptions.updateSnapshot = "none";
   config.includeTaskLocation = true;
-  if (session.thorough) config.bail = 0;
+  config.bail = 0;
   if (session.selecting) config.passWithNoTests = true;
   if (!config.browser?.enabled)
     config.setupFiles = [path.join(__dirname, "vitest-setup.js"), ...config.setupFiles];

@@ -20,7 +20,6 @@ class Job:
         self.scratch = os.path.dirname(path)
         self.root: str = fields["root"]
         self.frozen: set[str] = set(fields["frozen"])
-        self.thorough: bool = fields["thorough"]
         self.detail_chars: int = fields["detail_chars"]
         # "file::" is the one case of a file that is skipped whole.
         self.leave_out: set[str] = {s[:-2] if s.endswith("::") else s for s in fields["leave_out"]}

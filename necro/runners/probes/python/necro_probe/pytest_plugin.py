@@ -92,11 +92,10 @@ class Probe:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         config._inicache["cache_dir"] = os.path.join(self._job.scratch, "cache")
-        # One file that does not load yet would hide the progress made in all the others.
+        # Stopping at the first fault would hide the progress made in every later test.
         config.option.continue_on_collection_errors = True
-        if self._job.thorough:
-            config.option.maxfail = 0
-            config.option.stepwise = config.option.stepwise_skip = False
+        config.option.maxfail = 0
+        config.option.stepwise = config.option.stepwise_skip = False
         runs_no_test = any(getattr(config.option, name, False) for name in _RUNS_NO_TEST)
         yield
         if runs_no_test:
@@ -192,8 +191,7 @@ class Probe:
         if self._cut_short:
             return
         # A run may stop at a failure. Otherwise every test that was collected should have run.
-        stopped = session.shouldfail or session.shouldstop
-        if not (stopped if self._job.thorough else session.testsfailed):
+        if not (session.testsfailed and (session.shouldfail or session.shouldstop)):
             for item in self._unreached.values():
                 self._cases.skip_unreached(item)
         if not self._config.pluginmanager.has_plugin("dsession"):

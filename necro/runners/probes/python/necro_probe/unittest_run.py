@@ -35,8 +35,7 @@ class _Run:
         if self.job.selects:
             self._select(suite)
             self.journal.write("left_out", count=self.left_out)
-        if self.job.thorough:
-            result.failfast = suite.failfast = False
+        result.failfast = suite.failfast = False
         cases = Cases(self.job, self.journal, suite)
         self._last_real = cases.last_real or self._last_real
         self._classes = list(cases.members)
@@ -47,7 +46,7 @@ class _Run:
         finally:
             cases.close()
         # A run may stop at a failure. Otherwise every test that was loaded should have run.
-        if not (getattr(result, "shouldStop", False) if self.job.thorough else cases.failed):
+        if not (cases.failed and getattr(result, "shouldStop", False)):
             cases.skip_unreached()
         self._check()
         self.journal.end()
