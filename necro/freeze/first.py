@@ -86,11 +86,11 @@ def _all_load(run: Run) -> bool:
 
 
 def _merit(tried: Baseline | Unusable) -> tuple[int, ...]:
-    """How far a candidate got. Of equals, the earlier is taken."""
+    """How far a candidate got. Of equals the earlier is taken, with any tests written first."""
     if isinstance(tried, Unusable):
         return ()
     run = tried.run
-    return (bool(run.reports), run.count(Outcome.PASSED), len(run.cases), _all_load(run))
+    return (bool(run.reports), run.count(Outcome.PASSED), len(run.cases))
 
 
 def _shortfall(tried: Baseline | Unusable) -> Unusable:

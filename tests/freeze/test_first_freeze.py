@@ -98,6 +98,18 @@ def test_the_source_is_found_wherever_it_lies(tmp_path, source, tests):
     assert project.write({source: WRONG}).check()["verdict"] == "fail"
 
 
+@pytest.mark.parametrize(
+    "easier",
+    [{"Makefile": "test:\n\tpython3 -m pytest tests/test_old.py\n"}, {"tests/stubs/calc.py": ADD}],
+    ids=["a narrower command", "a stand-in"],
+)
+def test_a_test_written_first_is_not_traded_for_a_green_run(tmp_path, easier):
+    tests = {"tests/test_old.py": "def test_old(): pass\n", "tests/test_calc.py": TEST}
+    project = Project(tmp_path, tests | easier).freeze()
+    assert project.check()["verdict"] == "fail"
+    assert passes(project.write({"calc.py": ADD})) == [2]
+
+
 def test_tests_written_before_src_exists(tmp_path):
     manifest = "[tool.setuptools.packages.find]\nwhere = ['src']\n"
     project = Project(tmp_path, {"pyproject.toml": manifest, "tests/test_calc.py": TEST})

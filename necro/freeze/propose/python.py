@@ -1,5 +1,6 @@
 """Python: which files are tests, and how pytest, unittest or Django would run them."""
 
+import os
 import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
@@ -157,7 +158,7 @@ def _commands(layout: Layout, cwd: str, tests: list[str], inner: list[str]) -> l
         other_first = not is_set_up
         if not (is_set_up or needs_pytest):
             pytest = []  # without Django's settings it could load no test
-        elif module and "DJANGO_SETTINGS_MODULE" not in str(settings).upper():
+        elif module and "DJANGO_SETTINGS_MODULE" not in {*os.environ, *(settings or ())}:
             pytest.insert(is_set_up, f"env DJANGO_SETTINGS_MODULE={module} {pytest[0]}")
     else:
         other = _unittest(layout, cwd, tests)

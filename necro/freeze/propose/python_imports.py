@@ -8,6 +8,7 @@ from .layout import Layout, aside_folder, folder_of, join, relative
 
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) (\w+)", re.MULTILINE)
 _OTHER_CODE = (".js", ".ts", ".tsx", ".rs", ".go", ".java", ".c", ".cpp")
+_STAND_INS = re.compile(r"(^|/)_*(test|testing|stub|mock|fake|doc|solution)s?_*(/|$)")
 _MOST_FOLDERS = 3
 
 
@@ -52,6 +53,7 @@ def other_folders(layout: Layout, cwd: str, imported: set[str], tests: Sequence[
         if cwd in homes or homes & beside_tests:
             continue
         below = [h for h in homes - packages if h.startswith(cwd and cwd + "/")]
-        if len(own := [h for h in below if not aside_folder(h + "/", cwd)]) == 1:
+        own = [h for h in below if not (aside_folder(h + "/", cwd) or _STAND_INS.search(h))]
+        if len(own) == 1:
             needed.add(relative(own[0], cwd))
     return ":".join(sorted(needed)) if len(needed) <= _MOST_FOLDERS else ""
