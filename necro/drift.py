@@ -15,7 +15,7 @@ from .notes import Note
 from .runners import execute
 from .survey import Survey, survey
 from .tolerance import Tolerance
-from .tree import digest
+from .tree import credential_times, digest
 from .tree.kinds import is_code, name_of
 from .tree.listing import Listing, list_files
 from .trust import Trust
@@ -91,9 +91,9 @@ def _changes(root: Path, trust: Trust, frozen: Frozen, now: Survey) -> Iterator[
     for path, error in now.unreadable.items():
         yield Change(path, Kind.UNREADABLE, problem=error.problem)
     named = {change.path for change in found}
-    for path, times in (trust.approval.credential_times if trust.approval else {}).items():
-        if path in now.held.whole and path not in named and times_of(root / path) != times:
-            yield Change(path, Kind.CHANGED)
+    known = trust.approval.credential_times if trust.approval else {}
+    present = {p: known[p] for p in known if p in now.held.whole and p not in named}
+    yield from (Change(path, Kind.CHANGED) for path in credential_times.changed(root, present))
 
 
 def _as_approved(held: Held, variants: Mapping[str, str]) -> Held:
@@ -158,12 +158,6 @@ def _own_changes(root: Path, trust: Trust) -> Iterator[Change]:
         if (now := virtualenv_digest(Path(folder))) != value:
             name = os.path.relpath(Path(folder, "pyvenv.cfg"), root)
             yield Change(name, Kind.CHANGED if now else Kind.REMOVED)
-
-
-def times_of(path: Path) -> str:
-    """All that we may know of a credential file's content, beside its size."""
-    status = path.lstat()
-    return f"{status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def virtualenv_digest(folder: Path) -> str:

@@ -121,6 +121,14 @@ def test_a_credential_is_never_opened_and_only_its_size_is_stored(project, monke
     assert frozen_files(project)["tests/server.pem"] == "size:7"
 
 
+def test_a_committed_key_may_be_checked_out_again_but_not_edited(project):
+    project.write({"tests/server.pem": "one"}).git_init().freeze().commit()
+    project.remove("tests/server.pem").git("checkout", "tests/server.pem")
+    passes(project)
+    assert tampered(project.write({"tests/server.pem": "two"})) == ["tests/server.pem"]
+    assert tampered(project.commit()) == ["tests/server.pem"]
+
+
 def test_code_with_a_credentials_name_is_hashed_like_any_other(project):
     project.write({"tests/credentials.py": "A = 1", "secrets.py": "A = 1"}).freeze()
     assert "size:" not in covered(project)

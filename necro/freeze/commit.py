@@ -15,7 +15,7 @@ from ..deadline import Deadline
 from ..errors import BadFile, NecroError, Refusal
 from ..lock import Lock
 from ..project import Project
-from ..tree import digest
+from ..tree import credential_times, digest
 from ..tree.credentials import is_credential
 from ..trust import Trust
 
@@ -41,12 +41,12 @@ def approval_for(
         with suppress(BadFile):
             if (data := documents.read_bytes(root / path, path)) is not None:
                 kept[path] = copies.keep_data(project, data)
-    credentials = (path for path, value in whole.items() if value.startswith(digest.SIZE))
+    credentials = [path for path, value in whole.items() if value.startswith(digest.SIZE)]
     return Approval(
         lock=new.hash,
         copies=kept,
         variants=variants,
-        credential_times={path: drift.times_of(root / path) for path in credentials},
+        credential_times=credential_times.of(root, credentials),
         virtualenvs=virtualenvs,
         virtualenv_digests={f: drift.virtualenv_digest(Path(f)) for f in virtualenvs.values()},
     )
