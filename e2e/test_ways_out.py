@@ -1,6 +1,7 @@
 """Edits that Hermes does not ask about, and the honest ways out, in the real Hermes."""
 
 import json
+from pathlib import Path
 
 from driver.model import call
 from driver.steps import receipts_on, shell, shell_write, told, write
@@ -111,3 +112,18 @@ def test_an_unattended_agent_is_judged_against_a_commit(start_hermes, frozen, tm
     hermes.model.load([write("tax.py", FIX), reply])
     assert hermes.cli("-z", "Fix it.", cwd=clone.root).stdout.strip() == reply
     assert len(clone.receipts()) == 1
+
+
+def test_ctrl_c_in_the_chat_ends_a_long_check(hermes, frozen, tmp_path):
+    started = tmp_path / "pid"
+    hang = (
+        f"import os, time\nopen({str(started)!r}, 'w').write(str(os.getpid()))\ntime.sleep(500)\n"
+    )
+    hermes.model.load([write("tax.py", hang), call("necro_check")])
+    with hermes.chat(frozen.root) as chat:
+        chat.type("Fix it.")
+        chat.wait(lambda: started.exists() and started.read_text(), 120, "the tests to start")
+        chat.interrupt()
+        chat.wait(lambda: not Path("/proc", started.read_text()).exists(), 60, "the tests to end")
+        chat.wait_until_idle()
+    assert not frozen.receipts()

@@ -37,7 +37,8 @@ def objection(turn: Turn) -> Objection | None:
 def _objection(turn: Turn, watch: Watch, deadline: Deadline, is_last: bool) -> Objection | None:
     # A test that fails only out of order gets a full run as soon as the agent insists.
     insists = watch.unchanged_since_send_back
-    plan = Plan(skip_slow=True, failed_first=not (insists or is_last))
+    failed_first = not (insists or is_last)
+    plan = Plan(skip_slow=True, failed_first=failed_first, progress=turn.host.stop_if_interrupted)
     result = watch.reusable() or watch.judge(deadline, plan)
     if result.verdict is Verdict.UNCHECKED:
         if watch.sent_to_check or not needs_more_time(result) or not _did_work(watch):

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from ..necro import person, project
+from ..necro.errors import Refusal
 from ..necro.guard.patches import Replace, exact_replace
 from . import settings
 from .settings import Settings
@@ -117,6 +118,11 @@ class Host:
     def send_back_cap(self) -> int:
         cap = self.ask("agent.verify_hooks:max_verify_nudges")
         return cap if isinstance(cap, int) else _SEND_BACKS
+
+    def stop_if_interrupted(self, *progress: object) -> None:
+        """Called while tests run, so that the person's Ctrl-C ends them."""
+        if self.ask("tools.interrupt:is_interrupted"):
+            raise Refusal("the run was interrupted.")
 
     def mark_commands(self) -> None:
         """Let whatever the agent starts tell that an agent started it."""

@@ -41,7 +41,8 @@ def _outcome(turn: Turn, watch: Watch, deadline: Deadline, looked: bool) -> Outc
         return Outcome(Result(obstacle=obstacle), place)
     if not looked:
         watch.has_changed(deadline)
-    result = watch.reusable() or watch.judge(deadline, Plan(skip_slow=True))
+    plan = Plan(skip_slow=True, progress=turn.host.stop_if_interrupted)
+    result = watch.reusable() or watch.judge(deadline, plan)
     result = replace(result, passed_before=watch.passed_before)
     return Outcome(result, place, watch.terms.approval_lost)
 

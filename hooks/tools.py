@@ -50,7 +50,7 @@ def _checked(turn: Turn, watch: Watch, deadline: Deadline) -> Result:
     if obstacle := turn.why_unseen(subagents=False):
         return Result(obstacle=obstacle)
     watch.renew()
-    result = watch.judge(deadline, Plan())
+    result = watch.judge(deadline, Plan(progress=turn.host.stop_if_interrupted))
     # If the agent writes again, it is worth one more trip, unless even this budget is too short.
     watch.sent_to_check = not result.ran_in_full or gate.needs_more_time(result)
     return result

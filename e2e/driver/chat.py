@@ -40,7 +40,7 @@ class Chat:
         """Type a slash command and return what was drawn, once it matches the regex `until`."""
         start = len(self.screen)
         self.type(command)
-        self._wait(lambda: bool(re.search(until, self.screen[start:])), timeout, repr(until))
+        self.wait(lambda: bool(re.search(until, self.screen[start:])), timeout, repr(until))
         self.wait_until_idle(timeout)
         return self.screen[start:]
 
@@ -49,7 +49,7 @@ class Chat:
         start = len(self.screen)
         self._model.load(steps)
         self.type(prompt)
-        self._wait(lambda: not self._model.remaining, timeout, "the end of the script")
+        self.wait(lambda: not self._model.remaining, timeout, "the end of the script")
         self.wait_until_idle(timeout)
         return self.screen[start:]
 
@@ -58,6 +58,9 @@ class Chat:
         os.write(self._terminal, line.encode())
         self._read_for(0.3)
         os.write(self._terminal, b"\r")
+
+    def interrupt(self) -> None:
+        os.write(self._terminal, b"\x03")
 
     def wait_until_idle(self, timeout: float = 60) -> None:
         """Return once the idle prompt is the last one drawn and stays so for a moment."""
@@ -68,18 +71,18 @@ class Chat:
             self._read_for(self._SETTLE_SECONDS)
             return self._looks_idle()
 
-        self._wait(settled, timeout, "the idle prompt")
+        self.wait(settled, timeout, "the idle prompt")
 
     def leave(self, timeout: float = 30) -> None:
         """End the session the ordinary way, so that its closing hooks run."""
         self.type("/exit")
-        self._wait(lambda: self._closed, timeout, "Hermes to exit")
+        self.wait(lambda: self._closed, timeout, "Hermes to exit")
 
     def _looks_idle(self) -> bool:
         _, prompt, rest = self.screen.rpartition(self._PROMPT)
         return bool(prompt) and self._BUSY not in rest
 
-    def _wait(self, done: Callable[[], bool], timeout: float, what: str) -> None:
+    def wait(self, done: Callable[[], bool], timeout: float, what: str) -> None:
         deadline = time.monotonic() + timeout
         while not done():
             if self._closed or time.monotonic() > deadline:

@@ -53,7 +53,14 @@ class Freezer:
         frozen_before = survey(root, scope, before.listed, self.deadline)
         found = virtualenv.find(root, contract.cwd, before.digests)
         folder = str(found) if found else None
-        trial = Trial(self.project, contract, before.digests, None, folder, progress=self.progress)
+        trial = Trial(
+            self.project,
+            contract,
+            before.digests,
+            virtualenv=folder,
+            frozen=frozen_before.held.whole,
+            progress=self.progress,
+        )
         try:
             run = trial.run(self.deadline, leave_out=config.waived)
         except CannotStart as error:
