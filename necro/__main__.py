@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Starts the terminal command, as `necro` or as `python3 <plugin folder>/necro`."""
 
+import gc
 import os
 import sys
 
@@ -8,6 +9,7 @@ _PACKAGE = "contract_necromancer"
 
 
 def main() -> int:
+    gc.set_threshold(100_000)  # a short life, in which few cycles form
     from dataclasses import replace
 
     from . import terminal

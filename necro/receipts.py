@@ -164,7 +164,10 @@ def _put_away_others(project: Project, keep: Path) -> None:
 
 def _keep_listing(project: Project, name: str, files: Mapping[str, str]) -> None:
     file = _listing(project, name)
-    cache.save(file, Snapshot(Listing(list(files)), [0] * len(files), list(files.values())))
+    cache.save(
+        file,
+        Snapshot(Listing(list(files), known_folders=set()), [0] * len(files), list(files.values())),
+    )
     with suppress(OSError):
         for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_KEPT_LISTINGS]:
             old.unlink()

@@ -34,7 +34,9 @@ class Listing:
 
     @cached_property
     def folders(self) -> set[str]:
-        return self.known_folders or folders_of({p[: p.rfind("/") + 1] for p in self.paths})
+        if self.known_folders is not None:
+            return self.known_folders
+        return folders_of({p[: p.rfind("/") + 1] for p in self.paths})
 
 
 def list_files(root: Path, deadline: Deadline, known: Listing | None = None) -> Listing:

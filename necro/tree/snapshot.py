@@ -11,6 +11,7 @@ from pathlib import Path
 from ..deadline import Deadline
 from . import digest, git
 from .listing import Listing, list_files
+from .meanwhile import meanwhile
 
 _WORTH_A_THREAD = 2000  # files
 
@@ -70,13 +71,10 @@ def take(root: Path, deadline: Deadline, known: Snapshot = NOTHING) -> Snapshot:
 
 def _while_git_lists(root: Path, deadline: Deadline, known: Snapshot) -> Snapshot:
     """Read the marks of the files that were there last time, and then of any others."""
-    from concurrent.futures import ThreadPoolExecutor
-
     reader = digest.Reader(root, deadline)
-    with ThreadPoolExecutor(1) as pool:
-        listed = pool.submit(list_files, root, deadline, known.listed)
-        marks = digest.marks_of(root, known.listed.paths, deadline)
-        listing = listed.result()
+    listed = meanwhile(list_files, root, deadline, known.listed)
+    marks = digest.marks_of(root, known.listed.paths, deadline)
+    listing = listed()
     if listing.paths != known.listed.paths:
         by_path = dict(zip(known.listed.paths, marks, strict=True))
         added = [path for path in listing.paths if path not in by_path]
