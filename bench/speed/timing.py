@@ -35,7 +35,7 @@ def command(*words, cwd=None, env=None):
 
 
 def ratio(work, ours, theirs, of, limit=None):
-    measured = f"{ours / theirs:.2f} times {of} ({_shown(ours)} against {_shown(theirs)})"
+    measured = f"{ours / theirs:.3g} times {of} ({_shown(ours)} against {_shown(theirs)})"
     if limit is None:
         return Row(work, "", measured)
     return Row(work, f"at most {limit:g} times", measured, ours <= limit * theirs)
