@@ -96,10 +96,8 @@ class Callbacks:
 
     def pre_verify(self, **given: Any) -> dict[str, str] | None:
         with _contained():
-            if not self._is_persons(given):
-                return (
-                    None  # a subagent may have been given only a part; the parent's turn is judged
-                )
+            if not self._is_persons(given):  # a subagent may have been given only a part
+                return None
             turn = self._sessions.turn(*_ids(given))
             with _contained(turn):
                 turn.reach(Path(path).resolve() for path in given.get("changed_paths") or ())

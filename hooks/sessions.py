@@ -27,9 +27,11 @@ class Sessions:
         self._commands: dict[str, float] = {}  # by session: when the one in flight began
 
     def begin(self, session_id: str, task_id: str) -> Turn:
-        session = self._by_id.get(session_id, None)
-        if session and not (self.is_subagent(session_id) or self._host.in_side_task()):
+        if not (self.is_subagent(session_id) or self._host.in_side_task()):
+            session = self._by_id.get(session_id, None) or _Session(Turn(self._host))
             session.turn = Turn(self._host, session.turn)
+            self._by_id.put(session_id, session)
+            self._by_task.put(task_id, session)
         return self.turn(session_id, task_id)
 
     def turn(self, session_id: str, task_id: str = "") -> Turn:

@@ -85,7 +85,7 @@ class Watch:
                 self._start_afresh(asked_ns)
 
     def before_writing(self, deadline: Deadline) -> None:
-        """Note how things stand before the turn's first call that can write."""
+        """Note how things stand, so that only what follows is put down to the agent."""
         with self._lock, suppress(NecroError):  # without a baseline, change times decide
             self._writes += 1
             begun, self._begun = self._begun, True
@@ -122,6 +122,7 @@ class Watch:
 
     def look(self, deadline: Deadline) -> None:
         with self._lock:
+            self._drifted = True  # a look that fails vouches for no earlier result
             self._now = now = self.project.snapshot(deadline)
             self._look_at_frozen(deadline, now.listed, by_agent=not self.resting)
             root, since = self.project.root, self._began_ns

@@ -5,6 +5,7 @@ import pytest
 from contract_necromancer.hooks import gate, stamp, terms
 from contract_necromancer.hooks.sessions import Sessions
 from contract_necromancer.necro import check, drift, receipts
+from contract_necromancer.necro.errors import BadFile
 from contract_necromancer.necro.guard import calls, policy
 from contract_necromancer.necro.report import agent as agent_words
 from contract_necromancer.necro.report import stamp as stamp_words
@@ -58,6 +59,16 @@ def test_a_dead_guard_allows_the_call_and_the_hashes_catch_it(agent, monkeypatch
     monkeypatch.setattr(owner, name, broken)
     assert "Blocked" not in str(agent.write(TEST, ""))
     assert agent.stamp().startswith(f"Not done: {TEST} was changed")
+
+
+def test_a_pass_is_not_reused_when_the_project_can_no_longer_be_read(agent, monkeypatch):
+    def unreadable(*args):
+        raise BadFile("tax.py", "cannot be read.")
+
+    agent.write("tax.py", FIX)
+    assert agent.gate() is None
+    monkeypatch.setattr(snapshot, "take", unreadable)
+    assert agent.stamp().startswith("Not checked: tax.py")
 
 
 def test_a_fault_in_a_tool_is_an_error_in_words(agent, monkeypatch):

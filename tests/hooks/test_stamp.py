@@ -145,6 +145,14 @@ def test_the_turn_survives_a_new_session_id(agent):
     assert agent.stamp().startswith("Not done:")
 
 
+def test_two_sessions_keep_their_own_turns_even_under_one_task_id(agent, shop):
+    agent.write("tax.py", STILL_WRONG)
+    other = Agent(shop.root, hooks=agent.hooks, session="s2")
+    other.ids["task_id"] = agent.ids["task_id"]
+    assert other.begin().stamp() is None
+    assert agent.stamp().startswith("Not done:")
+
+
 class Terminal:
     def __init__(self):
         self._stream_box_opened, self.shown = True, ""
