@@ -7,12 +7,11 @@ import shutil
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import ClassVar
 
 from .. import limits
 from ..process import Launch
 from .base import Job, Report
-from .records import Records
+from .probed import ProbedRunner
 
 _PROBES = Path(__file__).resolve().parent / "probes" / "node"
 _MANIFEST = "package.json"
@@ -23,27 +22,16 @@ _SHARED_SETTINGS = re.compile(
 )
 
 
-class JavaScriptRunner:
-    name: ClassVar[str]
-    selects: ClassVar[bool] = True
-
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._records = Records(job.scratch / "records")
-
+class JavaScriptRunner(ProbedRunner):
     def prepare(self, launch: Launch) -> Launch:
-        self._records.folder.mkdir()
-        job_file = self._job.scratch / "job.json"
-        job_file.write_text(json.dumps(self._orders(launch)), encoding="ascii")
+        orders = self._write_orders(
+            records=str(self._records.folder),
+            temporary=launch.env.get("TMPDIR", "").rstrip("/") or "/tmp",
+            thorough=self._job.thorough,
+        )
         variable = "NECRO_JOB_" + self.name.upper().replace("-", "_")
-        launch = launch.with_env(**{variable: str(job_file)})
+        launch = launch.with_env(**{variable: orders})
         return launch if "NECRO_NODE_PRELOAD" in launch.env else self._preloaded(launch)
-
-    def hear(self, chunk: bytes) -> None:
-        """The probe writes to files; the output says nothing more."""
-
-    def done(self) -> int:
-        return self._records.done()
 
     def report(self) -> Report | None:
         report = self._records.report(adds_must_fail=True)
@@ -63,17 +51,6 @@ class JavaScriptRunner:
         files = map(PurePosixPath, {case.file for case in report.cases if case.file})
         beside = (str(file.parent / "__snapshots__" / f"{file.name}.snap") for file in files)
         return sorted(path for path in beside if path in self._job.digests)
-
-    def _orders(self, launch: Launch) -> dict[str, object]:
-        return {
-            "root": os.path.realpath(self._job.root),
-            "records": str(self._records.folder),
-            "temporary": launch.env.get("TMPDIR", "").rstrip("/") or "/tmp",
-            "thorough": self._job.thorough,
-            "leave_out": self._job.leave_out,
-            "only": self._job.only,
-            "detail_chars": limits.FAILURE_DETAIL_CHARS,
-        }
 
     def _preloaded(self, launch: Launch) -> Launch:
         quoted = re.sub(r'["\\]', r"\\\g<0>", str(_PROBES / "preload.cjs"))

@@ -1,54 +1,32 @@
 """What pytest and unittest share: one probe, one bytecode cache, one way to read the evidence."""
 
-import json
 import time
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import ClassVar
 
-from .. import limits
 from ..process import Launch
 from .base import Job, Report
+from .probed import ProbedRunner
 from .python_bytecode import Bytecode
 from .python_foreign import foreign_code
 from .python_path import with_probe
-from .records import Records
 
 _START_UP_MODULES = ("sitecustomize", "usercustomize")
 
 
-class PythonRunner:
-    name: ClassVar[str]
-    selects: ClassVar[bool] = True
-
+class PythonRunner(ProbedRunner):
     def __init__(self, job: Job) -> None:
-        self._job = job
-        self._records = Records(job.scratch / "records")
+        super().__init__(job)
         self._started_ns = time.time_ns()
         self._bytecode = Bytecode(job, self._started_ns)
 
     def prepare(self, launch: Launch) -> Launch:
-        self._records.folder.mkdir(exist_ok=True)
-        path = self._job.scratch / "job.json"
-        fields = {
-            "root": str(self._job.root.resolve()),
-            "frozen": [file for file in self._job.frozen if file.endswith(".py")],
-            "leave_out": self._job.leave_out,
-            "only": self._job.only,
-            "detail_chars": limits.FAILURE_DETAIL_CHARS,
-        }
-        path.write_text(json.dumps(fields))
+        orders = self._write_orders(frozen=[f for f in self._job.frozen if f.endswith(".py")])
         if "NECRO_BYTECODE" not in launch.env:  # the other Python runner may have come first
             prefix = str(self._bytecode.freshen())
             launch = launch.with_env(NECRO_BYTECODE=prefix, PYTHONPYCACHEPREFIX=prefix)
             launch = with_probe(launch, self._job.scratch)
-        return launch.with_env(**{f"NECRO_{self.name.upper()}": str(path)})
-
-    def hear(self, chunk: bytes) -> None:
-        """The output is no evidence: anything can print it."""
-
-    def done(self) -> int:
-        return self._records.done()
+        return launch.with_env(**{f"NECRO_{self.name.upper()}": orders})
 
     def report(self) -> Report | None:
         report = self._records.report(adds_must_fail=True)
