@@ -1,8 +1,8 @@
 """A command's context, as Hermes's settings shape it."""
 
-import os
 from pathlib import Path
 
+from ..necro import environment
 from ..necro.commands.context import Context
 from .host import Host
 
@@ -13,6 +13,6 @@ def context(host: Host, folder: Path) -> Context:
         folder,
         host.home(),
         budget=settings.check_budget_seconds,
-        against=os.environ.get("NECRO_AGAINST") or None,
+        against=environment.against(),
         remarks=(*remarks, *host.remarks()),
     )

@@ -31,12 +31,12 @@ _TOOLS: dict[str, tuple[str, dict[str, str]]] = {
 _ABOUT = "Freeze the tests, so that done counts only when they pass"
 
 
-def attach(ctx: Any, host: "Host | None" = None) -> None:
+def attach(ctx: Any) -> None:
     @cache
     def the_host() -> "Host":
         from .host import Host
 
-        return host or Host(ctx)
+        return Host(ctx)
 
     @cache
     def callbacks() -> "Callbacks":

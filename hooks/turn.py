@@ -1,6 +1,5 @@
 """The state of one turn: the projects that it has reached, and what the agent was told."""
 
-import os
 import threading
 import time
 from collections.abc import Iterable
@@ -9,6 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..necro import environment
 from ..necro import project as projects
 from ..necro.deadline import Deadline
 from ..necro.project import Project
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from ..necro.results import Result
     from .watch import Watch
 
-_AGAINST = "NECRO_AGAINST"
 _REMOTE = (
     "the agent works on a copy that cannot be seen from here ({backend}). "
     "Bring its work into this folder, then type /necro check."
@@ -83,7 +82,7 @@ class Turn:
 
     @property
     def watches(self) -> "list[Watch]":
-        self.reach([self.start])
+        self.reach(())  # the folder that the session is in is always reached
         return list(self._watches.values())
 
     @property
@@ -146,7 +145,7 @@ class Turn:
             return list(self._watches.values())[known:]
 
     def _watch_around(self, path: Path) -> None:
-        is_start, against = path == self.start, os.environ.get(_AGAINST) or None
+        is_start, against = path == self.start, environment.against()
         found = projects.frozen_around(path, self.home)
         if is_start and against and not found:
             found = [projects.find(path, self.home)]

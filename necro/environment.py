@@ -28,6 +28,11 @@ def small_environment(passed: Iterable[str] = ()) -> dict[str, str]:
     return {**_FIXED, **kept, "PATH": user_path()}
 
 
+def against() -> str | None:
+    """The commit whose lock an unattended run trusts."""
+    return os.environ.get("NECRO_AGAINST") or None
+
+
 def user_path() -> str:
     """PATH without Hermes's own runtime, whose Python is not the project's."""
     folders = [f for f in os.environ.get("PATH", os.defpath).split(os.pathsep) if os.path.isabs(f)]

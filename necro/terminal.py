@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
-from . import cli, person
+from . import cli, environment, person
 from .cli import Reply
 from .commands.context import Context
 from .report import summary, text
@@ -29,9 +29,7 @@ def main(words: Sequence[str], configured: Callable[[Context], Context]) -> int:
         _say("This folder no longer exists. Change to the project's folder.", sys.stderr)
         return cli.NOT_JUDGED
     agents = "restore" in map(str.lower, words) and person.started_by_agent(os.environ)
-    context = configured(
-        Context(folder, agents=agents, against=os.environ.get("NECRO_AGAINST") or None)
-    )
+    context = configured(Context(folder, agents=agents, against=environment.against()))
     line = ProgressLine(sys.stderr)
     if sys.stdout.isatty() and sys.stderr.isatty() and "--json" not in words:
         context = replace(context, progress=line.show)
