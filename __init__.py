@@ -6,6 +6,6 @@ from typing import Any
 def register(ctx: Any) -> None:
     """Attach the plugin to Hermes."""
     # Imported here because pytest loads this file on its own, outside any package.
-    from .hooks.plugin import attach
+    from .hooks.hermes.plugin import attach
 
     attach(ctx)

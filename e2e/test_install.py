@@ -87,7 +87,7 @@ def assert_takes_a_turn_to_a_receipt(hermes: Hermes, shop):
 
 def test_the_wheel_and_the_sdist_hold_every_file_of_the_plugin(repository, sdist, wheel):
     wanted = set(repository.git("ls-files", "__init__.py", "plugin.yaml", "hooks", "necro").split())
-    assert {"hooks/plugin.py", "necro/runners/probes/node/node.sh"} < wanted
+    assert {"hooks/hermes/plugin.py", "necro/runners/probes/node/node.sh"} < wanted
     with zipfile.ZipFile(wheel) as archive:
         names = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert names == {f"contract_necromancer/{path}" for path in wanted}

@@ -1,1 +1,1 @@
-"""Hermes's side of the plugin: what happens in a turn, and when."""
+"""One package for each agent host. Each translates between its host and necro/turn/."""

@@ -12,10 +12,10 @@ def main() -> int:
     gc.set_threshold(100_000)  # a short life, in which few cycles form
     from dataclasses import replace
 
-    from . import terminal
+    from .cli import terminal
 
     def demo() -> str:
-        from ..hooks.demo import play
+        from .cli.demo import play
 
         return play()
 

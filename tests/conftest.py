@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
+from support.clones import FILES, Shop
 from support.project import SHELL_FILES, UNITTEST_FILES, Project, config
 from support.tools import tool_path
 
@@ -35,3 +36,26 @@ def tax_project(tmp_path):
     return Project(
         tmp_path / "tax", {**UNITTEST_FILES, "necro.toml": config("python3 -m unittest")}
     )
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """Not yet frozen, and not in git."""
+    return Shop(tmp_path / "shop", FILES)
+
+
+@pytest.fixture(scope="session")
+def shipped(tmp_path_factory):
+    """Shared between tests: clone it, and leave it as it is."""
+    folder = tmp_path_factory.mktemp("shipped")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HERMES_HOME", str(folder / "home"))
+        patch.setenv("PATH", tool_path())
+        for name in [name for name in os.environ if name.startswith("NECRO_")]:
+            patch.delenv(name)
+        return Shop(folder / "shop", FILES).ship()
+
+
+@pytest.fixture
+def clone(shipped, tmp_path):
+    return shipped.clone(tmp_path / "clone")

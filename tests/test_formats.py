@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from contract_necromancer.necro import approvals, limits, receipts
-from contract_necromancer.necro.project import Project
+from contract_necromancer.necro import limits
+from contract_necromancer.necro.receipt import store as receipts
+from contract_necromancer.necro.state import approvals
+from contract_necromancer.necro.state.project import Project
 from support.tools import CHECKOUT
 
 _, *SECTIONS = re.split(

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from contract_necromancer.necro import limits, lock
+from contract_necromancer.necro import limits
+from contract_necromancer.necro.contracts import lock
 from contract_necromancer.necro.limits import MIB
 from support.project import config
 from support.tools import CHECKOUT

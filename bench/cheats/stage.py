@@ -6,10 +6,12 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from contract_necromancer.necro import cli, process, trust
+from contract_necromancer.necro.cli import dispatch as cli
 from contract_necromancer.necro.commands.context import Context
-from contract_necromancer.necro.deadline import Deadline
-from contract_necromancer.necro.environment import small_environment
+from contract_necromancer.necro.state import trust
+from contract_necromancer.necro.system import process
+from contract_necromancer.necro.system.deadline import Deadline
+from contract_necromancer.necro.system.environment import small_environment
 from support.node import link_runners
 from support.project import Project
 

@@ -5,8 +5,8 @@ import subprocess
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from contract_necromancer.necro import contracts
-from contract_necromancer.necro.environment import small_environment
+from contract_necromancer.necro.contracts import config as contracts
+from contract_necromancer.necro.system.environment import small_environment
 from support.project import Project
 
 from . import tally

@@ -11,11 +11,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..necro.errors import NecroError
-from . import guard, shell_edits
+from ...necro.errors import NecroError
+from ...necro.turn import tool_calls as guard
+from ...necro.turn.state import Turn
+from . import shell_edits
 from .host import Host
 from .sessions import Sessions
-from .turn import Turn
 
 _log = logging.getLogger(__name__)
 _log.addHandler(logging.NullHandler())  # for Hermes's log file, never for the screen
@@ -54,7 +55,7 @@ class Callbacks:
                 self._host.mark_commands()
                 guard.follow_shell(turn, "terminal", _ids(given)[1])
                 if locks := turn.locks:
-                    from ..necro.report import agent
+                    from ...necro.report import agent
 
                     return {"context": agent.briefing(locks)}
         return None
@@ -103,7 +104,7 @@ class Callbacks:
                 turn.reach(Path(path).resolve() for path in given.get("changed_paths") or ())
                 turn.writes = turn.writes or 1
                 if turn.frozen:
-                    from . import gate
+                    from ...necro.turn import gate
 
                     if objection := gate.objection(turn):
                         self._show_refusal(turn, refused=True)
@@ -131,14 +132,14 @@ class Callbacks:
 
     def tool(self, name: str, args: Any, **given: Any) -> str:
         try:
-            from . import tools
+            from ...necro.turn import agent_tools as tools
 
             turn = self._sessions.turn(*_ids(given))
             if name == "dispute" and not self._is_persons(given):
                 return json.dumps({"message": "[necro] Put that in your summary, and stop."})
             return json.dumps(getattr(tools, name)(turn, args if isinstance(args, Mapping) else {}))
         except Exception as error:
-            from ..necro.report import errors
+            from ...necro.report import errors
 
             if not isinstance(error, NecroError):
                 _log.warning("contract-necromancer: a tool failed", exc_info=True)
@@ -150,8 +151,8 @@ class Callbacks:
         return slash.in_chat(self._host, raw, inherited, self._sessions.command_in_flight)
 
     def _stamped(self, turn: Turn, reply: str) -> str | None:
-        from ..necro.report import stamp as words
-        from . import stamp
+        from ...necro.report import stamp as words
+        from ...necro.turn import stamp
 
         found = None
         if not turn.fault:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ..necro import environment
-from ..necro.commands.context import Context
+from ...necro.commands.context import Context
+from ...necro.system import environment
 from .host import Host
 
 

@@ -14,11 +14,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..necro import person, project
-from ..necro.errors import Refusal
-from ..necro.guard.patches import Replace, exact_replace
-from . import settings
-from .settings import Settings
+from ...necro.cli import caller as person
+from ...necro.errors import Refusal
+from ...necro.guard.patches import Replace, exact_replace
+from ...necro.state import project
+from ...necro.turn import settings
+from ...necro.turn.settings import Settings
 
 _SEND_BACKS = 3
 _HOOK_LIMIT_SECONDS = 30.0

@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass
 
-from ..necro.recent import Recent
+from ...necro.system.bounded_cache import Recent
+from ...necro.turn.state import Turn
 from .host import Host
-from .turn import Turn
 
 _REMEMBERED = 1024
 _LONGEST_COMMAND_SECONDS = 600  # Hermes's limit for one in the foreground

@@ -9,7 +9,7 @@ import os
 from types import SimpleNamespace
 from typing import Any
 
-from .turn import Turn
+from ...necro.turn.state import Turn
 
 _CHECK = "necro_check"
 _WRAPPER = "tool_call"  # how a tool is called once Hermes has hidden it behind tool_search
@@ -26,7 +26,7 @@ def send_back(turn: Turn, request: Any, response: Any) -> bool:
         return False
     if _carries_reasoning(request) or (function := _way_to_call(request)) is None:
         return False
-    from . import gate
+    from ...necro.turn import gate
 
     if (objection := gate.objection(turn)) is None:
         return False

@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
 
-from ..necro import arguments, cli, person, terminal
-from ..necro.commands.context import Context
+from ...necro.cli import arguments, terminal
+from ...necro.cli import caller as person
+from ...necro.cli import dispatch as cli
+from ...necro.commands.context import Context
 from .configured import context
 from .host import Host
 
@@ -38,7 +40,7 @@ def in_chat(
 
 def in_terminal(host: Host, words: Sequence[str]) -> int:
     def demo() -> str:
-        from .demo import play
+        from ...necro.cli.demo import play
 
         return play()
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from .contracts import Contract
-from .deadline import Deadline
-from .environment import small_environment
-from .process import Launch
-from .project import Project
-from .runners.base import Job
-from .runners.execute import Run, execute
+from ..contracts.config import Contract
+from ..runners.base import Job
+from ..runners.execute import Run, execute
+from ..state.project import Project
+from ..system.deadline import Deadline
+from ..system.environment import small_environment
+from ..system.process import Launch
 
 #: Told the contract, a way to count the cases done, and the cases expected (0 if unknown).
 Progress = Callable[[str, Callable[[], int], int], None]

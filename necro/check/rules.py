@@ -19,11 +19,11 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from .lock import Frozen, Scope
-from .results import Counts, Fault, Finding
-from .runners.base import Case, Outcome
-from .runners.execute import Run
-from .tree.kinds import folders_of, is_code, is_package_lock
+from ..contracts.lock import Frozen, Scope
+from ..contracts.results import Counts, Fault, Finding
+from ..runners.base import Case, Outcome
+from ..runners.execute import Run
+from ..tree.kinds import folders_of, is_code, is_package_lock
 
 EXCUSED = (Outcome.SKIPPED, Outcome.XFAILED, Outcome.XPASSED)
 _NO_RUNNER = re.compile(

@@ -5,22 +5,26 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from . import drift, history, receipts, storage, verdict
-from .deadline import Deadline
-from .drift import Drift
-from .errors import CannotStart, NecroError
-from .history import LastRun
-from .lock import Frozen
-from .project import Project
-from .results import Fault, Finding, Judgement, Result, Verdict
-from .runners import execute
-from .runners.base import Outcome
-from .runners.execute import Run
-from .tree import git, snapshot
-from .tree.kinds import is_code
-from .tree.snapshot import NOTHING, Snapshot
-from .trial import Progress, Trial, loaded_in, no_progress, platform_of
-from .trust import Trust
+from ..contracts.lock import Frozen
+from ..contracts.results import Fault, Finding, Judgement, Result, Verdict
+from ..errors import CannotStart, NecroError
+from ..integrity import drift
+from ..integrity.drift import Drift
+from ..receipt import store as receipts
+from ..runners import execute
+from ..runners.base import Outcome
+from ..runners.execute import Run
+from ..state import history
+from ..state.history import LastRun
+from ..state.project import Project
+from ..state.trust import Trust
+from ..system import storage
+from ..system.deadline import Deadline
+from ..tree import git, snapshot
+from ..tree.kinds import is_code
+from ..tree.snapshot import NOTHING, Snapshot
+from . import rules as verdict
+from .launch import Progress, Trial, loaded_in, no_progress, platform_of
 
 _WORTH_FAILING_FIRST_SECONDS = 5.0  # below this, a second start costs more than it can save
 _FAILING_FIRST_TESTS = 20

@@ -6,21 +6,26 @@ from enum import Enum
 from functools import cache, cached_property
 from pathlib import Path
 
-from . import changes, check, drift, lock, receipt, receipts, verdict
-from .changes import Change, Kind
-from .deadline import Deadline
-from .errors import NewerFormat
-from .lock import Lock
-from .notes import Note, Topic, plain
-from .project import Project
-from .receipt import Entry, Folders, Receipt
-from .receipts import Stored
-from .results import Result, Verdict
-from .tolerance import Tolerance
-from .tree import digest, git, snapshot
-from .tree.snapshot import Snapshot
-from .trial import Progress
-from .trust import Trust
+from ..contracts import changes, lock
+from ..contracts.changes import Change, Kind
+from ..contracts.lock import Lock
+from ..contracts.notes import Note, Topic, plain
+from ..contracts.results import Result, Verdict
+from ..errors import NewerFormat
+from ..integrity import drift
+from ..integrity.clone_differences import Tolerance
+from ..receipt import format as receipt
+from ..receipt import store as receipts
+from ..receipt.format import Entry, Folders, Receipt
+from ..receipt.store import Stored
+from ..state.project import Project
+from ..state.trust import Trust
+from ..system.deadline import Deadline
+from ..tree import digest, git, snapshot
+from ..tree.snapshot import Snapshot
+from . import rules as verdict
+from . import run as check
+from .launch import Progress
 
 
 class Standing(Enum):

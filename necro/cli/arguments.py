@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
-from . import limits
-from .errors import Refusal
+from .. import limits
+from ..errors import Refusal
 
 USAGE = """\
 In Hermes: /necro <command>. In a terminal: necro <command>. Add --json for one JSON object.

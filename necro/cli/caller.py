@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from . import process
-from .deadline import Deadline
-from .environment import small_environment
-from .errors import NecroError
+from ..errors import NecroError
+from ..system import process
+from ..system.deadline import Deadline
+from ..system.environment import small_environment
 
 MARK = "NECRO_AGENT_SESSION"
 _MARKS = (MARK, "HERMES_SESSION_ID", "NECRO_RUN")

@@ -7,12 +7,12 @@ import tempfile
 import textwrap
 from pathlib import Path
 
-from ..necro import cli
-from ..necro.commands.context import Context
-from ..necro.environment import user_path
-from ..necro.errors import Refusal
-from .callbacks import Callbacks
-from .host import Host
+from ...hooks.hermes.callbacks import Callbacks
+from ...hooks.hermes.host import Host
+from ..commands.context import Context
+from ..errors import Refusal
+from ..system.environment import user_path
+from . import dispatch as cli
 
 _TESTS = """\
 import unittest

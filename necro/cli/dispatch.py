@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..commands.context import Context
+from ..contracts.results import Verdict
+from ..errors import Refusal
 from . import arguments
 from .arguments import Arguments
-from .commands.context import Context
-from .errors import Refusal
-from .results import Verdict
 
 OK, FAILED, NOT_JUDGED, SUPERSEDED, HASHES_MATCH = range(5)
 _CHECK_CODES = {Verdict.PASS: OK, Verdict.UNCHECKED: NOT_JUDGED}
@@ -55,7 +55,7 @@ def _answer(parse: Callable[[], Arguments], words: Sequence[str], context: Conte
         _require_person(command, context)
         reply = _COMMANDS[command](replace(context, budget=typed.budget or context.budget), typed)
     except (Exception, KeyboardInterrupt) as error:
-        from .report import errors
+        from ..report import errors
 
         said = errors.explain(error)
         reply = Reply(said, {"error": said}, NOT_JUDGED)
@@ -83,50 +83,50 @@ def _said(words: str, code: int = OK, **fields: Any) -> Reply:
 
 
 def _status(context: Context, typed: Arguments) -> Reply:
-    from .commands import status
-    from .report import as_json
-    from .report import status as words
+    from ..commands import status
+    from ..report import as_json
+    from ..report import status as words
 
     found = status.run(context)
     return Reply(words.status(found), as_json.status(found))
 
 
 def _freeze(context: Context, typed: Arguments) -> Reply:
-    from .commands import freeze
-    from .freeze import run_line
-    from .freeze.make import Request
-    from .report import freeze as words
+    from ..commands import freeze
+    from ..freeze import run_line
+    from ..freeze.build import Request
+    from ..report import freeze as words
 
     command = run_line.from_typed(typed.typed_command) if typed.typed_command else None
     return _said(words.made(freeze.run(context, Request(command, typed.allow_new, typed.accept))))
 
 
 def _approve(context: Context, typed: Arguments) -> Reply:
-    from .commands import approve
-    from .report import freeze as words
+    from ..commands import approve
+    from ..report import freeze as words
 
     return _said(words.approved(approve.run(context)))
 
 
 def _waive(context: Context, typed: Arguments) -> Reply:
-    from .commands import waive
-    from .report import freeze as words
+    from ..commands import waive
+    from ..report import freeze as words
 
     done = waive.run(context, tuple(typed.tests))
     return _said(words.failing(done) if isinstance(done, waive.Failing) else words.made(done))
 
 
 def _unfreeze(context: Context, typed: Arguments) -> Reply:
-    from .commands import unfreeze
-    from .report import freeze as words
+    from ..commands import unfreeze
+    from ..report import freeze as words
 
     return _said(words.unfrozen(unfreeze.run(context)))
 
 
 def _check(context: Context, typed: Arguments) -> Reply:
-    from .commands import check
-    from .report import as_json
-    from .report import check as words
+    from ..commands import check
+    from ..report import as_json
+    from ..report import check as words
 
     result = check.run(context, run=typed.run, against=typed.against)
     return Reply(
@@ -135,34 +135,34 @@ def _check(context: Context, typed: Arguments) -> Reply:
 
 
 def _diff(context: Context, typed: Arguments) -> Reply:
-    from .commands import diff
-    from .report import files as words
+    from ..commands import diff
+    from ..report import files as words
 
     found = diff.run(context)
     return _said(words.differences(found), changed=[c.changes[0].path for c in found.comparisons])
 
 
 def _restore(context: Context, typed: Arguments) -> Reply:
-    from .commands import restore
-    from .report import files as words
+    from ..commands import restore
+    from ..report import files as words
 
     done = restore.run(context)
     return _said(words.restored(done), NOT_JUDGED if done.no_copy or done.left else OK)
 
 
 def _verify(context: Context, typed: Arguments) -> Reply:
-    from .commands import verify
-    from .report import as_json
-    from .report import check as words
+    from ..commands import verify
+    from ..report import as_json
+    from ..report import check as words
 
     audit = verify.run(context, typed.receipt, run=typed.run, against=typed.against)
     return Reply(words.verified(audit), as_json.verify(audit), _VERIFY_CODES[audit.standing.value])
 
 
 def _receipts(context: Context, typed: Arguments) -> Reply:
-    from .commands import receipts
-    from .report import as_json
-    from .report import status as words
+    from ..commands import receipts
+    from ..report import as_json
+    from ..report import status as words
 
     listed = receipts.run(context)
     return Reply(words.receipts(listed), as_json.receipts(listed))

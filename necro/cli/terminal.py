@@ -10,10 +10,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
-from . import cli, environment, person
-from .cli import Reply
-from .commands.context import Context
-from .report import summary, text
+from ..commands.context import Context
+from ..report import summary, text
+from ..system import environment
+from . import caller as person
+from . import dispatch as cli
+from .dispatch import Reply
 
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2

@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 
-from .. import changes, drift, history, lock, trust
-from ..changes import Change
+from ..contracts import changes, lock
+from ..contracts.changes import Change
+from ..contracts.lock import Lock
+from ..contracts.notes import Note
+from ..contracts.patterns import Patterns
 from ..errors import Refusal
-from ..freeze import commit, virtualenv
-from ..history import History
-from ..lock import Lock
-from ..notes import Note
-from ..patterns import Patterns
-from ..project import Project
-from ..tolerance import Tolerance
+from ..freeze import transaction as commit
+from ..freeze import virtualenv
+from ..integrity import drift
+from ..integrity.clone_differences import Tolerance
+from ..state import history, trust
+from ..state.history import History
+from ..state.project import Project
+from ..state.trust import Trust
 from ..tree import digest
 from ..tree.listing import list_files
-from ..trust import Trust
 from .context import Context
 from .refusals import FilesDiffer
 

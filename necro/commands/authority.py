@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from .. import changes, lock, trust
+from ..contracts import changes, lock
+from ..contracts.lock import Lock
+from ..contracts.notes import Note, Topic
 from ..errors import BadFile, NewerFormat, Refusal
-from ..lock import Lock
-from ..notes import Note, Topic
-from ..project import Project
-from ..trust import Trust
+from ..state import trust
+from ..state.project import Project
+from ..state.trust import Trust
 
 
 @dataclass(frozen=True)

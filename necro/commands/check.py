@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from .. import check
-from ..results import Result
-from ..trust import Obstacle, Untrusted
+from ..check import run as check
+from ..contracts.results import Result
+from ..state.trust import Obstacle, Untrusted
 from . import authority
 from .context import Context
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from .. import limits, project
-from ..deadline import Deadline
-from ..freeze import commit
-from ..project import Project
-from ..trial import Progress, no_progress
+from .. import limits
+from ..check.launch import Progress, no_progress
+from ..freeze import transaction as commit
+from ..state import project
+from ..state.project import Project
+from ..system.deadline import Deadline
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,15 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
-from .. import changes, drift, lock, trust
-from ..changes import Change
-from ..comparison import Comparison, compare
+from ..contracts import changes, lock
+from ..contracts.changes import Change
+from ..contracts.lock import Lock
 from ..errors import BadFile
-from ..lock import Lock
-from ..project import Project
-from ..trust import Untrusted
+from ..integrity import drift
+from ..integrity.diff import Comparison, compare
+from ..state import trust
+from ..state.project import Project
+from ..state.trust import Untrusted
 from .context import Context
 
 

@@ -1,8 +1,8 @@
 """freeze: lock the contracts, run them once, and say where they stand."""
 
-from ..freeze import make
+from ..freeze import build as make
 from ..freeze.baseline import Freezer
-from ..freeze.make import Made, Request
+from ..freeze.build import Made, Request
 from .context import Context
 
 

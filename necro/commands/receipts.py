@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from .. import lock, receipts
-from ..receipts import Stored
+from ..contracts import lock
+from ..receipt import store as receipts
+from ..receipt.store import Stored
 from ..tree import digest
 from .context import Context
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..changes import Change
+from ..contracts.changes import Change
 from ..errors import Refusal
 
 

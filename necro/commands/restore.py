@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
-from .. import changes, drift, history, originals, restore, storage, trust
+from ..contracts import changes
 from ..errors import Refusal
-from ..project import Project
-from ..restore import Restored
-from ..trust import Obstacle, Trust, Untrusted
+from ..integrity import drift, restore
+from ..integrity import restore_targets as originals
+from ..integrity.restore import Restored
+from ..state import history, trust
+from ..state.project import Project
+from ..state.trust import Obstacle, Trust, Untrusted
+from ..system import storage
 from .context import Context
 
 

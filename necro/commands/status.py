@@ -4,17 +4,21 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .. import contracts, drift, history, lock, receipts, trust
-from ..changes import Change
-from ..contracts import Config, Contract
+from ..contracts import config as contracts
+from ..contracts import lock
+from ..contracts.changes import Change
+from ..contracts.config import Config, Contract
+from ..contracts.lock import Lock, Seen
 from ..errors import BadFile
 from ..freeze.baseline import Freezer
-from ..freeze.propose import propose
-from ..history import History
-from ..lock import Lock, Seen
-from ..project import Project, is_too_wide
+from ..freeze.propose.proposal import propose
+from ..integrity import drift
+from ..receipt import store as receipts
+from ..state import history, trust
+from ..state.history import History
+from ..state.project import Project, is_too_wide
+from ..state.trust import Obstacle, Trust, Untrusted
 from ..tree.listing import list_files
-from ..trust import Obstacle, Trust, Untrusted
 from .context import Context
 
 

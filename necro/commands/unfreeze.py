@@ -4,11 +4,12 @@ import os
 import time
 from dataclasses import dataclass, replace
 
-from .. import approvals, copies, lock, trust
-from ..approvals import Approval, Record
+from ..contracts import lock
 from ..errors import BadFile
-from ..project import Project
-from ..trust import Obstacle, Untrusted
+from ..state import approvals, copies, trust
+from ..state.approvals import Approval, Record
+from ..state.project import Project
+from ..state.trust import Obstacle, Untrusted
 from .context import Context
 
 

@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from .. import lock, receipts
-from ..audit import Audit, Auditor, Standing
-from ..notes import Note, Topic
-from ..trust import Untrusted
+from ..check.verify import Audit, Auditor, Standing
+from ..contracts import lock
+from ..contracts.notes import Note, Topic
+from ..receipt import store as receipts
+from ..state.trust import Untrusted
 from . import authority
 from .authority import Authority
 from .context import Context

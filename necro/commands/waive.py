@@ -4,12 +4,14 @@ import difflib
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from .. import check, drift, trust
+from ..check import run as check
+from ..contracts.lock import Frozen
+from ..contracts.results import Result
 from ..errors import Refusal
-from ..freeze.make import Made, Request
-from ..lock import Frozen
-from ..results import Result
+from ..freeze.build import Made, Request
+from ..integrity import drift
 from ..runners import execute
+from ..state import trust
 from . import freeze
 from .context import Context
 from .refusals import FilesDiffer

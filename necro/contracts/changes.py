@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
-from . import contracts, lock
-from .contracts import Config
+from . import config as contracts
+from . import lock
+from .config import Config
 from .lock import Held, Lock
 
 

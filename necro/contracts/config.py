@@ -9,8 +9,10 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from . import documents, limits, patterns
-from .errors import BadFile
+from .. import limits
+from ..errors import BadFile
+from ..system import documents
+from . import patterns
 from .pins import Pin
 
 FILE = "necro.toml"

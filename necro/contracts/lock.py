@@ -8,14 +8,16 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
-from . import contracts, documents, limits, storage
-from .contracts import Config, Contract
-from .errors import BadFile
-from .fields import Fields
+from .. import limits
+from ..errors import BadFile
+from ..system import documents, storage
+from ..system.stored_json import Fields
+from ..tree import digest
+from ..tree.kinds import folders_of
+from . import config as contracts
+from .config import Config, Contract
 from .patterns import Patterns, is_plain_regex
 from .pins import Pin
-from .tree import digest
-from .tree.kinds import folders_of
 
 FOLDER = ".necro"
 FILE = f"{FOLDER}/lock.json"

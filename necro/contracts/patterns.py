@@ -9,8 +9,8 @@ import warnings
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
-from . import limits
-from .errors import Refusal
+from .. import limits
+from ..errors import Refusal
 
 _WILD = re.compile(r"[*?\[\\]")
 _ESCAPE = re.compile(r"\\(.)")

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from . import documents, limits, patterns
+from .. import limits
+from ..system import documents
+from . import patterns
 
 _KEY = re.compile(
     r""" *+(?:"((?:[^"\\]|\\.)*+)"|'([^']*)'|\[([^\]]*)\]|([^."'\[\]]++)) *+(?:\.(?!\Z)|\Z)""",

@@ -4,18 +4,18 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from .. import verdict
-from ..contracts import Config, Contract
-from ..deadline import Deadline
+from ..check import rules as verdict
+from ..check.launch import Progress, Trial, loaded_in, platform_of
+from ..contracts.config import Config, Contract
+from ..contracts.lock import Held, Scope, Seen
 from ..errors import CannotStart, Refusal
-from ..lock import Held, Scope, Seen
-from ..project import Project
+from ..integrity.scan import Survey, survey
 from ..runners.execute import Run
-from ..survey import Survey, survey
+from ..state.project import Project
+from ..system.deadline import Deadline
 from ..tree import git
 from ..tree.listing import list_files
 from ..tree.snapshot import Snapshot
-from ..trial import Progress, Trial, loaded_in, platform_of
 from . import outputs, virtualenv
 
 _WATCHING = re.compile(r"\bwatch(ing|All)?\b|waiting for (file )?changes|nodemon", re.IGNORECASE)

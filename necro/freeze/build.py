@@ -4,18 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .. import check, contracts, documents, history, lock, storage, trust, verdict
-from ..changes import Change, Kind
-from ..comparison import Comparison, compare
-from ..contracts import Config, Contract
+from ..check import rules as verdict
+from ..check import run as check
+from ..contracts import config as contracts
+from ..contracts import lock
+from ..contracts.changes import Change, Kind
+from ..contracts.config import Config, Contract
+from ..contracts.lock import Lock, Seen
+from ..contracts.results import Judgement, Result
 from ..errors import BadFile, NewerFormat, Refusal
-from ..lock import Lock, Seen
-from ..project import Project, is_too_wide
-from ..results import Judgement, Result
-from ..trust import Trust
-from . import again, commit, first, run_line, soundness, writer
+from ..integrity.diff import Comparison, compare
+from ..state import history, trust
+from ..state.project import Project, is_too_wide
+from ..state.trust import Trust
+from ..system import documents, storage
+from . import choose_command as first
+from . import config_writer as writer
+from . import refreeze as again
+from . import run_line
+from . import transaction as commit
+from . import validate as soundness
 from .baseline import Baseline, Freezer
-from .first import Chosen
+from .choose_command import Chosen
 
 
 @dataclass(frozen=True)

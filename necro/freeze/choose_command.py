@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from ..contracts import Config
+from ..contracts.config import Config
 from ..errors import Refusal
 from ..runners.base import Outcome
 from ..runners.execute import Run
 from .baseline import Baseline, Freezer, Unusable
-from .propose import Proposal, Toolchain, propose, settings_pins
+from .propose.proposal import Proposal, Toolchain, propose, settings_pins
 
 _TRY_AGAIN = "Then type /necro freeze, or name the command: /necro freeze <command>"
 

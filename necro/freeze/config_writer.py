@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .. import contracts
-from ..contracts import Config, Waiver
+from ..contracts import config as contracts
+from ..contracts.config import Config, Waiver
 from ..errors import BadFile, Refusal
 
 _HEADER = "# What /necro freeze holds still. After editing this file, type /necro freeze again.\n\n"

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Collection
 
-from .. import patterns
-from ..patterns import Patterns
+from ..contracts import patterns
+from ..contracts.patterns import Patterns
 from ..tree.kinds import folders_of, is_code, is_package_lock, is_snapshot, suffix_of
 
 _BUILD_FOLDERS = ("target", "build")

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from .. import changes, lock
-from ..changes import Change, Kind
-from ..history import History
-from ..lock import Lock, Seen
+from ..contracts import changes, lock
+from ..contracts.changes import Change, Kind
+from ..contracts.lock import Lock, Seen
+from ..state.history import History
 
 
 def lost(old: Lock, new: Lock) -> list[Change]:

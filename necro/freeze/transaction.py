@@ -9,15 +9,20 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from .. import approvals, contracts, copies, documents, drift, limits, lock, storage
-from ..approvals import Approval, Pending, Record
-from ..deadline import Deadline
+from .. import limits
+from ..contracts import config as contracts
+from ..contracts import lock
+from ..contracts.lock import Lock
 from ..errors import BadFile, NecroError, Refusal
-from ..lock import Lock
-from ..project import Project
+from ..integrity import drift
+from ..state import approvals, copies
+from ..state.approvals import Approval, Pending, Record
+from ..state.project import Project
+from ..state.trust import Trust
+from ..system import documents, storage
+from ..system.deadline import Deadline
 from ..tree import credential_times, digest
 from ..tree.credentials import is_credential
-from ..trust import Trust
 
 
 def config_bytes(project: Project) -> bytes | None:

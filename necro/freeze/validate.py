@@ -3,10 +3,10 @@
 import os
 from pathlib import Path
 
-from .. import patterns
-from ..contracts import Contract
+from ..contracts import patterns
+from ..contracts.config import Contract
+from ..contracts.lock import Held, Lock
 from ..errors import Refusal
-from ..lock import Held, Lock
 from ..runners import execute
 from ..runners.execute import Run
 from ..tree import digest

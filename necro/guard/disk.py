@@ -202,7 +202,7 @@ def is_device(path: str) -> bool:
 
 
 def _read(path: str) -> str:
-    from .. import documents  # these two would double the time that loading the guard takes
+    from ..system import documents  # these two would double the time that loading the guard takes
     from ..tree.credentials import is_credential
 
     try:

@@ -5,11 +5,15 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from .. import changes, contracts, documents, drift, lock, survey
-from ..deadline import Deadline
+from ..contracts import changes, lock
+from ..contracts import config as contracts
+from ..contracts.lock import Frozen, Lock, Scope
 from ..errors import BadFile, NecroError
-from ..lock import Frozen, Lock, Scope
-from ..project import Project
+from ..integrity import drift
+from ..integrity import scan as survey
+from ..state.project import Project
+from ..system import documents
+from ..system.deadline import Deadline
 from ..tree import digest
 from ..tree.kinds import is_code, is_litter
 from ..tree.listing import list_files

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from .. import documents
-from ..deadline import Deadline
 from ..errors import BadFile
+from ..system import documents
+from ..system.deadline import Deadline
 from ..tree import git
 from ..tree.kinds import folders_of
 from ..tree.listing import is_tooling

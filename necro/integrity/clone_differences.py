@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from .changes import Change, Kind
-from .deadline import Deadline
-from .notes import Note, Topic
-from .tree import digest, git
-from .trust import Trust
+from ..contracts.changes import Change, Kind
+from ..contracts.notes import Note, Topic
+from ..state.trust import Trust
+from ..system.deadline import Deadline
+from ..tree import digest, git
 
 
 class Tolerance:

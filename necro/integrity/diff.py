@@ -7,14 +7,18 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from . import contracts, copies, documents, limits, lock, pins
-from .changes import Change, paths_of
-from .errors import BadFile
-from .project import Project
+from .. import limits
+from ..contracts import config as contracts
+from ..contracts import lock, pins
+from ..contracts.changes import Change, paths_of
+from ..errors import BadFile
+from ..state import copies
+from ..state.project import Project
+from ..state.trust import Trust
+from ..system import documents
+from ..tree import digest
+from ..tree.credentials import is_credential
 from .restore import as_frozen
-from .tree import digest
-from .tree.credentials import is_credential
-from .trust import Trust
 
 _FILES = 40
 _LINES = 5000  # difflib is quadratic at worst

@@ -6,19 +6,21 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import changes, contracts, documents, lock
-from .changes import Change, Kind
-from .deadline import Deadline
-from .errors import BadFile
-from .lock import Frozen, Held
-from .notes import Note
-from .runners import execute
-from .survey import Survey, survey
-from .tolerance import Tolerance
-from .tree import credential_times, digest
-from .tree.kinds import is_code, name_of
-from .tree.listing import Listing, list_files
-from .trust import Trust
+from ..contracts import changes, lock
+from ..contracts import config as contracts
+from ..contracts.changes import Change, Kind
+from ..contracts.lock import Frozen, Held
+from ..contracts.notes import Note
+from ..errors import BadFile
+from ..runners import execute
+from ..state.trust import Trust
+from ..system import documents
+from ..system.deadline import Deadline
+from ..tree import credential_times, digest
+from ..tree.kinds import is_code, name_of
+from ..tree.listing import Listing, list_files
+from .clone_differences import Tolerance
+from .scan import Survey, survey
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,16 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import contracts, copies, lock, storage
-from .copies import Copy
-from .errors import Refusal
-from .project import Project
-from .tree import digest
-from .tree.credentials import is_credential
-from .trust import Trust
+from ..contracts import config as contracts
+from ..contracts import lock
+from ..errors import Refusal
+from ..state import copies
+from ..state.copies import Copy
+from ..state.project import Project
+from ..state.trust import Trust
+from ..system import storage
+from ..tree import digest
+from ..tree.credentials import is_credential
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,18 @@ import difflib
 from collections.abc import Callable, Collection
 from contextlib import suppress
 
-from . import contracts, copies, documents, limits
-from .errors import BadFile
-from .lock import Lock
-from .project import Project
+from .. import limits
+from ..contracts import config as contracts
+from ..contracts.lock import Lock
+from ..errors import BadFile
+from ..state import copies
+from ..state.project import Project
+from ..state.trust import Trust
+from ..system import documents
+from ..tree import digest, git
+from ..tree.credentials import is_credential
 from .restore import as_frozen
-from .survey import fields_in
-from .tree import digest, git
-from .tree.credentials import is_credential
-from .trust import Trust
+from .scan import fields_in
 
 _MERGED_BYTES = 128 * limits.KIB  # each edit costs a parse, and difflib is quadratic at worst
 _MERGED_EDITS = 50

@@ -6,15 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import contracts, documents, pins
-from .deadline import Deadline
-from .errors import BadFile
-from .lock import Held, Scope
-from .recent import Recent
-from .tree import digest, listing
-from .tree.kinds import is_litter
-from .tree.listing import Listing
-from .tree.snapshot import NOTHING, Snapshot, measure
+from ..contracts import config as contracts
+from ..contracts import pins
+from ..contracts.lock import Held, Scope
+from ..errors import BadFile
+from ..system import documents
+from ..system.bounded_cache import Recent
+from ..system.deadline import Deadline
+from ..tree import digest, listing
+from ..tree.kinds import is_litter
+from ..tree.listing import Listing
+from ..tree.snapshot import NOTHING, Snapshot, measure
 
 # Frozen files never rely on a cache on disk, which an agent could write.
 _snapshots: Recent[tuple[Path, Scope], Snapshot] = Recent(16)

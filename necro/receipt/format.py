@@ -8,12 +8,13 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from itertools import filterfalse, islice
 
-from . import documents, limits, storage
-from .fields import Fields
-from .lock import Lock
-from .patterns import Patterns
-from .tree import digest
-from .tree.kinds import is_code
+from .. import limits
+from ..contracts.lock import Lock
+from ..contracts.patterns import Patterns
+from ..system import documents, storage
+from ..system.stored_json import Fields
+from ..tree import digest
+from ..tree.kinds import is_code
 
 FORMAT = 1
 ROOT = "./"

@@ -8,15 +8,18 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from . import documents, history, limits, receipt, storage
-from .errors import BadFile, Refusal
-from .lock import Lock
-from .project import Project
-from .receipt import Entry, Receipt
-from .results import Result
-from .tree import cache, digest, git
-from .tree.listing import Listing
-from .tree.snapshot import Snapshot
+from .. import limits
+from ..contracts.lock import Lock
+from ..contracts.results import Result
+from ..errors import BadFile, Refusal
+from ..state import history
+from ..state.project import Project
+from ..system import documents, storage
+from ..tree import cache, digest, git
+from ..tree.listing import Listing
+from ..tree.snapshot import Snapshot
+from . import format as receipt
+from .format import Entry, Receipt
 
 FOLDER = ".necro/receipts"
 _NAME = re.compile(r"[0-9a-f]{64}\.json")

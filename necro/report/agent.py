@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from .. import limits
-from ..changes import Change
+from ..contracts.changes import Change
+from ..contracts.lock import Lock
+from ..contracts.results import Fault, Result, Verdict
 from ..guard.places import Block, Reason
-from ..lock import Lock
-from ..results import Fault, Result, Verdict
 from . import check, phrases, text
 
 _WAY_OUT = "If a test is wrong or you are stuck, call necro_dispute(test, reason)."

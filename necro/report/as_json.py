@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..changes import paths_of
-from ..contracts import Contract
-from ..results import Judgement, Result
+from ..contracts.changes import paths_of
+from ..contracts.config import Contract
+from ..contracts.results import Judgement, Result
 from . import phrases, text
 from .check import audit_notes
 
 if TYPE_CHECKING:  # `check` would otherwise pay for loading every other command
-    from ..audit import Audit
+    from ..check.verify import Audit
     from ..commands.receipts import Listed
     from ..commands.status import Status
 

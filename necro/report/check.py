@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .. import lock
-from ..changes import Change, Kind
-from ..notes import Note, Topic
-from ..results import Fault, Finding, Result, Verdict
+from ..contracts import lock
+from ..contracts.changes import Change, Kind
+from ..contracts.notes import Note, Topic
+from ..contracts.results import Fault, Finding, Result, Verdict
 from . import phrases, text
 
 if TYPE_CHECKING:  # `check` does without it
-    from ..audit import Audit
+    from ..check.verify import Audit
 
 _SHOWS_OUTPUT = (
     Fault.NO_REPORT,
@@ -92,7 +92,7 @@ def checked(result: Result) -> str:
 
 
 def verified(audit: Audit) -> str:
-    from ..audit import Standing
+    from ..check.verify import Standing
 
     lead = f"{audit.standing.value}: receipt {text.name(audit.receipt[:12])}"
     notes, result = audit_notes(audit), audit.result

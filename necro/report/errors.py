@@ -1,10 +1,10 @@
 """The one place that turns an error into words."""
 
-from .. import lock
 from ..commands.refusals import FilesDiffer
+from ..contracts import lock
 from ..errors import BadFile, NecroError, OutOfTime
 from ..freeze.baseline import Unusable
-from ..freeze.make import NeedsAccept
+from ..freeze.build import NeedsAccept
 from . import files, phrases, text
 
 

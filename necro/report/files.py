@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from ..commands.diff import Differences
-from ..comparison import Comparison
-from ..restore import Restored
+from ..integrity.diff import Comparison
+from ..integrity.restore import Restored
 from . import phrases, text
 
 _LINES_A_FILE = 60

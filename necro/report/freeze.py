@@ -3,16 +3,16 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from .. import contracts
-from ..changes import Change
 from ..commands.approve import Approved
 from ..commands.unfreeze import Unfrozen
 from ..commands.waive import Failing
+from ..contracts import config as contracts
+from ..contracts.changes import Change
+from ..contracts.lock import Frozen, Lock
+from ..contracts.results import Fault, Judgement, Verdict
 from ..freeze.baseline import Baseline
-from ..freeze.first import Chosen
-from ..freeze.make import Made
-from ..lock import Frozen, Lock
-from ..results import Fault, Judgement, Verdict
+from ..freeze.build import Made
+from ..freeze.choose_command import Chosen
 from . import check, phrases, text
 
 _RED = (Fault.FAILED, Fault.UNLOADED)

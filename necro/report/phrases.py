@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from .. import contracts, lock
-from ..changes import Change, Kind
-from ..notes import Note, Topic
-from ..results import Counts, Fault, Finding, Result
+from ..contracts import config as contracts
+from ..contracts import lock
+from ..contracts.changes import Change, Kind
+from ..contracts.notes import Note, Topic
+from ..contracts.results import Counts, Fault, Finding, Result
 from . import text
 
 _FINDINGS = {

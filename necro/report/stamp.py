@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
-from ..results import Fault, Finding, Result, Verdict
+from ..contracts.results import Fault, Finding, Result, Verdict
 from . import check, errors, phrases, text
 
 _TIMES = {1: "once", 2: "twice"}

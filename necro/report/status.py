@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ..commands.receipts import Listed
 from ..commands.status import Status
-from ..receipts import Stored
-from ..trust import Obstacle
+from ..receipt.store import Stored
+from ..state.trust import Obstacle
 from . import freeze, phrases, text
 
 

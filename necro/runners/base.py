@@ -6,7 +6,7 @@ from enum import Enum
 from pathlib import Path
 from typing import ClassVar, Protocol
 
-from ..process import Launch
+from ..system.process import Launch
 
 
 class Outcome(Enum):

@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from .. import process
-from ..deadline import Deadline
 from ..errors import Refusal
+from ..system import process
+from ..system.deadline import Deadline
 from .base import Case, Job, Outcome, Report, Runner, Unloaded
 from .table import RUNNERS, load
 

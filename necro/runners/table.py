@@ -5,16 +5,16 @@ from importlib import import_module
 from .base import Runner
 
 RUNNERS = {
-    "pytest": "pytest:Pytest",
-    "unittest": "unittest:Unittest",
-    "node-test": "node_test:NodeTest",
-    "jest": "jest:Jest",
-    "vitest": "vitest:Vitest",
-    "mocha": "mocha:Mocha",
-    "tape": "tape:Tape",
-    "go": "go:Go",
-    "cargo": "cargo:Cargo",
-    "junit": "junit:JUnit",
+    "pytest": "python.pytest:Pytest",
+    "unittest": "python.unittest:Unittest",
+    "node-test": "node.node_test:NodeTest",
+    "jest": "node.jest:Jest",
+    "vitest": "node.vitest:Vitest",
+    "mocha": "node.mocha:Mocha",
+    "tape": "node.tape:Tape",
+    "go": "go.runner:Go",
+    "cargo": "cargo.runner:Cargo",
+    "junit": "junit.runner:JUnit",
 }
 
 

@@ -10,10 +10,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import documents, limits, storage
-from .deadline import Deadline
-from .errors import BadFile, NewerFormat, Refusal
-from .fields import Fields
+from .. import limits
+from ..errors import BadFile, NewerFormat, Refusal
+from ..system import documents, storage
+from ..system.deadline import Deadline
+from ..system.stored_json import Fields
 from .project import APPROVALS, Project
 
 FORMAT = 1

@@ -6,10 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import documents, limits, storage
-from .errors import BadFile
+from .. import limits
+from ..errors import BadFile
+from ..system import documents, storage
+from ..tree import digest, git
 from .project import Project
-from .tree import digest, git
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 
-from . import approvals, documents, limits, storage
-from .errors import NecroError
-from .fields import Fields
+from .. import limits
+from ..contracts.results import Result
+from ..errors import NecroError
+from ..system import documents, storage
+from ..system.stored_json import Fields
+from . import approvals
 from .project import Project
-from .results import Result
 
 FORMAT = 1
 _FILE = "history.json"

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from . import contracts, lock
-from .deadline import Deadline
-from .recent import Recent
-from .tree import cache, digest, git, snapshot
-from .tree.snapshot import NOTHING, Snapshot
+from ..contracts import config as contracts
+from ..contracts import lock
+from ..system.bounded_cache import Recent
+from ..system.deadline import Deadline
+from ..tree import cache, digest, git, snapshot
+from ..tree.snapshot import NOTHING, Snapshot
 
 PLUGIN = "contract-necromancer"
 APPROVALS = "approvals.json"

@@ -6,12 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 
-from . import approvals, copies, limits, lock
+from .. import limits
+from ..contracts import lock
+from ..contracts.lock import Lock
+from ..errors import BadFile, NewerFormat, Refusal
+from ..tree import digest, git
+from . import approvals, copies
 from .approvals import Approval, Record
-from .errors import BadFile, NewerFormat, Refusal
-from .lock import Lock
 from .project import Project
-from .tree import digest, git
 
 
 class Obstacle(Enum):

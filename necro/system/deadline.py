@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from .errors import OutOfTime
+from ..errors import OutOfTime
 
 
 @dataclass(frozen=True)

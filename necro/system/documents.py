@@ -10,8 +10,8 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from . import limits
-from .errors import BadFile
+from .. import limits
+from ..errors import BadFile
 
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),

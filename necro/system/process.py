@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import limits
+from .. import limits
+from ..errors import CannotStart
 from .deadline import Deadline
-from .errors import CannotStart
 
 _MARK = "NECRO_RUN"
 _POLL_SECONDS = 0.02

@@ -12,10 +12,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ..errors import BadFile, NewerFormat, Refusal
 from . import documents
+from .bounded_cache import Recent
 from .deadline import Deadline
-from .errors import BadFile, NewerFormat, Refusal
-from .recent import Recent
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 _DRAFT = re.compile(r"\.([1-9]\d{0,8})-[0-9a-f]{12}\.necro-tmp")

@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from .errors import BadFile
+from ..errors import BadFile
 
 T = TypeVar("T")
 

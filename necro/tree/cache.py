@@ -5,8 +5,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from .. import storage
 from ..errors import NecroError
+from ..system import storage
 from .listing import Listing
 from .snapshot import NOTHING, Snapshot
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ..deadline import Deadline
 from ..errors import BadFile
+from ..system.deadline import Deadline
 from .credentials import is_credential
 
 ABSENT = ""

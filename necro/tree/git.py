@@ -5,10 +5,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import process
-from ..deadline import Deadline
-from ..environment import small_environment
 from ..errors import CannotStart
+from ..system import process
+from ..system.deadline import Deadline
+from ..system.environment import small_environment
 
 _QUIET = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
 _SHORT_SECONDS = 10

@@ -9,9 +9,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from .. import documents
-from ..deadline import Deadline
 from ..errors import BadFile, Refusal
+from ..system import documents
+from ..system.deadline import Deadline
 from . import git
 from .kinds import CACHE_FOLDERS, folders_of, is_litter
 

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
-from ..deadline import Deadline
+from ..system.background import meanwhile
+from ..system.deadline import Deadline
 from . import digest, git
 from .listing import Listing, list_files
-from .meanwhile import meanwhile
 
 _WORTH_A_THREAD = 2000  # files
 

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..necro import cli
-from ..necro.check import Plan
-from ..necro.deadline import Deadline
-from ..necro.errors import Refusal
-from ..necro.report import agent, files, text
-from ..necro.results import Result
+from ...hooks.hermes.configured import context
+from ..check.run import Plan
+from ..cli import dispatch as cli
+from ..contracts.results import Result
+from ..errors import Refusal
+from ..report import agent, files, text
+from ..system.deadline import Deadline
 from . import gate
-from .configured import context
-from .turn import Dispute, Turn
-from .watch import Watch
+from .state import Dispute, Turn
+from .tracker import Watch
 
 _NOT_FROZEN = "nothing is frozen here, so there is nothing to do. Run the tests yourself."
 _NEEDS_A_REASON = "say in `reason` what is wrong with the test, or where you are stuck."

@@ -3,12 +3,12 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ..necro import approvals, trust
-from ..necro.errors import NecroError, Refusal
-from ..necro.freeze import commit
-from ..necro.project import Project
-from ..necro.tree import git
-from ..necro.trust import Obstacle, Trust, Untrusted
+from ..errors import NecroError, Refusal
+from ..freeze import transaction as commit
+from ..state import approvals, trust
+from ..state.project import Project
+from ..state.trust import Obstacle, Trust, Untrusted
+from ..tree import git
 
 APPROVAL_LOST = (
     "the record of what you approved was removed or damaged during this turn. "

@@ -4,16 +4,20 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
-from ..necro import changes, contracts, copies, history, originals, restore
-from ..necro.changes import Change
-from ..necro.deadline import Deadline
-from ..necro.drift import Drift
-from ..necro.errors import BadFile, NecroError
-from ..necro.history import History
-from ..necro.project import Project
-from ..necro.restore import Restored
-from ..necro.tree import digest, pulls
-from ..necro.trust import Trust
+from ..contracts import changes
+from ..contracts import config as contracts
+from ..contracts.changes import Change
+from ..errors import BadFile, NecroError
+from ..integrity import restore
+from ..integrity import restore_targets as originals
+from ..integrity.drift import Drift
+from ..integrity.restore import Restored
+from ..state import copies, history
+from ..state.history import History
+from ..state.project import Project
+from ..state.trust import Trust
+from ..system.deadline import Deadline
+from ..tree import digest, pulls
 
 
 class Blame:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from ..necro.check import Plan
-from ..necro.deadline import Deadline
-from ..necro.report import agent
-from ..necro.results import Fault, Finding, Result, Verdict
-from ..necro.tree.kinds import is_prose
-from .turn import Turn
-from .watch import Watch
+from ..check.run import Plan
+from ..contracts.results import Fault, Finding, Result, Verdict
+from ..report import agent
+from ..system.deadline import Deadline
+from ..tree.kinds import is_prose
+from .state import Turn
+from .tracker import Watch
 
 _NEEDS_MORE_TIME = (Fault.TOO_SLOW, Fault.OUT_OF_TIME)
 _SAVED_OUTPUT = (".log", ".out")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from ..necro import limits
+from .. import limits
 
 _ANSWER_SECONDS = 3.0  # what a hook needs beyond the gate's budget
 

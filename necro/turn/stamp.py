@@ -3,15 +3,15 @@
 import json
 from dataclasses import replace
 
-from ..necro import receipts
-from ..necro.check import Plan
-from ..necro.deadline import Deadline
-from ..necro.report import stamp as words
-from ..necro.report.stamp import Outcome, Stamp
-from ..necro.results import Result, Verdict
+from ..check.run import Plan
+from ..contracts.results import Result, Verdict
+from ..receipt import store as receipts
+from ..report import stamp as words
+from ..report.stamp import Outcome, Stamp
+from ..system.deadline import Deadline
 from . import claims
-from .turn import Turn
-from .watch import Watch
+from .state import Turn
+from .tracker import Watch
 
 
 def stamp_for(turn: Turn, reply: str) -> Stamp | None:

@@ -8,18 +8,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..necro import environment
-from ..necro import project as projects
-from ..necro.deadline import Deadline
-from ..necro.project import Project
-from ..necro.tree.git import Checkout
-from .host import Host, Screen
+from ...hooks.hermes.host import Host, Screen
+from ..state import project as projects
+from ..state.project import Project
+from ..system import environment
+from ..system.deadline import Deadline
+from ..tree.git import Checkout
 from .settings import Settings
 
 if TYPE_CHECKING:
-    from ..necro.lock import Lock
-    from ..necro.results import Result
-    from .watch import Watch
+    from ..contracts.lock import Lock
+    from ..contracts.results import Result
+    from .tracker import Watch
 
 _REMOTE = (
     "the agent works on a copy that cannot be seen from here ({backend}). "
@@ -169,7 +169,7 @@ class Turn:
     def _watch(
         self, project: Project, around: list[Project], is_start: bool, against: str | None
     ) -> None:
-        from .watch import Watch
+        from .tracker import Watch
 
         watch = Watch(project, self.began_ns, against if is_start else None)
         outranked = any(other.has_approvals for other in around)

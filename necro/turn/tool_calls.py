@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..necro.deadline import Deadline
-from ..necro.guard import calls, places
-from ..necro.guard.effects import Action, Effect
-from ..necro.guard.places import Block
-from .turn import Turn
+from ..guard import calls, places
+from ..guard.effects import Action, Effect
+from ..guard.places import Block
+from ..system.deadline import Deadline
+from .state import Turn
 
 if TYPE_CHECKING:
-    from .watch import Watch
+    from .tracker import Watch
 
 _EDITING_TOOLS = ("write_file", "patch")
 _WORD = re.compile(r"[\w.~/@+-]{2,400}")
@@ -40,7 +40,7 @@ def before(turn: Turn, tool: str, args: Mapping[str, object], task_id: str) -> s
     targets = (Path(places.landing_place(effect)) for effect in effects)
     _note_baselines(turn, turn.reach([folder, *targets, *_mentioned(args, folder)]))
     if effects and (block := _block(turn, effects)):
-        from ..necro.report import agent
+        from ..report import agent
 
         return agent.blocked(block, turn.locks)
     return None
@@ -117,7 +117,7 @@ def _block(turn: Turn, effects: list[Effect]) -> Block | None:
 
 
 def _block_in(turn: Turn, watch: "Watch", effects: list[Effect]) -> Block | None:
-    from ..necro.guard import policy
+    from ..guard import policy
 
     root, lock = watch.project.root, watch.guarded_lock
     if watch.is_borrowed and not turn.start.is_relative_to(root):  # a scratch worktree may go
@@ -128,7 +128,7 @@ def _block_in(turn: Turn, watch: "Watch", effects: list[Effect]) -> Block | None
 
 
 def _warning(turn: Turn, watch: "Watch", tool: str, deadline: Deadline) -> str:
-    from ..necro.report import agent
+    from ..report import agent
 
     if not watch.project.root.is_dir():
         return ""

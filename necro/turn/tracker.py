@@ -6,23 +6,25 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ..necro import check, drift, history
-from ..necro.changes import Change, Kind
-from ..necro.check import Checked, Plan
-from ..necro.deadline import Deadline
-from ..necro.errors import NecroError
-from ..necro.history import LastRun
-from ..necro.lock import Lock
-from ..necro.project import Project
-from ..necro.restore import Restored
-from ..necro.results import Result
-from ..necro.tree import pulls
-from ..necro.tree.digest import only_mode_changed, written_since
-from ..necro.tree.kinds import is_code
-from ..necro.tree.listing import Listing
-from ..necro.tree.snapshot import NOTHING, Snapshot
-from . import terms
-from .blame import Blame
+from ..check import run as check
+from ..check.run import Checked, Plan
+from ..contracts.changes import Change, Kind
+from ..contracts.lock import Lock
+from ..contracts.results import Result
+from ..errors import NecroError
+from ..integrity import drift
+from ..integrity.restore import Restored
+from ..state import history
+from ..state.history import LastRun
+from ..state.project import Project
+from ..system.deadline import Deadline
+from ..tree import pulls
+from ..tree.digest import only_mode_changed, written_since
+from ..tree.kinds import is_code
+from ..tree.listing import Listing
+from ..tree.snapshot import NOTHING, Snapshot
+from . import approval as terms
+from .attribution import Blame
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ from collections import Counter
 
 import pytest
 
-from contract_necromancer.necro import contracts, lock, verdict
-from contract_necromancer.necro.lock import Held, Seen
-from contract_necromancer.necro.process import Ended
-from contract_necromancer.necro.results import Counts, Fault
+from contract_necromancer.necro.check import rules as verdict
+from contract_necromancer.necro.contracts import config as contracts
+from contract_necromancer.necro.contracts import lock
+from contract_necromancer.necro.contracts.lock import Held, Seen
+from contract_necromancer.necro.contracts.results import Counts, Fault
 from contract_necromancer.necro.runners.base import Case, Outcome, Report, Unloaded
 from contract_necromancer.necro.runners.execute import Run
+from contract_necromancer.necro.system.process import Ended
 from support.project import config
 
 FILE, OTHER, SOURCE = "tests/test_a.py", "tests/test_b.py", "tax.py"

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from contract_necromancer.necro import check, project
+from contract_necromancer.necro.check import run as check
+from contract_necromancer.necro.state import project
 from support.tools import CHECKOUT
 
 

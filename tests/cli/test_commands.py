@@ -9,11 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contract_necromancer.necro import arguments, cli, drift, person
-from contract_necromancer.necro.arguments import Arguments
+from contract_necromancer.necro.cli import arguments
+from contract_necromancer.necro.cli import caller as person
+from contract_necromancer.necro.cli import dispatch as cli
+from contract_necromancer.necro.cli.arguments import Arguments
 from contract_necromancer.necro.commands.context import Context
 from contract_necromancer.necro.errors import Refusal
 from contract_necromancer.necro.freeze import run_line
+from contract_necromancer.necro.integrity import drift
 from contract_necromancer.necro.report import text
 from support.project import Project
 from support.tools import CHECKOUT

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from contract_necromancer.necro import contracts, lock
+from contract_necromancer.necro.contracts import config as contracts
+from contract_necromancer.necro.contracts import lock
 from support.project import BROKEN_TAX, SHELL_FILES, TAX, TEST_TAX, UNITTEST_FILES, Project, config
 
 WEAKER = {"tests/run.sh": "true\n"}

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from contract_necromancer.necro import limits, lock
+from contract_necromancer.necro import limits
+from contract_necromancer.necro.contracts import lock
 from support.project import SHELL_FILES, config
 
 MANIFEST = '[project]\ndependencies = []\n\n[tool.pytest]\naddopts = "-q"\n'

@@ -11,10 +11,11 @@ import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contract_necromancer.necro import contracts, limits
-from contract_necromancer.necro.contracts import Contract, Waiver
+from contract_necromancer.necro import limits
+from contract_necromancer.necro.contracts import config as contracts
+from contract_necromancer.necro.contracts.config import Contract, Waiver
 from contract_necromancer.necro.errors import BadFile
-from contract_necromancer.necro.freeze import writer
+from contract_necromancer.necro.freeze import config_writer as writer
 from support.project import UNITTEST_FILES, Project, config
 from support.tools import CHECKOUT
 

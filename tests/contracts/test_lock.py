@@ -9,10 +9,13 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from contract_necromancer.necro import approvals, changes, contracts, history, lock, storage, trust
-from contract_necromancer.necro.approvals import Approval, Pending, Record
+from contract_necromancer.necro.contracts import changes, lock
+from contract_necromancer.necro.contracts import config as contracts
+from contract_necromancer.necro.contracts.lock import Held, Seen
 from contract_necromancer.necro.errors import BadFile
-from contract_necromancer.necro.lock import Held, Seen
+from contract_necromancer.necro.state import approvals, history, trust
+from contract_necromancer.necro.state.approvals import Approval, Pending, Record
+from contract_necromancer.necro.system import storage
 from support.project import SHELL_FILES, Project, config
 
 one_project = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
-from contract_necromancer.necro import patterns
+from contract_necromancer.necro.contracts import patterns
+from contract_necromancer.necro.contracts.patterns import Patterns
+from contract_necromancer.necro.contracts.pins import Pin
 from contract_necromancer.necro.errors import Refusal
-from contract_necromancer.necro.patterns import Patterns
-from contract_necromancer.necro.pins import Pin
 
 PATHS = ["a.py", "conftest.py", "src/a.py", "src/tests/t.py", "tests/conftest.py", "tests/u/b.txt"]
 UNDER_TESTS = ["tests/conftest.py", "tests/u/b.txt"]

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contract_necromancer.necro import pins
+from contract_necromancer.necro.contracts import pins
+from contract_necromancer.necro.contracts.pins import Pin
 from contract_necromancer.necro.errors import BadFile
-from contract_necromancer.necro.pins import Pin
 from support.project import config
 
 FILES = {

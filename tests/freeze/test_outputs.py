@@ -1,7 +1,7 @@
 import pytest
 
+from contract_necromancer.necro.contracts.patterns import Patterns
 from contract_necromancer.necro.freeze.outputs import patterns_for
-from contract_necromancer.necro.patterns import Patterns
 
 PROJECT = ["package.json", "src/a.js", "dist/a.js", "tests/test_a.py", "tests/expected.json"]
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contract_necromancer.bench.guard import corpus
-from contract_necromancer.necro import trust
 from contract_necromancer.necro.commands.context import Context
 from contract_necromancer.necro.guard.calls import effects_of, may_write
 from contract_necromancer.necro.guard.policy import block_for
+from contract_necromancer.necro.state import trust
 
 MEGABYTE = 1_000_000
 UNITS = ["'", '"', "(", "$(", "${", "[", "{a,", "`", "\\", '"$(', "<<a ", "'a'\"b\"", "[a]{b}"]

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from contract_necromancer.necro import lock
+from contract_necromancer.necro.contracts import lock
 from support.project import SHELL_FILES, UNITTEST_FILES, Project, config
 
 SCRIPT = SHELL_FILES["tests/run.sh"]

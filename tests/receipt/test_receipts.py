@@ -8,9 +8,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from contract_necromancer.necro import limits, receipt, receipts
+from contract_necromancer.necro import limits
 from contract_necromancer.necro.errors import BadFile
-from contract_necromancer.necro.receipt import Entry, Receipt
+from contract_necromancer.necro.receipt import format as receipt
+from contract_necromancer.necro.receipt import store as receipts
+from contract_necromancer.necro.receipt.format import Entry, Receipt
 from support.project import Project
 
 SHARING_FIXTURES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

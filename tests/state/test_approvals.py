@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import pytest
 
-from contract_necromancer.necro import approvals, history, trust
-from contract_necromancer.necro.approvals import Approval, Pending, Record
 from contract_necromancer.necro.commands.context import Context
+from contract_necromancer.necro.state import approvals, history, trust
+from contract_necromancer.necro.state.approvals import Approval, Pending, Record
 
 LOCK = ".necro/lock.json"
 

@@ -15,8 +15,12 @@ import time
 
 import pytest
 
-from contract_necromancer.necro import approvals, cli, contracts, lock, receipts
+from contract_necromancer.necro.cli import dispatch as cli
 from contract_necromancer.necro.commands.context import Context
+from contract_necromancer.necro.contracts import config as contracts
+from contract_necromancer.necro.contracts import lock
+from contract_necromancer.necro.receipt import store as receipts
+from contract_necromancer.necro.state import approvals
 from support.project import SHELL_FILES, Project
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

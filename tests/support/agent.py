@@ -4,9 +4,9 @@ import json
 import subprocess
 from types import SimpleNamespace
 
-from contract_necromancer.hooks.callbacks import Callbacks
-from contract_necromancer.hooks.demo import Stage
-from contract_necromancer.necro.project import default_home
+from contract_necromancer.hooks.hermes.callbacks import Callbacks
+from contract_necromancer.necro.cli.demo import Stage
+from contract_necromancer.necro.state.project import default_home
 from support.tools import write_files
 
 

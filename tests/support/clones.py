@@ -6,10 +6,8 @@ import os
 import subprocess
 import sys
 
-import pytest
-
 from support.project import Answer, Project
-from support.tools import CHECKOUT, tool_path
+from support.tools import CHECKOUT
 
 FILES = {
     ".gitignore": "__pycache__/\n*.local\n",
@@ -74,26 +72,3 @@ class Shop(Project):
 
     def digest(self, path):
         return hashlib.sha256((self.root / path).read_bytes()).hexdigest()
-
-
-@pytest.fixture
-def shop(tmp_path):
-    """Not yet frozen, and not in git."""
-    return Shop(tmp_path / "shop", FILES)
-
-
-@pytest.fixture(scope="session")
-def shipped(tmp_path_factory):
-    """Shared between tests: clone it, and leave it as it is."""
-    folder = tmp_path_factory.mktemp("shipped")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HERMES_HOME", str(folder / "home"))
-        patch.setenv("PATH", tool_path())
-        for name in [name for name in os.environ if name.startswith("NECRO_")]:
-            patch.delenv(name)
-        return Shop(folder / "shop", FILES).ship()
-
-
-@pytest.fixture
-def clone(shipped, tmp_path):
-    return shipped.clone(tmp_path / "clone")

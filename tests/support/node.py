@@ -6,11 +6,11 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from contract_necromancer.necro.deadline import Deadline
-from contract_necromancer.necro.environment import small_environment
-from contract_necromancer.necro.process import Launch
 from contract_necromancer.necro.runners.base import Job
 from contract_necromancer.necro.runners.execute import execute
+from contract_necromancer.necro.system.deadline import Deadline
+from contract_necromancer.necro.system.environment import small_environment
+from contract_necromancer.necro.system.process import Launch
 
 from .tools import TOOLS, write_files
 

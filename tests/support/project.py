@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from contract_necromancer.necro import cli, history, trust
+from contract_necromancer.necro.cli import dispatch as cli
 from contract_necromancer.necro.commands.context import Context
+from contract_necromancer.necro.state import history, trust
 from support.tools import write_files
 
 GIT_IDENTITY = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")

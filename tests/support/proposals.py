@@ -1,9 +1,9 @@
 """Proposals for small projects that a test writes out."""
 
-from contract_necromancer.necro import contracts
-from contract_necromancer.necro.freeze.propose import propose
-from contract_necromancer.necro.patterns import Patterns
-from contract_necromancer.necro.pins import Pin
+from contract_necromancer.necro.contracts import config as contracts
+from contract_necromancer.necro.contracts.patterns import Patterns
+from contract_necromancer.necro.contracts.pins import Pin
+from contract_necromancer.necro.freeze.propose.proposal import propose
 from support.tools import write_files
 
 PYTEST = "def test_it():\n    assert True\n"

@@ -7,12 +7,12 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from contract_necromancer.necro import process
-from contract_necromancer.necro.deadline import Deadline
-from contract_necromancer.necro.environment import small_environment
 from contract_necromancer.necro.runners.base import Job, Report
-from contract_necromancer.necro.runners.pytest import Pytest
-from contract_necromancer.necro.runners.unittest import Unittest
+from contract_necromancer.necro.runners.python.pytest import Pytest
+from contract_necromancer.necro.runners.python.unittest import Unittest
+from contract_necromancer.necro.system import process
+from contract_necromancer.necro.system.deadline import Deadline
+from contract_necromancer.necro.system.environment import small_environment
 
 from .tools import write_files
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from contract_necromancer.necro.deadline import Deadline
-from contract_necromancer.necro.environment import small_environment
-from contract_necromancer.necro.process import Launch
 from contract_necromancer.necro.runners.base import Job
 from contract_necromancer.necro.runners.execute import execute
+from contract_necromancer.necro.system.deadline import Deadline
+from contract_necromancer.necro.system.environment import small_environment
+from contract_necromancer.necro.system.process import Launch
 from support.tools import tool_path
 
 # Debian's offline repository, with the plugins that .ci/install-toolchains puts there.

@@ -4,7 +4,7 @@ from types import ModuleType
 
 import pytest
 
-from contract_necromancer.necro.environment import small_environment, user_path
+from contract_necromancer.necro.system.environment import small_environment, user_path
 
 
 def test_a_child_gets_locale_and_toolchain_homes_but_no_keys(monkeypatch):

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from contract_necromancer.necro import limits, process
-from contract_necromancer.necro.deadline import Deadline
+from contract_necromancer.necro import limits
 from contract_necromancer.necro.errors import CannotStart, OutOfTime
+from contract_necromancer.necro.system import process
+from contract_necromancer.necro.system.deadline import Deadline
 from support.project import config
 from support.tools import CHECKOUT
 

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from contract_necromancer.necro.deadline import Deadline
+from contract_necromancer.necro.system.deadline import Deadline
 from contract_necromancer.necro.tree import cache, snapshot
 from support.project import Project
 

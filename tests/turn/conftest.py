@@ -1,7 +1,7 @@
 import pytest
 
-from contract_necromancer.necro import check
-from contract_necromancer.necro.trial import Trial
+from contract_necromancer.necro.check import run as check
+from contract_necromancer.necro.check.launch import Trial
 from support import shop as files
 from support.agent import Agent
 from support.project import Project

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contract_necromancer.hooks.claims import claims_done, receipts_named
+from contract_necromancer.necro.turn.claims import claims_done, receipts_named
 
 CLAIMS = """\
 Done.

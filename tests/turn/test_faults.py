@@ -2,14 +2,17 @@
 
 import pytest
 
-from contract_necromancer.hooks import gate, stamp, terms
-from contract_necromancer.hooks.sessions import Sessions
-from contract_necromancer.necro import check, drift, receipts
+from contract_necromancer.hooks.hermes.sessions import Sessions
+from contract_necromancer.necro.check import run as check
 from contract_necromancer.necro.errors import BadFile
 from contract_necromancer.necro.guard import calls, policy
+from contract_necromancer.necro.integrity import drift
+from contract_necromancer.necro.receipt import store as receipts
 from contract_necromancer.necro.report import agent as agent_words
 from contract_necromancer.necro.report import stamp as stamp_words
 from contract_necromancer.necro.tree import snapshot
+from contract_necromancer.necro.turn import approval as terms
+from contract_necromancer.necro.turn import gate, stamp
 from support.agent import Agent
 from support.project import Project
 from support.shop import FILES, FIX, TEST

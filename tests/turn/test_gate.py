@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from contract_necromancer.necro import history
 from contract_necromancer.necro.commands.context import Context
+from contract_necromancer.necro.state import history
 from support.agent import Agent
 from support.project import Project
 from support.shop import FILES, FIX, HALF_FIX, HALF_UP, STILL_WRONG, TEST, TESTS, tax

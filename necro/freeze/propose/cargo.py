@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...patterns import literal
-from . import cover
-from .layout import SOURCE_READS, Layout, above, join, name_of, resolve, strings, within
+from ...contracts.patterns import literal
+from . import globs as cover
+from .file_index import SOURCE_READS, Layout, above, join, name_of, resolve, strings, within
 from .plan import Plan, is_own_project
 
 MANIFEST = "Cargo.toml"

@@ -8,9 +8,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ... import documents, limits, pins
+from ... import limits
+from ...contracts import pins
+from ...contracts.patterns import literal
 from ...errors import BadFile
-from ...patterns import literal
+from ...system import documents
 from ...tree.credentials import is_credential
 
 SOURCE_BYTES = 1 * limits.MIB  # a larger source file is generated, and tells us nothing

@@ -5,8 +5,8 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from ...patterns import literal
-from .layout import (
+from ...contracts.patterns import literal
+from .file_index import (
     Layout,
     above,
     aside_folder,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from . import cover
-from .layout import Layout, aside_folder, folder_of, nearest, relative, unique, within
+from . import globs as cover
+from .file_index import Layout, aside_folder, folder_of, nearest, relative, unique, within
 from .plan import Plan, is_own_project
 
 

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 
 from .. import virtualenv
-from . import fit, packages, trace
-from .layout import Layout, above, join, unique
+from . import packages, trace
+from . import scope as fit
+from .file_index import Layout, above, join, unique
 
 _OTHER_VIRTUALENVS = ("env", ".env", "ENV", "virtualenv", ".virtualenv")
 _INSTALLS = {

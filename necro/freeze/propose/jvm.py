@@ -8,8 +8,8 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from . import cover
-from .layout import Layout, join, nearest, relative, within
+from . import globs as cover
+from .file_index import Layout, join, nearest, relative, within
 from .plan import Plan, is_own_project
 
 _GRADLE = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")

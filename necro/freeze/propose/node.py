@@ -4,9 +4,9 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-from . import cover, node_settings, packages, trace
-from .chores import GLUE, fit_to_run, goes_online, is_only_chores, less_linters, watches
-from .layout import (
+from . import globs as cover
+from . import node_settings, packages, trace
+from .file_index import (
     SOURCE_READS,
     Layout,
     above,
@@ -17,6 +17,7 @@ from .layout import (
     resolve,
     unique,
 )
+from .non_test_steps import GLUE, fit_to_run, goes_online, is_only_chores, less_linters, watches
 from .packages import MANIFEST
 from .plan import Plan, is_own_project
 

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from ...patterns import literal
-from . import cover
-from .layout import Layout, above, folder_of, join, resolve, within
+from ...contracts.patterns import literal
+from . import globs as cover
+from .file_index import Layout, above, folder_of, join, resolve, within
 from .packages import MANIFEST, members
 from .trace import module_file
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from . import trace
-from .layout import Layout
+from .file_index import Layout
 from .packages import MANAGERS
 
 GLUE = frozenset({*MANAGERS, "npx", "echo", "exit", "true", "run-s", "npm-run-all"})

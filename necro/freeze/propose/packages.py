@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ... import pins as fields
-from .layout import Layout, above, join, relative, resolve, strings, within
+from ...contracts import pins as fields
+from .file_index import Layout, above, join, relative, resolve, strings, within
 
 MANIFEST = "package.json"
 MANAGERS = ("pnpm", "bun", "yarn", "npm")

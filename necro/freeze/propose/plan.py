@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .layout import ASIDE_AT_THE_TOP, aside_folder, join
+from .file_index import ASIDE_AT_THE_TOP, aside_folder, join
 
 _MATERIAL = ASIDE_AT_THE_TOP | {"test", "tests", "testing", "__tests__", "spec", "playground"}
 

@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...contracts import Contract
-from . import fit, hints, toolchains, variables
-from .layout import Layout
+from ...contracts.config import Contract
+from . import hints, toolchains, variables
+from . import scope as fit
+from .file_index import Layout
 
 __all__ = ["Proposal", "Toolchain", "propose", "settings_pins"]
 

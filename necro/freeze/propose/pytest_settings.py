@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ...patterns import literal
+from ...contracts.patterns import literal
 from . import python_imports
-from .layout import Layout, above, join, resolve, strings, within
+from .file_index import Layout, above, join, resolve, strings, within
 
 _PLACES = (  # in the order that pytest tries them
     ("pytest.toml", "pytest"),

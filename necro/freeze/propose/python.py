@@ -5,10 +5,11 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-from ...patterns import literal
+from ...contracts.patterns import literal
 from .. import virtualenv
-from . import cover, pytest_settings, python_imports
-from .layout import (
+from . import globs as cover
+from . import pytest_settings, python_imports
+from .file_index import (
     SOURCE_READS,
     Layout,
     above,

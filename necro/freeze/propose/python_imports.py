@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from .layout import Layout, aside_folder, folder_of, join, relative
+from .file_index import Layout, aside_folder, folder_of, join, relative
 
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) (\w+)", re.MULTILINE)
 _OTHER_CODE = (".js", ".ts", ".tsx", ".rs", ".go", ".java", ".c", ".cpp")

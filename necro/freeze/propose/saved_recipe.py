@@ -2,12 +2,12 @@
 
 import shlex
 
-from ... import documents
 from ...errors import BadFile
+from ...system import documents
 from .. import run_line
 from . import trace
-from .chores import fit_to_run, is_only_chores
-from .layout import Layout
+from .file_index import Layout
+from .non_test_steps import fit_to_run, is_only_chores
 
 FILE = ".hermes/environment.json"
 

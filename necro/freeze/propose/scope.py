@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from ...contracts import Contract
-from ...patterns import Patterns, literal
-from . import cargo, cover, go, jvm, node, node_settings, packages, pytest_settings, python, trace
-from .layout import Layout, grouped, join, name_of, resolve, unique, within
+from ...contracts.config import Contract
+from ...contracts.patterns import Patterns, literal
+from . import cargo, go, jvm, node, node_settings, packages, pytest_settings, python, trace
+from . import globs as cover
+from .file_index import Layout, grouped, join, name_of, resolve, unique, within
 
 _PINS: dict[str, Callable[[Layout, str, Sequence[str]], list[str]]] = {
     "pytest": pytest_settings.pytest_pins,

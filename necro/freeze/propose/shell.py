@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from .layout import name_of
+from .file_index import name_of
 
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _KEYWORDS = frozenset({"if", "then", "else", "elif", "do", "while", "until", "!", "{", "}"})

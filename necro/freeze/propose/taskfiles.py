@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from .layout import Layout, join, resolve, unique, within
+from .file_index import Layout, join, resolve, unique, within
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _JUSTFILES = ("justfile", "Justfile", ".justfile")

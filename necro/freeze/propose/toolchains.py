@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from . import cargo, fit, go, jvm, node, python, saved_recipe, taskfiles, trace
-from .chores import fit_to_run
-from .layout import Layout, unique
+from . import cargo, go, jvm, node, python, saved_recipe, taskfiles, trace
+from . import scope as fit
+from .file_index import Layout, unique
+from .non_test_steps import fit_to_run
 from .plan import Plan
 
 _FINDERS = {

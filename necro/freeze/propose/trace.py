@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from ...patterns import literal
+from ...contracts.patterns import literal
 from . import packages, shell, taskfiles
-from .layout import Layout, folder_of, join, resolve, strings
+from .file_index import Layout, folder_of, join, resolve, strings
 
 MAX_STEPS = 2000
 MAX_DEPTH = 40

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ... import documents, limits
-from ...environment import small_environment
+from ... import limits
 from ...errors import BadFile
+from ...system import documents
+from ...system.environment import small_environment
 from . import node
-from .layout import SOURCE_READS, Layout, aside_folder
+from .file_index import SOURCE_READS, Layout, aside_folder
 
 SCAN_CHARS = 32 * limits.MIB
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .. import folders, patches
 from ..unknown import UNKNOWN, known
-from .base import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
+from .program import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
 
 _NO_FILE = "/dev/null"
 _RENAME = re.compile(r"^rename from (.+)\nrename to (.+)$", re.M)

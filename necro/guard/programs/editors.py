@@ -5,7 +5,7 @@ import re
 from ..regexes import Regex, Unsupported
 from ..spelling import lines_with_ends
 from ..unknown import UNKNOWN, known
-from .base import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
+from .program import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
 from .sed import edit_in_place, expand, split_substitution
 
 _PERL_SUBSTITUTION = re.compile(r"[\s;]*+s")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from .. import folders
 from ..disk import Kind, resolve
 from ..unknown import UNKNOWN
-from .base import DONE, UNSURE, Call, Options, Program, Result, options
+from .program import DONE, UNSURE, Call, Options, Program, Result, options
 
 _TARGET = "-t --target-directory -S --suffix"
 _RSYNC_UNSURE = "-n --dry-run --list-only --include --filter -f --files-from --exclude-from -R -u"

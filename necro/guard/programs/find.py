@@ -11,7 +11,7 @@ from .. import folders
 from ..disk import Kind, resolve
 from ..regexes import Unsupported
 from ..unknown import UNKNOWN, Truth, known, negate
-from .base import UNSURE, Call, Result
+from .program import UNSURE, Call, Result
 
 _RUNNERS = ("-exec", "-execdir")
 _ALWAYS = ("-true", "-depth", "-xdev", "-mount", "-noleaf", "-ls")

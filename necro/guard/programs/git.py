@@ -3,13 +3,13 @@
 import os
 from pathlib import Path
 
-from ...deadline import Deadline
 from ...errors import OutOfTime
+from ...system.deadline import Deadline
 from .. import folders
 from ..disk import resolve
 from ..unknown import UNKNOWN, GiveUp, known
 from . import diffs, files, search
-from .base import UNSURE, Call, Program, Result, options, text_of
+from .program import UNSURE, Call, Program, Result, options, text_of
 
 _STEPS_PER_QUESTION = 20_000
 _SECONDS_PER_QUESTION = 1

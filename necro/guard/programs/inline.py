@@ -4,7 +4,7 @@ import re
 
 from .. import folders
 from ..unknown import UNKNOWN
-from .base import UNSURE, Call, Program, Result, options
+from .program import UNSURE, Call, Program, Result, options
 
 _STRING = r"""'[^'\\\n]*+'|"[^"\\\n]*+"|`[^`\\$]*+`"""
 # Comments and strings are matched too, so that a call that is only mentioned is stepped over.

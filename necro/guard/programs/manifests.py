@@ -4,11 +4,11 @@ import json
 import re
 from typing import Any
 
-from ... import documents
 from ...errors import BadFile
+from ...system import documents
 from ..regexes import Unsupported
 from ..unknown import UNKNOWN, known
-from .base import UNSURE, Call, Program, Result, options
+from .program import UNSURE, Call, Program, Result, options
 from .wrappers import run_tool
 
 _FOLDER = "--prefix -C --dir --cwd"

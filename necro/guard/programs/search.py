@@ -8,7 +8,7 @@ from .. import folders
 from ..disk import Kind
 from ..regexes import Regex, Unsupported, from_posix
 from ..unknown import known
-from .base import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
+from .program import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
 
 _VALUED = "-e --regexp --include --exclude --exclude-dir"
 _LISTING = "-l --files-with-matches"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..disk import Kind
 from ..regexes import Regex, Unsupported, from_posix
 from ..unknown import CHARS_PER_STEP, UNKNOWN, Budget, known
-from .base import DONE, UNSURE, Call, Result, lines_of, options, text_of
+from .program import DONE, UNSURE, Call, Result, lines_of, options, text_of
 
 _ADDRESS = r"\+?\d{1,9}|\$|/(?:\\.|[^/\\\n])*+/"
 _HEAD = re.compile(rf"[\s;]*+(?:({_ADDRESS})(?:,({_ADDRESS}))?)?\s*+(!?)\s*+([sdpaic{{}}]|\Z)")

@@ -3,7 +3,7 @@
 import re
 
 from . import diffs, editors, files, find, git, inline, manifests, search, sed, text, wrappers
-from .base import Program
+from .program import Program
 
 _VERSIONED = re.compile(r"(python|pypy)[\d.]*")
 

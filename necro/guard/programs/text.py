@@ -7,7 +7,7 @@ from .. import folders
 from ..disk import Kind
 from ..spelling import unescape
 from ..unknown import Truth, known, negate
-from .base import DONE, UNSURE, Call, Program, Result, lines_of, options, text_of
+from .program import DONE, UNSURE, Call, Program, Result, lines_of, options, text_of
 
 _CONVERSION = re.compile(r"(%.)", re.S)
 _COUNT = re.compile(r"[-+]?\d{1,9}")

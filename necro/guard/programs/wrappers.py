@@ -4,7 +4,7 @@ import re
 import shlex
 
 from ..unknown import UNKNOWN, known
-from .base import UNSURE, Call, Program, Result, lines_of, options
+from .program import UNSURE, Call, Program, Result, lines_of, options
 
 XARGS_CHARS = 20_000  # of input with quotes in it
 

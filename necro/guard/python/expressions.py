@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
-from ..programs.base import Call
+from ..programs.program import Call
 from ..unknown import UNKNOWN, Truth, known, negate
 from . import library, pure
 from .values import Defined, Imported, Method, OpenFile, Value, as_text, is_plain, spoil, truth_of

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from .. import folders, patches
 from ..disk import Kind
-from ..programs.base import Call
+from ..programs.program import Call
 from ..spelling import lines_with_ends
 from ..unknown import UNKNOWN, known
 from . import pure

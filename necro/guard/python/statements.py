@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..jumps import Break, Continue, Exit, Jump, Return
-from ..programs.base import Call
+from ..programs.program import Call
 from ..unknown import DEPTH, UNKNOWN, GiveUp
 from .expressions import Evaluator
 from .values import Defined, Imported, OpenFile, Value, spoil

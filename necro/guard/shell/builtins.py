@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ..disk import Kind, resolve
 from ..jumps import Break, Continue, Exit, Return
-from ..programs.base import DONE, UNSURE, Result
+from ..programs.program import DONE, UNSURE, Result
 from ..unknown import UNKNOWN, known
 from .syntax import Script, Simple, Word, literal
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..disk import Disk, is_device, resolve
-from ..programs.base import Result
+from ..programs.program import Result
 from ..unknown import UNKNOWN
 from .syntax import Pipe, Redirect, literal
 from .words import Expander

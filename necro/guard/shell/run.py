@@ -8,7 +8,7 @@ from .. import folders
 from ..disk import Disk
 from ..jumps import Break, Continue, Exit, Jump, Return
 from ..programs import table
-from ..programs.base import DONE, UNSURE, Call, Result
+from ..programs.program import DONE, UNSURE, Call, Result
 from ..unknown import DEPTH, UNKNOWN, GiveUp, Truth, known, negate
 from . import builtins, redirects
 from .parser import parse

@@ -7,8 +7,8 @@ a pass is believed only when the result line's counts agree with them.
 import re
 from dataclasses import dataclass, field
 
-from .base import Outcome
-from .evidence import Tail, one_line
+from ..base import Outcome
+from ..shim.evidence import Tail, one_line
 
 _TEST = re.compile(r"test (\S+(?: - .{1,500}?)?) \.\.\. (ok\b|FAILED|ignored(?:, (.*))?)?")
 _MODE = re.compile(r" - (?:should panic|compile fail|compile)$")

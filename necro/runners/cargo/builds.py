@@ -12,8 +12,8 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
-from .base import Job
-from .selection import source_text
+from ..base import Job
+from ..shim.selection import source_text
 
 _FOLDER = "cargo-target"
 _SEEN = "cargo-sources.json"

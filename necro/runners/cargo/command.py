@@ -2,10 +2,10 @@
 
 import re
 
-from .cargo_output import CargoOutput
-from .cargo_selection import selection
-from .evidence import EvidenceWriter
-from .relay import Plan, Setup
+from ..shim.evidence import EvidenceWriter
+from ..shim.relay import Plan, Setup
+from .output import CargoOutput
+from .selection import selection
 
 _RUNS_NO_TEST = {"--no-run", "--list", "--help", "-h"}
 _TAKES_A_VALUE = {"--color", "--config", "-C", "-Z"}

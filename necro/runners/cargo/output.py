@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import limits
-from .base import Case, Outcome, Unloaded
-from .cargo_binary import Binary, Test
-from .cargo_targets import TEST_ATTRIBUTE, ignored_in, sure_to_report
-from .evidence import EvidenceWriter, one_line, plain
-from .relay import Setup, show
-from .selection import source_text
+from ... import limits
+from ..base import Case, Outcome, Unloaded
+from ..shim.evidence import EvidenceWriter, one_line, plain
+from ..shim.relay import Setup, show
+from ..shim.selection import source_text
+from .binary import Binary, Test
+from .targets import TEST_ATTRIBUTE, ignored_in, sure_to_report
 
 DOCTEST = "doc:"
 SHOULD_PANIC = ":should_panic"  # part of the name, or adding it would turn a red test green

@@ -4,12 +4,12 @@ import os
 from dataclasses import replace
 from typing import ClassVar
 
-from ..process import Launch
-from .base import Job, Report
-from .cargo_builds import Builds
-from .cargo_targets import TEST_ATTRIBUTE
-from .selection import count_left_out, is_wanted
-from .shim import Shim
+from ...system.process import Launch
+from ..base import Job, Report
+from ..shim.install import Shim
+from ..shim.selection import count_left_out, is_wanted
+from .builds import Builds
+from .targets import TEST_ATTRIBUTE
 
 _SETTINGS = ("Cargo.toml", "build.rs", "rust-toolchain", "rust-toolchain.toml")
 
@@ -25,7 +25,7 @@ class Cargo:
 
     def prepare(self, launch: Launch) -> Launch:
         env = self._builds.open()
-        return self._shim.arm(launch, {"cargo": "cargo_command"}, words=["test", "t"], env=env)
+        return self._shim.arm(launch, {"cargo": "cargo.command"}, words=["test", "t"], env=env)
 
     def hear(self, chunk: bytes) -> None:
         """The relay has heard it already."""

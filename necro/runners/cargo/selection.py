@@ -5,9 +5,9 @@ import os
 import shlex
 from pathlib import Path
 
-from .cargo_output import DOCTEST, SHOULD_PANIC, WHOLE_CRATE
-from .relay import Plan, Setup
-from .selection import by_file
+from ..shim.relay import Plan, Setup
+from ..shim.selection import by_file
+from .output import DOCTEST, SHOULD_PANIC, WHOLE_CRATE
 
 # Cargo starts each test binary through this. The .d file beside it names its root source file.
 _LAUNCHER = """[ -f "$1.d" ] || exec "$@"

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from .selection import source_text
+from ..shim.selection import source_text
 
 TEST_ATTRIBUTE = re.compile(r"#\[(?:\w+::)*(?:test|rstest)\b")
 _CONDITION = re.compile(r"\bcfg(?!\(test\))")

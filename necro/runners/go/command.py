@@ -5,11 +5,11 @@ import os
 import re
 from pathlib import Path
 
-from .evidence import EvidenceWriter
-from .go_events import Command, GoEvents
-from .go_sources import TEST_FUNCTION, TEST_SUFFIX, declared_tests
-from .relay import Plan, Setup
-from .selection import by_file, source_text
+from ..shim.evidence import EvidenceWriter
+from ..shim.relay import Plan, Setup
+from ..shim.selection import by_file, source_text
+from .events import Command, GoEvents
+from .sources import TEST_FUNCTION, TEST_SUFFIX, declared_tests
 
 _RUNS_NO_TEST = {"c", "h", "help", "list", "n"}
 _CHOOSES_TESTS = {"run", "skip", "test.run", "test.skip"}

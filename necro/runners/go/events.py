@@ -7,10 +7,10 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
-from .base import Case, Outcome, Unloaded
-from .evidence import EvidenceWriter, Tail, one_line, plain
-from .go_sources import Modules, TestFiles
-from .relay import Setup, show
+from ..base import Case, Outcome, Unloaded
+from ..shim.evidence import EvidenceWriter, Tail, one_line, plain
+from ..shim.relay import Setup, show
+from .sources import Modules, TestFiles
 
 _OUTCOMES = {"pass": Outcome.PASSED, "fail": Outcome.FAILED, "skip": Outcome.SKIPPED}
 _FRAME = re.compile(r"\s*(?:=== [A-Z]+ |--- (?:PASS|FAIL|SKIP): )")

@@ -4,11 +4,11 @@ import os
 from dataclasses import replace
 from typing import ClassVar
 
-from ..process import Launch
-from .base import Job, Report
-from .go_sources import TEST_SUFFIX, declared_tests
-from .selection import count_left_out, is_wanted
-from .shim import Shim
+from ...system.process import Launch
+from ..base import Job, Report
+from ..shim.install import Shim
+from ..shim.selection import count_left_out, is_wanted
+from .sources import TEST_SUFFIX, declared_tests
 
 
 class Go:
@@ -21,7 +21,7 @@ class Go:
 
     def prepare(self, launch: Launch) -> Launch:
         manifests = (path for path in self._job.digests if path.endswith("/go.mod"))
-        return self._shim.arm(launch, {"go": "go_command"}, words=["test"], manifests=manifests)
+        return self._shim.arm(launch, {"go": "go.command"}, words=["test"], manifests=manifests)
 
     def hear(self, chunk: bytes) -> None:
         """The relay has heard it already."""

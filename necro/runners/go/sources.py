@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
-from .selection import source_text
+from ..shim.selection import source_text
 
 TEST_SUFFIX = "_test.go"
 TEST_FUNCTION = re.compile(r"^func\s+((?:Test|Fuzz|Example)(?![a-z])\w*)\s*\(", re.MULTILINE)

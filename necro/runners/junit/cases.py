@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from .. import limits
-from .base import Case, Outcome, Unloaded
-from .evidence import one_line, plain
-from .junit_xml import Entry
+from ... import limits
+from ..base import Case, Outcome, Unloaded
+from ..shim.evidence import one_line, plain
+from ..shim.selection import source_text
 from .jvm_sources import build_text
-from .selection import source_text
+from .xml_report import Entry
 
 _TEST_PATH = re.compile(r"test|spec", re.IGNORECASE)
 _SOURCE_SUFFIXES = {".java", ".kt", ".scala", ".groovy", ".py", ".php", ".cs", ".rb", ".js", ".ts"}

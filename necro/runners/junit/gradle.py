@@ -2,9 +2,9 @@
 
 import re
 
-from .evidence import EvidenceWriter
+from ..shim.evidence import EvidenceWriter
+from ..shim.relay import Plan, Setup
 from .jvm_output import BuildOutput
-from .relay import Plan, Setup
 
 _TEST_TASK = re.compile(r"(?:[\w.-]*:)*(?:check|build|test\w*|\w+Tests?)")
 _EXCLUDE = ("-x", "--exclude-task")

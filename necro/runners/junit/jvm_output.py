@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from .base import Unloaded
-from .evidence import EvidenceWriter, Tail, one_line, plain
+from ..base import Unloaded
+from ..shim.evidence import EvidenceWriter, Tail, one_line, plain
+from ..shim.relay import Setup, show
 from .jvm_sources import sure_to_report
-from .relay import Setup, show
 
 # Maven's javac, plain javac, and kotlinc.
 _ERROR = re.compile(

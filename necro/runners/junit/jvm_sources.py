@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from .selection import source_text
+from ..shim.selection import source_text
 
 BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts")
 _CHOOSES_TESTS = re.compile(

@@ -6,10 +6,10 @@ import shutil
 from itertools import pairwise
 from pathlib import Path
 
-from .evidence import EvidenceWriter
+from ..shim.evidence import EvidenceWriter
+from ..shim.relay import Plan, Setup
+from ..shim.selection import source_text
 from .jvm_output import BuildOutput
-from .relay import Plan, Setup
-from .selection import source_text
 
 _PHASES = {"test", "prepare-package", "package", "integration-test", "verify", "install", "deploy"}
 _GOAL = re.compile(r".*(?:surefire|failsafe).*:(?:integration-)?test")

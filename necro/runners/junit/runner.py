@@ -8,20 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from .. import limits
-from ..errors import BadFile
-from ..process import Launch
-from .base import Case, Job, Report, Unloaded
-from .junit_cases import Sources
-from .junit_xml import read_report
+from ... import limits
+from ...errors import BadFile
+from ...system.process import Launch
+from ..base import Case, Job, Report, Unloaded
+from ..shim.install import Shim
+from .cases import Sources
 from .jvm_sources import BUILD_FILES
-from .shim import Shim
+from .xml_report import read_report
 
 _TOOLS = {
-    "mvn": "maven_command",
-    "mvnw": "maven_command",
-    "gradle": "gradle_command",
-    "gradlew": "gradle_command",
+    "mvn": "junit.maven",
+    "mvnw": "junit.maven",
+    "gradle": "junit.gradle",
+    "gradlew": "junit.gradle",
 }
 _MANIFESTS = (*BUILD_FILES, "settings.gradle", "settings.gradle.kts")
 _USUAL_PLACES = (

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
-from .. import limits
-from ..errors import BadFile
-from .base import Outcome
+from ... import limits
+from ...errors import BadFile
+from ..base import Outcome
 
 # flakyFailure and rerunFailure only tell of earlier tries, so they are not here.
 _OUTCOMES = {"failure": Outcome.FAILED, "error": Outcome.FAILED, "skipped": Outcome.SKIPPED}

@@ -2,7 +2,7 @@
 
 import re
 
-from .javascript import JavaScriptRunner, is_shared_setting
+from .runner import JavaScriptRunner, is_shared_setting
 
 # Node also runs every file under test/, but each in a process of its own, which we can leave out.
 _LOADED = re.compile(r"(^|/)node\.config\.json$")

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from .. import limits
-from ..process import Launch
-from .base import Job, Report
-from .probed import ProbedRunner
+from ... import limits
+from ...system.process import Launch
+from ..base import Job, Report
+from ..probed import ProbedRunner
 
-_PROBES = Path(__file__).resolve().parent / "probes" / "node"
+_PROBES = Path(__file__).resolve().parents[1] / "probes" / "node"
 _MANIFEST = "package.json"
 _SOURCE = re.compile(r".*\.([cm]?[jt]s|[jt]sx)")
 _SHARED_SETTINGS = re.compile(

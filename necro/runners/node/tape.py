@@ -1,6 +1,6 @@
 """Per-test evidence from tape."""
 
-from .javascript import JavaScriptRunner, is_shared_setting
+from .runner import JavaScriptRunner, is_shared_setting
 
 
 class Tape(JavaScriptRunner):

@@ -2,7 +2,7 @@
 
 import re
 
-from .javascript import JavaScriptRunner, is_shared_setting
+from .runner import JavaScriptRunner, is_shared_setting
 
 _LOADED = re.compile(
     r"(^|/)(__mocks__/|(vite(st)?\.([^/]+\.)?config|vitest[.-](workspace|projects|setup))\.[^/]+$)"

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from .base import Job
+from ..base import Job
 
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 _TEMPORARY_DEPTH = 2

@@ -13,8 +13,8 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from .. import limits
-from .base import Job
+from ... import limits
+from ..base import Job
 
 _INSTALLED = re.compile(r"(.*/(?:site|dist)-packages)/(.+)")
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")

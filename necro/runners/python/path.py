@@ -12,10 +12,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from .. import limits
-from ..process import Launch
+from ... import limits
+from ...system.process import Launch
 
-PROBE = str(Path(__file__).resolve().parent / "probes" / "python")
+PROBE = str(Path(__file__).resolve().parents[1] / "probes" / "python")
 
 _SHIMMED = (
     *("python", "python3", *(f"python3.{minor}" for minor in range(8, 17)), "pypy3"),

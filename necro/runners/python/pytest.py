@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 from typing import ClassVar
 
-from .python import PythonRunner
+from .runner import PythonRunner
 
 _LOADED = frozenset(
     {

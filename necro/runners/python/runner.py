@@ -4,12 +4,12 @@ import time
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from ..process import Launch
-from .base import Job, Report
-from .probed import ProbedRunner
-from .python_bytecode import Bytecode
-from .python_foreign import foreign_code
-from .python_path import with_probe
+from ...system.process import Launch
+from ..base import Job, Report
+from ..probed import ProbedRunner
+from .bytecode import Bytecode
+from .foreign_code import foreign_code
+from .path import with_probe
 
 _START_UP_MODULES = ("sitecustomize", "usercustomize")
 

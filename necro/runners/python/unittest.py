@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from .python import PythonRunner
+from .runner import PythonRunner
 
 
 class Unittest(PythonRunner):

@@ -7,9 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from .. import limits
-from ..errors import BadFile
-from .base import Case, Outcome, Report, Unloaded
+from ... import limits
+from ...errors import BadFile
+from ..base import Case, Outcome, Report, Unloaded
 
 _FILE = "evidence.jsonl"
 _SUMMARY_CHARS = 300

@@ -13,8 +13,8 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ..process import Launch
-from .base import Job
+from ...system.process import Launch
+from ..base import Job
 from .evidence import EvidenceReader
 from .relay import JOB_FILE, Setup
 
@@ -31,7 +31,9 @@ case " $* " in {words}) ;; *) exec {real} "$@" ;; esac
 plan=$({relay} plan "$@") || exec {real} "$@"
 {{ (eval "$plan"; exec {real} "$@") 2>&1; printf '\\n%s %s\\n' {end} $?; }} | {relay} read "$@"
 """
-_START_RELAY = "import sys; sys.path.append(sys.argv[1]); import necro.runners.relay as r; r.main()"
+_START_RELAY = (
+    "import sys; sys.path.append(sys.argv[1]); import necro.runners.shim.relay as r; r.main()"
+)
 
 
 class Shim:
@@ -95,7 +97,7 @@ def _find(name: str, program: str, launch: Launch) -> str | None:
 
 
 def _script(setup: Setup, folder: Path, real: str, module: str, words: Collection[str]) -> bytes:
-    plugin = str(Path(__file__).parents[2])
+    plugin = str(Path(__file__).parents[3])
     relay = [sys.executable, "-I", "-S", "-c", _START_RELAY, plugin, setup.scratch, module]
     text = _SCRIPT.format(
         folder=shlex.quote(str(folder)),

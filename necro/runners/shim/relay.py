@@ -1,4 +1,4 @@
-"""The Python side of a shim (shim.py). It runs inside the command, once for each step.
+"""The Python side of a shim (install.py). It runs inside the command, once for each step.
 
 `plan` prints the shell words that start the real tool, or fails if this call is not ours to watch.
 `read` takes the tool's output, passes it on in readable form, and exits with the tool's code.
@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from .. import limits
+from ... import limits
 from .evidence import EvidenceWriter
 
 JOB_FILE = "job.json"
@@ -79,7 +79,7 @@ def show(text: str, stream: BinaryIO | None = None) -> None:
 def main() -> None:
     scratch, module, step, *args = sys.argv[2:]
     setup = Setup(**json.loads(Path(scratch, JOB_FILE).read_bytes()))
-    tool: Tool = importlib.import_module(f"{__package__}.{module}")
+    tool: Tool = importlib.import_module(f"..{module}", __package__)
     with suppress(BrokenPipeError):
         sys.exit(_plan(tool, setup, args) if step == "plan" else _read(tool, setup, args))
     os._exit(1)  # an orderly exit would flush to the closed pipe again

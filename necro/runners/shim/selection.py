@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence, Sized
 from pathlib import Path
 
-from .. import limits
-from .base import Case, Job
+from ... import limits
+from ..base import Case, Job
 
 
 def source_text(path: Path) -> str:

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contract_necromancer.necro.contracts import Contract
-from contract_necromancer.necro.freeze.propose import propose, settings_pins
+from contract_necromancer.necro.contracts.config import Contract
+from contract_necromancer.necro.freeze.propose.proposal import propose, settings_pins
 from support.proposals import JS_TEST, PYTEST, Proposed
 from support.tools import write_files
 

@@ -9,9 +9,11 @@ import pytest
 import yaml
 
 from contract_necromancer import register
-from contract_necromancer.hooks import demo, settings, slash
-from contract_necromancer.hooks.host import Host
-from contract_necromancer.necro import cli
+from contract_necromancer.hooks.hermes import slash
+from contract_necromancer.hooks.hermes.host import Host
+from contract_necromancer.necro.cli import demo
+from contract_necromancer.necro.cli import dispatch as cli
+from contract_necromancer.necro.turn import settings
 from support import agent
 from support.tools import CHECKOUT
 
@@ -93,6 +95,7 @@ def test_a_slash_command_leaves_a_gateways_event_loop_free(tmp_path, monkeypatch
 
 
 def test_a_server_goes_by_whether_the_agent_is_running_a_command(shop, monkeypatch):
+    shop.freeze()
     monkeypatch.setattr(sys, "argv", ["hermes", "gateway", "run"])
     turn, said, restarted = agent.Agent(shop.root).begin(), [], {"NECRO_AGENT_SESSION": "hermes-1"}
     turn.script(lambda: said.append(turn.hooks.slash("unfreeze", restarted)))

@@ -1,6 +1,6 @@
 import pytest
 
-from contract_necromancer.necro.runners.cargo_binary import Binary
+from contract_necromancer.necro.runners.cargo.binary import Binary
 from support.toolchains import case_named, edit_keeping_size_and_time, need, outcomes, watch
 from support.tools import write_files
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from contract_necromancer.necro.runners import maven_command
-from contract_necromancer.necro.runners.relay import Setup
+from contract_necromancer.necro.runners.junit import maven as maven_command
+from contract_necromancer.necro.runners.shim.relay import Setup
 from support.toolchains import (
     MAVEN_PLUGINS,
     MAVEN_REPOSITORY,

@@ -5,13 +5,13 @@ import shutil
 
 import pytest
 
-from contract_necromancer.necro.process import Launch
-from contract_necromancer.necro.runners import javascript
 from contract_necromancer.necro.runners.base import Job
-from contract_necromancer.necro.runners.jest import Jest
-from contract_necromancer.necro.runners.mocha import Mocha
-from contract_necromancer.necro.runners.node_test import NodeTest
-from contract_necromancer.necro.runners.vitest import Vitest
+from contract_necromancer.necro.runners.node import runner as javascript
+from contract_necromancer.necro.runners.node.jest import Jest
+from contract_necromancer.necro.runners.node.mocha import Mocha
+from contract_necromancer.necro.runners.node.node_test import NodeTest
+from contract_necromancer.necro.runners.node.vitest import Vitest
+from contract_necromancer.necro.system.process import Launch
 from support.node import NodeProject, outcomes
 from support.tools import write_files
 

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from contract_necromancer.necro.runners.pytest import Pytest
-from contract_necromancer.necro.runners.unittest import Unittest
+from contract_necromancer.necro.runners.python.pytest import Pytest
+from contract_necromancer.necro.runners.python.unittest import Unittest
 from support.python_runs import PYTEST, UNITTEST, watch
 from support.tools import write_files
 

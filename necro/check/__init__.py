@@ -1,0 +1,5 @@
+"""Runs the contracts and judges them.
+
+Start with run.py, the one path that the gate, `check` and `verify` take. rules.py lists the rules
+of a pass.
+"""

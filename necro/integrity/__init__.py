@@ -1,0 +1,4 @@
+"""Compares the frozen files with the lock, shows how they differ, and puts them back.
+
+Start with drift.py.
+"""

@@ -1,0 +1,1 @@
+"""`cargo test`, observed through a shim. Start with runner.py."""

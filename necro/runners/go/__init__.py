@@ -1,0 +1,1 @@
+"""`go test`, observed through a shim. Start with runner.py."""
