@@ -9,8 +9,7 @@ from pathlib import Path
 from ..contracts import changes, lock
 from ..contracts.changes import Change, Kind
 from ..contracts.lock import Lock
-from ..contracts.notes import Note, Topic, plain
-from ..contracts.results import Result, Verdict
+from ..contracts.results import Note, Result, Topic, Verdict, plain
 from ..errors import NewerFormat
 from ..integrity import drift
 from ..integrity.clone_differences import Tolerance

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from ..contracts import changes, lock
 from ..contracts.changes import Change
 from ..contracts.lock import Lock
-from ..contracts.notes import Note
 from ..contracts.patterns import Patterns
+from ..contracts.results import Note
 from ..errors import Refusal
 from ..freeze import transaction as commit
 from ..freeze import virtualenv

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..contracts import changes, lock
 from ..contracts.lock import Lock
-from ..contracts.notes import Note, Topic
+from ..contracts.results import Note, Topic
 from ..errors import BadFile, NewerFormat, Refusal
 from ..state import trust
 from ..state.project import Project

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..check.verify import Audit, Auditor, Standing
 from ..contracts import lock
-from ..contracts.notes import Note, Topic
+from ..contracts.results import Note, Topic
 from ..receipt import store as receipts
 from ..state.trust import Untrusted
 from . import authority

@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import limits
 from ..errors import BadFile
-from ..system import documents, storage
+from ..system import documents, stored_json
 from ..system.stored_json import Fields
 from ..tree import digest
 from ..tree.kinds import folders_of
@@ -138,7 +138,7 @@ def build(config: Config, entries: Sequence[tuple[Held, Seen]]) -> Lock:
         "patterns": regexes,
         "frozen": {c.id: _to_document(*e) for c, e in zip(config.contracts, entries, strict=True)},
     }
-    return _assemble(config, regexes, entries, storage.to_json(document))
+    return _assemble(config, regexes, entries, stored_json.to_json(document))
 
 
 def _assemble(
@@ -180,7 +180,7 @@ def read_data(root: Path) -> bytes | None:
 def parse(data: bytes, name: str = FILE) -> Lock:
     if re.search(rb"^<<<<<<< ", data, re.MULTILINE):
         raise BadFile(name, "has a merge conflict. Type /necro freeze to replace it.")
-    top = Fields(storage.from_json(documents.decode(data, name), name, FORMAT), name)
+    top = Fields(stored_json.from_json(documents.decode(data, name), name, FORMAT), name)
     config = contracts.from_document(top.one("config", dict), name)
     regexes = top.mapping("patterns", str)
     entries = [_entry(top.inner("frozen").inner(contract.id)) for contract in config.contracts]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from .changes import Change
-from .notes import Note
 
 
 class Verdict(Enum):
@@ -68,6 +67,32 @@ class Finding:
         if self.fault is Fault.TOUCHED_IN_RUN:
             return Verdict.TAMPERED
         return Verdict.UNCHECKED if self.fault in _CANNOT_TELL else Verdict.FAIL
+
+
+class Topic(Enum):
+    TRUSTED_OWN_LOCK = auto()
+    NO_LOCK_AT_REF = auto()
+    LOCK_DIFFERS_FROM_REF = auto()
+    LINE_ENDINGS = auto()
+    ABSENT_HERE = auto()
+    PRIVATE_FILE_DIFFERS = auto()
+    NOTHING_RUN = auto()
+    RECEIPT_NOT_A_PASS = auto()
+    FROZEN_AGAIN = auto()
+    PLAIN = auto()  # the subject is already a sentence, such as an error's
+
+
+@dataclass(frozen=True)
+class Note:
+    """Something worth saying that changes no verdict. report/ has the wording for each topic."""
+
+    topic: Topic
+    subjects: tuple[str, ...] = ()
+    changes: tuple[Change, ...] = ()
+
+
+def plain(sentence: object) -> Note:
+    return Note(Topic.PLAIN, (str(sentence),))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from ..contracts.changes import Change, Kind
-from ..contracts.notes import Note, Topic
+from ..contracts.results import Note, Topic
 from ..state.trust import Trust
 from ..system.deadline import Deadline
 from ..tree import digest, git

@@ -10,7 +10,7 @@ from ..contracts import changes, lock
 from ..contracts import config as contracts
 from ..contracts.changes import Change, Kind
 from ..contracts.lock import Frozen, Held
-from ..contracts.notes import Note
+from ..contracts.results import Note
 from ..errors import BadFile
 from ..runners import execute
 from ..state.trust import Trust

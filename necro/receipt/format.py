@@ -11,7 +11,7 @@ from itertools import filterfalse, islice
 from .. import limits
 from ..contracts.lock import Lock
 from ..contracts.patterns import Patterns
-from ..system import documents, storage
+from ..system import documents, stored_json
 from ..system.stored_json import Fields
 from ..tree import digest
 from ..tree.kinds import is_code
@@ -45,7 +45,7 @@ class Receipt:
 
     def to_bytes(self) -> bytes:
         contracts = [asdict(entry) for entry in self.contracts]
-        return storage.to_json({**vars(self), "format": FORMAT, "contracts": contracts})
+        return stored_json.to_json({**vars(self), "format": FORMAT, "contracts": contracts})
 
     @property
     def folders(self) -> list[str]:
@@ -53,7 +53,7 @@ class Receipt:
 
 
 def parse(data: bytes, name: str) -> Receipt:
-    top = Fields(storage.from_json(documents.decode(data, name), name, FORMAT), name)
+    top = Fields(stored_json.from_json(documents.decode(data, name), name, FORMAT), name)
     contracts = tuple(_entry(Fields(entry, name)) for entry in top.many("contracts", dict))
     files, written = top.mapping("files", str), top.many("written", str)
     top.inside_project([*(path for path in files if path != ROOT), *written])

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from ..contracts import lock
 from ..contracts.changes import Change, Kind
-from ..contracts.notes import Note, Topic
-from ..contracts.results import Fault, Finding, Result, Verdict
+from ..contracts.results import Fault, Finding, Note, Result, Topic, Verdict
 from . import phrases, text
 
 if TYPE_CHECKING:  # `check` does without it

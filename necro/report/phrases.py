@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from ..contracts import config as contracts
 from ..contracts import lock
 from ..contracts.changes import Change, Kind
-from ..contracts.notes import Note, Topic
-from ..contracts.results import Counts, Fault, Finding, Result
+from ..contracts.results import Counts, Fault, Finding, Note, Result, Topic
 from . import text
 
 _FINDINGS = {

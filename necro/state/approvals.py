@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import limits
 from ..errors import BadFile, NewerFormat, Refusal
-from ..system import documents, storage
+from ..system import documents, storage, stored_json
 from ..system.deadline import Deadline
 from ..system.stored_json import Fields
 from .project import APPROVALS, Project
@@ -58,7 +58,7 @@ def read(project: Project) -> Record:
     data = documents.read_bytes(project.data / APPROVALS, name, limits.STORED_BYTES)
     if data is None:
         return Record()
-    top = Fields(storage.from_json(documents.decode(data, name), name, FORMAT), name)
+    top = Fields(stored_json.from_json(documents.decode(data, name), name, FORMAT), name)
     seal = top.one("seal", str).encode(errors="replace")
     body = {key: value for key, value in top.values.items() if key != "seal"}
     key = _read_key(project)
@@ -100,7 +100,7 @@ def write(project: Project, record: Record) -> None:
         storage.write(project.plugin_data / "key", key, mode=0o600)
     body = {"format": FORMAT, **asdict(record)}
     sealed = {**body, "seal": _seal(key, project.root, body)}
-    storage.write(project.data / APPROVALS, storage.to_json(sealed), mode=0o600)
+    storage.write(project.data / APPROVALS, stored_json.to_json(sealed), mode=0o600)
 
 
 def _read_key(project: Project) -> bytes | None:
@@ -113,7 +113,7 @@ def _read_key(project: Project) -> bytes | None:
 def _seal(key: bytes, root: Path, body: Mapping[str, Any]) -> str:
     """The root is sealed too, so that a record cannot be copied to another folder."""
     return hmac.new(
-        key, os.fsencode(root) + b"\0" + storage.to_json(body), hashlib.sha256
+        key, os.fsencode(root) + b"\0" + stored_json.to_json(body), hashlib.sha256
     ).hexdigest()
 
 

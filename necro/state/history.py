@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 from .. import limits
 from ..contracts.results import Result
 from ..errors import NecroError
-from ..system import documents, storage
+from ..system import documents, storage, stored_json
 from ..system.stored_json import Fields
 from . import approvals
 from .project import Project
@@ -46,7 +46,7 @@ class History:
 def read(project: Project) -> History:
     with suppress(NecroError):
         if data := documents.read_bytes(project.data / _FILE, _FILE, limits.STORED_BYTES):
-            top = Fields(storage.from_json(documents.decode(data, _FILE), _FILE, FORMAT), _FILE)
+            top = Fields(stored_json.from_json(documents.decode(data, _FILE), _FILE, FORMAT), _FILE)
             runs = top.inner("runs")
             return History(
                 top.one("lock", str),
@@ -82,5 +82,5 @@ def update(project: Project, change: Callable[[History], History]) -> None:
     with suppress(NecroError, OSError), approvals.changing(project):
         old = read(project)
         if (new := change(old)) != old:
-            data = storage.to_json({"format": FORMAT, **asdict(new)})
+            data = stored_json.to_json({"format": FORMAT, **asdict(new)})
             storage.write(project.data / _FILE, data, durable=False)

@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import json
 import os
 import re
 import stat
@@ -10,10 +9,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
-from ..errors import BadFile, NewerFormat, Refusal
-from . import documents
+from ..errors import Refusal
 from .bounded_cache import Recent
 from .deadline import Deadline
 
@@ -74,24 +71,6 @@ def _move_if_absent(draft: Path, path: Path) -> None:
         if os.path.lexists(path):
             raise
         os.replace(draft, path)  # a file system without hard links
-
-
-def to_json(document: Any) -> bytes:
-    """The one layout of stored JSON: ASCII, sorted, an entry a line."""
-    return (json.dumps(document, indent=1, sort_keys=True) + "\n").encode()
-
-
-def from_json(text: str, name: str, newest: int) -> dict[str, Any]:
-    """A stored document, refused by name if its format is newer than `newest`."""
-    document = documents.parse_json(text, name)
-    version = document.get("format") if isinstance(document, dict) else None
-    if type(version) is not int or version < 1:
-        raise BadFile(name, "has no format version, so it is not one of ours.")
-    if version > newest:
-        raise NewerFormat(
-            name, f"has format {version}, newer than ours. Update contract-necromancer."
-        )
-    return dict(document)
 
 
 @contextmanager

@@ -1,10 +1,30 @@
-"""Checks the shape of stored JSON at the edge, so that the rest can trust its types."""
+"""Writes the JSON that we store, and checks its shape when it is read."""
 
+import json
 from typing import Any, TypeVar
 
-from ..errors import BadFile
+from ..errors import BadFile, NewerFormat
+from . import documents
 
 T = TypeVar("T")
+
+
+def to_json(document: Any) -> bytes:
+    """The one layout of stored JSON: ASCII, sorted, an entry a line."""
+    return (json.dumps(document, indent=1, sort_keys=True) + "\n").encode()
+
+
+def from_json(text: str, name: str, newest: int) -> dict[str, Any]:
+    """A stored document, refused by name if its format is newer than `newest`."""
+    document = documents.parse_json(text, name)
+    version = document.get("format") if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise BadFile(name, "has no format version, so it is not one of ours.")
+    if version > newest:
+        raise NewerFormat(
+            name, f"has format {version}, newer than ours. Update contract-necromancer."
+        )
+    return dict(document)
 
 
 class Fields:

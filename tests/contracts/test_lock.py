@@ -15,7 +15,7 @@ from contract_necromancer.necro.contracts.lock import Held, Seen
 from contract_necromancer.necro.errors import BadFile
 from contract_necromancer.necro.state import approvals, history, trust
 from contract_necromancer.necro.state.approvals import Approval, Pending, Record
-from contract_necromancer.necro.system import storage
+from contract_necromancer.necro.system import stored_json
 from support.project import SHELL_FILES, Project, config
 
 one_project = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -41,7 +41,7 @@ def record_file(project):
 def rewrite(path, change):
     document = json.loads(path.read_text())
     change(document)
-    path.write_bytes(storage.to_json(document))
+    path.write_bytes(stored_json.to_json(document))
 
 
 def never_runs(project, said):
