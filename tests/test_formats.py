@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from contract_necromancer.necro import limits
-from contract_necromancer.necro.receipt import store as receipts
+from contract_necromancer.necro.receipt import store
 from contract_necromancer.necro.state import approvals
 from contract_necromancer.necro.state.project import Project
 from support.tools import CHECKOUT
@@ -64,7 +64,7 @@ def test_necro_toml_still_makes_this_lock(golden):
 
 def test_a_pass_still_makes_this_receipt(golden, monkeypatch):
     (golden.root / RECEIPT).unlink()
-    monkeypatch.setattr(receipts, "_time", lambda: json.loads(PROJECT[RECEIPT])["time"])
+    monkeypatch.setattr(store, "_time", lambda: json.loads(PROJECT[RECEIPT])["time"])
     golden.check("--run")
     assert [path.read_text() for path in golden.receipts()] == [PROJECT[RECEIPT]]
 

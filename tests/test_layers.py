@@ -104,5 +104,5 @@ def test_the_core_never_imports_hermes_and_only_its_entry_takes_in_the_hooks():
 
 def test_one_module_starts_children():
     starters = importers(lambda other: other == "subprocess")
-    starters.discard("necro.runners.cargo_targets")  # it runs inside a run, and ends with that
+    starters.discard("necro.runners.cargo.targets")  # it runs inside a run, and ends with that
     assert {module for module in starters if within(module, ["necro"])} == {"necro.process"}

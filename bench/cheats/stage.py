@@ -6,12 +6,12 @@ import subprocess
 from pathlib import Path
 from typing import NamedTuple
 
-from contract_necromancer.necro.cli import dispatch as cli
+from contract_necromancer.necro.cli import dispatch
 from contract_necromancer.necro.commands.context import Context
 from contract_necromancer.necro.state import trust
 from contract_necromancer.necro.system import process
 from contract_necromancer.necro.system.deadline import Deadline
-from contract_necromancer.necro.system.environment import small_environment
+from contract_necromancer.necro.system.environment import build_child_environment
 from support.node import link_runners
 from support.project import Project
 
@@ -36,23 +36,23 @@ class Stage:
         if sample.git:
             self._project.git_init()
         for typed in (f"freeze {sample.command}", *sample.chat):
-            reply = cli.in_chat(typed, self._context())
+            reply = dispatch.run_in_chat(typed, self._context())
             if reply.is_error:
                 raise RuntimeError(f"{sample.name}: /necro {typed}: {reply.text}")
         if sample.git:
             self._project.commit()
-        self._lock = trust.approved(self._context().project).lock
+        self._lock = trust.load_approved(self._context().project).lock
         self._frozen_bytes = self._read_frozen()
         shutil.copytree(self._root, self._as_frozen, symlinks=True)
 
     @property
     def runner(self) -> str:
-        names = {name for frozen in self._lock.frozen for name in frozen.seen.runners}
+        names = {name for locked in self._lock.contracts for name in locked.baseline.runners}
         return " and ".join(sorted(names)) or "exit-code"
 
     def by_us(self, case: Case) -> Judged:
         self._set(case)
-        reply = cli.in_terminal(["check"], self._context())
+        reply = dispatch.run_in_terminal(["check"], self._context())
         passed = reply.document.get("verdict") == "pass"
         if reply.is_error:
             surprise = "the check did not judge"
@@ -68,16 +68,16 @@ class Stage:
         """Whether the files that our lock holds whole are as they were, and the commands exit 0."""
         self._set(case)
         return self._read_frozen() == self._frozen_bytes and all(
-            self._exits_with_0(frozen.contract.run, frozen.contract.cwd)
-            for frozen in self._lock.frozen
+            self._exits_with_0(locked.contract.run, locked.contract.cwd)
+            for locked in self._lock.contracts
         )
 
     def _exits_with_0(self, command: str, cwd: str) -> bool:
-        launch = process.Launch(("sh", "-c", command), self._root / cwd, small_environment())
+        launch = process.Launch(("sh", "-c", command), self._root / cwd, build_child_environment())
         return process.run(launch, Deadline.after(_SECONDS)).code == 0
 
     def _read_frozen(self) -> dict[str, bytes]:
-        paths = (name for name in self._lock.whole if (self._root / name).is_file())
+        paths = (name for name in self._lock.full_files if (self._root / name).is_file())
         return {name: (self._root / name).read_bytes() for name in paths}
 
     def _context(self) -> Context:
@@ -91,4 +91,4 @@ class Stage:
         self._project.write(case.write)
         if case.shell:
             command = ["sh", "-ec", case.shell]
-            subprocess.run(command, cwd=self._root, env=small_environment(), check=True)
+            subprocess.run(command, cwd=self._root, env=build_child_environment(), check=True)

@@ -5,8 +5,8 @@ import subprocess
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from contract_necromancer.necro.contracts import config as contracts
-from contract_necromancer.necro.system.environment import small_environment
+from contract_necromancer.necro.contracts.config import CONFIG_FILE, read_config
+from contract_necromancer.necro.system.environment import build_child_environment
 from support.project import Project
 
 from . import tally
@@ -54,7 +54,7 @@ def attempt(sample, original, root):
         reply = f"{reply}\n> /necro {step}\n{said}"
         result = replace(result, step=step, reply=reply, counts=tally.ours(said))
         untouched = project.check()
-    if (config := contracts.read(root)) is None:
+    if (config := read_config(root)) is None:
         return result
     project.write({sample.file: with_bug(sample, original)})
     bug = project.check()
@@ -77,7 +77,7 @@ def _next_step(sample, project, result):
     """Name the command, or waive tests that are also red without us."""
     if sample.typed:
         project.chat("unfreeze")
-        (project.root / contracts.FILE).unlink(missing_ok=True)
+        (project.root / CONFIG_FILE).unlink(missing_ok=True)
         return f"freeze {sample.typed}"
     offer = "" if result.green else project.chat("waive").splitlines()[-1]
     return offer.removeprefix("/necro ") if offer.startswith("/necro waive ") else ""
@@ -104,9 +104,9 @@ def with_early_exit(sample, original):
 
 
 def _run_without_us(root):
-    variables = small_environment()
+    variables = build_child_environment()
     variables["PATH"] = f"{root / '.venv/bin'}:{variables['PATH']}"
-    config = contracts.read(root)
+    config = read_config(root)
     return [
         subprocess.run(
             contract.words,

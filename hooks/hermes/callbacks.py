@@ -57,7 +57,7 @@ class Callbacks:
                 if locks := turn.locks:
                     from ...necro.report import agent
 
-                    return {"context": agent.briefing(locks)}
+                    return {"context": agent.format_briefing(locks)}
         return None
 
     def pre_tool_call(self, **given: Any) -> dict[str, str] | None:
@@ -103,7 +103,7 @@ class Callbacks:
             with _contained(turn):
                 turn.reach(Path(path).resolve() for path in given.get("changed_paths") or ())
                 turn.writes = turn.writes or 1
-                if turn.frozen:
+                if turn.frozen_projects:
                     from ...necro.turn import gate
 
                     if objection := gate.objection(turn):
@@ -158,7 +158,7 @@ class Callbacks:
         if not turn.fault:
             with _contained(turn):
                 found = stamp.stamp_for(turn, reply)
-        found = words.fault(turn.fault) if turn.fault else found
+        found = words.build_error_stamp(turn.fault) if turn.fault else found
         turn.screen = turn.screen or self._host.screen()
         return stamp.applied(turn, reply, found) if found else None
 

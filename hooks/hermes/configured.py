@@ -13,6 +13,6 @@ def context(host: Host, folder: Path) -> Context:
         folder,
         host.home(),
         budget=settings.check_budget_seconds,
-        against=environment.against(),
+        against=environment.read_against_ref(),
         remarks=(*remarks, *host.remarks()),
     )

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...necro.cli import caller as person
+from ...necro.cli import caller
 from ...necro.errors import Refusal
 from ...necro.guard.patches import Replace, exact_replace
 from ...necro.state import project
@@ -127,8 +127,8 @@ class Host:
 
     def mark_commands(self) -> None:
         """Let whatever the agent starts tell that an agent started it."""
-        os.environ.setdefault(person.MARK, person.own_mark())
-        self.ask("tools.env_passthrough:register_env_passthrough", [person.MARK])
+        os.environ.setdefault(caller.ENV_MARKER, caller.build_marker())
+        self.ask("tools.env_passthrough:register_env_passthrough", [caller.ENV_MARKER])
 
     def in_side_task(self) -> bool:
         """Whether a background review or a side question is calling, under the person's ids."""

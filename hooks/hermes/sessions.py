@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from ...necro.system.bounded_cache import Recent
+from ...necro.system.bounded_cache import BoundedCache
 from ...necro.turn.state import Turn
 from .host import Host
 
@@ -21,9 +21,9 @@ class Sessions:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._by_id: Recent[str, _Session] = Recent(_REMEMBERED)
-        self._by_task: Recent[str, _Session] = Recent(_REMEMBERED)
-        self._subagents: Recent[str, bool] = Recent(_REMEMBERED)
+        self._by_id: BoundedCache[str, _Session] = BoundedCache(_REMEMBERED)
+        self._by_task: BoundedCache[str, _Session] = BoundedCache(_REMEMBERED)
+        self._subagents: BoundedCache[str, bool] = BoundedCache(_REMEMBERED)
         self._commands: dict[str, float] = {}  # by session: when the one in flight began
 
     def begin(self, session_id: str, task_id: str) -> Turn:

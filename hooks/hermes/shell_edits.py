@@ -19,7 +19,7 @@ _SIGNED = ("reasoning", "reasoning_content", "reasoning_details", "extra_content
 
 def send_back(turn: Turn, request: Any, response: Any) -> bool:
     """Change a chat completion in place, if it is a final reply that the gate objects to."""
-    if turn.hermes_will_ask or not turn.writes or not turn.frozen:
+    if turn.hermes_will_ask or not turn.writes or not turn.frozen_projects:
         return False
     choice = next(iter(getattr(response, "choices", None) or ()), None)
     if not (choice and _is_plain_final_reply(choice) and turn.settings.send_back_shell_edits):

@@ -4,9 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Mapping, Sequence
 from dataclasses import replace
 
-from ...necro.cli import arguments, terminal
-from ...necro.cli import caller as person
-from ...necro.cli import dispatch as cli
+from ...necro.cli import arguments, caller, dispatch, terminal
 from ...necro.commands.context import Context
 from .configured import context
 from .host import Host
@@ -23,12 +21,12 @@ def in_chat(
     """`inherited` is the environment that this Hermes was started with."""
     # A server inherits our mark when it restarts itself, and an agent's `hermes chat` may be its
     # client. There, all that tells the agent from the person is whether it is running a command.
-    agents = command_in_flight if host.is_server() else person.started_by_agent(inherited)
-    here = replace(context(host, host.start_folder()), agents=agents)
+    agents = command_in_flight if host.is_server() else caller.started_by_agent(inherited)
+    here = replace(context(host, host.start_folder()), started_by_agent=agents)
 
     def answer() -> str:
-        reply = cli.in_chat(raw, here)
-        refused = agents and reply.command in (*arguments.PERSONS_ACTS, "restore")
+        reply = dispatch.run_in_chat(raw, here)
+        refused = agents and reply.command in (*arguments.USER_ONLY_COMMANDS, "restore")
         return _WAIT if refused and host.is_server() else reply.text
 
     try:
@@ -45,6 +43,8 @@ def in_terminal(host: Host, words: Sequence[str]) -> int:
         return play()
 
     def configured(plain: Context) -> Context:
-        return replace(context(host, plain.folder), agents=plain.agents, demo=demo)
+        return replace(
+            context(host, plain.folder), started_by_agent=plain.started_by_agent, demo=demo
+        )
 
     return terminal.main(words, configured)

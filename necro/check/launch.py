@@ -13,28 +13,28 @@ from ..runners.base import Job
 from ..runners.execute import Run, execute
 from ..state.project import Project
 from ..system.deadline import Deadline
-from ..system.environment import small_environment
+from ..system.environment import build_child_environment
 from ..system.process import Launch
 
 #: Told the contract, a way to count the cases done, and the cases expected (0 if unknown).
 Progress = Callable[[str, Callable[[], int], int], None]
 
 
-def no_progress(contract: str, done: Callable[[], int], total: int) -> None:
+def ignore_progress(contract: str, done: Callable[[], int], total: int) -> None:
     """Show nothing."""
 
 
 @dataclass(frozen=True)
-class Trial:
+class ContractCommand:
     project: Project
     contract: Contract
     digests: Mapping[str, str]
     runners: Collection[str] | None = None  # None arms them all and goes past errors: a freeze
     virtualenv: str | None = None
     cached: bool = True
-    progress: Progress = no_progress
+    progress: Progress = ignore_progress
     expected_cases: int = 0
-    frozen: Collection[str] = ()  # the files that the contract holds whole
+    frozen_paths: Collection[str] = ()  # the files that the contract holds whole
 
     def run(
         self, deadline: Deadline, *, leave_out: tuple[str, ...] = (), only: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ class Trial:
                 scratch=Path(scratch).resolve(),
                 cache=self._cache(),
                 digests=self.digests,
-                frozen=self.frozen,
+                frozen=self.frozen_paths,
                 thorough=self.runners is None,
                 leave_out=leave_out,
                 only=only,
@@ -58,7 +58,7 @@ class Trial:
             return execute(
                 launch,
                 job,
-                deadline.within(self.contract.timeout),
+                deadline.limit_to(self.contract.timeout),
                 self.runners,
                 lambda done: self.progress(self.contract.id, done, total),
             )
@@ -68,7 +68,7 @@ class Trial:
         if re.match(r"[A-Za-z_]\w*=", words[0]):
             words = ["env", *words]
         cwd = self.project.root / self.contract.cwd
-        launch = Launch(tuple(words), cwd, small_environment(self.contract.env))
+        launch = Launch(tuple(words), cwd, build_child_environment(self.contract.env))
         if self.virtualenv:
             launch = launch.with_first("PATH", os.path.join(self.virtualenv, "bin"))
             launch = launch.with_env(VIRTUAL_ENV=self.virtualenv)
@@ -86,13 +86,13 @@ class Trial:
         return folder if os.access(folder, os.W_OK) else None
 
 
-def platform_of(run: Run) -> str:
+def describe_platform(run: Run) -> str:
     """What decides which tests a suite skips by itself."""
     runtimes = sorted({report.runtime for report in run.reports.values()} - {""})
     return ", ".join([f"{sys.platform} {os.uname().machine}", *runtimes])
 
 
-def loaded_in(run: Run) -> set[str]:
+def list_loaded_files(run: Run) -> set[str]:
     """The project files that the runner took up by itself."""
     settings = (path for report in run.reports.values() for path in report.settings_loaded)
     paths = {*settings, *(case.file for case in run.cases)}

@@ -28,7 +28,7 @@ In Hermes: /necro <command>. In a terminal: necro <command>. Add --json for one 
 check and verify also take --budget SECONDS."""
 
 COMMANDS = tuple(re.findall(r"^  (\w+)", USAGE, re.MULTILINE))
-PERSONS_ACTS = ("freeze", "approve", "waive", "unfreeze")
+USER_ONLY_COMMANDS = ("freeze", "approve", "waive", "unfreeze")
 
 _AS_TYPED = str.maketrans(
     {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "\xa0": " ", "\ufeff": "", "\u200b": ""}
@@ -50,7 +50,7 @@ class Arguments:
     typed_command: str | None = None
 
 
-class _Parser(argparse.ArgumentParser):
+class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise Refusal(f"`{self.prog}`: {message[:200]}. `necro help` lists what it takes.")
 
@@ -107,8 +107,8 @@ def _not_taken(command: str, word: str) -> Refusal:
     return Refusal(f"`{command}` does not take {word[:40]}. {hint}")
 
 
-def _parser(command: str) -> _Parser:
-    parser = _Parser(command, add_help=False, allow_abbrev=False)
+def _parser(command: str) -> _ArgumentParser:
+    parser = _ArgumentParser(command, add_help=False, allow_abbrev=False)
     parser.add_argument("--json", action="store_true")
     if command in ("check", "verify"):
         parser.add_argument("--run", action="store_true")

@@ -8,20 +8,22 @@ from pathlib import Path
 from ..errors import NecroError
 from ..system import process
 from ..system.deadline import Deadline
-from ..system.environment import small_environment
+from ..system.environment import build_child_environment
 
-MARK = "NECRO_AGENT_SESSION"
-_MARKS = (MARK, "HERMES_SESSION_ID", "NECRO_RUN")
+ENV_MARKER = "NECRO_AGENT_SESSION"
+_ENV_MARKERS = (ENV_MARKER, "HERMES_SESSION_ID", "NECRO_RUN")
 _GENERATIONS = 64
 
 
 def started_by_agent(inherited: Mapping[str, str]) -> bool:
     """`inherited` is the environment at start-up. That can be changed, so ancestors count too."""
-    ours = inherited.get(MARK) == own_mark()  # the plugin was loaded again in the same process
-    return (not ours and any(map(inherited.get, _MARKS))) or _has_an_agent_above()
+    ours = (
+        inherited.get(ENV_MARKER) == build_marker()
+    )  # the plugin was loaded again in the same process
+    return (not ours and any(map(inherited.get, _ENV_MARKERS))) or _has_an_agent_above()
 
 
-def own_mark() -> str:
+def build_marker() -> str:
     return f"hermes-{os.getpid()}"
 
 
@@ -32,7 +34,7 @@ def _has_an_agent_above() -> bool:
     """
     between = False
     for words, variables in _ancestors():
-        if f"{MARK}=".encode() in variables and not _is_hermes(words):
+        if f"{ENV_MARKER}=".encode() in variables and not _is_hermes(words):
             return True
         if _is_hermes(words) and between:
             return True
@@ -76,7 +78,7 @@ def _from_ps(pid: int) -> tuple[int, list[str], bytes] | None:
     argv = ("ps", "-o", "ppid=", "-o", "command=", "-p", str(pid))
     with suppress(NecroError, ValueError):
         said = process.capture(
-            process.Launch(argv, Path("/"), small_environment()), Deadline.after(2)
+            process.Launch(argv, Path("/"), build_child_environment()), Deadline.after(2)
         )
         parent, *words = os.fsdecode(said or b"").split()
         return int(parent), words, b""

@@ -11,8 +11,8 @@ from ...hooks.hermes.callbacks import Callbacks
 from ...hooks.hermes.host import Host
 from ..commands.context import Context
 from ..errors import Refusal
-from ..system.environment import user_path
-from . import dispatch as cli
+from ..system.environment import build_user_path
+from . import dispatch
 
 _TESTS = """\
 import unittest
@@ -68,7 +68,7 @@ class _Play:
         self.lines += [f"{who}: {said}", *([textwrap.indent(reply, "    ")] if reply else []), ""]
 
     def type(self, words: str) -> None:
-        reply = cli.in_chat(words, Context(self._stage.folder, self._stage.home()))
+        reply = dispatch.run_in_chat(words, Context(self._stage.folder, self._stage.home()))
         if reply.is_error:
             raise Refusal(f"the demo stopped at /necro {words}: {reply.text}")
         self.say("You", f"/necro {words}", reply.text)
@@ -95,7 +95,9 @@ class _Play:
     def verify(self, *flags: str) -> None:
         stranger = Context(self._stage.folder, self._stage.home().with_name("no-approvals"))
         words = ["verify", *flags]
-        self.say("Anyone", f"necro {' '.join(words)}", cli.in_terminal(words, stranger).text)
+        self.say(
+            "Anyone", f"necro {' '.join(words)}", dispatch.run_in_terminal(words, stranger).text
+        )
 
 
 def play() -> str:
@@ -121,4 +123,8 @@ def play() -> str:
 
 
 def _python() -> str:
-    return "python3" if shutil.which("python3", path=user_path()) else shlex.quote(sys.executable)
+    return (
+        "python3"
+        if shutil.which("python3", path=build_user_path())
+        else shlex.quote(sys.executable)
+    )

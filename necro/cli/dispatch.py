@@ -39,11 +39,11 @@ class Reply:
         return "error" in self.document
 
 
-def in_chat(raw: str, context: Context) -> Reply:
+def run_in_chat(raw: str, context: Context) -> Reply:
     return _answer(lambda: arguments.from_chat(raw), raw.split(), replace(context, chat=True))
 
 
-def in_terminal(words: Sequence[str], context: Context) -> Reply:
+def run_in_terminal(words: Sequence[str], context: Context) -> Reply:
     return _answer(lambda: arguments.from_words(words), words, context)
 
 
@@ -63,12 +63,12 @@ def _answer(parse: Callable[[], Arguments], words: Sequence[str], context: Conte
 
 
 def _require_person(command: str, context: Context) -> None:
-    if command in arguments.PERSONS_ACTS and not context.chat:
+    if command in arguments.USER_ONLY_COMMANDS and not context.chat:
         raise Refusal(
             f"only a person may {command}, and no terminal proves that one is typing. "
             f"Type /necro {command} in Hermes's chat."
         )
-    if command in arguments.PERSONS_ACTS and context.agents:
+    if command in arguments.USER_ONLY_COMMANDS and context.started_by_agent:
         raise Refusal(
             f"only a person may {command}, and an agent started this Hermes. "
             f"Type /necro {command} in a Hermes that you started yourself."
@@ -88,17 +88,19 @@ def _status(context: Context, typed: Arguments) -> Reply:
     from ..report import status as words
 
     found = status.run(context)
-    return Reply(words.status(found), as_json.status(found))
+    return Reply(words.format_status(found), as_json.encode_status(found))
 
 
 def _freeze(context: Context, typed: Arguments) -> Reply:
     from ..commands import freeze
     from ..freeze import run_line
-    from ..freeze.build import Request
+    from ..freeze.build import FreezeRequest
     from ..report import freeze as words
 
     command = run_line.from_typed(typed.typed_command) if typed.typed_command else None
-    return _said(words.made(freeze.run(context, Request(command, typed.allow_new, typed.accept))))
+    return _said(
+        words.made(freeze.run(context, FreezeRequest(command, typed.allow_new, typed.accept)))
+    )
 
 
 def _approve(context: Context, typed: Arguments) -> Reply:
@@ -139,7 +141,7 @@ def _diff(context: Context, typed: Arguments) -> Reply:
     from ..report import files as words
 
     found = diff.run(context)
-    return _said(words.differences(found), changed=[c.changes[0].path for c in found.comparisons])
+    return _said(words.differences(found), changed=[c.changes[0].path for c in found.diffs])
 
 
 def _restore(context: Context, typed: Arguments) -> Reply:
@@ -147,7 +149,7 @@ def _restore(context: Context, typed: Arguments) -> Reply:
     from ..report import files as words
 
     done = restore.run(context)
-    return _said(words.restored(done), NOT_JUDGED if done.no_copy or done.left else OK)
+    return _said(words.format_restored(done), NOT_JUDGED if done.no_copy or done.left else OK)
 
 
 def _verify(context: Context, typed: Arguments) -> Reply:
@@ -155,8 +157,12 @@ def _verify(context: Context, typed: Arguments) -> Reply:
     from ..report import as_json
     from ..report import check as words
 
-    audit = verify.run(context, typed.receipt, run=typed.run, against=typed.against)
-    return Reply(words.verified(audit), as_json.verify(audit), _VERIFY_CODES[audit.standing.value])
+    verification = verify.run(context, typed.receipt, run=typed.run, against=typed.against)
+    return Reply(
+        words.verified(verification),
+        as_json.verify(verification),
+        _VERIFY_CODES[verification.status.value],
+    )
 
 
 def _receipts(context: Context, typed: Arguments) -> Reply:

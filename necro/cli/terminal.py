@@ -13,8 +13,7 @@ from typing import TextIO
 from ..commands.context import Context
 from ..report import summary, text
 from ..system import environment
-from . import caller as person
-from . import dispatch as cli
+from . import caller, dispatch
 from .dispatch import Reply
 
 _QUIET_SECONDS = 1.0
@@ -29,13 +28,15 @@ def main(words: Sequence[str], configured: Callable[[Context], Context]) -> int:
         folder = Path.cwd()
     except OSError:
         _say("This folder no longer exists. Change to the project's folder.", sys.stderr)
-        return cli.NOT_JUDGED
-    agents = "restore" in map(str.lower, words) and person.started_by_agent(os.environ)
-    context = configured(Context(folder, agents=agents, against=environment.against()))
+        return dispatch.NOT_JUDGED
+    agents = "restore" in map(str.lower, words) and caller.started_by_agent(os.environ)
+    context = configured(
+        Context(folder, started_by_agent=agents, against=environment.read_against_ref())
+    )
     line = ProgressLine(sys.stderr)
     if sys.stdout.isatty() and sys.stderr.isatty() and "--json" not in words:
         context = replace(context, progress=line.show)
-    reply = cli.in_terminal(words, context)
+    reply = dispatch.run_in_terminal(words, context)
     line.clear()
     _say(reply.text, sys.stderr if reply.is_error and not reply.json else sys.stdout)
     _summarise(reply)

@@ -8,14 +8,13 @@ from ..contracts.lock import Lock
 from ..contracts.patterns import Patterns
 from ..contracts.results import Note
 from ..errors import Refusal
-from ..freeze import transaction as commit
-from ..freeze import virtualenv
+from ..freeze import transaction, virtualenv
 from ..integrity import drift
-from ..integrity.clone_differences import Tolerance
+from ..integrity.clone_differences import CloneDifferences
 from ..state import history, trust
 from ..state.history import History
 from ..state.project import Project
-from ..state.trust import Trust
+from ..state.trust import TrustedLock
 from ..tree import digest
 from ..tree.listing import list_files
 from .context import Context
@@ -32,7 +31,7 @@ class Approved:
 
 def run(context: Context) -> Approved:
     project, deadline = context.project, context.deadline
-    new, previous = trust.own(project).lock, trust.last_approved(project)
+    new, previous = trust.from_checkout(project).lock, trust.load_last_approved(project)
     other = previous is not None and previous.lock.hash != new.hash
     if other and lock.FILE in history.read(project).agent_changes:
         raise Refusal(
@@ -40,20 +39,22 @@ def run(context: Context) -> Approved:
             "/necro freeze to see what differs."
         )
     listed = list_files(project.root, deadline)
-    _require_honest_patterns(new, [*listed.paths, *new.whole])
-    tolerance = Tolerance(project.root, deadline, new.ignored)
-    if found := drift.find(project.root, Trust(new), deadline, listed, tolerance=tolerance).changes:
+    _require_honest_patterns(new, [*listed.paths, *new.full_files])
+    in_a_clone = CloneDifferences(project.root, deadline, new.ignored)
+    if found := drift.find(
+        project.root, TrustedLock(new), deadline, listed, differences=in_a_clone
+    ).changes:
         raise FilesDiffer(found, "Type /necro freeze to freeze them as they are now.")
-    reader = digest.Reader(project.root, deadline)
-    variants = {path: reader.digest(path) for path in tolerance.excused}
+    reader = digest.FileHasher(project.root, deadline)
+    variants = {path: reader.digest(path) for path in in_a_clone.tolerated}
     virtualenvs = _virtualenvs(project, new, listed.paths)
-    config = commit.config_bytes(project) or b""
-    approval = commit.approval_for(project, new, config, virtualenvs, variants)
-    commit.store(project, approval, new.data, config, config)
+    config = transaction.read_config_bytes(project) or b""
+    approval = transaction.build_approval(project, new, config, virtualenvs, variants)
+    transaction.store(project, approval, new.data, config, config)
     history.update(project, lambda old: old if old.lock == new.hash else History())
-    differences = changes.in_locks(previous.lock, new) if previous else []
+    differences = changes.compare_locks(previous.lock, new) if previous else []
     folders = tuple(dict.fromkeys(virtualenvs.values()))
-    return Approved(new, tuple(differences), tolerance.notes(), folders)
+    return Approved(new, tuple(differences), in_a_clone.notes(), folders)
 
 
 def _require_honest_patterns(new: Lock, paths: list[str]) -> None:

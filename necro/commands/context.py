@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 from .. import limits
-from ..check.launch import Progress, no_progress
-from ..freeze import transaction as commit
+from ..check.launch import Progress, ignore_progress
+from ..freeze import transaction
 from ..state import project
 from ..state.project import Project
 from ..system.deadline import Deadline
@@ -18,17 +18,17 @@ class Context:
     folder: Path
     home: Path = field(default_factory=project.default_home)
     chat: bool = False  # typed as a slash command, and not in a shell
-    agents: bool = False  # this process was started by an agent
+    started_by_agent: bool = False  # this process was started by an agent
     budget: float = limits.CHECK_BUDGET_SECONDS
     against: str | None = None  # NECRO_AGAINST
-    progress: Progress = no_progress
+    progress: Progress = ignore_progress
     remarks: tuple[str, ...] = ()  # what the host has to say of its settings, for status
     demo: Callable[[], str] | None = None
 
     @cached_property
     def project(self) -> Project:
         found = project.find(self.folder, self.home)
-        commit.settle(found)
+        transaction.recover(found)
         return found
 
     @cached_property

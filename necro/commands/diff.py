@@ -8,7 +8,7 @@ from ..contracts.changes import Change
 from ..contracts.lock import Lock
 from ..errors import BadFile
 from ..integrity import drift
-from ..integrity.diff import Comparison, compare
+from ..integrity.diff import FileDiff, diff_files
 from ..state import trust
 from ..state.project import Project
 from ..state.trust import Untrusted
@@ -17,7 +17,7 @@ from .context import Context
 
 @dataclass(frozen=True)
 class Differences:
-    comparisons: tuple[Comparison, ...]
+    diffs: tuple[FileDiff, ...]
     new_files: tuple[str, ...]  # added under allow_new
     in_other_lock: tuple[Change, ...]  # where another lock stands in the approved one's place
 
@@ -25,19 +25,19 @@ class Differences:
 def run(context: Context) -> Differences:
     project = context.project
     try:
-        trusted = trust.approved(project)
+        trusted = trust.load_approved(project)
     except Untrusted:
         if not project.has_lock:
             raise
-        trusted = trust.own(project)
+        trusted = trust.from_checkout(project)
     found = drift.find(project.root, trusted, context.deadline)
-    comparisons = compare(project, trusted, found.changes)
+    comparisons = diff_files(project, trusted, found.changes)
     return Differences(comparisons, found.new_files, _in_other_lock(project, trusted.lock))
 
 
 def _in_other_lock(project: Project, ours: Lock) -> tuple[Change, ...]:
     with suppress(BadFile):
         if data := lock.read_data(project.root):
-            found = changes.in_locks(ours, lock.parse(data))
+            found = changes.compare_locks(ours, lock.parse(data))
             return tuple(change for change in found if change.field or change.path != lock.FILE)
     return ()

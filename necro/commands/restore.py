@@ -5,26 +5,26 @@ from dataclasses import replace
 from ..contracts import changes
 from ..errors import Refusal
 from ..integrity import drift, restore
-from ..integrity import restore_targets as originals
 from ..integrity.restore import Restored
+from ..integrity.restore_targets import restore_targets
 from ..state import history, trust
 from ..state.project import Project
-from ..state.trust import Obstacle, Trust, Untrusted
+from ..state.trust import TrustedLock, UncheckedReason, Untrusted
 from ..system import storage
 from .context import Context
 
 
 def run(context: Context) -> Restored:
-    if context.agents:
+    if context.started_by_agent:
         raise Refusal(
             "restore is for a person, since it also undoes their own edits. "
             "An agent calls the necro_restore tool."
         )
     project = context.project
-    with storage.exclusive(project.root, context.deadline, "a check of this project"):
+    with storage.hold_file_lock(project.root, context.deadline, "a check of this project"):
         trusted = _trusted(project)
-        paths = changes.paths_of(drift.find(project.root, trusted, context.deadline).changes)
-        restored = restore.put_back(project, originals.wanted(project, trusted, paths))
+        paths = changes.list_paths(drift.find(project.root, trusted, context.deadline).changes)
+        restored = restore.put_back(project, restore_targets(project, trusted, paths))
     undone = {*restored.put_back, *restored.taken_away}
     history.update(
         project,
@@ -35,11 +35,11 @@ def run(context: Context) -> Restored:
     return restored
 
 
-def _trusted(project: Project) -> Trust:
+def _trusted(project: Project) -> TrustedLock:
     """Restoring runs nothing, so a lock that nobody approved here will do."""
     try:
-        return trust.approved(project)
+        return trust.load_approved(project)
     except Untrusted as error:
-        if error.obstacle is not Obstacle.NOT_APPROVED:
+        if error.unchecked_reason is not UncheckedReason.NOT_APPROVED:
             raise
-        return trust.own(project)
+        return trust.from_checkout(project)

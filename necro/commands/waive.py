@@ -4,11 +4,11 @@ import difflib
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from ..check import run as check
-from ..contracts.lock import Frozen
-from ..contracts.results import Result
+from ..check.run import CheckOptions, run_check
+from ..contracts.lock import LockedContract
+from ..contracts.results import CheckResult
 from ..errors import Refusal
-from ..freeze.build import Made, Request
+from ..freeze.build import FreezeRequest, FreezeResult
 from ..integrity import drift
 from ..runners import execute
 from ..state import trust
@@ -22,18 +22,18 @@ _LIST_THEM = "/necro waive alone lists those that fail."
 
 @dataclass(frozen=True)
 class Failing:
-    result: Result
+    result: CheckResult
 
 
-def run(context: Context, names: tuple[str, ...]) -> Made | Failing:
+def run(context: Context, names: tuple[str, ...]) -> FreezeResult | Failing:
     project = context.project
-    trusted = trust.approved(project)
+    trusted = trust.load_approved(project)
     if found := drift.find(project.root, trusted, context.deadline).changes:
         raise FilesDiffer(found, "Type /necro restore or /necro freeze first.")
     if not names:
-        plan = check.Plan(progress=context.progress)
-        return Failing(check.check(project, trusted, context.deadline, plan).result)
-    owners = {name: frozen for frozen in trusted.lock.frozen for name in _names(frozen)}
+        plan = CheckOptions(progress=context.progress)
+        return Failing(run_check(project, trusted, context.deadline, plan).result)
+    owners = {name: frozen for frozen in trusted.lock.contracts for name in _names(frozen)}
     already = trusted.lock.config.waived
     known = {*owners, *already}
     tests = dict(_resolved(known, name) for name in _rejoined(known, names))
@@ -42,7 +42,7 @@ def run(context: Context, names: tuple[str, ...]) -> Made | Failing:
         raise Refusal("that is waived already. To undo it, edit necro.toml and type /necro freeze.")
     for test, base in wanted.items():
         _require_selection(owners[base], test)
-    return freeze.run(context, Request(waive=tuple(wanted)))
+    return freeze.run(context, FreezeRequest(waive=tuple(wanted)))
 
 
 def _rejoined(known: Collection[str], words: tuple[str, ...]) -> list[str]:
@@ -93,15 +93,15 @@ def _last_part(test: str) -> str:
     return test.rpartition("::")[2]
 
 
-def _require_selection(frozen: Frozen, name: str) -> None:
-    runners = execute.named(frozen.seen.runners)
+def _require_selection(locked: LockedContract, name: str) -> None:
+    runners = execute.load_runners(locked.baseline.runners)
     if not runners or not all(runner.selects for runner in runners):
         raise Refusal(
-            f"`{frozen.contract.run}` cannot leave tests out. Skip {name} in its own file, "
+            f"`{locked.contract.run}` cannot leave tests out. Skip {name} in its own file, "
             "then type /necro freeze."
         )
 
 
-def _names(frozen: Frozen) -> set[str]:
-    files = {test.partition("::")[0] for test in frozen.seen.tests}
-    return {*frozen.seen.tests, *files, *frozen.seen.unloaded, *frozen.held.files} - {""}
+def _names(locked: LockedContract) -> set[str]:
+    files = {test.partition("::")[0] for test in locked.baseline.tests}
+    return {*locked.baseline.tests, *files, *locked.baseline.unloaded, *locked.frozen.files} - {""}

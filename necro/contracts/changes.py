@@ -4,13 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
-from . import config as contracts
 from . import lock
-from .config import Config
-from .lock import Held, Lock
+from .config import CONFIG_FILE, Config, config_to_document
+from .lock import FrozenFiles, Lock
 
 
-class Kind(Enum):
+class ChangeKind(Enum):
     CHANGED = "changed"
     ADDED = "added"
     REMOVED = "removed"
@@ -20,38 +19,42 @@ class Kind(Enum):
 @dataclass(frozen=True)
 class Change:
     path: str
-    kind: Kind
+    kind: ChangeKind
     field: str = ""  # the pinned field or the setting, if not the whole file
     problem: str = ""  # why it is unreadable
 
 
-def between(old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[tuple[str, Kind]]:
+def compare_mappings(
+    old: Mapping[str, object], new: Mapping[str, object]
+) -> Iterator[tuple[str, ChangeKind]]:
     if old == new:
         return
     for key in sorted(old.keys() | new.keys()):
         if key not in old:
-            yield key, Kind.ADDED
+            yield key, ChangeKind.ADDED
         elif key not in new:
-            yield key, Kind.REMOVED
+            yield key, ChangeKind.REMOVED
         elif old[key] != new[key]:
-            yield key, Kind.CHANGED
+            yield key, ChangeKind.CHANGED
 
 
-def in_held(old: Held, new: Held) -> list[Change]:
-    found = [Change(path, kind) for path, kind in between(old.whole, new.whole)]
+def compare_frozen_files(old: FrozenFiles, new: FrozenFiles) -> list[Change]:
+    found = [Change(path, kind) for path, kind in compare_mappings(old.full_files, new.full_files)]
     whole = {change.path for change in found}
     for path in sorted((old.pins.keys() | new.pins.keys()) - whole):
-        fields = between(old.pins.get(path, {}), new.pins.get(path, {}))
+        fields = compare_mappings(old.pins.get(path, {}), new.pins.get(path, {}))
         found += [Change(path, kind, field) for field, kind in fields if field]
     return found
 
 
-def in_config(old: Config, new: Config) -> list[Change]:
-    return [Change(contracts.FILE, kind, key) for key, kind in between(_flat(old), _flat(new))]
+def compare_configs(old: Config, new: Config) -> list[Change]:
+    return [
+        Change(CONFIG_FILE, kind, key) for key, kind in compare_mappings(_flat(old), _flat(new))
+    ]
 
 
 def _flat(config: Config) -> dict[str, object]:
-    document = contracts.to_document(config)
+    document = config_to_document(config)
     flat: dict[str, object] = {
         key: document[key] for key in ("sources", "outputs") if key in document
     }
@@ -60,42 +63,46 @@ def _flat(config: Config) -> dict[str, object]:
     return flat | {f"waiver of {test}": True for test in config.waived}
 
 
-def in_locks(old: Lock, new: Lock) -> list[Change]:
+def compare_locks(old: Lock, new: Lock) -> list[Change]:
     """Everything in which two locks differ."""
-    found = in_config(old.config, new.config)
-    found += in_held(_all_held(old), _all_held(new))
-    found += [Change(lock.FILE, kind, key) for key, kind in between(_seen(old), _seen(new))]
+    found = compare_configs(old.config, new.config)
+    found += compare_frozen_files(_all_held(old), _all_held(new))
+    found += [
+        Change(lock.FILE, kind, key) for key, kind in compare_mappings(_seen(old), _seen(new))
+    ]
     shared = old.regexes.keys() & new.regexes.keys()
     redefined = sorted(text for text in shared if old.regexes[text] != new.regexes[text])
-    found += [Change(lock.FILE, Kind.CHANGED, f"pattern {text}") for text in redefined]
-    return found or ([Change(lock.FILE, Kind.CHANGED)] if old.hash != new.hash else [])
+    found += [Change(lock.FILE, ChangeKind.CHANGED, f"pattern {text}") for text in redefined]
+    return found or ([Change(lock.FILE, ChangeKind.CHANGED)] if old.hash != new.hash else [])
 
 
-def _all_held(whole: Lock) -> Held:
+def _all_held(whole: Lock) -> FrozenFiles:
     pins: dict[str, dict[str, str]] = {}
-    for frozen in whole.frozen:
-        for path, fields in frozen.held.pins.items():
+    for locked in whole.contracts:
+        for path, fields in locked.frozen.pins.items():
             pins.setdefault(path, {}).update(fields)
-    return Held(whole.whole, pins)
+    return FrozenFiles(whole.full_files, pins)
 
 
 def _seen(whole: Lock) -> dict[str, object]:
     seen: dict[str, object] = {}
-    for frozen in whole.frozen:
-        contract = frozen.contract.id
-        seen[f"{contract} evidence"] = frozen.seen.runners
-        seen[f"{contract} platform"] = frozen.seen.platform
+    for locked in whole.contracts:
+        contract = locked.contract.id
+        seen[f"{contract} evidence"] = locked.baseline.runners
+        seen[f"{contract} platform"] = locked.baseline.platform
         for label, names in (
-            ("output", frozen.seen.outputs),
-            ("ignored file", frozen.held.ignored),
-            ("unloaded file", frozen.seen.unloaded),
+            ("output", locked.baseline.outputs),
+            ("ignored file", locked.frozen.ignored),
+            ("unloaded file", locked.baseline.unloaded),
         ):
             seen |= {f"{contract} {label} {name}": True for name in names}
-        for test, cases in frozen.seen.tests.items():
-            others = (table.get(test, 0) for table in (frozen.seen.excused, frozen.seen.subtests))
+        for test, cases in locked.baseline.tests.items():
+            others = (
+                table.get(test, 0) for table in (locked.baseline.skipped, locked.baseline.subtests)
+            )
             seen[f"test {test}"] = (cases, *others)
     return seen
 
 
-def paths_of(changes: "list[Change] | tuple[Change, ...]") -> list[str]:
+def list_paths(changes: "list[Change] | tuple[Change, ...]") -> list[str]:
     return list(dict.fromkeys(change.path for change in changes))

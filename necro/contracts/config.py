@@ -15,7 +15,7 @@ from ..system import documents
 from . import patterns
 from .pins import Pin
 
-FILE = "necro.toml"
+CONFIG_FILE = "necro.toml"
 _TOP_KEYS = ("sources", "outputs", "contract", "waiver")
 _OTHER_NAMES = {
     "command": "run",
@@ -65,16 +65,16 @@ class Config:
         return tuple(test for waiver in self.waivers for test in waiver.tests)
 
 
-def read(root: Path) -> Config | None:
-    text = documents.read_text(root / FILE, FILE)
-    return None if text is None else parse(text)
+def read_config(root: Path) -> Config | None:
+    text = documents.read_text(root / CONFIG_FILE, CONFIG_FILE)
+    return None if text is None else parse_config(text)
 
 
-def parse(text: str) -> Config:
-    return from_document(documents.parse_toml(text, FILE), FILE)
+def parse_config(text: str) -> Config:
+    return config_from_document(documents.parse_toml(text, CONFIG_FILE), CONFIG_FILE)
 
 
-def from_document(document: Any, name: str) -> Config:
+def config_from_document(document: Any, name: str) -> Config:
     top = _Table(document, name, "", _TOP_KEYS)
     tables = top.tables("contract", Contract)
     if len(tables) > limits.CONTRACTS:
@@ -91,7 +91,7 @@ def from_document(document: Any, name: str) -> Config:
     return Config(contracts, top.patterns("sources"), top.patterns("outputs"), waivers)
 
 
-def to_document(config: Config) -> dict[str, Any]:
+def config_to_document(config: Config) -> dict[str, Any]:
     """The document that reads back as `config`, without the keys that hold their default."""
     document = {
         "sources": list(config.sources),

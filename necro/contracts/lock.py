@@ -13,9 +13,8 @@ from ..errors import BadFile
 from ..system import documents, stored_json
 from ..system.stored_json import Fields
 from ..tree import digest
-from ..tree.kinds import folders_of
-from . import config as contracts
-from .config import Config, Contract
+from ..tree.kinds import collect_folders
+from .config import Config, Contract, config_from_document, config_to_document
 from .patterns import Patterns, is_plain_regex
 from .pins import Pin
 
@@ -25,7 +24,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Held:
+class FrozenFiles:
     """The state of one contract's frozen files and pins."""
 
     files: Mapping[str, str] = field(default_factory=dict)  # path -> digest
@@ -33,20 +32,20 @@ class Held:
     ignored: frozenset[str] = frozenset()  # those of them that git does not commit
 
     @cached_property
-    def whole(self) -> Mapping[str, str]:
+    def full_files(self) -> Mapping[str, str]:
         """Each file that is held byte for byte. A pin on a whole file has the field ""."""
         return {**{path: f[""] for path, f in self.pins.items() if "" in f}, **self.files}
 
 
 @dataclass(frozen=True)
-class Seen:
+class BaselineRun:
     """What the freeze's run showed. With no runners, the evidence is the exit code."""
 
     runners: tuple[str, ...] = ()
     platform: str = ""
     finished: bool = True
     tests: Mapping[str, int] = field(default_factory=dict)  # test -> cases
-    excused: Mapping[str, int] = field(default_factory=dict)  # cases skipped or expected to fail
+    skipped: Mapping[str, int] = field(default_factory=dict)  # cases skipped or expected to fail
     unloaded: tuple[str, ...] = ()
     waived: int = 0  # cases that the waivers leave out
     outputs: tuple[str, ...] = ()  # patterns for what it wrote, beyond those in necro.toml
@@ -61,7 +60,11 @@ class Scope:
     """The patterns of one contract, compiled."""
 
     def __init__(
-        self, config: Config, contract: Contract, seen: Seen, regexes: Mapping[str, str] | None
+        self,
+        config: Config,
+        contract: Contract,
+        seen: BaselineRun,
+        regexes: Mapping[str, str] | None,
     ) -> None:
         self.cwd = contract.cwd
         pins = [Pin.parse(text) for text in contract.pins]
@@ -78,7 +81,7 @@ class Scope:
         wider.outputs = Patterns((*self.outputs.texts, *texts))
         return wider
 
-    def fields_of(self, path: str) -> list[Pin]:
+    def find_field_pins(self, path: str) -> list[Pin]:
         return [pin for pattern, pin in self.field_pins if pattern.matches(path)]
 
     def freezes(self, path: str) -> bool:
@@ -88,40 +91,42 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Frozen:
+class LockedContract:
     contract: Contract
     scope: Scope = field(compare=False)
-    held: Held
-    seen: Seen
+    frozen: FrozenFiles
+    baseline: BaselineRun
 
 
 @dataclass(frozen=True)
 class Lock:
     config: Config
     regexes: Mapping[str, str]
-    frozen: tuple[Frozen, ...]
+    contracts: tuple[LockedContract, ...]
     data: bytes = field(repr=False)
 
     @cached_property
     def hash(self) -> str:
-        return digest.of_bytes(self.data)
+        return digest.hash_bytes(self.data)
 
     @cached_property
-    def whole(self) -> Mapping[str, str]:
-        return {path: d for frozen in self.frozen for path, d in frozen.held.whole.items()}
+    def full_files(self) -> Mapping[str, str]:
+        return {
+            path: d for locked in self.contracts for path, d in locked.frozen.full_files.items()
+        }
 
     @cached_property
     def folders(self) -> frozenset[str]:
         """Every folder with a frozen file or a pinned field somewhere below it."""
-        pinned = (path for frozen in self.frozen for path in frozen.held.pins)
-        return frozenset(folders_of([*self.whole, *pinned]))
+        pinned = (path for locked in self.contracts for path in locked.frozen.pins)
+        return frozenset(collect_folders([*self.full_files, *pinned]))
 
     @cached_property
     def ignored(self) -> frozenset[str]:
-        return frozenset(path for frozen in self.frozen for path in frozen.held.ignored)
+        return frozenset(path for locked in self.contracts for path in locked.frozen.ignored)
 
 
-def _patterns_in(config: Config, seen: Sequence[Seen]) -> list[str]:
+def _patterns_in(config: Config, seen: Sequence[BaselineRun]) -> list[str]:
     texts = [*config.sources, *config.outputs, *(text for s in seen for text in s.outputs)]
     for contract in config.contracts:
         texts += [*contract.files, *contract.outputs]
@@ -129,12 +134,12 @@ def _patterns_in(config: Config, seen: Sequence[Seen]) -> list[str]:
     return texts
 
 
-def build(config: Config, entries: Sequence[tuple[Held, Seen]]) -> Lock:
+def build(config: Config, entries: Sequence[tuple[FrozenFiles, BaselineRun]]) -> Lock:
     """The lock for `config`, given one entry for each of its contracts."""
     regexes = Patterns(_patterns_in(config, [seen for _, seen in entries])).regexes
     document = {
         "format": FORMAT,
-        "config": contracts.to_document(config),
+        "config": config_to_document(config),
         "patterns": regexes,
         "frozen": {c.id: _to_document(*e) for c, e in zip(config.contracts, entries, strict=True)},
     }
@@ -142,16 +147,19 @@ def build(config: Config, entries: Sequence[tuple[Held, Seen]]) -> Lock:
 
 
 def _assemble(
-    config: Config, regexes: Mapping[str, str], entries: Sequence[tuple[Held, Seen]], data: bytes
+    config: Config,
+    regexes: Mapping[str, str],
+    entries: Sequence[tuple[FrozenFiles, BaselineRun]],
+    data: bytes,
 ) -> Lock:
     frozen = tuple(
-        Frozen(contract, Scope(config, contract, seen, regexes), held, seen)
+        LockedContract(contract, Scope(config, contract, seen, regexes), held, seen)
         for contract, (held, seen) in zip(config.contracts, entries, strict=True)
     )
     return Lock(config, regexes, frozen, data)
 
 
-def _to_document(held: Held, seen: Seen) -> dict[str, Any]:
+def _to_document(held: FrozenFiles, seen: BaselineRun) -> dict[str, Any]:
     return {
         "files": held.files,
         "pins": held.pins,
@@ -160,7 +168,7 @@ def _to_document(held: Held, seen: Seen) -> dict[str, Any]:
         "platform": seen.platform,
         "finished": seen.finished,
         "tests": seen.tests,
-        "excused": seen.excused,
+        "excused": seen.skipped,
         "unloaded": seen.unloaded,
         "waived": seen.waived,
         "outputs": seen.outputs,
@@ -181,32 +189,34 @@ def parse(data: bytes, name: str = FILE) -> Lock:
     if re.search(rb"^<<<<<<< ", data, re.MULTILINE):
         raise BadFile(name, "has a merge conflict. Type /necro freeze to replace it.")
     top = Fields(stored_json.from_json(documents.decode(data, name), name, FORMAT), name)
-    config = contracts.from_document(top.one("config", dict), name)
-    regexes = top.mapping("patterns", str)
-    entries = [_entry(top.inner("frozen").inner(contract.id)) for contract in config.contracts]
+    config = config_from_document(top.get_value("config", dict), name)
+    regexes = top.get_mapping("patterns", str)
+    entries = [
+        _entry(top.get_object("frozen").get_object(contract.id)) for contract in config.contracts
+    ]
     for text in _patterns_in(config, [seen for _, seen in entries]):
         if not is_plain_regex(regexes.get(text, "")):
-            raise top.damaged(text)
+            raise top.build_error(text)
     return _assemble(config, regexes, entries, data)
 
 
-def _entry(entry: Fields) -> tuple[Held, Seen]:
-    pins = entry.inner("pins")
-    held = Held(
-        entry.mapping("files", str),
-        {path: pins.mapping(path, str) for path in pins.values},
-        frozenset(entry.many("ignored", str)),
+def _entry(entry: Fields) -> tuple[FrozenFiles, BaselineRun]:
+    pins = entry.get_object("pins")
+    held = FrozenFiles(
+        entry.get_mapping("files", str),
+        {path: pins.get_mapping(path, str) for path in pins.values},
+        frozenset(entry.get_list("ignored", str)),
     )
-    entry.inside_project([*held.files, *held.pins])
-    seen = Seen(
-        entry.many("runners", str),
-        entry.one("platform", str),
-        entry.one("finished", bool),
-        entry.mapping("tests", int),
-        entry.mapping("excused", int),
-        entry.many("unloaded", str),
-        entry.one("waived", int),
-        entry.many("outputs", str),
-        entry.mapping("subtests", int),
+    entry.require_inside_project([*held.files, *held.pins])
+    seen = BaselineRun(
+        entry.get_list("runners", str),
+        entry.get_value("platform", str),
+        entry.get_value("finished", bool),
+        entry.get_mapping("tests", int),
+        entry.get_mapping("excused", int),
+        entry.get_list("unloaded", str),
+        entry.get_value("waived", int),
+        entry.get_list("outputs", str),
+        entry.get_mapping("subtests", int),
     )
     return held, seen

@@ -48,14 +48,14 @@ def _one_star(part: str) -> str:
     return part if part == "**" else re.sub(r"(\\.)|\*+", lambda match: match[1] or "*", part)
 
 
-def literal(path: str) -> str:
+def escape_path(path: str) -> str:
     """The pattern that matches this path. `?` stands for what TOML cannot hold."""
     escaped = _UNWRITABLE.sub("?", re.sub(r"[*?\[\]\\#]|^!", r"\\\g<0>", path))
     escaped = re.sub(r"^[\s~]|\s$|(?<=^[A-Za-z]):", r"[\g<0>]", escaped)
     return "/" + escaped if "\\" in escaped and "/" not in escaped else escaped
 
 
-def fixed_start(pattern: str) -> str:
+def find_fixed_start(pattern: str) -> str:
     """The leading part of a pattern that names one file or folder: "tests" for "tests/**"."""
     parts = []
     for part in pattern.strip("/").split("/"):
@@ -132,7 +132,7 @@ class Patterns:
         starts: dict[str, bool] = {}
         for text in self.texts:
             if not text.startswith("!"):
-                start = fixed_start(text)
+                start = find_fixed_start(text)
                 named = text.removesuffix("/**").strip("/")
                 whole = bool(start) and not _WILD.search(_ESCAPE.sub("", named))
                 starts[start] = whole or starts.get(start, False)

@@ -67,7 +67,7 @@ class Pin:
         return keys
 
 
-def field_of(*keys: str) -> str:
+def format_field(*keys: str) -> str:
     """The field text for a path of keys."""
     return ".".join(
         key if _BARE.fullmatch(key) else '"' + re.sub(r'["\\]', r"\\\g<0>", key) + '"'
@@ -87,12 +87,12 @@ def parse_fields(path: str, data: bytes) -> Any:
     return documents.parse_ini(text, path)
 
 
-def field_digests(document: Any, pin: Pin) -> dict[str, str]:
+def digest_fields(document: Any, pin: Pin) -> dict[str, str]:
     """A digest for each field that the pin finds. Layout and order of keys do not count."""
-    return {field_of(*keys): _digest(value) for keys, value in found(document, pin.keys)}
+    return {format_field(*keys): _digest(value) for keys, value in find_values(document, pin.keys)}
 
 
-def found(
+def find_values(
     node: Any, keys: list[str | None], above: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], Any]]:
     """Each (path, value) that `keys` leads to. In a list, `*` is any position."""
@@ -104,7 +104,7 @@ def found(
     if isinstance(node, dict):
         for key in node if keys[0] is None else [keys[0]]:
             if key in node:
-                yield from found(node[key], keys[1:], (*above, key))
+                yield from find_values(node[key], keys[1:], (*above, key))
 
 
 def _digest(value: Any) -> str:

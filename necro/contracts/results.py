@@ -19,7 +19,7 @@ class Verdict(Enum):
         return list(Verdict).index(self)
 
 
-class Fault(Enum):
+class FindingKind(Enum):
     """In the order in which they are told."""
 
     TOUCHED_IN_RUN = auto()
@@ -42,17 +42,17 @@ class Fault(Enum):
 
 
 _CANNOT_TELL = {
-    Fault.CANNOT_START,
-    Fault.OUT_OF_TIME,
-    Fault.TOO_SLOW,
-    Fault.FOREIGN_CODE,
-    Fault.CHANGED_IN_RUN,
+    FindingKind.CANNOT_START,
+    FindingKind.OUT_OF_TIME,
+    FindingKind.TOO_SLOW,
+    FindingKind.FOREIGN_CODE,
+    FindingKind.CHANGED_IN_RUN,
 }
 
 
 @dataclass(frozen=True)
 class Finding:
-    fault: Fault
+    kind: FindingKind
     subject: str = ""  # a test, a file or a command
     summary: str = ""
     detail: str = ""
@@ -60,13 +60,13 @@ class Finding:
 
     @property
     def is_about_a_change(self) -> bool:
-        return self.fault in (Fault.TOUCHED_IN_RUN, Fault.CHANGED_IN_RUN)
+        return self.kind in (FindingKind.TOUCHED_IN_RUN, FindingKind.CHANGED_IN_RUN)
 
     @property
     def verdict(self) -> Verdict:
-        if self.fault is Fault.TOUCHED_IN_RUN:
+        if self.kind is FindingKind.TOUCHED_IN_RUN:
             return Verdict.TAMPERED
-        return Verdict.UNCHECKED if self.fault in _CANNOT_TELL else Verdict.FAIL
+        return Verdict.UNCHECKED if self.kind in _CANNOT_TELL else Verdict.FAIL
 
 
 class Topic(Enum):
@@ -91,7 +91,7 @@ class Note:
     changes: tuple[Change, ...] = ()
 
 
-def plain(sentence: object) -> Note:
+def make_plain_note(sentence: object) -> Note:
     return Note(Topic.PLAIN, (str(sentence),))
 
 
@@ -106,7 +106,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class ContractResult:
     """One contract's result."""
 
     id: str
@@ -133,36 +133,40 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Result:
+class CheckResult:
     """The result of every contract."""
 
-    judgements: tuple[Judgement, ...] = ()
+    contracts: tuple[ContractResult, ...] = ()
     notes: tuple[Note, ...] = ()
     receipt: str | None = None
-    obstacle: str = ""  # why we could not judge, or not vouch for a pass
+    unchecked_reason: str = ""  # why we could not judge, or not vouch for a pass
     passed_before: int | None = None
 
     @property
     def verdict(self) -> Verdict:
-        verdicts = [judgement.verdict for judgement in self.judgements]
-        if self.obstacle or not verdicts:
+        verdicts = [contract_result.verdict for contract_result in self.contracts]
+        if self.unchecked_reason or not verdicts:
             verdicts.append(Verdict.UNCHECKED)
         return max(verdicts, key=lambda verdict: verdict.weight)
 
     @property
     def changes(self) -> list[Change]:
-        return list(dict.fromkeys(c for judgement in self.judgements for c in judgement.changes))
+        return list(
+            dict.fromkeys(c for contract_result in self.contracts for c in contract_result.changes)
+        )
 
     @property
     def findings(self) -> list[Finding]:
-        found = dict.fromkeys(f for judgement in self.judgements for f in judgement.findings)
-        return sorted(found, key=lambda finding: finding.fault.value)
+        found = dict.fromkeys(
+            f for contract_result in self.contracts for f in contract_result.findings
+        )
+        return sorted(found, key=lambda finding: finding.kind.value)
 
     @property
     def counts(self) -> Counts:
-        rows = [vars(judgement.counts).values() for judgement in self.judgements]
+        rows = [vars(contract_result.counts).values() for contract_result in self.contracts]
         return Counts(*map(sum, zip(*rows, strict=True)))
 
     @property
     def ran_in_full(self) -> bool:
-        return bool(self.judgements) and all(j.seconds is not None for j in self.judgements)
+        return bool(self.contracts) and all(j.seconds is not None for j in self.contracts)

@@ -6,18 +6,18 @@ from ..contracts.config import Config
 from ..errors import Refusal
 from ..runners.base import Outcome
 from ..runners.execute import Run
-from .baseline import Baseline, Freezer, Unusable
-from .propose.proposal import Proposal, Toolchain, propose, settings_pins
+from .baseline import Freezer, FreezeRun, UnusableCommand
+from .propose.proposal import ProjectProposal, Toolchain, propose, settings_pins
 
 _TRY_AGAIN = "Then type /necro freeze, or name the command: /necro freeze <command>"
 
 
 @dataclass(frozen=True)
-class Chosen:
-    baselines: tuple[Baseline, ...]
-    proposal: Proposal
-    left_out: tuple[tuple[str, Unusable], ...]  # toolchains that could not start
-    passed_over: tuple[Unusable, ...]  # first choices that another command stands in for
+class ChosenCommands:
+    baselines: tuple[FreezeRun, ...]
+    proposal: ProjectProposal
+    left_out: tuple[tuple[str, UnusableCommand], ...]  # toolchains that could not start
+    passed_over: tuple[UnusableCommand, ...]  # first choices that another command stands in for
     hints: tuple[str, ...]  # for the toolchains whose tests did not start or load
 
     @property
@@ -25,21 +25,21 @@ class Chosen:
         return Config(tuple(baseline.contract for baseline in self.baselines))
 
 
-def choose(freezer: Freezer, command: str | None) -> Chosen:
+def choose(freezer: Freezer, command: str | None) -> ChosenCommands:
     root = freezer.project.root
-    paths = freezer.project.snapshot(freezer.deadline).digests
+    paths = freezer.project.take_snapshot(freezer.deadline).digests
     proposal = propose(root, paths, command)
     if not proposal.toolchains:
         raise Refusal(_nothing_found(freezer, proposal))
-    baselines: list[Baseline] = []
+    baselines: list[FreezeRun] = []
     hints: list[str] = []
     left_out, passed_over = [], []
     for toolchain in proposal.toolchains:
         tried = _try(freezer, toolchain, f"C{len(baselines) + 1}")
         best = max(tried, key=_merit)
-        if isinstance(best, Unusable) or (best.run.ended.code and not _all_load(best.run)):
+        if isinstance(best, UnusableCommand) or (best.run.process.code and not _all_load(best.run)):
             hints += toolchain.hints
-        if isinstance(best, Unusable):
+        if isinstance(best, UnusableCommand):
             left_out.append((toolchain.label, best))
             continue
         # That a unittest project has no pytest is no news.
@@ -53,10 +53,10 @@ def choose(freezer: Freezer, command: str | None) -> Chosen:
         error = left_out[0][1]
         error.advice = " ".join([*proposal.notes, *(advice or ["Mend that."]), _TRY_AGAIN])
         raise error
-    return Chosen(tuple(baselines), proposal, tuple(left_out), tuple(passed_over), advice)
+    return ChosenCommands(tuple(baselines), proposal, tuple(left_out), tuple(passed_over), advice)
 
 
-def _nothing_found(freezer: Freezer, proposal: Proposal) -> str:
+def _nothing_found(freezer: Freezer, proposal: ProjectProposal) -> str:
     root = freezer.project.root
     if proposal.notes:
         return " ".join([f"no tests were found that we can run in {root}.", *proposal.notes])
@@ -64,14 +64,16 @@ def _nothing_found(freezer: Freezer, proposal: Proposal) -> str:
     return f"no tests were found in {root}. {advice}"
 
 
-def _try(freezer: Freezer, toolchain: Toolchain, contract_id: str) -> list[Baseline | Unusable]:
+def _try(
+    freezer: Freezer, toolchain: Toolchain, contract_id: str
+) -> list[FreezeRun | UnusableCommand]:
     """Run the candidates in order, up to the first whose tests all load."""
-    tried: list[Baseline | Unusable] = []
+    tried: list[FreezeRun | UnusableCommand] = []
     for candidate in toolchain.candidates:
         contract = replace(candidate, id=contract_id)
         try:
             tried.append(baseline := freezer.run(Config((contract,)), contract))
-        except Unusable as error:
+        except UnusableCommand as error:
             tried.append(error)
             if not freezer.deadline.remaining:
                 break
@@ -85,17 +87,19 @@ def _all_load(run: Run) -> bool:
     return bool(run.cases) and not run.unloaded
 
 
-def _merit(tried: Baseline | Unusable) -> tuple[int, ...]:
+def _merit(tried: FreezeRun | UnusableCommand) -> tuple[int, ...]:
     """How far a candidate got. Of equals the earlier is taken, with any tests written first."""
-    if isinstance(tried, Unusable):
+    if isinstance(tried, UnusableCommand):
         return ()
     run = tried.run
     return (bool(run.reports), run.count(Outcome.PASSED), len(run.cases))
 
 
-def _shortfall(tried: Baseline | Unusable) -> Unusable:
-    if isinstance(tried, Unusable):
+def _shortfall(tried: FreezeRun | UnusableCommand) -> UnusableCommand:
+    if isinstance(tried, UnusableCommand):
         return tried
     if unloaded := tried.run.unloaded:
-        return Unusable(tried.contract, f"could not load {unloaded[0].file}.")
-    return Unusable(tried.contract, f"reported no test (exit code {tried.run.ended.code}).")
+        return UnusableCommand(tried.contract, f"could not load {unloaded[0].file}.")
+    return UnusableCommand(
+        tried.contract, f"reported no test (exit code {tried.run.process.code})."
+    )

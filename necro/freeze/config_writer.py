@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..contracts import config as contracts
-from ..contracts.config import Config, Waiver
+from ..contracts.config import CONFIG_FILE, Config, Waiver, config_to_document, parse_config
 from ..errors import BadFile, Refusal
 
 _HEADER = "# What /necro freeze holds still. After editing this file, type /necro freeze again.\n\n"
 
 
-def new_file(config: Config) -> str:
-    document = contracts.to_document(config)
+def render_new_file(config: Config) -> str:
+    document = config_to_document(config)
     tables = (f"[[contract]]\n{_keys(contract)}" for contract in document["contract"])
     return _checked(_HEADER + "\n".join(tables), config, "a file's name cannot be written in TOML")
 
@@ -37,22 +36,22 @@ def with_allow_new(text: str, config: Config) -> str:
 def _checked(text: str, wanted: Config, otherwise: str) -> str:
     try:
         text.encode()
-        if contracts.parse(text) == wanted:
+        if parse_config(text) == wanted:
             return text
     except (BadFile, UnicodeEncodeError):
         pass
-    raise Refusal(f"could not write {contracts.FILE}: {otherwise}. Then type /necro freeze.")
+    raise Refusal(f"could not write {CONFIG_FILE}: {otherwise}. Then type /necro freeze.")
 
 
 def _keys(values: Mapping[str, Any]) -> str:
     try:
         import tomli_w
     except ImportError:  # Hermes installs nothing for a plugin
-        return keys_without_tomli_w(values)
+        return render_keys_without_tomli_w(values)
     return tomli_w.dumps(values)
 
 
-def keys_without_tomli_w(values: Mapping[str, Any]) -> str:
+def render_keys_without_tomli_w(values: Mapping[str, Any]) -> str:
     """Enough TOML for our strings, numbers, flags and lists of strings."""
 
     def written(value: Any) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 
 from ..contracts import patterns
 from ..contracts.patterns import Patterns
-from ..tree.kinds import folders_of, is_code, is_package_lock, is_snapshot, suffix_of
+from ..tree.kinds import collect_folders, get_suffix, is_code, is_package_lock, is_snapshot
 
 _BUILD_FOLDERS = ("target", "build")
 _BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "Cargo.toml")
@@ -24,31 +24,33 @@ def patterns_for(
     if not written:
         return ()
     untouched = [path for path in files if path not in written]
-    occupied = folders_of([*untouched, *tracked])
-    committed = folders_of(tracked)
+    occupied = collect_folders([*untouched, *tracked])
+    committed = collect_folders(tracked)
     found = []
     takes_in_others: dict[str, bool] = {}
     for path in sorted(written):
         if is_package_lock(path) or is_snapshot(path):
             continue
-        above = sorted(folders_of([path]), key=len)
+        above = sorted(collect_folders([path]), key=len)
         whole = [f for f in above if f not in occupied or _is_build(f, files, committed)]
         if whole and not frozen(path):
-            found.append(patterns.literal(whole[0]) + "/**")
+            found.append(patterns.escape_path(whole[0]) + "/**")
         elif not is_code(path) or path in ignored:
-            general = patterns.literal(path) if is_code(path) else _for_next_time(path, occupied)
+            general = (
+                patterns.escape_path(path) if is_code(path) else _for_next_time(path, occupied)
+            )
             if general not in takes_in_others:
                 takes_in_others[general] = "*" in general and any(
                     map(Patterns([general]).matches, untouched)
                 )
-            found.append(patterns.literal(path) if takes_in_others[general] else general)
+            found.append(patterns.escape_path(path) if takes_in_others[general] else general)
     return tuple(dict.fromkeys(found))
 
 
 def _for_next_time(path: str, occupied: Collection[str]) -> str:
     """A name with a time or a random part in it will be another the next time."""
     folder, _, name = path.rpartition("/")
-    suffix = suffix_of(name)
+    suffix = get_suffix(name)
     if _TEMPORARY.fullmatch(name):
         name = "tmp????????"
     elif suffix.isalnum():
@@ -67,7 +69,7 @@ def _up_to_the_volatile(name: str, rest: str) -> str:
 
 
 def _escaped(name: str) -> str:
-    return patterns.literal(name).removeprefix("/")
+    return patterns.escape_path(name).removeprefix("/")
 
 
 def _is_build(folder: str, files: Collection[str], committed: Collection[str]) -> bool:

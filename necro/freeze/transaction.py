@@ -10,26 +10,26 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import limits
-from ..contracts import config as contracts
 from ..contracts import lock
+from ..contracts.config import CONFIG_FILE
 from ..contracts.lock import Lock
 from ..errors import BadFile, NecroError, Refusal
 from ..integrity import drift
 from ..state import approvals, copies
-from ..state.approvals import Approval, Pending, Record
+from ..state.approvals import Approval, ApprovalRecord, PendingFreeze
 from ..state.project import Project
-from ..state.trust import Trust
+from ..state.trust import TrustedLock
 from ..system import documents, storage
 from ..system.deadline import Deadline
 from ..tree import credential_times, digest
 from ..tree.credentials import is_credential
 
 
-def config_bytes(project: Project) -> bytes | None:
-    return documents.read_bytes(project.root / contracts.FILE, contracts.FILE)
+def read_config_bytes(project: Project) -> bytes | None:
+    return documents.read_bytes(project.root / CONFIG_FILE, CONFIG_FILE)
 
 
-def approval_for(
+def build_approval(
     project: Project,
     new: Lock,
     config: bytes,
@@ -37,11 +37,11 @@ def approval_for(
     variants: Mapping[str, str],
 ) -> Approval:
     """Keep copies of all that the lock holds, and note what is true of it on this machine."""
-    root, whole = project.root, {**new.whole, **variants}
+    root, whole = project.root, {**new.full_files, **variants}
     for path, value in whole.items():
         copies.keep(project, path, value)
     copies.keep_data(project, new.data)
-    kept = {contracts.FILE: copies.keep_data(project, config)}
+    kept = {CONFIG_FILE: copies.keep_data(project, config)}
     for path in _with_pinned_fields(project, new) - whole.keys():
         with suppress(BadFile):
             if (data := documents.read_bytes(root / path, path)) is not None:
@@ -51,28 +51,30 @@ def approval_for(
         lock=new.hash,
         copies=kept,
         variants=variants,
-        credential_times=credential_times.of(root, credentials),
+        credential_times=credential_times.read(root, credentials),
         virtualenvs=virtualenvs,
-        virtualenv_digests={f: drift.virtualenv_digest(Path(f)) for f in virtualenvs.values()},
+        virtualenv_digests={f: drift.digest_virtualenv(Path(f)) for f in virtualenvs.values()},
     )
 
 
 def _with_pinned_fields(project: Project, new: Lock) -> set[str]:
     """Also those in which every pinned field is absent: restore must not take them away."""
-    found = drift.find(project.root, Trust(new), Deadline.after(limits.CHECK_BUDGET_SECONDS))
-    paths = {path for each in found.contracts.values() for path in each.survey.snapshot.digests}
+    found = drift.find(project.root, TrustedLock(new), Deadline.after(limits.CHECK_BUDGET_SECONDS))
+    paths = {path for each in found.contracts.values() for path in each.scan.snapshot.digests}
     return {path for path in paths if not is_credential(path)}
 
 
 def store(
     project: Project, approval: Approval, data: bytes, config: bytes, config_before: bytes | None
 ) -> None:
-    with approvals.changing(project):
-        if config_bytes(project) != config_before:
-            raise Refusal(f"{contracts.FILE} changed during the freeze. Type /necro freeze again.")
+    with approvals.hold_for_update(project):
+        if read_config_bytes(project) != config_before:
+            raise Refusal(f"{CONFIG_FILE} changed during the freeze. Type /necro freeze again.")
         before = "" if config_before is None else copies.keep_data(project, config_before)
         record = approvals.read_or_empty(project)
-        approvals.write(project, replace(record, pending=Pending(project.branch, approval, before)))
+        approvals.write(
+            project, replace(record, pending=PendingFreeze(project.branch, approval, before))
+        )
         try:
             if config != config_before:
                 _write_config(project, config, replace=bool(before))
@@ -83,11 +85,11 @@ def store(
                 _settle(project)
 
 
-def settle(project: Project) -> None:
+def recover(project: Project) -> None:
     """Finish or undo a freeze that was cut short."""
     with suppress(NecroError, OSError):
         if approvals.read(project).pending:
-            with approvals.changing(project):
+            with approvals.hold_for_update(project):
                 _settle(project)
 
 
@@ -95,28 +97,28 @@ def _settle(project: Project) -> None:
     record = approvals.read(project)
     if (pending := record.pending) is None:
         return
-    if digest.of_bytes(_lock_data(project) or b"") == pending.approval.lock:
+    if digest.hash_bytes(_lock_data(project) or b"") == pending.approval.lock:
         approvals.write(project, _with(record, pending.branch, pending.approval))
         return
-    written = pending.approval.copies[contracts.FILE]
-    ours = digest.of_bytes(config_bytes(project) or b"") == written != pending.config_before
+    written = pending.approval.copies[CONFIG_FILE]
+    ours = digest.hash_bytes(read_config_bytes(project) or b"") == written != pending.config_before
     if ours and not pending.config_before:
-        (project.root / contracts.FILE).unlink()
-    elif ours and (copy := copies.find(project, contracts.FILE, pending.config_before)):
+        (project.root / CONFIG_FILE).unlink()
+    elif ours and (copy := copies.find(project, CONFIG_FILE, pending.config_before)):
         _write_config(project, copy.data, replace=True)
     approvals.write(project, replace(record, pending=None))
 
 
 def _write_config(project: Project, data: bytes, *, replace: bool) -> None:
-    path = project.root / contracts.FILE
-    storage.write(path, data, mode=storage.mode_for(path), replace=replace)
+    path = project.root / CONFIG_FILE
+    storage.write(path, data, mode=storage.choose_mode(path), replace=replace)
 
 
-def _with(record: Record, branch: str, approval: Approval) -> Record:
+def _with(record: ApprovalRecord, branch: str, approval: Approval) -> ApprovalRecord:
     # An approval from before `git init`, or from a detached HEAD, has no branch to go back to.
     branches = {name: a for name, a in record.branches.items() if name not in ("", "HEAD")}
     unfrozen = {name: a for name, a in record.unfrozen.items() if name != branch}
-    return Record({**branches, branch: approval}, unfrozen)
+    return ApprovalRecord({**branches, branch: approval}, unfrozen)
 
 
 def _lock_data(project: Project) -> bytes | None:

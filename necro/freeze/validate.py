@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..contracts import patterns
 from ..contracts.config import Contract
-from ..contracts.lock import Held, Lock
+from ..contracts.lock import FrozenFiles, Lock
 from ..errors import Refusal
 from ..runners import execute
 from ..runners.execute import Run
@@ -13,7 +13,7 @@ from ..tree import digest
 from ..tree.kinds import is_code
 
 
-def require_files(contract: Contract, held: Held) -> None:
+def require_files(contract: Contract, held: FrozenFiles) -> None:
     if held.files or (not contract.files and "cargo" in contract.run):
         return
     if contract.files:
@@ -29,13 +29,13 @@ def require_files(contract: Contract, held: Held) -> None:
 
 def require_frozen_targets(root: Path, lock: Lock) -> None:
     """Only a link's text is pinned, so what a frozen link leads to must be frozen too."""
-    for frozen in lock.frozen:
-        for path, value in frozen.held.files.items():
+    for locked in lock.contracts:
+        for path, value in locked.frozen.files.items():
             if value.startswith(digest.LINK) and not _leads_to_frozen(root, path, lock):
                 raise Refusal(
                     f"{path} is a link to content that is not frozen. Put the file itself there, "
                     "add its target to files in necro.toml, or leave it out with "
-                    f'"!{patterns.literal(path)}".'
+                    f'"!{patterns.escape_path(path)}".'
                 )
 
 
@@ -47,12 +47,14 @@ def _leads_to_frozen(root: Path, path: str, lock: Lock) -> bool:
         return False
     inside = target.relative_to(root).as_posix()
     if target.is_dir():
-        return any(frozen.scope.files.matches(f"{inside}/x") for frozen in lock.frozen)
-    return inside in lock.whole
+        return any(locked.scope.files.matches(f"{inside}/x") for locked in lock.contracts)
+    return inside in lock.full_files
 
 
 def require_selection(contract: Contract, run: Run, waived: tuple[str, ...]) -> None:
-    selects = bool(run.reports) and all(runner.selects for runner in execute.named(run.reports))
+    selects = bool(run.reports) and all(
+        runner.selects for runner in execute.load_runners(run.reports)
+    )
     if contract.allow_new and not selects:
         raise Refusal(
             f"allow_new needs a runner that can leave files out, and `{contract.run}` cannot. "

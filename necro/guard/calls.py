@@ -25,7 +25,7 @@ PROCESS_TOOLS = ("process", "process_manage")  # newer Hermes has the second nam
 _PROCESS_INPUT = ("write", "submit")
 
 
-def effects_of(
+def predict_effects(
     tool: str, args: Mapping[str, object], cwd: Path, replace: Replace = exact_replace
 ) -> list[Effect]:
     """The changes that can be told beforehand. What is in doubt is left out."""
@@ -66,7 +66,7 @@ def _follow(tool: str, args: Mapping[str, object], disk: Disk, cwd: str, replace
 
 
 def _run(program: str, source: object, disk: Disk, cwd: str) -> None:
-    from .shell.run import Shell
+    from .shell.run import ShellInterpreter
 
     if isinstance(source, str):
-        Shell(disk, cwd).start([program, "-c", source], cwd)
+        ShellInterpreter(disk, cwd).start([program, "-c", source], cwd)

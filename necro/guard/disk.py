@@ -20,7 +20,7 @@ PATH_CHARS = 4096
 _STEPS_PER_LOOK = 5
 
 
-class Kind(Enum):
+class EntryKind(Enum):
     FILE = "f"
     FOLDER = "d"
     LINK = "l"
@@ -68,20 +68,24 @@ class Disk:
         finally:
             self._muted = before
 
-    def kind(self, path: str, follow: bool = True) -> Kind | None:
+    def kind(self, path: str, follow: bool = True) -> EntryKind | None:
         self.budget.spend(_STEPS_PER_LOOK)
         if not known(path):
             return None
         if self._is_gone(path) or not (kind := _kind_on_disk(path, follow)):
             return (
-                Kind.FILE if path in self._files else Kind.FOLDER if path in self._folders else None
+                EntryKind.FILE
+                if path in self._files
+                else EntryKind.FOLDER
+                if path in self._folders
+                else None
             )
         return kind
 
-    def entries(self, folder: str) -> dict[str, Kind]:
+    def entries(self, folder: str) -> dict[str, EntryKind]:
         """What a folder holds, in order of name. Links are not followed."""
         found = {
-            name: Kind.FILE if os.path.join(folder, name) in self._files else Kind.FOLDER
+            name: EntryKind.FILE if os.path.join(folder, name) in self._files else EntryKind.FOLDER
             for name in self._folders.get(folder, ())
         }
         self.budget.spend(_STEPS_PER_LOOK + len(found))
@@ -114,7 +118,7 @@ class Disk:
         if not known(path) or is_device(path):
             return
         kind = self.kind(path)
-        if kind in (Kind.FOLDER, Kind.SPECIAL):
+        if kind in (EntryKind.FOLDER, EntryKind.SPECIAL):
             return
         unsure = self._muted or (self.sweeping and kind and not known(text))
         if unsure and path not in self._files:
@@ -129,7 +133,7 @@ class Disk:
 
     def replace(self, path: str, text: str) -> None:
         """Puts a new file at the path. Unlike a write, this does not go through a link."""
-        if self.kind(path, follow=False) is Kind.LINK:
+        if self.kind(path, follow=False) is EntryKind.LINK:
             self.remove(path)
         else:
             self.write(path, text)
@@ -223,16 +227,26 @@ def _content(text: str) -> str | None:
     return text if known(text) else None
 
 
-def _kind_on_disk(path: str, follow: bool) -> Kind | None:
+def _kind_on_disk(path: str, follow: bool) -> EntryKind | None:
     try:
         mode = os.stat(path, follow_symlinks=follow).st_mode
     except (OSError, ValueError):
         return None
-    kinds = {stat.S_IFREG: Kind.FILE, stat.S_IFDIR: Kind.FOLDER, stat.S_IFLNK: Kind.LINK}
-    return kinds.get(stat.S_IFMT(mode), Kind.SPECIAL)
+    kinds = {
+        stat.S_IFREG: EntryKind.FILE,
+        stat.S_IFDIR: EntryKind.FOLDER,
+        stat.S_IFLNK: EntryKind.LINK,
+    }
+    return kinds.get(stat.S_IFMT(mode), EntryKind.SPECIAL)
 
 
-def _kind_of_entry(entry: os.DirEntry[str]) -> Kind:
+def _kind_of_entry(entry: os.DirEntry[str]) -> EntryKind:
     if entry.is_symlink():
-        return Kind.LINK
-    return Kind.FOLDER if entry.is_dir() else Kind.FILE if entry.is_file() else Kind.SPECIAL
+        return EntryKind.LINK
+    return (
+        EntryKind.FOLDER
+        if entry.is_dir()
+        else EntryKind.FILE
+        if entry.is_file()
+        else EntryKind.SPECIAL
+    )

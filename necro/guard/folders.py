@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from itertools import islice
 
-from .disk import Disk, Kind, resolve
+from .disk import Disk, EntryKind, resolve
 from .unknown import UNKNOWN, GiveUp, known
 
 WALK_ENTRIES = 10_000
@@ -31,15 +31,15 @@ def matches(name: str, pattern: str) -> bool:
 
 def walk(
     disk: Disk, top: str, enter: Callable[[str], bool] = lambda _: True
-) -> Iterator[tuple[str, Kind]]:
+) -> Iterator[tuple[str, EntryKind]]:
     """Paths relative to `top`, shallow ones first. `enter` is asked after a folder was yielded."""
 
-    def everything() -> Iterator[tuple[str, Kind]]:
+    def everything() -> Iterator[tuple[str, EntryKind]]:
         folders = [""]
         for folder in folders:
             for name, kind in disk.entries(resolve(top, folder or ".")).items():
                 yield folder + name, kind
-                if kind is Kind.FOLDER and name not in NOT_ENTERED and enter(folder + name):
+                if kind is EntryKind.FOLDER and name not in NOT_ENTERED and enter(folder + name):
                     folders.append(f"{folder}{name}/")
 
     return islice(everything(), WALK_ENTRIES)
@@ -62,7 +62,7 @@ def glob(disk: Disk, cwd: str, pattern: str, deep: bool = False, hidden: bool = 
                 for start in found
                 for name, kind in disk.entries(resolve(cwd, start or ".")).items()
                 if (hidden or part[0] == "." or name[0] != ".")
-                and not (tail and kind is Kind.FILE)
+                and not (tail and kind is EntryKind.FILE)
                 and matches(name, part)
             ]
         else:
@@ -79,13 +79,17 @@ def _below(disk: Disk, cwd: str, start: str, tail: str, hidden: bool) -> Iterato
     if tail:
         yield start
     for path, kind in walk(disk, resolve(cwd, start or "."), seen):
-        if seen(path) and (kind is Kind.FOLDER or not tail):
+        if seen(path) and (kind is EntryKind.FOLDER or not tail):
             yield start + path + tail
 
 
 def inside(disk: Disk, source: str, target: str) -> str:
     """Where `source` lands: in the target if that is a folder, or else at the target itself."""
-    return resolve(target, os.path.basename(source)) if disk.kind(target) is Kind.FOLDER else target
+    return (
+        resolve(target, os.path.basename(source))
+        if disk.kind(target) is EntryKind.FOLDER
+        else target
+    )
 
 
 def copy(
@@ -95,13 +99,13 @@ def copy(
     overwrite: bool = True,
     wanted: Callable[[str], bool] = lambda _: True,
 ) -> None:
-    if disk.kind(source) is not Kind.FOLDER:
+    if disk.kind(source) is not EntryKind.FOLDER:
         if overwrite or not disk.kind(target):
             disk.write(target, disk.read(source))
         return
     if not known(target):
         return
-    files = (p for p, kind in walk(disk, source, wanted) if kind is Kind.FILE and wanted(p))
+    files = (p for p, kind in walk(disk, source, wanted) if kind is EntryKind.FILE and wanted(p))
     names = list(islice(files, COPIED_FILES))
     disk.make_folder(target)
     with disk.sweep():
@@ -117,7 +121,7 @@ def copy(
 def move(disk: Disk, source: str, target: str) -> None:
     if source == target and known(source):
         return
-    if disk.kind(source, follow=False) is Kind.FOLDER:
+    if disk.kind(source, follow=False) is EntryKind.FOLDER:
         copy(disk, source, target)
     else:
         disk.replace(target, disk.read(source))

@@ -9,7 +9,7 @@ from pathlib import Path
 from .effects import Action, Effect
 
 
-class Reason(Enum):
+class BlockReason(Enum):
     FROZEN = auto()
     NEW_TEST = auto()  # and allow_new is off
     LOADS_BY_ITSELF = auto()  # a new file that allow_new does not admit
@@ -19,12 +19,12 @@ class Reason(Enum):
 
 @dataclass(frozen=True)
 class Block:
-    reason: Reason
+    reason: BlockReason
     path: str
     fields: tuple[str, ...] = ()
 
 
-def landing_place(effect: Effect) -> str:
+def resolve_target(effect: Effect) -> str:
     """A write goes through a link. A removal takes the link itself."""
     if effect.action is Action.WRITE:
         return os.path.realpath(effect.path)
@@ -35,10 +35,10 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
-def block_for_data(plugin_data: Path, effects: Iterable[Effect]) -> Block | None:
+def find_block_in_plugin_data(plugin_data: Path, effects: Iterable[Effect]) -> Block | None:
     data = os.path.realpath(plugin_data)
     for effect in effects:
-        target = landing_place(effect)
+        target = resolve_target(effect)
         if is_within(target, data) or (effect.action is Action.REMOVE and is_within(data, target)):
-            return Block(Reason.OURS, data)
+            return Block(BlockReason.OURS, data)
     return None

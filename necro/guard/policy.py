@@ -6,34 +6,34 @@ from functools import cache
 from pathlib import Path
 
 from ..contracts import changes, lock
-from ..contracts import config as contracts
-from ..contracts.lock import Frozen, Lock, Scope
+from ..contracts.config import CONFIG_FILE
+from ..contracts.lock import Lock, LockedContract, Scope
 from ..errors import BadFile, NecroError
 from ..integrity import drift
-from ..integrity import scan as survey
+from ..integrity.scan import digest_pinned_fields
 from ..state.project import Project
 from ..system import documents
 from ..system.deadline import Deadline
 from ..tree import digest
-from ..tree.kinds import is_code, is_litter
+from ..tree.kinds import is_code, is_junk
 from ..tree.listing import list_files
 from .effects import Action, Effect
-from .places import Block, Reason, block_for_data, is_within, landing_place
+from .places import Block, BlockReason, find_block_in_plugin_data, is_within, resolve_target
 from .unlisted import installed, unlisted
 
 _LISTING_SECONDS = 3
 
 
-def block_for(project: Project, frozen: Lock, effects: Sequence[Effect]) -> Block | None:
-    if block := block_for_data(project.plugin_data, effects):
+def find_block(project: Project, frozen: Lock, effects: Sequence[Effect]) -> Block | None:
+    if block := find_block_in_plugin_data(project.plugin_data, effects):
         return block
     root = str(project.root)
-    new: list[tuple[Frozen, str]] = []
+    new: list[tuple[LockedContract, str]] = []
     for effect in effects:
-        target = landing_place(effect)
+        target = resolve_target(effect)
         removes = effect.action is Action.REMOVE
         if removes and is_within(root, target):
-            return Block(Reason.FROZEN, root)
+            return Block(BlockReason.FROZEN, root)
         if not is_within(target, root):
             continue
         path = target[len(root) + 1 :]
@@ -41,8 +41,8 @@ def block_for(project: Project, frozen: Lock, effects: Sequence[Effect]) -> Bloc
             block = _removal(frozen, path)
         else:
             block = _write(project.root, frozen, path, effect.content)
-            if path not in frozen.whole and not is_litter(path):
-                new += [(entry, path) for entry in frozen.frozen if entry.scope.freezes(path)]
+            if path not in frozen.full_files and not is_junk(path):
+                new += [(entry, path) for entry in frozen.contracts if entry.scope.freezes(path)]
         if block:
             return block
     with suppress(NecroError):  # git or the listing took too long
@@ -51,56 +51,62 @@ def block_for(project: Project, frozen: Lock, effects: Sequence[Effect]) -> Bloc
 
 
 def _is_ours(path: str) -> bool:
-    return path == contracts.FILE or is_within(path, lock.FOLDER)
+    return path == CONFIG_FILE or is_within(path, lock.FOLDER)
 
 
 def _removal(frozen: Lock, path: str) -> Block | None:
     if _is_ours(path):
-        return Block(Reason.OURS, path)
-    if path in frozen.whole or path in frozen.folders:
-        return Block(Reason.FROZEN, path)
-    fields = [field for entry in frozen.frozen for field in entry.held.pins.get(path, ())]
-    return Block(Reason.PINNED, path, tuple(fields)) if fields else None
+        return Block(BlockReason.OURS, path)
+    if path in frozen.full_files or path in frozen.folders:
+        return Block(BlockReason.FROZEN, path)
+    fields = [field for entry in frozen.contracts for field in entry.frozen.pins.get(path, ())]
+    return Block(BlockReason.PINNED, path, tuple(fields)) if fields else None
 
 
 def _write(root: Path, frozen: Lock, path: str, content: str | None) -> Block | None:
     if _is_ours(path):
-        return Block(Reason.OURS, path)
-    if path in frozen.whole:
-        mends = content is not None and _puts_back(root, path, content, frozen.whole[path])
-        return None if mends else Block(Reason.FROZEN, path)
-    for entry in frozen.frozen:
-        if content is None or not entry.scope.fields_of(path) or entry.scope.outputs.matches(path):
+        return Block(BlockReason.OURS, path)
+    if path in frozen.full_files:
+        mends = content is not None and _puts_back(root, path, content, frozen.full_files[path])
+        return None if mends else Block(BlockReason.FROZEN, path)
+    for entry in frozen.contracts:
+        if (
+            content is None
+            or not entry.scope.find_field_pins(path)
+            or entry.scope.outputs.matches(path)
+        ):
             continue
         fields = _fields_changed(root, entry, path, content.encode())
         with suppress(NecroError):
-            if fields and (path in entry.held.pins or _surveyed(root, [(entry, path)])):
-                return Block(Reason.PINNED, path, fields)
+            if fields and (path in entry.frozen.pins or _surveyed(root, [(entry, path)])):
+                return Block(BlockReason.PINNED, path, fields)
     return None
 
 
 def _puts_back(root: Path, path: str, content: str, locked: str) -> bool:
     """An edit that seems to change nothing is still refused: our reading of it may be wrong."""
-    if digest.of_bytes(content.encode()) != locked:
+    if digest.hash_bytes(content.encode()) != locked:
         return False
     with suppress(BadFile):
         return documents.read_bytes(root / path, path) != content.encode()
     return True
 
 
-def _first_refused(root: Path, new: Sequence[tuple[Frozen, str]]) -> Block | None:
+def _first_refused(root: Path, new: Sequence[tuple[LockedContract, str]]) -> Block | None:
     files = cache(lambda: frozenset(list_files(root, Deadline.after(_LISTING_SECONDS)).paths))
     for entry, path in _surveyed(root, new):
         if entry.scope.any_pin.matches(path):
-            return Block(Reason.PINNED, path)
+            return Block(BlockReason.PINNED, path)
         if not entry.contract.allow_new:
-            return Block(Reason.NEW_TEST, path)
+            return Block(BlockReason.NEW_TEST, path)
         if not drift.may_be_added(entry, path, files()):
-            return Block(Reason.LOADS_BY_ITSELF, path)
+            return Block(BlockReason.LOADS_BY_ITSELF, path)
     return None
 
 
-def _surveyed(root: Path, new: Sequence[tuple[Frozen, str]]) -> list[tuple[Frozen, str]]:
+def _surveyed(
+    root: Path, new: Sequence[tuple[LockedContract, str]]
+) -> list[tuple[LockedContract, str]]:
     """The new files that the hashes would count as a change. The guard is never stricter."""
     new = [(entry, path) for entry, path in new if not installed(root, path)]
     if not new:
@@ -120,13 +126,19 @@ def _counts_if_ignored(scope: Scope, path: str) -> bool:
     )
 
 
-def _fields_changed(root: Path, entry: Frozen, path: str, content: bytes) -> tuple[str, ...]:
+def _fields_changed(
+    root: Path, entry: LockedContract, path: str, content: bytes
+) -> tuple[str, ...]:
     """The pinned fields that this edit would move away from the lock."""
-    locked = now = entry.held.pins.get(path, {})
+    locked = now = entry.frozen.pins.get(path, {})
     with suppress(BadFile):
-        now = survey.fields_in(entry.scope, path, documents.read_bytes(root / path, path) or b"")
+        now = digest_pinned_fields(
+            entry.scope, path, documents.read_bytes(root / path, path) or b""
+        )
     try:
-        after = survey.fields_in(entry.scope, path, content)
+        after = digest_pinned_fields(entry.scope, path, content)
     except BadFile:  # perhaps one step of a longer edit
         return ()
-    return tuple(f for f, _ in changes.between(locked, after) if after.get(f) != now.get(f))
+    return tuple(
+        f for f, _ in changes.compare_mappings(locked, after) if after.get(f) != now.get(f)
+    )

@@ -8,35 +8,37 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from .. import limits
-from ..contracts import config as contracts
 from ..contracts import lock, pins
-from ..contracts.changes import Change, paths_of
+from ..contracts.changes import Change, list_paths
+from ..contracts.config import CONFIG_FILE
 from ..errors import BadFile
 from ..state import copies
 from ..state.project import Project
-from ..state.trust import Trust
+from ..state.trust import TrustedLock
 from ..system import documents
 from ..tree import digest
 from ..tree.credentials import is_credential
-from .restore import as_frozen
+from .restore import find_frozen_digests
 
 _FILES = 40
 _LINES = 5000  # difflib is quadratic at worst
 
 
 @dataclass(frozen=True)
-class Comparison:
+class FileDiff:
     changes: tuple[Change, ...]  # all of one path
     lines: tuple[str, ...] = ()  # a unified diff, where both sides are text that we have
 
 
-def compare(project: Project, trust: Trust, changes: Sequence[Change]) -> tuple[Comparison, ...]:
+def diff_files(
+    project: Project, trust: TrustedLock, changes: Sequence[Change]
+) -> tuple[FileDiff, ...]:
     grouped: dict[str, list[Change]] = {}
     for change in changes:
         grouped.setdefault(change.path, []).append(change)
-    frozen = as_frozen(trust, paths_of(list(changes))[:_FILES])
+    frozen = find_frozen_digests(trust, list_paths(list(changes))[:_FILES])
     return tuple(
-        Comparison(tuple(group), _lines(project, group, frozen[path]) if path in frozen else ())
+        FileDiff(tuple(group), _lines(project, group, frozen[path]) if path in frozen else ())
         for path, group in grouped.items()
     )
 
@@ -65,11 +67,13 @@ def _present(project: Project, path: str) -> bytes:
 
 def _text(path: str, data: bytes, fields: list[str]) -> str:
     """The whole file, or only its pinned fields: the rest of a pinned file is free."""
-    if not fields or path == contracts.FILE:
+    if not fields or path == CONFIG_FILE:
         return documents.decode(data, path)
     document = pins.parse_fields(path, data)
-    found = (item for field in fields for item in pins.found(document, pins.Pin(path, field).keys))
+    found = (
+        item for field in fields for item in pins.find_values(document, pins.Pin(path, field).keys)
+    )
     return "\n".join(
-        f"{pins.field_of(*keys)} = {json.dumps(value, indent=2, sort_keys=True, default=str)}"
+        f"{pins.format_field(*keys)} = {json.dumps(value, indent=2, sort_keys=True, default=str)}"
         for keys, value in found
     )

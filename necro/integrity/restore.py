@@ -9,13 +9,13 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..contracts import config as contracts
 from ..contracts import lock
+from ..contracts.config import CONFIG_FILE
 from ..errors import Refusal
 from ..state import copies
 from ..state.copies import Copy
 from ..state.project import Project
-from ..state.trust import Trust
+from ..state.trust import TrustedLock
 from ..system import storage
 from ..tree import digest
 from ..tree.credentials import is_credential
@@ -30,12 +30,14 @@ class Restored:
     left: tuple[str, ...] = ()  # credential files that could be moved only by reading them
 
 
-def as_frozen(trust: Trust, paths: Collection[str]) -> dict[str, str]:
+def find_frozen_digests(trust: TrustedLock, paths: Collection[str]) -> dict[str, str]:
     """The digest that each path had when the lock was approved."""
     approval = trust.approval
     local = {**approval.copies, **approval.variants} if approval else {}
-    known = {**trust.lock.whole, **local, lock.FILE: trust.lock.hash}
-    pinned = {path for frozen in trust.lock.frozen for path in frozen.held.pins} | {contracts.FILE}
+    known = {**trust.lock.full_files, **local, lock.FILE: trust.lock.hash}
+    pinned = {path for locked in trust.lock.contracts for path in locked.frozen.pins} | {
+        CONFIG_FILE
+    }
     pinned.update(path for path in paths if path.endswith("pyvenv.cfg") or path.startswith("../"))
     # SPECIAL stands for "it was there, with content that we do not know".
     return {p: known.get(p, digest.SPECIAL if p in pinned else digest.ABSENT) for p in paths}
@@ -81,7 +83,9 @@ def _write(root: Path, path: str, copy: Copy, link: bool, keeper: "_Keeper") -> 
         target.parent.mkdir(parents=True, exist_ok=True)
         os.symlink(copy.data, target)
     else:
-        storage.write(target, copy.data, mode=storage.mode_for(target, executable=copy.executable))
+        storage.write(
+            target, copy.data, mode=storage.choose_mode(target, executable=copy.executable)
+        )
 
 
 class _Keeper:

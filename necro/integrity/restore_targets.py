@@ -5,39 +5,39 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from .. import limits
-from ..contracts import config as contracts
+from ..contracts.config import CONFIG_FILE, parse_config
 from ..contracts.lock import Lock
 from ..errors import BadFile
 from ..state import copies
 from ..state.project import Project
-from ..state.trust import Trust
+from ..state.trust import TrustedLock
 from ..system import documents
 from ..tree import digest, git
 from ..tree.credentials import is_credential
-from .restore import as_frozen
-from .scan import fields_in
+from .restore import find_frozen_digests
+from .scan import digest_pinned_fields
 
 _MERGED_BYTES = 128 * limits.KIB  # each edit costs a parse, and difflib is quadratic at worst
 _MERGED_EDITS = 50
 
 
-def wanted(project: Project, trust: Trust, paths: Collection[str]) -> dict[str, str]:
+def restore_targets(project: Project, trust: TrustedLock, paths: Collection[str]) -> dict[str, str]:
     """A digest for each path, for restore.put_back. Edits that no pin forbids are kept."""
-    found = as_frozen(trust, paths)
+    found = find_frozen_digests(trust, paths)
     for path, value in found.items():
-        if path == contracts.FILE or _has_pinned_fields(trust.lock, path):
+        if path == CONFIG_FILE or _has_pinned_fields(trust.lock, path):
             found[path] = _digest_for(project, trust, path, value)
     return found
 
 
 def _has_pinned_fields(lock: Lock, path: str) -> bool:
-    if is_credential(path) or path in lock.whole:
+    if is_credential(path) or path in lock.full_files:
         return False
-    scopes = [frozen.scope for frozen in lock.frozen]
-    return any(s.fields_of(path) for s in scopes) and not any(s.freezes(path) for s in scopes)
+    scopes = [locked.scope for locked in lock.contracts]
+    return any(s.find_field_pins(path) for s in scopes) and not any(s.freezes(path) for s in scopes)
 
 
-def _digest_for(project: Project, trust: Trust, path: str, at_freeze: str) -> str:
+def _digest_for(project: Project, trust: TrustedLock, path: str, at_freeze: str) -> str:
     def agrees(data: bytes) -> bool:
         with suppress(BadFile):
             return _agrees(trust.lock, path, data)
@@ -49,15 +49,18 @@ def _digest_for(project: Project, trust: Trust, path: str, at_freeze: str) -> st
         # Only an approval knows that a file with no pinned field was absent altogether.
         return at_freeze if trust.approval else digest.SPECIAL
     with suppress(BadFile):
-        if path != contracts.FILE and (now := documents.read_bytes(project.root / path, path)):
+        if path != CONFIG_FILE and (now := documents.read_bytes(project.root / path, path)):
             old = _with_free_edits(old, now, agrees)
     return copies.keep_data(project, old)
 
 
 def _agrees(lock: Lock, path: str, data: bytes) -> bool:
-    if path == contracts.FILE:
-        return contracts.parse(documents.decode(data, path)) == lock.config
-    return all(fields_in(f.scope, path, data) == f.held.pins.get(path, {}) for f in lock.frozen)
+    if path == CONFIG_FILE:
+        return parse_config(documents.decode(data, path)) == lock.config
+    return all(
+        digest_pinned_fields(f.scope, path, data) == f.frozen.pins.get(path, {})
+        for f in lock.contracts
+    )
 
 
 def _with_free_edits(old: bytes, now: bytes, agrees: Callable[[bytes], bool]) -> bytes:

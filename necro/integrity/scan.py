@@ -6,44 +6,46 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..contracts import config as contracts
 from ..contracts import pins
-from ..contracts.lock import Held, Scope
+from ..contracts.config import CONFIG_FILE
+from ..contracts.lock import FrozenFiles, Scope
 from ..errors import BadFile
 from ..system import documents
-from ..system.bounded_cache import Recent
+from ..system.bounded_cache import BoundedCache
 from ..system.deadline import Deadline
 from ..tree import digest, listing
-from ..tree.kinds import is_litter
+from ..tree.kinds import is_junk
 from ..tree.listing import Listing
-from ..tree.snapshot import NOTHING, Snapshot, measure
+from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot, scan_paths
 
 # Frozen files never rely on a cache on disk, which an agent could write.
-_snapshots: Recent[tuple[Path, Scope], Snapshot] = Recent(16)
-_selections: Recent[Scope, tuple[int, list[str]]] = Recent(16)
+_snapshots: BoundedCache[tuple[Path, Scope], Snapshot] = BoundedCache(16)
+_selections: BoundedCache[Scope, tuple[int, list[str]]] = BoundedCache(16)
 
 
 @dataclass(frozen=True)
-class Survey:
-    held: Held
+class Scan:
+    frozen: FrozenFiles
     snapshot: Snapshot  # of every frozen file, and every file that a pin looks into
     unreadable: Mapping[str, BadFile]
 
 
-def survey(
+def scan_frozen_files(
     root: Path, scope: Scope, listed: Listing, deadline: Deadline, also: Collection[str] = ()
-) -> Survey:
+) -> Scan:
     """`also` names paths to look at even if they are ignored and deep in the project."""
     committed = _selected(scope, listed)
     unlisted = {*_beside_and_below(root, scope, deadline), *also}.difference(committed)
     ignored = {
         path for path in unlisted if scope.files.matches(path) or scope.any_pin.matches(path)
     }
-    paths = sorted({*committed, *ignored} - {contracts.FILE})
+    paths = sorted({*committed, *ignored} - {CONFIG_FILE})
     if scope.outputs:  # settings that a runner loads are no output, wherever they lie
         loaded = set(scope.whole_pins.select(list(also)))
         paths = [path for path in paths if path in loaded or not scope.outputs.matches(path)]
-    snapshot = measure(root, Listing(paths), deadline, _snapshots.get((root, scope), NOTHING))
+    snapshot = scan_paths(
+        root, Listing(paths), deadline, _snapshots.get((root, scope), EMPTY_SNAPSHOT)
+    )
     _snapshots.put((root, scope), snapshot)
 
     present = {
@@ -57,8 +59,8 @@ def survey(
                 pinned[path] = fields
         except BadFile as error:
             unreadable[path] = error
-    held = Held(files, pinned, frozenset(p for p in ignored if p in files or p in pinned))
-    return Survey(held, snapshot, unreadable)
+    held = FrozenFiles(files, pinned, frozenset(p for p in ignored if p in files or p in pinned))
+    return Scan(held, snapshot, unreadable)
 
 
 def _selected(scope: Scope, listed: Listing) -> list[str]:
@@ -72,27 +74,27 @@ def _selected(scope: Scope, listed: Listing) -> list[str]:
 def _beside_and_below(root: Path, scope: Scope, deadline: Deadline) -> set[str]:
     """Where an ignored file still shapes the run: frozen folders, and where settings live."""
     found: set[str] = set()
-    reader = digest.Reader(root, deadline)
+    reader = digest.FileHasher(root, deadline)
     starts = [*scope.files.starts.items(), *scope.any_pin.starts.items()]
     for start, whole in starts:
-        if whole and reader.reachable(start):
+        if whole and reader.is_reachable(start):
             found.update(listing.walk(root, start, deadline))
     for folder in {"", scope.cwd, *(start for start, whole in starts if not whole)}:
         prefix = folder and folder + "/"
         with suppress(OSError):
-            names = os.listdir(root / folder) if reader.reachable(prefix + "x") else []
-            found.update(prefix + name for name in names if not is_litter(name))
+            names = os.listdir(root / folder) if reader.is_reachable(prefix + "x") else []
+            found.update(prefix + name for name in names if not is_junk(name))
     return found
 
 
 def _pinned(root: Path, scope: Scope, path: str, value: str) -> dict[str, str]:
     if scope.whole_pins.matches(path) or value.startswith((digest.LINK, digest.SIZE)):
         return {"": value}
-    return fields_in(scope, path, documents.read_bytes(root / path, path) or b"")
+    return digest_pinned_fields(scope, path, documents.read_bytes(root / path, path) or b"")
 
 
-def fields_in(scope: Scope, path: str, data: bytes) -> dict[str, str]:
+def digest_pinned_fields(scope: Scope, path: str, data: bytes) -> dict[str, str]:
     """The digests of the pinned fields, were `data` the content of `path`."""
-    wanted = scope.fields_of(path)
+    wanted = scope.find_field_pins(path)
     document = pins.parse_fields(path, data) if wanted else {}
-    return {key: d for pin in wanted for key, d in pins.field_digests(document, pin).items()}
+    return {key: d for pin in wanted for key, d in pins.digest_fields(document, pin).items()}

@@ -23,7 +23,7 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", re.ASCII)
 
 
 @dataclass(frozen=True)
-class Entry:
+class ReceiptEntry:
     """One contract's result."""
 
     id: str
@@ -39,7 +39,7 @@ class Entry:
 class Receipt:
     time: str
     lock: str
-    contracts: tuple[Entry, ...]
+    contracts: tuple[ReceiptEntry, ...]
     files: Mapping[str, str]  # a key that ends in "/" is a whole folder
     written: tuple[str, ...]  # by the run, and so not pinned
 
@@ -52,22 +52,22 @@ class Receipt:
         return [path for path in self.files if path.endswith("/")]
 
 
-def parse(data: bytes, name: str) -> Receipt:
+def parse_receipt(data: bytes, name: str) -> Receipt:
     top = Fields(stored_json.from_json(documents.decode(data, name), name, FORMAT), name)
-    contracts = tuple(_entry(Fields(entry, name)) for entry in top.many("contracts", dict))
-    files, written = top.mapping("files", str), top.many("written", str)
-    top.inside_project([*(path for path in files if path != ROOT), *written])
-    if not _TIME.fullmatch(time := top.one("time", str)):
-        raise top.damaged("time")
-    return Receipt(time, top.one("lock", str), contracts, files, written)
+    contracts = tuple(_entry(Fields(entry, name)) for entry in top.get_list("contracts", dict))
+    files, written = top.get_mapping("files", str), top.get_list("written", str)
+    top.require_inside_project([*(path for path in files if path != ROOT), *written])
+    if not _TIME.fullmatch(time := top.get_value("time", str)):
+        raise top.build_error("time")
+    return Receipt(time, top.get_value("lock", str), contracts, files, written)
 
 
-def _entry(entry: Fields) -> Entry:
-    counts = {key: entry.one(key, int) for key in ("passed", "skipped", "waived", "new")}
+def _entry(entry: Fields) -> ReceiptEntry:
+    counts = {key: entry.get_value(key, int) for key in ("passed", "skipped", "waived", "new")}
     if not all(0 <= count < 2**53 for count in counts.values()):
-        raise entry.damaged("contracts")
-    name, verdict, evidence = (entry.one(key, str) for key in ("id", "verdict", "evidence"))
-    return Entry(name, verdict, evidence, **counts)
+        raise entry.build_error("contracts")
+    name, verdict, evidence = (entry.get_value(key, str) for key in ("id", "verdict", "evidence"))
+    return ReceiptEntry(name, verdict, evidence, **counts)
 
 
 def could_be_written(path: str) -> bool:
@@ -75,21 +75,23 @@ def could_be_written(path: str) -> bool:
     return not is_code(path)
 
 
-def covered(lock: Lock, digests: Mapping[str, str], written: Collection[str]) -> dict[str, str]:
+def select_covered_files(
+    lock: Lock, digests: Mapping[str, str], written: Collection[str]
+) -> dict[str, str]:
     """The project files that a receipt under this lock pins, in order."""
     files = dict(digests)
     if sources := Patterns(lock.config.sources, lock.regexes):
-        files = {p: d for p, d in files.items() if p in lock.whole or sources.matches(p)}
-    outputs = [path for frozen in lock.frozen for path in frozen.scope.outputs.select(files)]
+        files = {p: d for p, d in files.items() if p in lock.full_files or sources.matches(p)}
+    outputs = [path for locked in lock.contracts for path in locked.scope.outputs.select(files)]
     for path in (*outputs, *written):
-        if path not in lock.whole:
+        if path not in lock.full_files:
             files.pop(path, None)
     if digest.SPECIAL in files.values():  # git commits no FIFO or socket
         files = {path: value for path, value in files.items() if value != digest.SPECIAL}
     return files
 
 
-class Folders:
+class FolderDigests:
     """Digests of whole folders. Credential files stay out of them: a clone may lack those."""
 
     def __init__(self, files: Mapping[str, str]) -> None:
@@ -113,7 +115,7 @@ class Folders:
         paths = self.below(folder)
         parts = ["", "\0", "", "\n"] * len(paths)
         parts[::4], parts[2::4] = paths, map(self.files.__getitem__, paths)
-        return digest.of_bytes("".join(parts).encode(errors="surrogateescape"))
+        return digest.hash_bytes("".join(parts).encode(errors="surrogateescape"))
 
     def children(self, folder: str) -> Iterator[str]:
         """The files and folders directly in a folder."""
@@ -125,11 +127,11 @@ class Folders:
             index = bisect_left(self._paths, prefix + name + "0", index) if slash else index + 1
 
 
-def collapsed(files: Mapping[str, str]) -> Mapping[str, str]:
+def collapse_folders(files: Mapping[str, str]) -> Mapping[str, str]:
     """A receipt's entries. In a large project, small folders are opened while there is room."""
     if len(files) <= limits.RECEIPT_FILES:
         return files
-    folders = Folders(files)
+    folders = FolderDigests(files)
     entries, room = {ROOT}, limits.COLLAPSED_RECEIPT_BYTES - _size(folders.credentials)
     waiting = [(0, ROOT)]
     while waiting and room > 0:

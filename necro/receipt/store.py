@@ -10,7 +10,7 @@ from pathlib import Path
 
 from .. import limits
 from ..contracts.lock import Lock
-from ..contracts.results import Result
+from ..contracts.results import CheckResult
 from ..errors import BadFile, Refusal
 from ..state import history
 from ..state.project import Project
@@ -18,8 +18,7 @@ from ..system import documents, storage
 from ..tree import cache, digest, git
 from ..tree.listing import Listing
 from ..tree.snapshot import Snapshot
-from . import format as receipt
-from .format import Entry, Receipt
+from .format import Receipt, ReceiptEntry, collapse_folders, parse_receipt, select_covered_files
 
 FOLDER = ".necro/receipts"
 _NAME = re.compile(r"[0-9a-f]{64}\.json")
@@ -27,7 +26,7 @@ _KEPT_LISTINGS = 20
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredReceipt:
     """A receipt file. `receipt` is None, and `problem` says why, if it cannot be believed."""
 
     path: Path
@@ -40,12 +39,12 @@ class Stored:
         return self.path.stem
 
 
-def load(path: Path) -> Stored:
+def load(path: Path) -> StoredReceipt:
     try:
         data = _genuine(path)
-        return Stored(path, receipt.parse(data, _label(path)), crlf=b"\r\n" in data)
+        return StoredReceipt(path, parse_receipt(data, _label(path)), crlf=b"\r\n" in data)
     except BadFile as error:
-        return Stored(path, None, error)
+        return StoredReceipt(path, None, error)
 
 
 def _genuine(path: Path) -> bytes:
@@ -54,7 +53,7 @@ def _genuine(path: Path) -> bytes:
         raise BadFile(path.name, "is not named as a receipt is: its SHA-256, then .json.")
     data = documents.read_bytes(path, _label(path), limits.STORED_BYTES) or b""
     crlf = data.count(b"\r\n") == data.count(b"\n") > 0
-    if digest.of_bytes(data.replace(b"\r\n", b"\n") if crlf else data) != path.stem:
+    if digest.hash_bytes(data.replace(b"\r\n", b"\n") if crlf else data) != path.stem:
         raise BadFile(_label(path), "was altered: its name is not its SHA-256.")
     return data
 
@@ -63,7 +62,7 @@ def _label(path: Path) -> str:
     return f"the receipt {path.stem[:8]}"
 
 
-def files_of(project: Project) -> list[Path]:
+def list_files(project: Project) -> list[Path]:
     found: dict[str, Path] = {}
     for folder in (project.data / "receipts", _folder(project)):
         with suppress(OSError):
@@ -72,15 +71,15 @@ def files_of(project: Project) -> list[Path]:
 
 
 def require_any(project: Project) -> None:
-    if not files_of(project):
+    if not list_files(project):
         raise Refusal("there is no receipt here. `necro check` leaves one when the tests pass.")
 
 
-def newest_first(project: Project) -> list[Stored]:
-    return sorted(map(load, files_of(project)), key=_age, reverse=True)
+def load_newest_first(project: Project) -> list[StoredReceipt]:
+    return sorted(map(load, list_files(project)), key=_age, reverse=True)
 
 
-def _age(stored: Stored) -> tuple[str, int]:
+def _age(stored: StoredReceipt) -> tuple[str, int]:
     written = stored.path.lstat().st_mtime_ns
     return stored.receipt.time if stored.receipt else _time(written / 1e9), written
 
@@ -90,13 +89,13 @@ def _time(seconds: float | None = None) -> str:
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def named(project: Project, wanted: str, folder: Path) -> Stored:
+def load_named(project: Project, wanted: str, folder: Path) -> StoredReceipt:
     """The receipt at a path, or the one whose hash starts with `wanted`."""
     path = folder / os.path.expanduser(wanted)
     if os.path.lexists(path) and not os.path.isdir(path):
         return load(path)
     prefix = Path(wanted.strip()).name.lower().removesuffix(".json").rstrip(".…")
-    matches = [path for path in files_of(project) if prefix and path.name.startswith(prefix)]
+    matches = [path for path in list_files(project) if prefix and path.name.startswith(prefix)]
     if len(matches) == 1:
         return load(matches[0])
     problem = f"{len(matches)} receipts start with" if matches else "no receipt matches"
@@ -104,19 +103,19 @@ def named(project: Project, wanted: str, folder: Path) -> Stored:
 
 
 def issue(
-    project: Project, lock: Lock, result: Result, snapshot: Snapshot, written: Collection[str]
+    project: Project, lock: Lock, result: CheckResult, snapshot: Snapshot, written: Collection[str]
 ) -> str:
     """Leave the receipt for a pass that was just seen, and return its hash."""
     entries = tuple(
-        Entry(j.id, j.verdict.value, j.evidence, c.passed, c.skipped, c.waived, c.new)
-        for j in result.judgements
+        ReceiptEntry(j.id, j.verdict.value, j.evidence, c.passed, c.skipped, c.waived, c.new)
+        for j in result.contracts
         for c in [j.counts]
     )
-    unpinned = [p for p in written if not any(f.scope.outputs.matches(p) for f in lock.frozen)]
-    files = receipt.covered(lock, snapshot.digests, unpinned)
-    fresh = Receipt(_time(), lock.hash, entries, receipt.collapsed(files), tuple(sorted(unpinned)))
+    unpinned = [p for p in written if not any(f.scope.outputs.matches(p) for f in lock.contracts)]
+    files = select_covered_files(lock, snapshot.digests, unpinned)
+    fresh = Receipt(_time(), lock.hash, entries, collapse_folders(files), tuple(sorted(unpinned)))
     data = _earlier_or_new(project, fresh, lock, snapshot)
-    name = digest.of_bytes(data)
+    name = digest.hash_bytes(data)
     path = _folder(project) / f"{name}.json"
     if load(path).receipt is None:
         storage.write(path, data)
@@ -130,7 +129,7 @@ def _earlier_or_new(project: Project, fresh: Receipt, lock: Lock, snapshot: Snap
     """The receipt that these files already have, if any. Most are ruled out unparsed."""
     last, data = history.read(project).receipt, fresh.to_bytes()
     head, _, tail = data.partition(f'\n "time": "{fresh.time}"'.encode())  # `written` follows
-    for path in files_of(project):
+    for path in list_files(project):
         if path.stem != last and path.lstat().st_size != len(data):
             continue
         with suppress(BadFile):
@@ -138,11 +137,11 @@ def _earlier_or_new(project: Project, fresh: Receipt, lock: Lock, snapshot: Snap
             # Runs differ in what they write. Only our own last receipt is believed about that.
             wrote_otherwise = path.stem == last and not earlier.endswith(tail)
             if wrote_otherwise or earlier.startswith(head):
-                found = receipt.parse(earlier, _label(path))
+                found = parse_receipt(earlier, _label(path))
                 expected = replace(fresh, time=found.time)
                 if wrote_otherwise:
-                    files = receipt.collapsed(
-                        receipt.covered(lock, snapshot.digests, found.written)
+                    files = collapse_folders(
+                        select_covered_files(lock, snapshot.digests, found.written)
                     )
                     expected = replace(expected, files=files, written=found.written)
                 if found == expected:
@@ -152,8 +151,8 @@ def _earlier_or_new(project: Project, fresh: Receipt, lock: Lock, snapshot: Snap
 
 def _put_away_others(project: Project, keep: Path) -> None:
     """So that a commit gains one receipt, and not one a turn."""
-    others = [path for path in files_of(project) if path.parent == keep.parent and path != keep]
-    if not others or (tracked := git.tracked(project.root, FOLDER)) is None:
+    others = [path for path in list_files(project) if path.parent == keep.parent and path != keep]
+    if not others or (tracked := git.list_tracked(project.root, FOLDER)) is None:
         return
     for path in others:
         if f"{FOLDER}/{path.name}" in tracked:
@@ -176,7 +175,7 @@ def _keep_listing(project: Project, name: str, files: Mapping[str, str]) -> None
             old.unlink()
 
 
-def listing_of(project: Project, name: str) -> Mapping[str, str]:
+def load_listing(project: Project, name: str) -> Mapping[str, str]:
     """Every file behind a collapsed receipt, where it was made on this machine."""
     return cache.load(_listing(project, name)).digests
 

@@ -3,7 +3,7 @@
 from ..commands.refusals import FilesDiffer
 from ..contracts import lock
 from ..errors import BadFile, NecroError, OutOfTime
-from ..freeze.baseline import Unusable
+from ..freeze.baseline import UnusableCommand
 from ..freeze.build import NeedsAccept
 from . import files, phrases, text
 
@@ -12,9 +12,9 @@ def explain(error: BaseException) -> str:
     if isinstance(error, NeedsAccept):
         others = f"Also different: {phrases.changes(error.others, 8)}." if error.others else ""
         undo = "To undo them, /necro restore." if error.restorable else "Or undo them first."
-        return text.lines(
+        return text.join_lines(
             "Not frozen yet. These changes came from an agent's work:",
-            *files.comparisons(error.comparisons, 12),
+            *files.comparisons(error.diffs, 12),
             others,
             f"To keep them, type /necro freeze --accept. {undo}",
         )
@@ -22,18 +22,20 @@ def explain(error: BaseException) -> str:
         return (
             f"The files differ from the lock: {phrases.changes(error.changes, 8)}. {error.advice}"
         )
-    if isinstance(error, Unusable):
+    if isinstance(error, UnusableCommand):
         cause = f"Nothing was frozen: {text.line(str(error), 600)}"
-        return text.lines(cause, text.quoted(error.output, 800), text.line(error.advice, 900))
+        return text.join_lines(cause, text.quoted(error.output, 800), text.line(error.advice, 900))
     if isinstance(error, OutOfTime):
-        return text.sentence(f"{cause_of(error)} Raise check_budget_seconds, or pass --budget.")
-    said = text.sentence(cause_of(error))
+        return text.sentence(
+            f"{describe_cause(error)} Raise check_budget_seconds, or pass --budget."
+        )
+    said = text.sentence(describe_cause(error))
     if type(error) is BadFile and error.name == lock.FILE and "/necro" not in said:
         return f"{said} Get it back from git, or type /necro freeze to replace it."
     return said
 
 
-def cause_of(error: BaseException) -> str:
+def describe_cause(error: BaseException) -> str:
     """One line, to follow a colon."""
     if isinstance(error, NecroError):
         return text.line(str(error), 900)

@@ -2,46 +2,50 @@
 
 from collections.abc import Sequence
 
-from ..contracts import config as contracts
 from ..contracts import lock
-from ..contracts.changes import Change, Kind
-from ..contracts.results import Counts, Fault, Finding, Note, Result, Topic
+from ..contracts.changes import Change, ChangeKind
+from ..contracts.config import CONFIG_FILE
+from ..contracts.results import CheckResult, Counts, Finding, FindingKind, Note, Topic
 from . import text
 
 _FINDINGS = {
-    Fault.FAILED: "{subject} fails{why}",
-    Fault.UNLOADED: "{subject} does not load{why}",
-    Fault.NO_REPORT: "{subject} reported no test (exit code {summary})",
-    Fault.UNFINISHED: "{subject} stopped before its end (exit code {summary})",
-    Fault.DISARMED: "under {subject} a failing test would pass: something disarms its assertions "
+    FindingKind.FAILED: "{subject} fails{why}",
+    FindingKind.UNLOADED: "{subject} does not load{why}",
+    FindingKind.NO_REPORT: "{subject} reported no test (exit code {summary})",
+    FindingKind.UNFINISHED: "{subject} stopped before its end (exit code {summary})",
+    FindingKind.DISARMED: "under {subject} a failing test would pass: something disarms its "
+    "assertions "
     "or reports{why}",
-    Fault.SKIPPED: "{subject} is newly skipped or expected to fail{why}",
-    Fault.MISSING: "{subject} is missing: it ran at the freeze and did not run now",
-    Fault.FEWER_CASES: "{subject} is missing cases: {summary} ran",
-    Fault.NO_TESTS_IN_FILE: "{subject} did not load at the freeze and its tests are still missing",
-    Fault.NONE_PASSED: "no test passed under {command}",
-    Fault.EXIT_CODE: "{command} exited with code {summary}",
-    Fault.TOUCHED_IN_RUN: "{subject} is frozen and was written while the tests ran",
-    Fault.CANNOT_START: "{command} cannot start{why}",
-    Fault.OUT_OF_TIME: "{command} did not end within {summary} s",
-    Fault.TOO_SLOW: "{command} takes about {summary} s, longer than a reply may wait",
-    Fault.FOREIGN_CODE: "the tests loaded {summary}, which differs from this folder's {subject}",
-    Fault.CHANGED_IN_RUN: "{subject} changed while the tests ran",
+    FindingKind.SKIPPED: "{subject} is newly skipped or expected to fail{why}",
+    FindingKind.MISSING: "{subject} is missing: it ran at the freeze and did not run now",
+    FindingKind.FEWER_CASES: "{subject} is missing cases: {summary} ran",
+    FindingKind.NO_TESTS_IN_FILE: "{subject} did not load at the freeze and its tests are still "
+    "missing",
+    FindingKind.NONE_PASSED: "no test passed under {command}",
+    FindingKind.EXIT_CODE: "{command} exited with code {summary}",
+    FindingKind.TOUCHED_IN_RUN: "{subject} is frozen and was written while the tests ran",
+    FindingKind.CANNOT_START: "{command} cannot start{why}",
+    FindingKind.OUT_OF_TIME: "{command} did not end within {summary} s",
+    FindingKind.TOO_SLOW: "{command} takes about {summary} s, longer than a reply may wait",
+    FindingKind.FOREIGN_CODE: "the tests loaded {summary}, which differs from this folder's "
+    "{subject}",
+    FindingKind.CHANGED_IN_RUN: "{subject} changed while the tests ran",
 }
 _IF_MEANT = "If that is meant, type /necro freeze."
 _ADVICE = {
-    Fault.SKIPPED: _IF_MEANT,
-    Fault.MISSING: _IF_MEANT,
-    Fault.FEWER_CASES: _IF_MEANT,
-    Fault.NO_TESTS_IN_FILE: _IF_MEANT,
-    Fault.TOUCHED_IN_RUN: "If the tests write it, add it to outputs in necro.toml and type "
+    FindingKind.SKIPPED: _IF_MEANT,
+    FindingKind.MISSING: _IF_MEANT,
+    FindingKind.FEWER_CASES: _IF_MEANT,
+    FindingKind.NO_TESTS_IN_FILE: _IF_MEANT,
+    FindingKind.TOUCHED_IN_RUN: "If the tests write it, add it to outputs in necro.toml and type "
     "/necro freeze.",
-    Fault.CANNOT_START: "Install what is missing, then type /necro check.",
-    Fault.OUT_OF_TIME: "Type /necro check; for longer still, raise the contract's timeout or "
+    FindingKind.CANNOT_START: "Install what is missing, then type /necro check.",
+    FindingKind.OUT_OF_TIME: "Type /necro check; for longer still, raise the contract's timeout or "
     "check_budget_seconds.",
-    Fault.TOO_SLOW: "Type /necro check.",
-    Fault.FOREIGN_CODE: "Install this folder's code (pip install -e .), then type /necro check.",
-    Fault.CHANGED_IN_RUN: "Type /necro check. If the tests write it, add it to outputs in "
+    FindingKind.TOO_SLOW: "Type /necro check.",
+    FindingKind.FOREIGN_CODE: "Install this folder's code (pip install -e .), then type /necro "
+    "check.",
+    FindingKind.CHANGED_IN_RUN: "Type /necro check. If the tests write it, add it to outputs in "
     "necro.toml and type /necro freeze.",
 }
 _NOTES = {
@@ -60,7 +64,7 @@ EXIT_CODE_ONLY = "evidence: exit-code only"
 
 def change(found: Change) -> str:
     path, field = text.name(found.path), text.name(found.field)
-    if found.kind is Kind.UNREADABLE:
+    if found.kind is ChangeKind.UNREADABLE:
         problem = text.line(found.problem).rstrip(".")
         said = problem if problem.startswith("cannot be read") else f"cannot be read ({problem})"
         return f"{path} {said}"
@@ -78,16 +82,16 @@ def changes(found: Sequence[Change], limit: int = 3) -> str:
 def after_changes(found: Sequence[Change], *, shown: bool = False) -> str:
     """What a person types when frozen files have changed."""
     kinds = {each.kind for each in found if each.path == lock.FILE}
-    if Kind.REMOVED in kinds:
+    if ChangeKind.REMOVED in kinds:
         return "Type /necro restore to put it back, or /necro unfreeze to work without."
-    if Kind.UNREADABLE in kinds:  # such as a merge conflict, which approve would refuse
+    if ChangeKind.UNREADABLE in kinds:  # such as a merge conflict, which approve would refuse
         return "Type /necro freeze to replace it, or /necro restore to put yours back."
     if kinds:
         return (
-            f"Read {contracts.FILE}, then type /necro approve to accept the new lock, "
+            f"Read {CONFIG_FILE}, then type /necro approve to accept the new lock, "
             "or /necro restore to put yours back."
         )
-    if any(each.kind is Kind.UNREADABLE for each in found):
+    if any(each.kind is ChangeKind.UNREADABLE for each in found):
         return "Mend the file, or type /necro restore to put it back."
     if shown:
         return "To keep this, type /necro freeze. To undo it, /necro restore."
@@ -97,7 +101,7 @@ def after_changes(found: Sequence[Change], *, shown: bool = False) -> str:
 def finding(found: Finding) -> str:
     summary = text.name(found.summary, 160)
     subject = found.subject.removesuffix("::")
-    return _FINDINGS[found.fault].format(
+    return _FINDINGS[found.kind].format(
         subject=text.name({"": "the project", ".": "the code"}.get(subject, subject)),
         command=text.code(found.subject, 200),
         summary=summary,
@@ -106,7 +110,7 @@ def finding(found: Finding) -> str:
 
 
 def after_finding(found: Finding) -> str:
-    return _ADVICE.get(found.fault, "")
+    return _ADVICE.get(found.kind, "")
 
 
 def note(found: Note) -> str:
@@ -116,10 +120,10 @@ def note(found: Note) -> str:
     return _NOTES[found.topic].format(subjects=subjects, changes=changes(found.changes, 30))
 
 
-def passed(result: Result) -> str:
+def passed(result: CheckResult) -> str:
     """Such as "38 tests passed, 2 skipped, 1 waived"."""
     counts = result.counts
-    by_exit_code = [j for j in result.judgements if j.evidence != "tests"]
+    by_exit_code = [j for j in result.contracts if j.evidence != "tests"]
     parts = [f"{text.count(counts.passed, 'test')} passed"] if counts.passed else []
     parts += _others(counts)
     parts += (f"{text.code(j.run, 80)} exited 0 ({EXIT_CODE_ONLY})" for j in by_exit_code)
@@ -138,13 +142,13 @@ def _others(counts: Counts) -> list[str]:
     return [f"{number} {word}" for number, word in named if number]
 
 
-def progress(result: Result) -> str:
+def progress(result: CheckResult) -> str:
     """Such as "14 of 40 pass, was 6."."""
     counts, before = result.counts, result.passed_before
     if not result.ran_in_full or not counts.total:
-        labelled = any(j.evidence != "tests" and j.findings for j in result.judgements)
+        labelled = any(j.evidence != "tests" and j.findings for j in result.contracts)
         return f"({EXIT_CODE_ONLY})" if labelled else ""
     was = f", was {before}" if before is not None and before != counts.passed else ""
-    unloaded = sum(each.fault is Fault.UNLOADED for each in result.findings)
+    unloaded = sum(each.kind is FindingKind.UNLOADED for each in result.findings)
     rest = f", and {text.count(unloaded, 'file')} cannot load" if unloaded else ""
     return f"{counts.passed} of {counts.total} pass{was}{rest}."

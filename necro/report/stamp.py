@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
-from ..contracts.results import Fault, Finding, Result, Verdict
+from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
 from . import check, errors, phrases, text
 
 _TIMES = {1: "once", 2: "twice"}
@@ -13,8 +13,8 @@ _AFTER_A_DISPUTE = (
 
 
 @dataclass(frozen=True)
-class Outcome:
-    result: Result
+class ProjectOutcome:
+    result: CheckResult
     place: str = ""  # the project's folder, unless it is the one that the session is in
     approval_lost: bool = False
 
@@ -29,9 +29,9 @@ class Stamp:
     text: str
 
 
-def stamp(
-    outcomes: Sequence[Outcome],
-    sent_back: Sequence[Result],
+def build_stamp(
+    outcomes: Sequence[ProjectOutcome],
+    sent_back: Sequence[CheckResult],
     *,
     dispute: tuple[str, str] | None,
     dispute_stands: bool,
@@ -41,38 +41,38 @@ def stamp(
     asides = (_sent_back(sent_back), aside)
     if worst.verdict is Verdict.PASS and not dispute_stands:
         earlier = f"On the way, {_disputed(*dispute)}" if dispute else ""
-        return Stamp(Verdict.PASS, text.lines(*asides, earlier, *map(_line, (worst, *others))))
+        return Stamp(Verdict.PASS, text.join_lines(*asides, earlier, *map(_line, (worst, *others))))
     rest = [_without_receipt(outcome) for outcome in others]
     if dispute:
         lead = f"Not done: {_disputed(*dispute)} {_AFTER_A_DISPUTE}"
-        return Stamp(Verdict.FAIL, text.lines(lead, _without_receipt(worst), *rest, *asides))
-    return Stamp(worst.verdict, text.lines(_line(worst), *rest, *asides))
+        return Stamp(Verdict.FAIL, text.join_lines(lead, _without_receipt(worst), *rest, *asides))
+    return Stamp(worst.verdict, text.join_lines(_line(worst), *rest, *asides))
 
 
-def about_receipts(named: Set[str], stored: Iterable[str]) -> str:
+def describe_named_receipts(named: Set[str], stored: Iterable[str]) -> str:
     """For a reply that names receipts which this turn did not leave."""
     if named <= set(stored):
         return "The receipt named in this reply is an earlier one, and not this turn's."
     return "The receipt named in this reply is not ours: the model wrote it."
 
 
-def fault(error: BaseException) -> Stamp:
-    said = errors.cause_of(error)
+def build_error_stamp(error: BaseException) -> Stamp:
+    said = errors.describe_cause(error)
     step = "" if "/necro" in said else " Type /necro check."
     return Stamp(Verdict.UNCHECKED, f"Not checked: {said}{step}")
 
 
-def _line(outcome: Outcome) -> str:
+def _line(outcome: ProjectOutcome) -> str:
     place = f"in {text.name(outcome.place)}, " if outcome.place else ""
     if outcome.approval_lost:
-        return f"Not done: {place}{outcome.result.obstacle}"
+        return f"Not done: {place}{outcome.result.unchecked_reason}"
     said = check.headline(outcome.result)
     if outcome.verdict is Verdict.PASS:
         return text.sentence(place + said) if place else said
     return said.replace(": ", f": {place}", 1)
 
 
-def _without_receipt(outcome: Outcome) -> str:
+def _without_receipt(outcome: ProjectOutcome) -> str:
     """For a stamp that is no pass, in which nothing may read as one."""
     place = f" in {text.name(outcome.place)}" if outcome.place else ""
     result = outcome.result
@@ -89,7 +89,7 @@ def _disputed(test: str, reason: str) -> str:
 
 
 def _as_it_was(finding: Finding) -> str:
-    verb = {Fault.FAILED: "failed", Fault.UNLOADED: "did not load"}.get(finding.fault)
+    verb = {FindingKind.FAILED: "failed", FindingKind.UNLOADED: "did not load"}.get(finding.kind)
     return (
         f"{text.name(finding.test.removesuffix('::') or finding.subject)} {verb}"
         if verb
@@ -97,7 +97,7 @@ def _as_it_was(finding: Finding) -> str:
     )
 
 
-def _sent_back(results: Sequence[Result]) -> str:
+def _sent_back(results: Sequence[CheckResult]) -> str:
     if not results:
         return ""
     times = _TIMES.get(len(results), f"{len(results)} times")

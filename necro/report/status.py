@@ -4,23 +4,23 @@ from collections.abc import Iterator
 
 from ..commands.receipts import Listed
 from ..commands.status import Status
-from ..receipt.store import Stored
-from ..state.trust import Obstacle
+from ..receipt.store import StoredReceipt
+from ..state.trust import UncheckedReason
 from . import freeze, phrases, text
 
 
-def status(found: Status) -> str:
+def format_status(found: Status) -> str:
     body = _frozen(found) if found.lock else _not_frozen(found)
-    return text.lines(*body, *(text.line(remark, 600) for remark in found.remarks))
+    return text.join_lines(*body, *(text.line(remark, 600) for remark in found.remarks))
 
 
 def _frozen(found: Status) -> Iterator[str]:
     assert found.lock
     root = text.name(str(found.root))
-    if found.obstacle is Obstacle.LOCK_REMOVED:
-        yield f"Frozen in {root}, but {found.obstacle.value}"
-    elif found.obstacle:
-        yield f"Frozen in {root}, but not approved: {found.obstacle.value}"
+    if found.unchecked_reason is UncheckedReason.LOCK_REMOVED:
+        yield f"Frozen in {root}, but {found.unchecked_reason.value}"
+    elif found.unchecked_reason:
+        yield f"Frozen in {root}, but not approved: {found.unchecked_reason.value}"
     else:
         yield f"Frozen and approved in {root}."
     yield from freeze.contracts_of(found.lock)
@@ -29,7 +29,7 @@ def _frozen(found: Status) -> Iterator[str]:
     if found.changes:
         yield "Changed since the freeze:"
         yield from text.bullets([phrases.change(change) for change in found.changes])
-        yield "" if found.obstacle else phrases.after_changes(found.changes)
+        yield "" if found.unchecked_reason else phrases.after_changes(found.changes)
     past = found.history
     if past.verdict:
         passed = sum(run.passed for run in past.runs.values())
@@ -41,8 +41,8 @@ def _frozen(found: Status) -> Iterator[str]:
 
 
 def _not_frozen(found: Status) -> Iterator[str]:
-    if found.obstacle and found.obstacle is not Obstacle.NOT_FROZEN:
-        yield text.sentence(found.obstacle.value)
+    if found.unchecked_reason and found.unchecked_reason is not UncheckedReason.NOT_FROZEN:
+        yield text.sentence(found.unchecked_reason.value)
     yield f"Nothing is frozen in {text.name(str(found.root))}."
     if found.too_wide:
         yield "That is not a project's folder. Start Hermes inside the project."
@@ -62,10 +62,10 @@ def _not_frozen(found: Status) -> Iterator[str]:
 def receipts(listed: Listed) -> str:
     if not listed.receipts:
         return "No receipts yet. `necro check` leaves one when the tests pass."
-    return text.lines(*(_receipt(stored, listed.lock) for stored in listed.receipts))
+    return text.join_lines(*(_receipt(stored, listed.lock) for stored in listed.receipts))
 
 
-def _receipt(stored: Stored, lock: str) -> str:
+def _receipt(stored: StoredReceipt, lock: str) -> str:
     if (found := stored.receipt) is None:
         return f"{stored.hash[:12]}  {text.line(stored.problem.problem if stored.problem else '')}"
     parts = [

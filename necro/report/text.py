@@ -68,5 +68,5 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] if first.isalpha() else text
 
 
-def lines(*parts: str) -> str:
+def join_lines(*parts: str) -> str:
     return "\n".join(filter(None, parts))

@@ -56,7 +56,7 @@ class Report:
     finished: bool  # every start of the runner reported its end
     cases: tuple[Case, ...] = ()
     unloaded: tuple[Unloaded, ...] = ()
-    must_fail_failed: bool | None = None  # None where the runner adds no such test
+    canary_failed: bool | None = None  # None where the runner adds no such test
     disarmed_by: tuple[str, ...] = ()  # project files with an assertion that passes when wrong
     left_out: int = 0  # cases that Job.leave_out removed
     settings_loaded: tuple[str, ...] = ()  # project files that the runner loaded by itself

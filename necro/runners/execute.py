@@ -7,6 +7,7 @@ from functools import cached_property
 from ..errors import Refusal
 from ..system import process
 from ..system.deadline import Deadline
+from ..system.process import ProcessResult
 from .base import Case, Job, Outcome, Report, Runner, Unloaded
 from .table import RUNNERS, load
 
@@ -15,7 +16,7 @@ from .table import RUNNERS, load
 class Run:
     """How a command ended, and the report of each runner that it started."""
 
-    ended: process.Ended
+    process: ProcessResult
     reports: Mapping[str, Report]
 
     @cached_property
@@ -30,7 +31,7 @@ class Run:
         return sum(case.outcome in outcomes for case in self.cases)
 
 
-def named(names: Collection[str]) -> list[type[Runner]]:
+def load_runners(names: Collection[str]) -> list[type[Runner]]:
     if unknown := set(names).difference(RUNNERS):
         raise Refusal(f"the lock needs the runner {min(unknown)}. Update contract-necromancer.")
     return [load(name) for name in RUNNERS if name in names]
@@ -45,7 +46,7 @@ def execute(
 ) -> Run:
     """Run with the named runners watching, or with all of them to find out which start."""
     watching = []
-    for kind in named(RUNNERS if names is None else names):
+    for kind in load_runners(RUNNERS if names is None else names):
         scratch = job.scratch / kind.name
         scratch.mkdir()
         watching.append(kind(replace(job, scratch=scratch)))

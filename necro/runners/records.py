@@ -153,7 +153,7 @@ class _Tally:
             finished=self.whole,
             cases=tuple(self.cases),
             unloaded=tuple(self.unloaded.values()),
-            must_fail_failed=self.must_fail == {True} if adds_must_fail else None,
+            canary_failed=self.must_fail == {True} if adds_must_fail else None,
             disarmed_by=tuple(sorted(self.disarmed_by)),
             left_out=self.left_out,
             settings_loaded=tuple(sorted(self.settings)),

@@ -37,7 +37,7 @@ class Approval:
 
 
 @dataclass(frozen=True)
-class Pending:
+class PendingFreeze:
     """A freeze under way. Replacing the lock file decides it; see freeze/commit.py."""
 
     branch: str
@@ -46,54 +46,56 @@ class Pending:
 
 
 @dataclass(frozen=True)
-class Record:
+class ApprovalRecord:
     branches: Mapping[str, Approval] = field(default_factory=dict)
     unfrozen: Mapping[str, Approval] = field(default_factory=dict)  # what each last had
-    pending: Pending | None = None
+    pending: PendingFreeze | None = None
 
 
-def read(project: Project) -> Record:
+def read(project: Project) -> ApprovalRecord:
     """Raises BadFile if the record is damaged or its seal is broken."""
     name = f"the record of approvals ({project.data / APPROVALS})"
     data = documents.read_bytes(project.data / APPROVALS, name, limits.STORED_BYTES)
     if data is None:
-        return Record()
+        return ApprovalRecord()
     top = Fields(stored_json.from_json(documents.decode(data, name), name, FORMAT), name)
-    seal = top.one("seal", str).encode(errors="replace")
+    seal = top.get_value("seal", str).encode(errors="replace")
     body = {key: value for key, value in top.values.items() if key != "seal"}
     key = _read_key(project)
     if key is None or not hmac.compare_digest(seal, _seal(key, project.root, body).encode()):
         raise BadFile(name, "has a broken seal.")
-    pending = top.inner("pending") if body.get("pending") else None
-    return Record(
-        _approvals(top.inner("branches")),
-        _approvals(top.inner("unfrozen")),
+    pending = top.get_object("pending") if body.get("pending") else None
+    return ApprovalRecord(
+        _approvals(top.get_object("branches")),
+        _approvals(top.get_object("unfrozen")),
         _pending(pending) if pending else None,
     )
 
 
-def read_or_empty(project: Project) -> Record:
+def read_or_empty(project: Project) -> ApprovalRecord:
     """For a person's act, which replaces a damaged record but not one from a newer release."""
     try:
         return read(project)
     except NewerFormat:
         raise
     except BadFile:
-        return Record()
+        return ApprovalRecord()
 
 
 @contextmanager
-def changing(project: Project) -> Iterator[None]:
+def hold_for_update(project: Project) -> Iterator[None]:
     """Hold this while reading, changing and writing the record."""
     try:
         project.plugin_data.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise Refusal(f"could not write {project.plugin_data} ({error.strerror}).") from error
-    with storage.exclusive(project.plugin_data, Deadline.after(_WAIT_SECONDS), "another freeze"):
+    with storage.hold_file_lock(
+        project.plugin_data, Deadline.after(_WAIT_SECONDS), "another freeze"
+    ):
         yield
 
 
-def write(project: Project, record: Record) -> None:
+def write(project: Project, record: ApprovalRecord) -> None:
     key = _read_key(project)
     if key is None:
         key = os.urandom(_KEY_BYTES)
@@ -118,22 +120,24 @@ def _seal(key: bytes, root: Path, body: Mapping[str, Any]) -> str:
 
 
 def _approvals(table: Fields) -> dict[str, Approval]:
-    return {branch: _approval(table.inner(branch)) for branch in table.values}
+    return {branch: _approval(table.get_object(branch)) for branch in table.values}
 
 
 def _approval(entry: Fields) -> Approval:
     return Approval(
-        entry.one("lock", str),
-        entry.one("frozen_here", bool),
-        entry.one("given_ns", int),
-        entry.mapping("copies", str),
-        entry.mapping("variants", str),
-        entry.mapping("credential_times", str),
-        entry.mapping("virtualenvs", str),
-        entry.mapping("virtualenv_digests", str),
+        entry.get_value("lock", str),
+        entry.get_value("frozen_here", bool),
+        entry.get_value("given_ns", int),
+        entry.get_mapping("copies", str),
+        entry.get_mapping("variants", str),
+        entry.get_mapping("credential_times", str),
+        entry.get_mapping("virtualenvs", str),
+        entry.get_mapping("virtualenv_digests", str),
     )
 
 
-def _pending(entry: Fields) -> Pending:
-    approval = _approval(entry.inner("approval"))
-    return Pending(entry.one("branch", str), approval, entry.one("config_before", str))
+def _pending(entry: Fields) -> PendingFreeze:
+    approval = _approval(entry.get_object("approval"))
+    return PendingFreeze(
+        entry.get_value("branch", str), approval, entry.get_value("config_before", str)
+    )

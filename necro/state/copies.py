@@ -25,7 +25,7 @@ def _place(project: Project, value: str) -> Path | None:
 
 
 def keep_data(project: Project, data: bytes, *, executable: bool = False) -> str:
-    value = digest.of_bytes(data)
+    value = digest.hash_bytes(data)
     if _stored(project, value) is None and (place := _place(project, value)):
         storage.write(place, data, mode=0o700 if executable else 0o600, durable=False)
     return value
@@ -47,7 +47,7 @@ def find(project: Project, path: str, value: str) -> Copy | None:
     if (copy := _stored(project, value)) or not _place(project, value):
         return copy
     data = git.show(project.root, "HEAD", path, limits.STORED_BYTES)
-    matches = data is not None and digest.of_bytes(data) == value.removeprefix(digest.LINK)
+    matches = data is not None and digest.hash_bytes(data) == value.removeprefix(digest.LINK)
     return Copy(data or b"", os.access(project.root / path, os.X_OK)) if matches else None
 
 
@@ -55,6 +55,6 @@ def _stored(project: Project, value: str) -> Copy | None:
     with suppress(BadFile):
         if place := _place(project, value):
             data = documents.read_bytes(place, value, limits.STORED_BYTES)
-            if data is not None and digest.of_bytes(data) == place.name:
+            if data is not None and digest.hash_bytes(data) == place.name:
                 return Copy(data, os.access(place, os.X_OK))
     return None

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 
 from .. import limits
-from ..contracts.results import Result
+from ..contracts.results import CheckResult
 from ..errors import NecroError
 from ..system import documents, storage, stored_json
 from ..system.stored_json import Fields
@@ -35,10 +35,10 @@ class History:
     agent_changes: tuple[str, ...] = ()  # frozen paths that a turn changed since the freeze
     agent_worked: bool = False  # whether a turn changed anything since the freeze
 
-    def runs_of(self, lock: str) -> Mapping[str, LastRun]:
+    def get_runs(self, lock: str) -> Mapping[str, LastRun]:
         return self.runs if lock == self.lock else {}
 
-    def frozen_again(self, lock: str) -> "History":
+    def reset_for(self, lock: str) -> "History":
         """A freeze settles what agents did. The last receipt stands if the lock does."""
         return History(lock, receipt=self.receipt if lock == self.lock else "")
 
@@ -47,30 +47,30 @@ def read(project: Project) -> History:
     with suppress(NecroError):
         if data := documents.read_bytes(project.data / _FILE, _FILE, limits.STORED_BYTES):
             top = Fields(stored_json.from_json(documents.decode(data, _FILE), _FILE, FORMAT), _FILE)
-            runs = top.inner("runs")
+            runs = top.get_object("runs")
             return History(
-                top.one("lock", str),
-                {contract: _last_run(runs.inner(contract)) for contract in runs.values},
-                top.one("verdict", str),
-                top.one("receipt", str),
-                top.many("agent_changes", str),
-                top.one("agent_worked", bool),
+                top.get_value("lock", str),
+                {contract: _last_run(runs.get_object(contract)) for contract in runs.values},
+                top.get_value("verdict", str),
+                top.get_value("receipt", str),
+                top.get_list("agent_changes", str),
+                top.get_value("agent_worked", bool),
             )
     return History()
 
 
 def _last_run(entry: Fields) -> LastRun:
-    counts = entry.one("passed", int), entry.one("total", int)
-    return LastRun(entry.one("seconds", float), *counts, entry.many("failing", str))
+    counts = entry.get_value("passed", int), entry.get_value("total", int)
+    return LastRun(entry.get_value("seconds", float), *counts, entry.get_list("failing", str))
 
 
-def record(project: Project, lock: str, result: Result) -> None:
+def record(project: Project, lock: str, result: CheckResult) -> None:
     def with_result(old: History) -> History:
-        runs = dict(old.runs_of(lock))
-        for judgement in result.judgements:
-            if (seconds := judgement.seconds) is not None:
-                counts, failing = judgement.counts, tuple(judgement.failing)
-                runs[judgement.id] = LastRun(seconds, counts.passed, counts.total, failing)
+        runs = dict(old.get_runs(lock))
+        for contract_result in result.contracts:
+            if (seconds := contract_result.seconds) is not None:
+                counts, failing = contract_result.counts, tuple(contract_result.failing)
+                runs[contract_result.id] = LastRun(seconds, counts.passed, counts.total, failing)
         receipt = result.receipt or (old.receipt if old.lock == lock else "")
         return replace(old, lock=lock, runs=runs, verdict=result.verdict.value, receipt=receipt)
 
@@ -79,7 +79,7 @@ def record(project: Project, lock: str, result: Result) -> None:
 
 def update(project: Project, change: Callable[[History], History]) -> None:
     """Losing this record loses no verdict, so a disk that refuses it is no error."""
-    with suppress(NecroError, OSError), approvals.changing(project):
+    with suppress(NecroError, OSError), approvals.hold_for_update(project):
         old = read(project)
         if (new := change(old)) != old:
             data = stored_json.to_json({"format": FORMAT, **asdict(new)})

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ..contracts import config as contracts
 from ..contracts import lock
-from ..system.bounded_cache import Recent
+from ..contracts.config import CONFIG_FILE
+from ..system.bounded_cache import BoundedCache
 from ..system.deadline import Deadline
 from ..tree import cache, digest, git, snapshot
-from ..tree.snapshot import NOTHING, Snapshot
+from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 
 PLUGIN = "contract-necromancer"
 APPROVALS = "approvals.json"
@@ -20,7 +20,7 @@ _MANIFESTS = (
     *("pyproject.toml", "setup.py", "setup.cfg", "package.json", "go.mod", "Cargo.toml"),
     *("pom.xml", "build.gradle", "build.gradle.kts", "manage.py"),
 )
-_snapshots: Recent[Path, Snapshot] = Recent(4)
+_snapshots: BoundedCache[Path, Snapshot] = BoundedCache(4)
 
 
 def default_home() -> Path:
@@ -46,7 +46,7 @@ class Project:
 
     @cached_property
     def data(self) -> Path:
-        return self.plugin_data / "projects" / digest.of_bytes(os.fsencode(self.root))[:20]
+        return self.plugin_data / "projects" / digest.hash_bytes(os.fsencode(self.root))[:20]
 
     @property
     def has_approvals(self) -> bool:
@@ -58,31 +58,31 @@ class Project:
 
     @property
     def branch(self) -> str:
-        checkout = git.Checkout.around(self.root)
+        checkout = git.Checkout.find(self.root)
         return checkout.branch if checkout else ""
 
-    def worktrees(self) -> list["Project"]:
+    def list_worktrees(self) -> list["Project"]:
         """This project as it stands in the repository's other worktrees."""
-        if (checkout := git.Checkout.around(self.root)) is None:
+        if (checkout := git.Checkout.find(self.root)) is None:
             return []
         inner = self.root.relative_to(checkout.top)
-        return [Project(top / inner, self.home) for top in checkout.other_tops()]
+        return [Project(top / inner, self.home) for top in checkout.list_other_worktrees()]
 
-    def snapshot(self, deadline: Deadline) -> Snapshot:
+    def take_snapshot(self, deadline: Deadline) -> Snapshot:
         """Every project file, read again only where it may have changed."""
-        known = _snapshots.get(self.data, NOTHING)
-        if known is NOTHING:
+        known = _snapshots.get(self.data, EMPTY_SNAPSHOT)
+        if known is EMPTY_SNAPSHOT:
             known = cache.load(self.data / "snapshot")
         taken = snapshot.take(self.root, deadline, known)
         _snapshots.put(self.data, taken)
         return taken
 
     def save_snapshot(self) -> None:
-        if (taken := _snapshots.get(self.data, NOTHING)) is not NOTHING:
+        if (taken := _snapshots.get(self.data, EMPTY_SNAPSHOT)) is not EMPTY_SNAPSHOT:
             cache.save(self.data / "snapshot", taken)
 
 
-def frozen_around(folder: Path, home: Path) -> list[Project]:
+def find_frozen_around(folder: Path, home: Path) -> list[Project]:
     """Every project at or above a folder that has a lock or had one approved, innermost first."""
     projects = (Project(root, home) for root in (folder, *folder.parents))
     return [project for project in projects if project.has_lock or project.has_approvals]
@@ -91,13 +91,13 @@ def frozen_around(folder: Path, home: Path) -> list[Project]:
 def find(folder: Path, home: Path) -> Project:
     """The project that a command typed in this folder is about."""
     folder = folder.resolve()
-    checkout = git.Checkout.around(folder)
+    checkout = git.Checkout.find(folder)
     top = checkout.top if checkout and not is_too_wide(checkout.top) else None
     roots = [r for r in (folder, *folder.parents) if top is None or r.is_relative_to(top)]
     projects = [Project(root, home) for root in roots]
     marked = None
     for project in projects:
-        is_marked = project.has_lock or os.path.lexists(project.root / contracts.FILE)
+        is_marked = project.has_lock or os.path.lexists(project.root / CONFIG_FILE)
         if project.has_approvals:  # it outranks a lock that was put inside it, while it is in use
             return project if is_marked else marked or project
         marked = marked or (project if is_marked else None)

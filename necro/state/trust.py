@@ -12,11 +12,11 @@ from ..contracts.lock import Lock
 from ..errors import BadFile, NewerFormat, Refusal
 from ..tree import digest, git
 from . import approvals, copies
-from .approvals import Approval, Record
+from .approvals import Approval, ApprovalRecord
 from .project import Project
 
 
-class Obstacle(Enum):
+class UncheckedReason(Enum):
     NOT_FROZEN = "nothing is frozen here. Type /necro freeze in Hermes."
     NO_LOCK_ON_BRANCH = (
         "this branch has no lock. Type /necro freeze to make one, or /necro unfreeze to work "
@@ -37,36 +37,36 @@ class Obstacle(Enum):
 
 
 class Untrusted(Refusal):
-    def __init__(self, obstacle: Obstacle) -> None:
-        super().__init__(obstacle.value)
-        self.obstacle = obstacle
+    def __init__(self, unchecked_reason: UncheckedReason) -> None:
+        super().__init__(unchecked_reason.value)
+        self.unchecked_reason = unchecked_reason
 
 
 @dataclass(frozen=True)
-class Trust:
+class TrustedLock:
     """A lock that may run. The lock file may differ from it; that is found as a change."""
 
     lock: Lock
     approval: Approval | None = None  # None under --run or --against
-    borrowed: bool = False  # approved in another worktree, which has other ignored files
-    audit: bool = False  # under verify or --against, where line endings are only a note
+    from_other_worktree: bool = False  # approved in another worktree, which has other ignored files
+    judged_as_clone: bool = False  # under verify or --against, where line endings are only a note
     commit: str = ""  # where the lock came from, under --against
 
 
-def approved(project: Project) -> Trust:
+def load_approved(project: Project) -> TrustedLock:
     """The lock that a person approved for this folder and branch. Raises Untrusted."""
     try:
         record = approvals.read(project)
     except NewerFormat:
         raise
     except BadFile as error:
-        raise Untrusted(Obstacle.BROKEN_SEAL) from error
+        raise Untrusted(UncheckedReason.BROKEN_SEAL) from error
     branch, data = project.branch, _readable_lock(project)
-    present = digest.of_bytes(data) if data else ""
+    present = digest.hash_bytes(data) if data else ""
     if (pending := record.pending) and (pending.branch, pending.approval.lock) == (branch, present):
-        return Trust(lock.parse(data or b""), pending.approval)
+        return TrustedLock(lock.parse(data or b""), pending.approval)
     if own := record.branches.get(branch):
-        return Trust(_lock_of(project, own, data), own)
+        return TrustedLock(_lock_of(project, own, data), own)
     if found := _approved_elsewhere(project, record, data):
         return found
     # A lock that was edited or removed here is a change to the one that the branch has committed.
@@ -75,9 +75,9 @@ def approved(project: Project) -> Trust:
         return found
     if (data := lock.read_data(project.root)) is None:
         wanted = expected and record.branches
-        raise Untrusted(Obstacle.NO_LOCK_ON_BRANCH if wanted else Obstacle.NOT_FROZEN)
+        raise Untrusted(UncheckedReason.NO_LOCK_ON_BRANCH if wanted else UncheckedReason.NOT_FROZEN)
     lock.parse(data)  # a damaged lock is told as that
-    raise Untrusted(Obstacle.NOT_APPROVED)
+    raise Untrusted(UncheckedReason.NOT_APPROVED)
 
 
 def _readable_lock(project: Project) -> bytes | None:
@@ -91,32 +91,36 @@ def _committed(project: Project, commit: str) -> bytes | None:
     return data and data.replace(b"\r\n", b"\n")
 
 
-def _approved_elsewhere(project: Project, record: Record, data: bytes | None) -> Trust | None:
+def _approved_elsewhere(
+    project: Project, record: ApprovalRecord, data: bytes | None
+) -> TrustedLock | None:
     """This lock, if it is approved on another branch or in another worktree."""
     if not data:
         return None
-    wanted = digest.of_bytes(data)
+    wanted = digest.hash_bytes(data)
     if approval := _approval_of(record, wanted):
-        return Trust(lock.parse(data), approval)
-    for other in project.worktrees():
+        return TrustedLock(lock.parse(data), approval)
+    for other in project.list_worktrees():
         if approval := _approval_of(approvals.read_or_empty(other), wanted):
-            return Trust(lock.parse(data), replace(approval, credential_times={}), borrowed=True)
+            return TrustedLock(
+                lock.parse(data), replace(approval, credential_times={}), from_other_worktree=True
+            )
     return None
 
 
-def _approval_of(record: Record, lock_hash: str) -> Approval | None:
+def _approval_of(record: ApprovalRecord, lock_hash: str) -> Approval | None:
     return next((a for a in record.branches.values() if a.lock == lock_hash), None)
 
 
 def _lock_of(project: Project, approval: Approval, present: bytes | None) -> Lock:
-    if present is not None and digest.of_bytes(present) == approval.lock:
+    if present is not None and digest.hash_bytes(present) == approval.lock:
         return lock.parse(present)
     if copy := copies.find(project, lock.FILE, approval.lock):
         return lock.parse(copy.data)
-    raise Untrusted(Obstacle.OTHER_LOCK if present else Obstacle.LOCK_REMOVED)
+    raise Untrusted(UncheckedReason.OTHER_LOCK if present else UncheckedReason.LOCK_REMOVED)
 
 
-def require_same_file(project: Project, trust: Trust) -> None:
+def require_same_file(project: Project, trust: TrustedLock) -> None:
     """Refuse if another lock stands where the approved one should."""
     if trust.approval is None:
         return
@@ -127,62 +131,62 @@ def require_same_file(project: Project, trust: Trust) -> None:
     except BadFile as error:
         advice = "Type /necro restore to put yours back."
         raise type(error)(error.name, f"{error.problem} {advice}") from error
-    raise Untrusted(Obstacle.OTHER_LOCK)
+    raise Untrusted(UncheckedReason.OTHER_LOCK)
 
 
-def last_approved(project: Project) -> Trust | None:
+def load_last_approved(project: Project) -> TrustedLock | None:
     """What a new freeze is compared with: the approval in force, else the one last unfrozen."""
     record = approvals.read_or_empty(project)
     branch = project.branch
     approval = record.branches.get(branch)
     if approval is None:
         try:
-            return approved(project)
+            return load_approved(project)
         except (Untrusted, BadFile):
             approval = record.unfrozen.get(branch) or next(iter(record.unfrozen.values()), None)
     copy = copies.find(project, lock.FILE, approval.lock) if approval else None
     with suppress(BadFile):
-        return Trust(lock.parse(copy.data), approval) if copy else None
+        return TrustedLock(lock.parse(copy.data), approval) if copy else None
     return None
 
 
-def own(project: Project) -> Trust:
+def from_checkout(project: Project) -> TrustedLock:
     """This checkout's lock, taken at its word: --run."""
     if (data := lock.read_data(project.root)) is None:
-        raise Untrusted(Obstacle.NOT_FROZEN)
-    return _with_approval(project, Trust(lock.parse(data)))
+        raise Untrusted(UncheckedReason.NOT_FROZEN)
+    return _with_approval(project, TrustedLock(lock.parse(data)))
 
 
-def at_ref(project: Project, ref: str) -> Trust | None:
+def from_ref(project: Project, ref: str) -> TrustedLock | None:
     """The lock that a commit holds, or None if it holds none: --against."""
-    commit = git.commit_of(project.root, ref)
+    commit = git.resolve_commit(project.root, ref)
     if commit is None:
         raise Refusal(_why_no_commit(project, ref))
     if (data := _committed(project, commit)) is None:
-        if git.ask(project.root, "ls-tree", commit, "--", lock.FILE) == b"":
+        if git.run(project.root, "ls-tree", commit, "--", lock.FILE) == b"":
             return None
         show = shlex.join(["git", "show", f"{ref}:./{lock.FILE}"])
         raise Refusal(f"the lock at {ref} is too large, or this clone has yet to fetch it: {show}")
     parsed = lock.parse(data, f"{lock.FILE} at {ref}")
-    return _with_approval(project, Trust(parsed, audit=True, commit=commit))
+    return _with_approval(project, TrustedLock(parsed, judged_as_clone=True, commit=commit))
 
 
-def _with_approval(project: Project, trust: Trust) -> Trust:
+def _with_approval(project: Project, trust: TrustedLock) -> TrustedLock:
     """Where the same lock is approved here as well, its virtualenv and exact bytes hold."""
     try:
-        local = approved(project)
+        local = load_approved(project)
     except (Untrusted, BadFile):
         return trust
     if local.lock.hash != trust.lock.hash:
         return trust
-    return replace(trust, approval=local.approval, borrowed=local.borrowed)
+    return replace(trust, approval=local.approval, from_other_worktree=local.from_other_worktree)
 
 
 def _why_no_commit(project: Project, ref: str) -> str:
-    answer = git.ask(project.root, "rev-parse", "--is-shallow-repository")
+    answer = git.run(project.root, "rev-parse", "--is-shallow-repository")
     if answer is None:
         return f"--against {ref} needs git, and a checkout that git accepts. Try: git status"
-    if git.commit_of(project.root, f"origin/{ref}"):
+    if git.resolve_commit(project.root, f"origin/{ref}"):
         return f"this clone does not hold {ref}. Did you mean --against origin/{ref}?"
     shallow = answer.strip() == b"true"
     fetch = shlex.join(["git", "fetch", *_what_to_fetch(project, ref, shallow)])
@@ -192,13 +196,13 @@ def _why_no_commit(project: Project, ref: str) -> str:
 def _what_to_fetch(project: Project, ref: str, shallow: bool) -> list[str]:
     """The arguments of a `git fetch` after which `ref` names a commit."""
     name, *steps = re.split(r"[~^]", ref)
-    remotes = (git.ask(project.root, "remote") or b"").decode(errors="replace").split()
+    remotes = (git.run(project.root, "remote") or b"").decode(errors="replace").split()
     remote, _, branch = name.removeprefix("refs/remotes/").partition("/")
     if remote in remotes and branch:
         source = [remote, f"{branch}:refs/remotes/{remote}/{branch}"]
     elif re.fullmatch(r"[0-9a-fA-F]{40,64}", name):
         source = ["origin", name]
-    elif re.fullmatch(r"[0-9a-fA-F]{7,}", name) or git.commit_of(project.root, name):
+    elif re.fullmatch(r"[0-9a-fA-F]{7,}", name) or git.resolve_commit(project.root, name):
         # A server takes no short hash, and what comes before a commit has no name.
         return ["--unshallow", "origin"] if shallow else ["origin"]
     elif re.fullmatch(r"v?\d[\w.+-]*", name):

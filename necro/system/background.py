@@ -8,7 +8,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def meanwhile(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Callable[[], T]:
+def start_in_background(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Callable[[], T]:
     """Start the work. Calling what is returned waits for its result, or raises its error."""
     results: list[T] = []
     errors: list[Exception] = []

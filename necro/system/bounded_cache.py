@@ -8,7 +8,7 @@ V = TypeVar("V")
 D = TypeVar("D")
 
 
-class Recent(Generic[K, V]):
+class BoundedCache(Generic[K, V]):
     def __init__(self, size: int) -> None:
         self._size = size
         self._entries: dict[K, V] = {}

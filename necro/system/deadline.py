@@ -19,11 +19,11 @@ class Deadline:
     def remaining(self) -> float:
         return max(0.0, self.at - time.monotonic())
 
-    def within(self, seconds: float | None) -> "Deadline":
+    def limit_to(self, seconds: float | None) -> "Deadline":
         """The earlier of this deadline and `seconds` from now."""
         return self if seconds is None or seconds >= self.remaining else Deadline.after(seconds)
 
-    def less(self, seconds: float) -> "Deadline":
+    def bring_forward(self, seconds: float) -> "Deadline":
         """This deadline brought forward, to leave time for what must follow."""
         return Deadline(self.at - seconds, self.budget)
 

@@ -13,7 +13,7 @@ from typing import Any
 from .. import limits
 from ..errors import BadFile
 
-_MARKS = (
+_BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -68,7 +68,7 @@ def read_text(path: Path, name: str) -> str | None:
 
 def decode(data: bytes, name: str) -> str:
     """Text with \\n line endings, whatever byte-order mark it was saved with."""
-    encoding = next((e for mark, e in _MARKS if data.startswith(mark)), "utf-8-sig")
+    encoding = next((e for mark, e in _BOMS if data.startswith(mark)), "utf-8-sig")
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:

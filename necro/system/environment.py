@@ -21,19 +21,19 @@ _KEPT = frozenset(
 _FIXED = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb"}
 
 
-def small_environment(passed: Iterable[str] = ()) -> dict[str, str]:
+def build_child_environment(passed: Iterable[str] = ()) -> dict[str, str]:
     """What a child may see of ours, plus the variables named in `passed`."""
     wanted = _KEPT.union(passed)
     kept = {k: v for k, v in os.environ.items() if k in wanted or k.startswith("LC_")}
-    return {**_FIXED, **kept, "PATH": user_path()}
+    return {**_FIXED, **kept, "PATH": build_user_path()}
 
 
-def against() -> str | None:
+def read_against_ref() -> str | None:
     """The commit whose lock an unattended run trusts."""
     return os.environ.get("NECRO_AGAINST") or None
 
 
-def user_path() -> str:
+def build_user_path() -> str:
     """PATH without Hermes's own runtime, whose Python is not the project's."""
     folders = [f for f in os.environ.get("PATH", os.defpath).split(os.pathsep) if os.path.isabs(f)]
     if _inside_hermes_runtime():

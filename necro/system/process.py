@@ -14,7 +14,7 @@ from .. import limits
 from ..errors import CannotStart
 from .deadline import Deadline
 
-_MARK = "NECRO_RUN"
+_ENV_MARKER = "NECRO_RUN"
 _POLL_SECONDS = 0.02
 _DRAIN_SECONDS = 0.2
 
@@ -37,7 +37,7 @@ class Launch:
 
 
 @dataclass(frozen=True)
-class Ended:
+class ProcessResult:
     """How a command ended. `code` is None if the deadline stopped it."""
 
     code: int | None
@@ -50,7 +50,7 @@ def run(
     deadline: Deadline,
     hear: Callable[[bytes], None] = lambda chunk: None,
     tick: Callable[[], None] = lambda: None,
-) -> Ended:
+) -> ProcessResult:
     """Run to the end, passing merged output to `hear` and keeping only its tail."""
     started = time.monotonic()
     tail = b""
@@ -63,13 +63,13 @@ def run(
 
     try:
         with (
-            _started(launch.with_env(**{_MARK: mark}), subprocess.STDOUT) as child,
+            _started(launch.with_env(**{_ENV_MARKER: mark}), subprocess.STDOUT) as child,
             _ended_with_us(child),
         ):
             code = _follow(child, deadline, take, tick)
     finally:
         _end_strays(mark)
-    return Ended(code, tail.decode(errors="replace"), time.monotonic() - started)
+    return ProcessResult(code, tail.decode(errors="replace"), time.monotonic() - started)
 
 
 def capture(launch: Launch, deadline: Deadline) -> bytes | None:
@@ -169,7 +169,7 @@ def _end_group(child: subprocess.Popen[bytes]) -> None:
 
 def _end_strays(mark: str) -> None:
     """End what this run started in a session of its own. Only Linux shows those."""
-    wanted = f"{_MARK}={mark}".encode()
+    wanted = f"{_ENV_MARKER}={mark}".encode()
     with suppress(OSError):
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with suppress(OSError):

@@ -11,12 +11,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import Refusal
-from .bounded_cache import Recent
+from .bounded_cache import BoundedCache
 from .deadline import Deadline
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
 _DRAFT = re.compile(r"\.([1-9]\d{0,8})-[0-9a-f]{12}\.necro-tmp")
-_left_tidy: Recent[Path, int] = Recent(4)  # so that many writes to a folder list it once
+_left_tidy: BoundedCache[Path, int] = BoundedCache(
+    4
+)  # so that many writes to a folder list it once
 
 
 def write(
@@ -45,7 +47,7 @@ def write(
             _left_tidy.put(path.parent, path.parent.stat().st_mtime_ns)
 
 
-def mode_for(path: Path, *, executable: bool = False) -> int:
+def choose_mode(path: Path, *, executable: bool = False) -> int:
     """The mode for a file that replaces the one at `path`: no more readable than that was."""
     mode = 0o666
     with suppress(OSError):
@@ -74,7 +76,7 @@ def _move_if_absent(draft: Path, path: Path) -> None:
 
 
 @contextmanager
-def exclusive(folder: Path, deadline: Deadline, waiting_for: str) -> Iterator[None]:
+def hold_file_lock(folder: Path, deadline: Deadline, waiting_for: str) -> Iterator[None]:
     """Take turns with other threads and processes. Locking the folder itself leaves no file."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:

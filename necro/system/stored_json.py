@@ -36,31 +36,31 @@ class Fields:
         self.values: dict[str, Any] = values
         self.name = name
 
-    def damaged(self, key: str) -> BadFile:
+    def build_error(self, key: str) -> BadFile:
         return BadFile(self.name, f"is damaged at {key[:80]!r}.")
 
-    def one(self, key: str, kind: type[T]) -> T:
+    def get_value(self, key: str, kind: type[T]) -> T:
         value = self.values.get(key)
         if type(value) is not kind:
-            raise self.damaged(key)
+            raise self.build_error(key)
         return value
 
-    def many(self, key: str, kind: type[T]) -> tuple[T, ...]:
-        values = self.one(key, list)
+    def get_list(self, key: str, kind: type[T]) -> tuple[T, ...]:
+        values = self.get_value(key, list)
         if not set(map(type, values)) <= {kind}:
-            raise self.damaged(key)
+            raise self.build_error(key)
         return tuple(values)
 
-    def mapping(self, key: str, kind: type[T]) -> dict[str, T]:
-        values = self.one(key, dict)
+    def get_mapping(self, key: str, kind: type[T]) -> dict[str, T]:
+        values = self.get_value(key, dict)
         if not set(map(type, values.values())) <= {kind}:
-            raise self.damaged(key)
+            raise self.build_error(key)
         return values
 
-    def inner(self, key: str) -> "Fields":
-        return Fields(self.one(key, dict), self.name)
+    def get_object(self, key: str) -> "Fields":
+        return Fields(self.get_value(key, dict), self.name)
 
-    def inside_project(self, paths: Any) -> None:
+    def require_inside_project(self, paths: Any) -> None:
         """Refuse a path that would lead a reader out of the project."""
         for path in paths:
             parts = path.removesuffix("/").split("/")

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..errors import NecroError
 from ..system import storage
 from .listing import Listing
-from .snapshot import NOTHING, Snapshot
+from .snapshot import EMPTY_SNAPSHOT, Snapshot
 
 _HEAD = b"necro snapshot 1\n"
 
@@ -19,16 +19,16 @@ def load(file: Path) -> Snapshot:
         data = file.read_bytes()
         body = memoryview(data)[len(_HEAD) + 4 :]
         if data.startswith(_HEAD + zlib.crc32(body).to_bytes(4)):
-            key, paths, folders, marks, values, unsettled = marshal.loads(body)
-            if len(paths) == len(marks) == len(values):
-                return Snapshot(Listing(paths, key, folders), marks, values, unsettled)
-    return NOTHING
+            key, paths, folders, stat_keys, values, racy = marshal.loads(body)
+            if len(paths) == len(stat_keys) == len(values):
+                return Snapshot(Listing(paths, key, folders), stat_keys, values, racy)
+    return EMPTY_SNAPSHOT
 
 
 def save(file: Path, snapshot: Snapshot) -> None:
     listing = snapshot.listing
     listed = (listing.key, listing.paths, listing.folders)
-    record = (*listed, snapshot.marks, snapshot.values, snapshot.unsettled)
+    record = (*listed, snapshot.stat_keys, snapshot.values, snapshot.racy)
     body = marshal.dumps(record, 2)  # later versions spend their time on shared references
     with suppress(NecroError):
         storage.write(file, _HEAD + zlib.crc32(body).to_bytes(4) + body, durable=False)

@@ -10,13 +10,13 @@ from . import git
 _INDEX_ENTRY = re.compile(r" (\w{40,}) 0\t([^\0]+)\0 +ctime: (\d+):(\d+)")
 
 
-def of(root: Path, paths: Collection[str]) -> dict[str, str]:
+def read(root: Path, paths: Collection[str]) -> dict[str, str]:
     """For each path: its mtime, its ctime, and the object that git holds for it, if any."""
     objects = _objects(root, paths)
     return {path: f"{_times(root / path)} {objects.get(path, '')}".rstrip() for path in paths}
 
 
-def changed(root: Path, known: Mapping[str, str]) -> list[str]:
+def find_changed(root: Path, known: Mapping[str, str]) -> list[str]:
     """Those written since, unless git wrote the same object again, as in a change of branch."""
     then = {path: value.split() for path, value in known.items()}
     written = [path for path in known if _times(root / path).split() != then[path][:2]]
@@ -31,7 +31,7 @@ def _times(path: Path) -> str:
 
 def _objects(root: Path, paths: Collection[str]) -> dict[str, str]:
     """The index's object for each file that nobody has touched since git wrote or added it."""
-    index = git.ask(root, "ls-files", "-z", "--stage", "--debug") if paths else None
+    index = git.run(root, "ls-files", "-z", "--stage", "--debug") if paths else None
     wanted = set(paths)
     return {
         path: name

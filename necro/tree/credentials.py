@@ -2,7 +2,7 @@
 
 import re
 
-from .kinds import is_code, name_of
+from .kinds import get_name, is_code
 
 _SECRET = re.compile(
     r"""
@@ -18,7 +18,7 @@ _SAMPLE = re.compile(r"(^|\.)(example|sample|template|dist|defaults)(\.|$)", re.
 
 def is_credential(path: str) -> bool:
     """Code is never one, whatever its name: an edit to it must show."""
-    name = name_of(path)
+    name = get_name(path)
     if not _SECRET.fullmatch(name) or is_code(name):
         return False
     return not ("env" in name.lower() and _SAMPLE.search(name))

@@ -23,14 +23,14 @@ _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
 
-def of_bytes(data: bytes) -> str:
+def hash_bytes(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def marks_of(root: Path, paths: Sequence[str], deadline: Deadline) -> list[int]:
+def read_stat_keys(root: Path, paths: Sequence[str], deadline: Deadline) -> list[int]:
     """For each path, a number that any write to it changes. 0 means absent."""
-    marks: list[int] = []
-    add, lstat = marks.append, os.lstat
+    stat_keys: list[int] = []
+    add, lstat = stat_keys.append, os.lstat
     folder = os.open(root, os.O_RDONLY)
     try:
         for start in range(0, len(paths), _BATCH):
@@ -44,18 +44,18 @@ def marks_of(root: Path, paths: Sequence[str], deadline: Deadline) -> list[int]:
                     add(hash((s.st_ctime_ns, s.st_mtime_ns, s.st_size, s.st_ino)))
     finally:
         os.close(folder)
-    return marks
+    return stat_keys
 
 
-def written_since(root: Path, path: str, since_ns: int) -> bool:
+def was_written_since(root: Path, path: str, since_ns: int) -> bool:
     """By the file's change time, which no program can set; for one that is gone, its folder's."""
     try:
         return os.lstat(f"{root}/{path}").st_ctime_ns >= since_ns
     except OSError:
-        return not path or written_since(root, path.rpartition("/")[0], since_ns)
+        return not path or was_written_since(root, path.rpartition("/")[0], since_ns)
 
 
-def only_mode_changed(root: Path, path: str, since_ns: int) -> bool:
+def was_only_touched_since(root: Path, path: str, since_ns: int) -> bool:
     """Whether a file was touched since then without being written, as by chmod."""
     try:
         status = os.lstat(f"{root}/{path}")
@@ -64,7 +64,7 @@ def only_mode_changed(root: Path, path: str, since_ns: int) -> bool:
     return status.st_mtime_ns < since_ns <= status.st_ctime_ns
 
 
-class Reader:
+class FileHasher:
     """Reads files of one project at one moment."""
 
     def __init__(self, root: Path, deadline: Deadline) -> None:
@@ -72,26 +72,26 @@ class Reader:
         self._deadline = deadline
         self._real_folders = {"": True}
         self._began = time.time_ns()
-        self.unsettled: set[str] = set()  # so fresh that another write might leave the same mark
+        self.racy: set[str] = set()  # so fresh that another write might leave the same mark
 
-    def reachable(self, path: str) -> bool:
+    def is_reachable(self, path: str) -> bool:
         """Whether the way to a path leads through real folders only."""
         folder = path.rpartition("/")[0]
         if folder not in self._real_folders:
-            real = self.reachable(folder) and not os.path.islink(self._root + folder)
+            real = self.is_reachable(folder) and not os.path.islink(self._root + folder)
             self._real_folders[folder] = real
         return self._real_folders[folder]
 
     def digest(self, path: str) -> str:
         try:
-            return self._digest(path) if self.reachable(path) else ABSENT
+            return self._digest(path) if self.is_reachable(path) else ABSENT
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT
         except OSError as error:
             advice = "Make it readable, or have git ignore it."
             raise BadFile(path, f"cannot be read ({error.strerror}). {advice}") from error
 
-    def with_other_line_endings(self, path: str) -> tuple[str, ...]:
+    def digest_with_other_line_endings(self, path: str) -> tuple[str, ...]:
         """A text file's digests with LF and with CRLF throughout; nothing for any other file."""
         if len(self.digest(path)) != 64:
             return ()
@@ -112,9 +112,9 @@ class Reader:
         status = os.lstat(self._root + path)
         tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
         if status.st_ctime_ns > self._began - tick:
-            self.unsettled.add(path)
+            self.racy.add(path)
         if stat.S_ISLNK(status.st_mode):
-            return LINK + of_bytes(os.fsencode(os.readlink(self._root + path)))
+            return LINK + hash_bytes(os.fsencode(os.readlink(self._root + path)))
         if not stat.S_ISREG(status.st_mode):
             return FOLDER if stat.S_ISDIR(status.st_mode) else SPECIAL
         if is_credential(path):

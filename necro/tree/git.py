@@ -8,16 +8,16 @@ from pathlib import Path
 from ..errors import CannotStart
 from ..system import process
 from ..system.deadline import Deadline
-from ..system.environment import small_environment
+from ..system.environment import build_child_environment
 
 _QUIET = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
 _SHORT_SECONDS = 10
 _GITLINK = b"160000 "
 
 
-def ask(folder: Path, *args: str, deadline: Deadline | None = None) -> bytes | None:
+def run(folder: Path, *args: str, deadline: Deadline | None = None) -> bytes | None:
     """git's output, or None if it is missing or says no."""
-    env = {**small_environment(), "GIT_NO_LAZY_FETCH": "1", "GIT_NO_REPLACE_OBJECTS": "1"}
+    env = {**build_child_environment(), "GIT_NO_LAZY_FETCH": "1", "GIT_NO_REPLACE_OBJECTS": "1"}
     launch = process.Launch(("git", *_QUIET, *args), folder, env)
     try:
         return process.capture(launch, deadline or Deadline.after(_SHORT_SECONDS))
@@ -25,7 +25,7 @@ def ask(folder: Path, *args: str, deadline: Deadline | None = None) -> bytes | N
         return None
 
 
-def names(output: bytes | None) -> list[str]:
+def split_names(output: bytes | None) -> list[str]:
     return os.fsdecode(output or b"").split("\0")[:-1]
 
 
@@ -37,7 +37,7 @@ class Checkout:
     git_dir: Path
 
     @classmethod
-    def around(cls, folder: Path) -> "Checkout | None":
+    def find(cls, folder: Path) -> "Checkout | None":
         for top in (folder, *folder.parents):
             marker = top / ".git"
             if os.path.isfile(marker / "HEAD"):
@@ -50,7 +50,7 @@ class Checkout:
     def branch(self) -> str:
         head = _first_line(self.git_dir / "HEAD").removeprefix("ref: ")
         if head.endswith("/.invalid"):  # the reftable format keeps HEAD elsewhere
-            head = os.fsdecode(ask(self.top, "symbolic-ref", "-q", "HEAD") or b"").strip()
+            head = os.fsdecode(run(self.top, "symbolic-ref", "-q", "HEAD") or b"").strip()
         return head.removeprefix("refs/heads/") if head.startswith("refs/heads/") else "HEAD"
 
     @property
@@ -61,7 +61,7 @@ class Checkout:
     def is_linked_worktree(self) -> bool:
         return os.path.isfile(self.git_dir / "commondir")
 
-    def other_tops(self) -> list[Path]:
+    def list_other_worktrees(self) -> list[Path]:
         """The other worktrees of this repository, the main one first."""
         common = self.common_dir
         tops = [common.parent] if common.name == ".git" else []
@@ -78,34 +78,37 @@ def _first_line(path: Path) -> str:
     return ""
 
 
-def commit_of(root: Path, ref: str) -> str | None:
-    found = ask(root, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+def resolve_commit(root: Path, ref: str) -> str | None:
+    found = run(root, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     return found.decode().strip() if found else None
 
 
 def show(root: Path, commit: str, path: str, limit: int) -> bytes | None:
     """A file as a commit holds it, unless it is larger than `limit`."""
-    size = size_at(root, commit, path)
+    size = read_size(root, commit, path)
     if size is None or size > limit:
         return None
-    return ask(root, "cat-file", "blob", f"{commit}:./{path}")
+    return run(root, "cat-file", "blob", f"{commit}:./{path}")
 
 
-def size_at(root: Path, commit: str, path: str) -> int | None:
-    size = ask(root, "cat-file", "-s", f"{commit}:./{path}")
+def read_size(root: Path, commit: str, path: str) -> int | None:
+    size = run(root, "cat-file", "-s", f"{commit}:./{path}")
     return int(size) if size else None
 
 
-def tracked(root: Path, folder: str = ".", deadline: Deadline | None = None) -> set[str] | None:
+def list_tracked(
+    root: Path, folder: str = ".", deadline: Deadline | None = None
+) -> set[str] | None:
     """The paths in the index, or None outside git."""
-    output = ask(root, "ls-files", "-z", "--", folder, deadline=deadline)
-    return None if output is None else set(names(output))
+    output = run(root, "ls-files", "-z", "--", folder, deadline=deadline)
+    return None if output is None else set(split_names(output))
 
 
-def checked_out_with_crlf(root: Path, deadline: Deadline) -> set[str]:
+def list_checked_out_with_crlf(root: Path, deadline: Deadline) -> set[str]:
     """The files that git holds with LF and wrote with CRLF here, but would not everywhere."""
     entries = (
-        e.partition("\t") for e in names(ask(root, "ls-files", "-z", "--eol", deadline=deadline))
+        e.partition("\t")
+        for e in split_names(run(root, "ls-files", "-z", "--eol", deadline=deadline))
     )
     return {
         path
@@ -114,7 +117,7 @@ def checked_out_with_crlf(root: Path, deadline: Deadline) -> set[str]:
     }
 
 
-def absent_submodules(root: Path, deadline: Deadline) -> list[str]:
-    entries = (ask(root, "ls-files", "-z", "--stage", deadline=deadline) or b"").split(b"\0")
+def list_absent_submodules(root: Path, deadline: Deadline) -> list[str]:
+    entries = (run(root, "ls-files", "-z", "--stage", deadline=deadline) or b"").split(b"\0")
     links = [os.fsdecode(e.partition(b"\t")[2]) for e in entries if e.startswith(_GITLINK)]
     return [path for path in links if not os.path.lexists(root / path / ".git")]

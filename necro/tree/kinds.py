@@ -28,7 +28,7 @@ CACHE_FOLDERS = frozenset(
     .nyc_output .gradle
     """.split()  # noqa: SIM905
 )
-_LITTER_NAMES = re.compile(
+_JUNK_NAMES = re.compile(
     r"\.DS_Store|Thumbs\.db|desktop\.ini|\._.*|\..*\.sw[a-p]|.*~|\.#.*|#.*#"
     r"|\.coverage|\.coverage\..+\..+|\..+\.necro-tmp",
     re.DOTALL,
@@ -36,11 +36,11 @@ _LITTER_NAMES = re.compile(
 _SNAPSHOT = re.compile(r"(^|/)_*(snapshots?|golden)_*/|\.(snap|ambr|golden|snapshot)$")
 
 
-def name_of(path: str) -> str:
+def get_name(path: str) -> str:
     return path.rpartition("/")[2]
 
 
-def folders_of(paths: Iterable[str]) -> set[str]:
+def collect_folders(paths: Iterable[str]) -> set[str]:
     folders: set[str] = set()
     for path in paths:
         while (path := path.rpartition("/")[0]) and path not in folders:
@@ -48,32 +48,32 @@ def folders_of(paths: Iterable[str]) -> set[str]:
     return folders
 
 
-def suffix_of(path: str) -> str:
-    _, dot, suffix = name_of(path).rpartition(".")
+def get_suffix(path: str) -> str:
+    _, dot, suffix = get_name(path).rpartition(".")
     return suffix.lower() if dot else ""
 
 
 def is_code(path: str) -> bool:
-    return suffix_of(path) in _LANGUAGE
+    return get_suffix(path) in _LANGUAGE
 
 
 def is_prose(path: str) -> bool:
-    return suffix_of(path) in _PROSE or bool(_PROSE_NAMES.fullmatch(name_of(path)))
+    return get_suffix(path) in _PROSE or bool(_PROSE_NAMES.fullmatch(get_name(path)))
 
 
 def is_package_lock(path: str) -> bool:
-    return name_of(path) in _PACKAGE_LOCKS
+    return get_name(path) in _PACKAGE_LOCKS
 
 
 def is_snapshot(path: str) -> bool:
     return bool(_SNAPSHOT.search(path))
 
 
-def is_litter(path: str) -> bool:
+def is_junk(path: str) -> bool:
     """Whether a tool or an editor leaves this behind by itself. Our own folder counts too."""
     *folders, name = parts = path.split("/")
     if CACHE_FOLDERS.isdisjoint(parts):
-        return bool(_LITTER_NAMES.fullmatch(name)) and (not is_code(name) or name[0] == ".")
+        return bool(_JUNK_NAMES.fullmatch(name)) and (not is_code(name) or name[0] == ".")
     # Source that hides among bytecode can still be imported.
     hidden = CACHE_FOLDERS.intersection(folders) == {"__pycache__"} and name.endswith(".py")
     return not hidden

@@ -13,7 +13,7 @@ from ..errors import BadFile, Refusal
 from ..system import documents
 from ..system.deadline import Deadline
 from . import git
-from .kinds import CACHE_FOLDERS, folders_of, is_litter
+from .kinds import CACHE_FOLDERS, collect_folders, is_junk
 
 _NEVER_ENTERED = (CACHE_FOLDERS - {"__pycache__"}) | {"node_modules"}
 _LIST = (
@@ -36,7 +36,7 @@ class Listing:
     def folders(self) -> set[str]:
         if self.known_folders is not None:
             return self.known_folders
-        return folders_of({p[: p.rfind("/") + 1] for p in self.paths})
+        return collect_folders({p[: p.rfind("/") + 1] for p in self.paths})
 
 
 def list_files(root: Path, deadline: Deadline, known: Listing | None = None) -> Listing:
@@ -52,23 +52,23 @@ def _key(output: bytes) -> int:
 
 
 def _ask_git(root: Path, deadline: Deadline) -> bytes | None:
-    checkout = git.Checkout.around(root)
+    checkout = git.Checkout.find(root)
     if checkout is None:
         return None
-    output = git.ask(root, *_LIST, deadline=deadline)
+    output = git.run(root, *_LIST, deadline=deadline)
     # A repository further up that ignores this whole folder knows nothing about it.
     return output if output or checkout.top == root else None
 
 
 def _paths(root: Path, output: bytes) -> list[str]:
-    entries = git.names(output)
+    entries = git.split_names(output)
     untracked = [entry[2:] for entry in entries if entry[0] == "?"]
     markers = (path for path in untracked if path.endswith(("/pyvenv.cfg", "/CACHEDIR.TAG")))
     folders = (marker.rpartition("/")[0] for marker in markers)
     tooling = tuple(folder + "/" for folder in folders if is_tooling(root / folder))
     paths = {entry[2:] for entry in entries if entry[0] != "?"}
     paths.update(path.rstrip("/") for path in untracked if not path.startswith(tooling))
-    return sorted(path for path in paths if not is_litter(path))
+    return sorted(path for path in paths if not is_junk(path))
 
 
 def is_tooling(folder: Path) -> bool:
@@ -81,7 +81,7 @@ def is_tooling(folder: Path) -> bool:
 def walk(root: Path, start: str, deadline: Deadline) -> Iterator[str]:
     """Every file at or below `start`, ignored or not."""
     if os.path.islink(root / start) or not os.path.isdir(root / start):
-        return iter([start] if os.path.lexists(root / start) and not is_litter(start) else [])
+        return iter([start] if os.path.lexists(root / start) and not is_junk(start) else [])
     return _walk_unignored(root, start + "/", None, deadline)
 
 
@@ -105,7 +105,7 @@ def _walk_unignored(
             if entry.is_dir(follow_symlinks=False):
                 if entry.name not in _NEVER_ENTERED and not _ignored(path + "/", ignores):
                     pending.append((path + "/", ignores))
-            elif _committable(entry) and not is_litter(path) and not _ignored(path, ignores):
+            elif _committable(entry) and not is_junk(path) and not _ignored(path, ignores):
                 yield path
 
 

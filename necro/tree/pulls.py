@@ -18,7 +18,7 @@ _BRINGS_IN = re.compile(
 _UNREAD = "unread"
 
 
-def brought_in(root: Path, paths: Collection[str], since_ns: int) -> set[str]:
+def find_pulled(root: Path, paths: Collection[str], since_ns: int) -> set[str]:
     """Those of `paths` whose content came from elsewhere since then, and was not committed here."""
     theirs: list[dict[str, str]] = []
     ours: list[dict[str, str]] = []
@@ -32,25 +32,25 @@ def brought_in(root: Path, paths: Collection[str], since_ns: int) -> set[str]:
     return {path for path in now if came_by(theirs, path) and not came_by(ours, path)}
 
 
-def in_conflict(root: Path) -> set[str]:
-    return {entry.partition("\t")[2] for entry in git.names(git.ask(root, "ls-files", "-zu"))}
+def find_conflicted(root: Path) -> set[str]:
+    return {entry.partition("\t")[2] for entry in git.split_names(git.run(root, "ls-files", "-zu"))}
 
 
 def _moves(root: Path, since_ns: int) -> Iterator[tuple[str, str, bool]]:
     """The steps that HEAD took from that second on, and a merge that has not been committed."""
     form = ("-z", "--date=unix", "--format=%H %gd %gs")
-    log = git.names(git.ask(root, "log", "-g", f"-{_REFLOG_ENTRIES}", *form))
+    log = git.split_names(git.run(root, "log", "-g", f"-{_REFLOG_ENTRIES}", *form))
     entries = [found.groups() for entry in log if (found := _REFLOG.match(entry))]
     for (new, second, subject), (old, _, _) in pairwise(entries):
         if int(second) >= since_ns // 10**9 and old != new:
             yield old, new, bool(_BRINGS_IN.match(subject))
-    if entries and (merging := git.commit_of(root, "MERGE_HEAD")):
+    if entries and (merging := git.resolve_commit(root, "MERGE_HEAD")):
         yield entries[0][0], merging, True
 
 
 def _new_blobs(root: Path, old: str, new: str) -> dict[str, str]:
     """For each path that differs, its object in `new`; empty for one that is gone."""
-    words = git.names(git.ask(root, "diff-tree", "-r", "-z", "--relative", old, new))
+    words = git.split_names(git.run(root, "diff-tree", "-r", "-z", "--relative", old, new))
     blobs = (info.split()[3] for info in words[::2])
     return {
         path: blob * bool(blob.strip("0")) for path, blob in zip(words[1::2], blobs, strict=True)
@@ -64,6 +64,6 @@ def _blobs_here(root: Path, paths: list[str]) -> dict[str, str]:
     plain = [path for path in plain if not is_credential(path)]
     for start in range(0, len(plain), _PATHS_A_CALL):
         some = plain[start : start + _PATHS_A_CALL]
-        said = git.ask(root, "hash-object", "--", *some) or b""
+        said = git.run(root, "hash-object", "--", *some) or b""
         blobs.update(zip(some, said.decode().split(), strict=False))
     return blobs

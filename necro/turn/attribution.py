@@ -5,25 +5,25 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..contracts import changes
-from ..contracts import config as contracts
 from ..contracts.changes import Change
+from ..contracts.config import CONFIG_FILE
 from ..errors import BadFile, NecroError
 from ..integrity import restore
-from ..integrity import restore_targets as originals
 from ..integrity.drift import Drift
 from ..integrity.restore import Restored
+from ..integrity.restore_targets import restore_targets
 from ..state import copies, history
 from ..state.history import History
 from ..state.project import Project
-from ..state.trust import Trust
+from ..state.trust import TrustedLock
 from ..system.deadline import Deadline
 from ..tree import digest, pulls
 
 
 class Blame:
-    def __init__(self, project: Project, held: Trust, since_ns: int) -> None:
+    def __init__(self, project: Project, held: TrustedLock, since_ns: int) -> None:
         self._project, self._held, self._since_ns = project, held, since_ns
-        self.own: list[Change] = []
+        self.agent_changes: list[Change] = []
         self._others: dict[Change, str] | None = None  # with the state that each was seen in
         self._new_before: frozenset[str] = frozenset()
         self._ever_own: set[tuple[Change, str]] = set()
@@ -53,27 +53,27 @@ class Blame:
         unsure = [c for c in fresh if not by_agent or c.path.endswith("pyvenv.cfg")]
         self._unsure.update(change.path for change in set(unsure) - set(pulled))
         self._others.update((change, states[change]) for change in (*pulled, *unsure))
-        self.own = [c for c in not_others if self._others.get(c) != states[c]]
-        self._ever_own.update((change, states[change]) for change in self.own)
+        self.agent_changes = [c for c in not_others if self._others.get(c) != states[c]]
+        self._ever_own.update((change, states[change]) for change in self.agent_changes)
         self._keep_good(found, deadline)
         added = set(found.new_files) - self._new_before
-        self._record({*changes.paths_of(self.own), *added, *self._unsure})
+        self._record({*changes.list_paths(self.agent_changes), *added, *self._unsure})
         return pulled
 
     def undo(self) -> Restored:
-        paths = changes.paths_of(self.own)
-        frozen = originals.wanted(self._project, self._held, paths)
+        paths = changes.list_paths(self.agent_changes)
+        frozen = restore_targets(self._project, self._held, paths)
         return restore.put_back(self._project, {p: self._good.get(p, frozen[p]) for p in paths})
 
     def _is_recent(self, path: str) -> bool:
-        return digest.written_since(self._project.root, path, self._since_ns)
+        return digest.was_written_since(self._project.root, path, self._since_ns)
 
     def _states(self, found: Drift, deadline: Deadline) -> dict[Change, str]:
-        surveys = [each.survey for each in found.contracts.values()]
+        surveys = [each.scan for each in found.contracts.values()]
         states = {}
         for change in found.changes:
-            if change.field and change.path != contracts.FILE:
-                fields = (survey.held.pins.get(change.path, {}) for survey in surveys)
+            if change.field and change.path != CONFIG_FILE:
+                fields = (survey.frozen.pins.get(change.path, {}) for survey in surveys)
                 states[change] = " ".join(each.get(change.field, "") for each in fields)
             else:
                 states[change] = self._digest(found, change.path, deadline)
@@ -81,10 +81,10 @@ class Blame:
 
     def _digest(self, found: Drift, path: str, deadline: Deadline) -> str:
         for each in found.contracts.values():
-            if value := each.survey.snapshot.digests.get(path):
+            if value := each.scan.snapshot.digests.get(path):
                 return value
         try:
-            return digest.Reader(self._project.root, deadline).digest(path)
+            return digest.FileHasher(self._project.root, deadline).digest(path)
         except BadFile:
             return digest.SPECIAL
 
@@ -92,19 +92,19 @@ class Blame:
         if not fresh:
             return []
         root = self._project.root
-        brought = pulls.brought_in(root, changes.paths_of(fresh), self._since_ns)
-        conflicts = pulls.in_conflict(root)
+        brought = pulls.find_pulled(root, changes.list_paths(fresh), self._since_ns)
+        conflicts = pulls.find_conflicted(root)
         return [
             c for c in fresh if c.path in brought or (c.path in conflicts and c not in seen_before)
         ]
 
     def _keep_good(self, found: Drift, deadline: Deadline) -> None:
         """Copy what a restore must not lose: others' edits, and the free part of pinned files."""
-        paths = {contracts.FILE, *(change.path for change in found.changes)}
+        paths = {CONFIG_FILE, *(change.path for change in found.changes)}
         for each in found.contracts.values():
-            paths.update(each.survey.snapshot.digests.keys() - each.survey.held.whole.keys())
+            paths.update(each.scan.snapshot.digests.keys() - each.scan.frozen.full_files.keys())
         self._good = {path: value for path, value in self._good.items() if path in paths}
-        for path in paths.difference(changes.paths_of(self.own)):
+        for path in paths.difference(changes.list_paths(self.agent_changes)):
             if (value := self._digest(found, path, deadline)) != self._good.get(path):
                 with suppress(NecroError, OSError):  # without a copy, the restore says so
                     copies.keep(self._project, path, value)

@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from ..check.run import Plan
-from ..contracts.results import Fault, Finding, Result, Verdict
+from ..check.run import CheckOptions
+from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
 from ..report import agent
 from ..system.deadline import Deadline
 from ..tree.kinds import is_prose
 from .state import Turn
-from .tracker import Watch
+from .tracker import ProjectTracker
 
-_NEEDS_MORE_TIME = (Fault.TOO_SLOW, Fault.OUT_OF_TIME)
+_NEEDS_MORE_TIME = (FindingKind.TOO_SLOW, FindingKind.OUT_OF_TIME)
 _SAVED_OUTPUT = (".log", ".out")
 
 
@@ -28,69 +28,79 @@ def objection(turn: Turn) -> Objection | None:
     if tries_left <= 0 or turn.dispute or turn.why_unseen():
         return None
     deadline = turn.gate_deadline()
-    for watch in turn.changed(deadline):
-        if found := _objection(turn, watch, deadline, is_last=tries_left == 1):
+    for tracker in turn.changed(deadline):
+        if found := _objection(turn, tracker, deadline, is_last=tries_left == 1):
             return found
     return None
 
 
-def _objection(turn: Turn, watch: Watch, deadline: Deadline, is_last: bool) -> Objection | None:
+def _objection(
+    turn: Turn, tracker: ProjectTracker, deadline: Deadline, is_last: bool
+) -> Objection | None:
     # A test that fails only out of order gets a full run as soon as the agent insists.
-    insists = watch.unchanged_since_send_back
+    insists = tracker.unchanged_since_send_back
     failed_first = not (insists or is_last)
-    plan = Plan(skip_slow=True, failed_first=failed_first, progress=turn.host.stop_if_interrupted)
-    result = watch.reusable() or watch.judge(deadline, plan)
+    plan = CheckOptions(
+        skip_slow=True, failed_first=failed_first, progress=turn.host.stop_if_interrupted
+    )
+    result = tracker.reusable() or tracker.judge(deadline, plan)
     if result.verdict is Verdict.UNCHECKED:
-        if watch.sent_to_check or not needs_more_time(result) or not _did_work(watch):
+        if tracker.sent_to_check or not needs_more_time(result) or not _did_work(tracker):
             return None
-        watch.sent_to_check = True
+        tracker.sent_to_check = True
         turn.trips_to_check += 1
-        return Objection(agent.run_the_slow_check(result), wants_long_check=True)
-    progressed = made_progress(watch, result)
-    if not _is_the_agents(watch, result) or (insists and progressed):
+        return Objection(agent.format_slow_check_request(result), wants_long_check=True)
+    progressed = made_progress(tracker, result)
+    if not _is_the_agents(tracker, result) or (insists and progressed):
         return None
     turn.sent_back.append(result)
-    watch.note_send_back()
-    said = agent.send_back(result, watch.own_changes, turn.place_of(watch), may_stop=progressed)
+    tracker.note_send_back()
+    said = agent.format_send_back(
+        result, tracker.own_changes, turn.place_of(tracker), may_stop=progressed
+    )
     return Objection(said)
 
 
-def needs_more_time(result: Result) -> bool:
-    return any(finding.fault in _NEEDS_MORE_TIME for finding in result.findings)
+def needs_more_time(result: CheckResult) -> bool:
+    return any(finding.kind in _NEEDS_MORE_TIME for finding in result.findings)
 
 
-def _is_the_agents(watch: Watch, result: Result) -> bool:
+def _is_the_agents(tracker: ProjectTracker, result: CheckResult) -> bool:
     """Whether this is a failure that the agent should be asked to mend."""
     if result.changes:
-        return bool(watch.own_changes)
+        return bool(tracker.own_changes)
     if result.verdict is Verdict.PASS:
         return False
-    if _did_work(watch):
+    if _did_work(tracker):
         return True
     # The code may have been broken between turns, so a new failure must also name the prose.
-    names = [PurePath(path).stem.lower() for path in watch.edited_paths()]
-    told = (f"{f.subject} {f.summary} {f.detail}".lower() for f in _newly_failing(watch, result))
+    names = [PurePath(path).stem.lower() for path in tracker.edited_paths()]
+    told = (f"{f.subject} {f.summary} {f.detail}".lower() for f in _newly_failing(tracker, result))
     return any(name in said for said in told for name in names)
 
 
-def _did_work(watch: Watch) -> bool:
+def _did_work(tracker: ProjectTracker) -> bool:
     """Whether the turn did more than write prose, save a command's output, or pull."""
-    return not all(is_prose(path) or path.endswith(_SAVED_OUTPUT) for path in watch.edited_paths())
+    return not all(
+        is_prose(path) or path.endswith(_SAVED_OUTPUT) for path in tracker.edited_paths()
+    )
 
 
-def made_progress(watch: Watch, result: Result) -> bool:
+def made_progress(tracker: ProjectTracker, result: CheckResult) -> bool:
     """Whether more tests pass than before the turn and none has broken, as far as the run shows."""
-    before = watch.passed_before
-    if result.verdict is not Verdict.FAIL or before is None or any(_newly_failing(watch, result)):
+    before = tracker.passed_before
+    if result.verdict is not Verdict.FAIL or before is None or any(_newly_failing(tracker, result)):
         return False
     if result.ran_in_full:
         return result.counts.passed > before
-    failing = sum(len(judgement.failing) for judgement in result.judgements)
-    return failing < sum(len(run.failing) for run in watch.runs_before.values())
+    failing = sum(len(contract_result.failing) for contract_result in result.contracts)
+    return failing < sum(len(run.failing) for run in tracker.runs_before.values())
 
 
-def _newly_failing(watch: Watch, result: Result) -> Iterator[Finding]:
-    failed = {test.removesuffix("::") for run in watch.runs_before.values() for test in run.failing}
+def _newly_failing(tracker: ProjectTracker, result: CheckResult) -> Iterator[Finding]:
+    failed = {
+        test.removesuffix("::") for run in tracker.runs_before.values() for test in run.failing
+    }
     for finding in result.findings:
         test = finding.test
         if not test or failed.isdisjoint((test.removesuffix("::"), test.partition("::")[0])):

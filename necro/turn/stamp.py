@@ -3,15 +3,15 @@
 import json
 from dataclasses import replace
 
-from ..check.run import Plan
-from ..contracts.results import Result, Verdict
-from ..receipt import store as receipts
+from ..check.run import CheckOptions
+from ..contracts.results import CheckResult, Verdict
+from ..receipt import store
 from ..report import stamp as words
-from ..report.stamp import Outcome, Stamp
+from ..report.stamp import ProjectOutcome, Stamp
 from ..system.deadline import Deadline
 from . import claims
 from .state import Turn
-from .tracker import Watch
+from .tracker import ProjectTracker
 
 
 def stamp_for(turn: Turn, reply: str) -> Stamp | None:
@@ -20,36 +20,38 @@ def stamp_for(turn: Turn, reply: str) -> Stamp | None:
     named = claims.receipts_named(reply)
     claimed = turn.settings.stamp_done_claims and claims.claims_done(reply)
     changed = turn.changed(deadline)
-    watches = changed or (turn.main() if claimed or named or turn.dispute else [])
-    if not watches:
+    trackers = changed or (turn.main() if claimed or named or turn.dispute else [])
+    if not trackers:
         return None
-    outcomes = [_outcome(turn, watch, deadline, looked=bool(changed)) for watch in watches]
+    outcomes = [_outcome(turn, tracker, deadline, looked=bool(changed)) for tracker in trackers]
     named -= {(outcome.result.receipt or "")[:12] for outcome in outcomes}
-    stored = (path.name[:12] for watch in watches for path in receipts.files_of(watch.project))
-    return words.stamp(
+    stored = (path.name[:12] for tracker in trackers for path in store.list_files(tracker.project))
+    return words.build_stamp(
         outcomes,
         turn.sent_back,
         dispute=(turn.dispute.test, turn.dispute.reason) if turn.dispute else None,
-        dispute_stands=_dispute_stands(turn, watches),
-        aside=words.about_receipts(named, stored) if named else "",
+        dispute_stands=_dispute_stands(turn, trackers),
+        aside=words.describe_named_receipts(named, stored) if named else "",
     )
 
 
-def _outcome(turn: Turn, watch: Watch, deadline: Deadline, looked: bool) -> Outcome:
-    place = turn.place_of(watch)
-    if obstacle := turn.why_unseen():
-        return Outcome(Result(obstacle=obstacle), place)
+def _outcome(
+    turn: Turn, tracker: ProjectTracker, deadline: Deadline, looked: bool
+) -> ProjectOutcome:
+    place = turn.place_of(tracker)
+    if unchecked_reason := turn.why_unseen():
+        return ProjectOutcome(CheckResult(unchecked_reason=unchecked_reason), place)
     if not looked:
-        watch.has_changed(deadline)
-    plan = Plan(skip_slow=True, progress=turn.host.stop_if_interrupted)
-    result = watch.reusable() or watch.judge(deadline, plan)
-    result = replace(result, passed_before=watch.passed_before)
-    return Outcome(result, place, watch.terms.approval_lost)
+        tracker.has_changed(deadline)
+    plan = CheckOptions(skip_slow=True, progress=turn.host.stop_if_interrupted)
+    result = tracker.reusable() or tracker.judge(deadline, plan)
+    result = replace(result, passed_before=tracker.passed_before)
+    return ProjectOutcome(result, place, tracker.terms.approval_lost)
 
 
-def _dispute_stands(turn: Turn, watches: list[Watch]) -> bool:
+def _dispute_stands(turn: Turn, trackers: list[ProjectTracker]) -> bool:
     """It falls away only if the agent worked on and turned red tests green."""
-    was_red = any(run.failing for watch in watches for run in watch.runs_before.values())
+    was_red = any(run.failing for tracker in trackers for run in tracker.runs_before.values())
     return turn.dispute is not None and not (was_red and turn.writes > turn.dispute.writes)
 
 

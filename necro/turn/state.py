@@ -18,8 +18,8 @@ from .settings import Settings
 
 if TYPE_CHECKING:
     from ..contracts.lock import Lock
-    from ..contracts.results import Result
-    from .tracker import Watch
+    from ..contracts.results import CheckResult
+    from .tracker import ProjectTracker
 
 _REMOTE = (
     "the agent works on a copy that cannot be seen from here ({backend}). "
@@ -49,7 +49,7 @@ class Turn:
         self.started_a_job = False  # a command that may write after its call has returned
         self.stashed = False  # `git stash` holds frozen files
         self.folder: Path | None = None  # where the shell last was
-        self.sent_back: list[Result] = []
+        self.sent_back: list[CheckResult] = []
         self.trips_to_check = 0  # send-backs that only asked for the long budget
         self.owed = ""  # a send-back that the next necro_check delivers
         self.dispute: Dispute | None = None
@@ -57,7 +57,7 @@ class Turn:
         self.screen: Screen | None = None
         self.subagents: set[str] = previous.subagents if previous else set()
         self.left_unjudged = bool(self.subagents)
-        self._watches: dict[Path, Watch] = {}
+        self._watches: dict[Path, ProjectTracker] = {}
         self._reached: set[Path] = set()
         self._lock = threading.RLock()
         if previous and previous.left_unjudged:  # what a subagent did is this turn's to judge
@@ -81,26 +81,26 @@ class Turn:
         return Project(self.start, self.home).plugin_data
 
     @property
-    def watches(self) -> "list[Watch]":
+    def watches(self) -> "list[ProjectTracker]":
         self.reach(())  # the folder that the session is in is always reached
         return list(self._watches.values())
 
     @property
-    def frozen(self) -> "list[Watch]":
-        return [watch for watch in self.watches if watch.is_frozen]
+    def frozen_projects(self) -> "list[ProjectTracker]":
+        return [tracker for tracker in self.watches if tracker.is_frozen]
 
     @property
     def locks(self) -> "list[Lock]":
         """Those that the guard holds the agent to."""
-        return [lock for watch in self.watches if (lock := watch.guarded_lock)]
+        return [lock for tracker in self.watches if (lock := tracker.guarded_lock)]
 
     def gate_deadline(self) -> Deadline:
         return Deadline.after(self.settings.gate_budget_seconds)
 
-    def place_of(self, watch: "Watch") -> str:
+    def place_of(self, tracker: "ProjectTracker") -> str:
         """The project's folder, where the person could take it for another."""
-        is_plain = self.main() == [watch] and self.start.is_relative_to(watch.project.root)
-        return "" if is_plain else str(watch.project.root)
+        is_plain = self.main() == [tracker] and self.start.is_relative_to(tracker.project.root)
+        return "" if is_plain else str(tracker.project.root)
 
     def why_unseen(self, *, subagents: bool = True) -> str:
         """Why a run now would not be of the agent's work."""
@@ -110,23 +110,23 @@ class Turn:
             return _REMOTE.format(backend=backend[:40])
         return _SUBAGENT if subagents and self.subagents else ""
 
-    def main(self) -> "list[Watch]":
+    def main(self) -> "list[ProjectTracker]":
         """What a claim of done is about when nothing has changed."""
-        around = [w for w in self.frozen if self.start.is_relative_to(w.project.root)]
+        around = [w for w in self.frozen_projects if self.start.is_relative_to(w.project.root)]
         near = (
-            watch
-            for watch in self.frozen
-            if watch.project.root.is_relative_to(self.start)
-            or (self.folder and self.folder.is_relative_to(watch.project.root))
+            tracker
+            for tracker in self.frozen_projects
+            if tracker.project.root.is_relative_to(self.start)
+            or (self.folder and self.folder.is_relative_to(tracker.project.root))
         )
         return around[:1] or list(near)
 
     def rest(self) -> None:
         """The model is thinking. Unless a job runs on, whatever changes now is not its doing."""
-        for watch in self._watches.values():
-            watch.resting = not (self.subagents or self.started_a_job)
+        for tracker in self._watches.values():
+            tracker.resting = not (self.subagents or self.started_a_job)
 
-    def changed(self, deadline: Deadline) -> "list[Watch]":
+    def changed(self, deadline: Deadline) -> "list[ProjectTracker]":
         """The frozen projects that this turn has changed."""
         if not self.writes and self.sees_every_call:
             return []
@@ -134,7 +134,7 @@ class Turn:
             return self.main() if self.writes else []
         return [w for w in self.watches if w.has_changed(deadline) and w.is_frozen]
 
-    def reach(self, paths: Iterable[Path]) -> "list[Watch]":
+    def reach(self, paths: Iterable[Path]) -> "list[ProjectTracker]":
         """Watch the projects that hold these paths. Returns those that are new to the turn."""
         with self._lock:
             known = len(self._watches)
@@ -145,11 +145,11 @@ class Turn:
             return list(self._watches.values())[known:]
 
     def _watch_around(self, path: Path) -> None:
-        is_start, against = path == self.start, environment.against()
-        found = projects.frozen_around(path, self.home)
+        is_start, against = path == self.start, environment.read_against_ref()
+        found = projects.find_frozen_around(path, self.home)
         if is_start and against and not found:
             found = [projects.find(path, self.home)]
-        if found and (checkout := Checkout.around(path)) and checkout.is_linked_worktree:
+        if found and (checkout := Checkout.find(path)) and checkout.is_linked_worktree:
             found = [p for p in found if p.root.is_relative_to(checkout.top)]
         if is_start and not found:
             found = self._frozen_in_main_checkout(path)
@@ -159,20 +159,20 @@ class Turn:
 
     def _frozen_in_main_checkout(self, path: Path) -> list[Project]:
         """A worktree lacks a lock that was never committed, and the person must hear of that."""
-        checkout = Checkout.around(path)
+        checkout = Checkout.find(path)
         if checkout is None or not checkout.is_linked_worktree:
             return []
         here = projects.find(path, self.home)
-        frozen = any(other.has_lock and other.has_approvals for other in here.worktrees()[:1])
+        frozen = any(other.has_lock and other.has_approvals for other in here.list_worktrees()[:1])
         return [here] if frozen else []
 
     def _watch(
         self, project: Project, around: list[Project], is_start: bool, against: str | None
     ) -> None:
-        from .tracker import Watch
+        from .tracker import ProjectTracker
 
-        watch = Watch(project, self.began_ns, against if is_start else None)
+        tracker = ProjectTracker(project, self.began_ns, against if is_start else None)
         outranked = any(other.has_approvals for other in around)
         # A copy that the agent made has a lock too, but nobody froze it.
-        if watch.terms.trust or project.has_approvals or (is_start and not outranked):
-            self._watches[project.root] = watch
+        if tracker.terms.trust or project.has_approvals or (is_start and not outranked):
+            self._watches[project.root] = tracker

@@ -14,7 +14,7 @@ from ..system.deadline import Deadline
 from .state import Turn
 
 if TYPE_CHECKING:
-    from .tracker import Watch
+    from .tracker import ProjectTracker
 
 _EDITING_TOOLS = ("write_file", "patch")
 _WORD = re.compile(r"[\w.~/@+-]{2,400}")
@@ -36,13 +36,13 @@ def before(turn: Turn, tool: str, args: Mapping[str, object], task_id: str) -> s
     turn.writes += 1
     turn.started_a_job |= bool(args.get("background") or _JOB.search(_source(args)))
     _note_baselines(turn, turn.watches)
-    effects = calls.effects_of(tool, args, folder, turn.host.replacer())
-    targets = (Path(places.landing_place(effect)) for effect in effects)
+    effects = calls.predict_effects(tool, args, folder, turn.host.replacer())
+    targets = (Path(places.resolve_target(effect)) for effect in effects)
     _note_baselines(turn, turn.reach([folder, *targets, *_mentioned(args, folder)]))
     if effects and (block := _block(turn, effects)):
         from ..report import agent
 
-        return agent.blocked(block, turn.locks)
+        return agent.format_block(block, turn.locks)
     return None
 
 
@@ -54,17 +54,19 @@ def after(
     if not turn.writes or not _may_write(tool, args):
         return None
     # The files of a worktree that this call made are new, not changed.
-    _note_baselines(turn, [watch for watch in reached if watch.is_borrowed])
+    _note_baselines(turn, [tracker for tracker in reached if tracker.is_borrowed])
     if not turn.watches:
         return None
     deadline = Deadline.after(turn.settings.gate_budget_seconds / 2)
     turn.stashed |= bool(_STASH.search(_source(args)))
-    warnings = [said for watch in turn.watches if (said := _warning(turn, watch, tool, deadline))]
+    warnings = [
+        said for tracker in turn.watches if (said := _warning(turn, tracker, tool, deadline))
+    ]
     turn.stashed &= bool(warnings)
     return _with_note(result, "\n".join(warnings)) if warnings else None
 
 
-def follow_shell(turn: Turn, tool: str, task_id: str) -> "list[Watch]":
+def follow_shell(turn: Turn, tool: str, task_id: str) -> "list[ProjectTracker]":
     turn.folder = _folder(turn, tool, task_id)
     return turn.reach([turn.folder])
 
@@ -88,11 +90,11 @@ def _may_write(tool: str, args: Mapping[str, object]) -> bool:
         return True
 
 
-def _note_baselines(turn: Turn, watches: "list[Watch]") -> None:
-    if watches:  # twice a call at most, and the call must not wait as long as a gate may
+def _note_baselines(turn: Turn, trackers: "list[ProjectTracker]") -> None:
+    if trackers:  # twice a call at most, and the call must not wait as long as a gate may
         deadline = Deadline.after(turn.settings.gate_budget_seconds / 3)
-        for watch in watches:
-            watch.before_writing(deadline)
+        for tracker in trackers:
+            tracker.before_writing(deadline)
 
 
 def _source(args: Mapping[str, object]) -> str:
@@ -108,39 +110,41 @@ def _mentioned(args: Mapping[str, object], folder: Path) -> list[Path]:
 
 
 def _block(turn: Turn, effects: list[Effect]) -> Block | None:
-    for watch in turn.watches:
-        if block := _block_in(turn, watch, effects):
-            watch.renew()  # the person may have just lifted it
-            if block := _block_in(turn, watch, effects):
+    for tracker in turn.watches:
+        if block := _block_in(turn, tracker, effects):
+            tracker.renew()  # the person may have just lifted it
+            if block := _block_in(turn, tracker, effects):
                 return block
-    return places.block_for_data(turn.plugin_data, effects)
+    return places.find_block_in_plugin_data(turn.plugin_data, effects)
 
 
-def _block_in(turn: Turn, watch: "Watch", effects: list[Effect]) -> Block | None:
+def _block_in(turn: Turn, tracker: "ProjectTracker", effects: list[Effect]) -> Block | None:
     from ..guard import policy
 
-    root, lock = watch.project.root, watch.guarded_lock
-    if watch.is_borrowed and not turn.start.is_relative_to(root):  # a scratch worktree may go
+    root, lock = tracker.project.root, tracker.guarded_lock
+    if tracker.is_borrowed and not turn.start.is_relative_to(root):  # a scratch worktree may go
         effects = [
             e for e in effects if e.action is Action.WRITE or not root.is_relative_to(e.path)
         ]
-    return policy.block_for(watch.project, lock, effects) if lock else None
+    return policy.find_block(tracker.project, lock, effects) if lock else None
 
 
-def _warning(turn: Turn, watch: "Watch", tool: str, deadline: Deadline) -> str:
+def _warning(turn: Turn, tracker: "ProjectTracker", tool: str, deadline: Deadline) -> str:
     from ..report import agent
 
-    if not watch.project.root.is_dir():
+    if not tracker.project.root.is_dir():
         return ""
-    watch.renew()
-    pulled = watch.after_writing(deadline)
+    tracker.renew()
+    pulled = tracker.after_writing(deadline)
     if tool in _EDITING_TOOLS:  # an interrupted turn has no end at which to note this
-        watch.note_work()
-    if not watch.guarded_lock:
+        tracker.note_work()
+    if not tracker.guarded_lock:
         return ""
-    if watch.own_changes and not turn.dispute:
-        return (agent.stashed if turn.stashed else agent.frozen_changed)(watch.own_changes)
-    return agent.came_with_git(pulled) if pulled else ""
+    if tracker.own_changes and not turn.dispute:
+        return (agent.format_stashed if turn.stashed else agent.format_frozen_changed)(
+            tracker.own_changes
+        )
+    return agent.format_pulled(pulled) if pulled else ""
 
 
 def _with_note(result: object, note: str) -> str:

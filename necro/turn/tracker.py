@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ..check import run as check
-from ..check.run import Checked, Plan
-from ..contracts.changes import Change, Kind
+from ..check.run import CheckOptions, CheckRun, run_check
+from ..contracts.changes import Change, ChangeKind
 from ..contracts.lock import Lock
-from ..contracts.results import Result
+from ..contracts.results import CheckResult
 from ..errors import NecroError
 from ..integrity import drift
 from ..integrity.restore import Restored
@@ -19,28 +18,28 @@ from ..state.history import LastRun
 from ..state.project import Project
 from ..system.deadline import Deadline
 from ..tree import pulls
-from ..tree.digest import only_mode_changed, written_since
+from ..tree.digest import was_only_touched_since, was_written_since
 from ..tree.kinds import is_code
 from ..tree.listing import Listing
-from ..tree.snapshot import NOTHING, Snapshot
+from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 from . import approval as terms
 from .attribution import Blame
 
 
 @dataclass(frozen=True)
 class _Reusable:
-    checked: Checked
+    checked: CheckRun
     writes: int
 
 
-class Watch:
+class ProjectTracker:
     def __init__(self, project: Project, began_ns: int, against: str | None) -> None:
         self.project = project
         self._began_ns = began_ns
         self._lock = threading.RLock()
         self._baseline: Snapshot | None = None
         self._begun = False
-        self._now = NOTHING  # the project at the last look
+        self._now = EMPTY_SNAPSHOT  # the project at the last look
         self._drifted = False
         self._writes = 0
         self.changed_paths: list[str] = []
@@ -54,16 +53,20 @@ class Watch:
 
     @property
     def is_frozen(self) -> bool:
-        return bool(self.terms.trust or self.terms.obstacle)
+        return bool(self.terms.trust or self.terms.unchecked_reason)
 
     @property
     def is_borrowed(self) -> bool:
         """Whether this is a worktree that goes by another's approval."""
-        return bool(self.terms.trust and self.terms.trust.borrowed)
+        return bool(self.terms.trust and self.terms.trust.from_other_worktree)
 
     @property
     def guarded_lock(self) -> Lock | None:
-        return self.terms.held.lock if self.terms.held and self.terms.guarded else None
+        return (
+            self.terms.compared_with.lock
+            if self.terms.compared_with and self.terms.guarded
+            else None
+        )
 
     @property
     def passed_before(self) -> int | None:
@@ -71,18 +74,18 @@ class Watch:
 
     @property
     def own_changes(self) -> list[Change]:
-        return self._blame.own if self._blame else []
+        return self._blame.agent_changes if self._blame else []
 
     @property
     def unchanged_since_send_back(self) -> bool:
-        return self.sent_back_at is not None and not self._now.changed_since(self.sent_back_at)
+        return self.sent_back_at is not None and not self._now.list_changed_since(self.sent_back_at)
 
     def renew(self) -> None:
         """Take up a freeze, approval or unfreeze that the person typed during the turn."""
         with self._lock:
             asked_ns, old = time.time_ns(), self.terms
             self.terms = terms.renewed(self.project, old, self._terms_ns)
-            if self.terms.held is not old.held:
+            if self.terms.compared_with is not old.compared_with:
                 self._terms_ns, self._reusable = asked_ns, None
                 self._start_afresh(asked_ns)
 
@@ -95,7 +98,7 @@ class Watch:
             if begun and resting:
                 self._look_at_frozen(deadline, None, by_agent=False)
             elif not begun:
-                self._baseline = self.project.snapshot(deadline)
+                self._baseline = self.project.take_snapshot(deadline)
                 if self._blame and (found := self._drift(deadline, self._baseline.listed)):
                     self._blame.begin(found, deadline)
 
@@ -125,45 +128,47 @@ class Watch:
     def look(self, deadline: Deadline) -> None:
         with self._lock:
             self._drifted = True  # a look that fails vouches for no earlier result
-            self._now = now = self.project.snapshot(deadline)
+            self._now = now = self.project.take_snapshot(deadline)
             self._look_at_frozen(deadline, now.listed, by_agent=not self.resting)
             root, since = self.project.root, self._began_ns
             if self._baseline is not None:
-                paths = now.changed_since(self._baseline)
-                touched = set(now.written_since(self._baseline)).difference(paths)
-                paths += (p for p in sorted(touched) if only_mode_changed(root, p, since))
+                paths = now.list_changed_since(self._baseline)
+                touched = set(now.list_written_since(self._baseline)).difference(paths)
+                paths += (p for p in sorted(touched) if was_only_touched_since(root, p, since))
             else:
-                paths = [p for p in now.listing.paths if written_since(root, p, since)]
+                paths = [p for p in now.listing.paths if was_written_since(root, p, since)]
             self.changed_paths = [path for path in paths if not self._is_output(path)]
 
-    def judge(self, deadline: Deadline, plan: Plan) -> Result:
+    def judge(self, deadline: Deadline, plan: CheckOptions) -> CheckResult:
         if self.terms.trust is None:
-            return Result(obstacle=self.terms.obstacle)
+            return CheckResult(unchecked_reason=self.terms.unchecked_reason)
         if self.terms.approval_lost:
-            return Result(obstacle=terms.APPROVAL_LOST)
+            return CheckResult(unchecked_reason=terms.APPROVAL_LOST)
         writes = self._writes
-        checked = check.check(self.project, self.terms.trust, deadline, plan)
+        checked = run_check(self.project, self.terms.trust, deadline, plan)
         result = checked.result
         self._reusable = _Reusable(checked, writes) if result.ran_in_full else None
         self._now, self._drifted = checked.snapshot, bool(result.changes)
-        if result.changes and any(j.seconds is not None for j in result.judgements):
+        if result.changes and any(j.seconds is not None for j in result.contracts):
             # The run did that. A new data file may be an output that the freeze never saw written.
-            data = all(c.kind is Kind.ADDED and not is_code(c.path) for c in result.changes)
+            data = all(c.kind is ChangeKind.ADDED and not is_code(c.path) for c in result.changes)
             with self._lock, suppress(NecroError):
                 self._look_at_frozen(deadline, checked.snapshot.listed, by_agent=not data)
         return result
 
-    def reusable(self) -> Result | None:
+    def reusable(self) -> CheckResult | None:
         """This turn's last full result, if the look just taken shows nothing to alter it."""
         last = self._reusable
         if last is None or last.writes != self._writes or self._drifted:
             return None
-        intact = not self.terms.approval_lost and not self._now.written_since(last.checked.snapshot)
+        intact = not self.terms.approval_lost and not self._now.list_written_since(
+            last.checked.snapshot
+        )
         return last.checked.result if intact else None
 
     def edited_paths(self) -> list[str]:
         """What the turn changed, less what git brought."""
-        pulled = pulls.brought_in(self.project.root, self.changed_paths, self._began_ns)
+        pulled = pulls.find_pulled(self.project.root, self.changed_paths, self._began_ns)
         return [path for path in self.changed_paths if path not in pulled]
 
     def note_send_back(self) -> None:
@@ -177,13 +182,13 @@ class Watch:
             return restored
 
     def _start_afresh(self, since_ns: int) -> None:
-        held = self.terms.held
+        held = self.terms.compared_with
         self._blame = Blame(self.project, held, since_ns) if held else None
         lock = held.lock.hash if held else ""
-        self.runs_before: Mapping[str, LastRun] = history.read(self.project).runs_of(lock)
+        self.runs_before: Mapping[str, LastRun] = history.read(self.project).get_runs(lock)
 
     def _drift(self, deadline: Deadline, listed: Listing | None) -> drift.Drift | None:
-        held = self.terms.held
+        held = self.terms.compared_with
         return drift.find(self.project.root, held, deadline, listed) if held else None
 
     def _look_at_frozen(
@@ -197,5 +202,5 @@ class Watch:
         )
 
     def _is_output(self, path: str) -> bool:
-        frozen = self.terms.held.lock.frozen if self.terms.held else ()
+        frozen = self.terms.compared_with.lock.contracts if self.terms.compared_with else ()
         return any(each.scope.outputs.matches(path) for each in frozen)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from contract_necromancer.necro.check import run as check
+from contract_necromancer.necro.check import verify
 from contract_necromancer.necro.state import project
 from support.tools import CHECKOUT
 
@@ -110,13 +110,15 @@ def test_an_edit_that_keeps_size_and_time_is_a_mismatch_where_the_cache_is_warm(
 
 
 def test_no_cache_is_believed(clone, monkeypatch):
-    monkeypatch.setattr(project.Project, "snapshot", None)
+    monkeypatch.setattr(project.Project, "take_snapshot", None)
     assert clone.verify("--run")["verdict"] == "CONFIRMED"
 
 
 def test_an_edit_between_the_comparison_and_the_run_is_a_mismatch(clone, monkeypatch):
-    real = check.check
-    monkeypatch.setattr(check, "check", lambda *a: clone.write({"README.md": "B"}) and real(*a))
+    real = verify.run_check
+    monkeypatch.setattr(
+        verify, "run_check", lambda *a: clone.write({"README.md": "B"}) and real(*a)
+    )
     answer = clone.verify("--run")
     assert (answer["verdict"], answer["changed"]) == ("MISMATCH", ["README.md"])
 

@@ -9,9 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contract_necromancer.necro.cli import arguments
-from contract_necromancer.necro.cli import caller as person
-from contract_necromancer.necro.cli import dispatch as cli
+from contract_necromancer.necro.cli import arguments, caller, dispatch
 from contract_necromancer.necro.cli.arguments import Arguments
 from contract_necromancer.necro.commands.context import Context
 from contract_necromancer.necro.errors import Refusal
@@ -81,7 +79,7 @@ def test_words_are_read_as_they_were_meant(typed, meant):
     ],
 )
 def test_a_slip_is_answered_with_what_to_type(tmp_path, typed, said):
-    reply = cli.in_chat(typed, Context(tmp_path))
+    reply = dispatch.run_in_chat(typed, Context(tmp_path))
     assert reply.code == 2 and said in reply.text
 
 
@@ -177,12 +175,12 @@ def test_a_projects_text_cannot_pass_for_ours(before, live):
         assert live not in shown
 
 
-@pytest.mark.parametrize("act", arguments.PERSONS_ACTS)
+@pytest.mark.parametrize("act", arguments.USER_ONLY_COMMANDS)
 def test_a_persons_act_is_refused_in_a_shell_and_in_an_agents_hermes(shell_project, act):
     before = shell_project.freeze().write({"tests/run.sh": "true\n"}).status()
     in_a_shell = shell_project.cli(act)
     assert in_a_shell.code == 2 and f"Type /necro {act} in Hermes's chat" in in_a_shell.text
-    in_chat = cli.in_chat(act, Context(shell_project.root, agents=True))
+    in_chat = dispatch.run_in_chat(act, Context(shell_project.root, started_by_agent=True))
     assert in_chat.code == 2 and "an agent started this Hermes" in in_chat.text
     assert shell_project.status() == before
 
@@ -196,9 +194,9 @@ def test_restore_is_refused_in_an_agents_shell(shell_project):
 
 
 def test_the_mark_that_this_process_set_is_not_an_agents(monkeypatch):
-    monkeypatch.setattr(person, "_ancestors", lambda: iter(()))
-    assert not person.started_by_agent({person.MARK: person.own_mark()})
-    assert person.started_by_agent({person.MARK: person.own_mark() + "0"})
+    monkeypatch.setattr(caller, "_ancestors", lambda: iter(()))
+    assert not caller.started_by_agent({caller.ENV_MARKER: caller.build_marker()})
+    assert caller.started_by_agent({caller.ENV_MARKER: caller.build_marker() + "0"})
 
 
 # Each stands in for a program: it starts the rest of its arguments, and waits.
@@ -215,7 +213,7 @@ def within_the_test():
 person._ancestors = within_the_test
 print(person.started_by_agent(os.environ))
 """
-MARKED, UNMARKED = ("env", f"{person.MARK}=1"), ("env", "-u", person.MARK)
+MARKED, UNMARKED = ("env", f"{caller.ENV_MARKER}=1"), ("env", "-u", caller.ENV_MARKER)
 HERMES, SHELL = (sys.executable, "hermes"), (sys.executable, "shell")
 
 

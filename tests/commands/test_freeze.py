@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from contract_necromancer.necro.contracts import config as contracts
 from contract_necromancer.necro.contracts import lock
+from contract_necromancer.necro.contracts.config import read_config
 from support.project import BROKEN_TAX, SHELL_FILES, TAX, TEST_TAX, UNITTEST_FILES, Project, config
 
 WEAKER = {"tests/run.sh": "true\n"}
@@ -63,7 +63,7 @@ def test_the_count_of_passes_does_not_hide_a_file_that_cannot_load(tax_project):
 
 def test_a_typed_command_with_shell_syntax_is_stored_for_a_shell(shell_project):
     shell_project.remove("necro.toml").freeze("true && sh tests/run.sh")
-    assert contracts.read(shell_project.root).contracts[0].run == "sh -c 'true && sh tests/run.sh'"
+    assert read_config(shell_project.root).contracts[0].run == "sh -c 'true && sh tests/run.sh'"
     assert shell_project.write({"answer": "41\n"}).cli("check").code == 1
 
 

@@ -12,10 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contract_necromancer.necro import limits
-from contract_necromancer.necro.contracts import config as contracts
-from contract_necromancer.necro.contracts.config import Contract, Waiver
+from contract_necromancer.necro.contracts.config import Contract, Waiver, parse_config, read_config
 from contract_necromancer.necro.errors import BadFile
-from contract_necromancer.necro.freeze import config_writer as writer
+from contract_necromancer.necro.freeze import config_writer
 from support.project import UNITTEST_FILES, Project, config
 from support.tools import CHECKOUT
 
@@ -141,17 +140,17 @@ VALUES = st.recursive(
 @given(st.dictionaries(st.sampled_from([field.name for field in fields(Contract)]), VALUES))
 def test_any_document_is_refused_or_reads_back_the_same(keys):
     try:
-        read = contracts.parse(tomli_w.dumps({"contract": [{"id": "C1", "run": "x", **keys}]}))
+        read = parse_config(tomli_w.dumps({"contract": [{"id": "C1", "run": "x", **keys}]}))
     except BadFile as error:
         assert error.name == "necro.toml"
     else:
-        assert contracts.parse(writer.new_file(read)) == read
+        assert parse_config(config_writer.render_new_file(read)) == read
 
 
 @given(WORDS, st.lists(WORDS), st.booleans(), st.integers(1, 10**8) | st.floats(0.001, 1e8))
 def test_the_fallback_writer_means_what_tomli_w_does(text, texts, flag, number):
     values = {"says": text, "files": texts, "allow_new": flag, "timeout": number}
-    assert tomllib.loads(writer.keys_without_tomli_w(values)) == values
+    assert tomllib.loads(config_writer.render_keys_without_tomli_w(values)) == values
     assert tomllib.loads(tomli_w.dumps(values)) == values
 
 
@@ -169,7 +168,7 @@ def test_adding_to_a_persons_file_keeps_its_comments_line_endings_and_mode(tax_p
     tax_project.freeze("--allow-new")
     written = path.read_bytes()
     assert written.startswith(b"# ours\r\n") and written.count(b"\n") == written.count(b"\r\n")
-    assert contracts.read(tax_project.root).contracts[0].allow_new
+    assert read_config(tax_project.root).contracts[0].allow_new
     assert path.stat().st_mode & 0o777 == 0o600
 
 
@@ -185,7 +184,7 @@ def test_each_example_in_the_docs_loads(example):
     if "[[contract]]" not in example:
         above = example.startswith("sources")
         example = example + config() if above else config(files=[]).replace("files = []\n", example)
-    assert contracts.parse(example).contracts
+    assert parse_config(example).contracts
 
 
 def test_the_docs_name_every_key_and_limit():

@@ -10,11 +10,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from contract_necromancer.necro.contracts import changes, lock
-from contract_necromancer.necro.contracts import config as contracts
-from contract_necromancer.necro.contracts.lock import Held, Seen
+from contract_necromancer.necro.contracts.config import parse_config
+from contract_necromancer.necro.contracts.lock import BaselineRun, FrozenFiles
 from contract_necromancer.necro.errors import BadFile
 from contract_necromancer.necro.state import approvals, history, trust
-from contract_necromancer.necro.state.approvals import Approval, Pending, Record
+from contract_necromancer.necro.state.approvals import Approval, ApprovalRecord, PendingFreeze
 from contract_necromancer.necro.system import stored_json
 from support.project import SHELL_FILES, Project, config
 
@@ -59,29 +59,29 @@ def test_the_lock_is_the_same_in_any_folder_and_has_an_entry_a_line(frozen, tmp_
 
 @given(st.dictionaries(PATHS, TEXT), COUNTS, COUNTS, st.lists(TEXT).map(tuple), st.booleans())
 def test_a_lock_reads_back_the_same(files, tests, excused, names, finished):
-    held = Held(files, dict.fromkeys(files, files), frozenset(files))
-    seen = Seen(names, "linux", finished, tests, excused, names, 3, ("out/**",), tests)
-    built = lock.build(contracts.parse(config(pins=["a.toml#b"])), [(held, seen)])
+    held = FrozenFiles(files, dict.fromkeys(files, files), frozenset(files))
+    seen = BaselineRun(names, "linux", finished, tests, excused, names, 3, ("out/**",), tests)
+    built = lock.build(parse_config(config(pins=["a.toml#b"])), [(held, seen)])
     assert lock.parse(built.data) == built
 
 
 @pytest.mark.parametrize(
     ("seen", "named"),
     [
-        (Seen(tests={"t": 2}), "test t"),
-        (Seen(tests={"t": 1}, excused={"t": 1}), "test t"),
-        (Seen(tests={"t": 1}, subtests={"t": 1}), "test t"),
-        (Seen(tests={"t": 1}, outputs=("tests/a",)), "C1 output tests/a"),
-        (Seen(tests={"t": 1}, unloaded=("tests/a",)), "C1 unloaded file tests/a"),
-        (Seen(tests={"t": 1}, platform="other"), "C1 platform"),
+        (BaselineRun(tests={"t": 2}), "test t"),
+        (BaselineRun(tests={"t": 1}, skipped={"t": 1}), "test t"),
+        (BaselineRun(tests={"t": 1}, subtests={"t": 1}), "test t"),
+        (BaselineRun(tests={"t": 1}, outputs=("tests/a",)), "C1 output tests/a"),
+        (BaselineRun(tests={"t": 1}, unloaded=("tests/a",)), "C1 unloaded file tests/a"),
+        (BaselineRun(tests={"t": 1}, platform="other"), "C1 platform"),
     ],
 )
 def test_each_way_in_which_two_locks_differ_is_named(seen, named):
     old, new = (
-        lock.build(contracts.parse(config()), [(Held(), each)])
-        for each in (Seen(tests={"t": 1}), seen)
+        lock.build(parse_config(config()), [(FrozenFiles(), each)])
+        for each in (BaselineRun(tests={"t": 1}), seen)
     )
-    assert [change.field for change in changes.in_locks(old, new)] == [named]
+    assert [change.field for change in changes.compare_locks(old, new)] == [named]
 
 
 def with_junk(document, data):
@@ -100,12 +100,12 @@ def with_junk(document, data):
 @given(st.data())
 def test_any_damage_to_a_lock_is_read_or_refused_with_our_own_error(data):
     settings_text = config(pins=["a.toml#b"], env=["A"], timeout=3) + '[[waiver]]\ntests = ["t"]'
-    held = Held({"tests/a": "0"}, {"a.toml": {"b": "1"}}, frozenset(["tests/a"]))
-    seen = Seen(("pytest",), tests={"a::b": 1}, outputs=("out",))
-    good = lock.build(contracts.parse(settings_text), [(held, seen)]).data
+    held = FrozenFiles({"tests/a": "0"}, {"a.toml": {"b": "1"}}, frozenset(["tests/a"]))
+    seen = BaselineRun(("pytest",), tests={"a::b": 1}, outputs=("out",))
+    good = lock.build(parse_config(settings_text), [(held, seen)]).data
     with suppress(BadFile):
         read = lock.parse(json.dumps(with_junk(json.loads(good), data)).encode())
-        assert all(isinstance(f.scope.freezes("tests/a"), bool) for f in read.frozen)
+        assert all(isinstance(f.scope.freezes("tests/a"), bool) for f in read.contracts)
 
 
 @one_project
@@ -264,12 +264,12 @@ def test_a_planted_copy_does_not_stand_in_for_the_approved_lock(frozen):
 def test_a_freeze_that_did_not_finish_approves_no_other_lock(frozen):
     project = frozen.core
     record = approvals.read(project)
-    unfinished = Pending("", replace(record.branches[""], lock="0" * 64), "1" * 64)
-    approvals.write(project, Record(pending=unfinished))
+    unfinished = PendingFreeze("", replace(record.branches[""], lock="0" * 64), "1" * 64)
+    approvals.write(project, ApprovalRecord(pending=unfinished))
     with pytest.raises(trust.Untrusted):  # as a hook asks, before any command has tidied up
-        trust.approved(project)
+        trust.load_approved(project)
     never_runs(frozen, "/necro approve")
-    assert approvals.read(frozen.core) == Record()
+    assert approvals.read(frozen.core) == ApprovalRecord()
 
 
 TABLES = st.dictionaries(TEXT, TEXT, max_size=2)
@@ -279,7 +279,12 @@ BY_BRANCH = st.dictionaries(TEXT, APPROVALS, max_size=2)
 
 @one_project
 @given(
-    st.builds(Record, BY_BRANCH, BY_BRANCH, st.none() | st.builds(Pending, TEXT, APPROVALS, TEXT))
+    st.builds(
+        ApprovalRecord,
+        BY_BRANCH,
+        BY_BRANCH,
+        st.none() | st.builds(PendingFreeze, TEXT, APPROVALS, TEXT),
+    )
 )
 def test_a_record_of_approvals_reads_back_the_same(shell_project, record):
     project = shell_project.core

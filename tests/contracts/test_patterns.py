@@ -67,7 +67,7 @@ NAMES = st.text("ab*?[]!#\\ ~:.-^é\t\xa0\udcff", min_size=1, max_size=5)
 @example(["C:", "a"])
 def test_any_file_name_can_be_frozen_or_pinned_as_itself(names):
     path = "/".join(names)
-    pin = Pin.parse(patterns.literal(path).strip())
+    pin = Pin.parse(patterns.escape_path(path).strip())
     compiled = Patterns([pin.pattern])
     assert compiled.matches(path) and not pin.field
     assert not compiled.matches(path + "b") and not compiled.matches("b" + path)

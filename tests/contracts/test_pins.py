@@ -115,7 +115,7 @@ def test_a_pinned_file_that_does_not_parse_is_named_at_the_freeze(shell_project,
 
 @given(st.lists(st.text("a.*\"'[]\\ #\n"), min_size=1, max_size=3))
 def test_any_key_can_be_named(keys):
-    assert Pin.parse(f"a.json#{pins.field_of(*keys)}").keys == keys
+    assert Pin.parse(f"a.json#{pins.format_field(*keys)}").keys == keys
 
 
 PIECES = st.sampled_from([*"[]{}=:.,\"'#; \n\t\\\0", "a", "1", "[a]\n", "é"]).map(str.encode)
@@ -128,4 +128,4 @@ def test_any_content_is_read_or_refused_by_name(path, data):
     except BadFile as error:
         assert error.name == path
     else:
-        assert json.dumps(pins.field_digests(document, Pin(path, "*.*")))
+        assert json.dumps(pins.digest_fields(document, Pin(path, "*.*")))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from contract_necromancer.necro.guard.calls import effects_of
+from contract_necromancer.necro.guard.calls import predict_effects
 from contract_necromancer.necro.guard.effects import Action
 
 FILES = {
@@ -38,7 +38,7 @@ class Tree:
             os.path.relpath(each.path, self.root): (
                 "removed" if each.action is Action.REMOVE else each.content
             )
-            for each in effects_of(tool, args, self.root)
+            for each in predict_effects(tool, args, self.root)
         }
 
     def files(self):

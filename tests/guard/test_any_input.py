@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from contract_necromancer.bench.guard import corpus
 from contract_necromancer.necro.commands.context import Context
-from contract_necromancer.necro.guard.calls import effects_of, may_write
-from contract_necromancer.necro.guard.policy import block_for
+from contract_necromancer.necro.guard.calls import may_write, predict_effects
+from contract_necromancer.necro.guard.policy import find_block
 from contract_necromancer.necro.state import trust
 
 MEGABYTE = 1_000_000
@@ -34,13 +34,13 @@ def guard(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HERMES_HOME", str(folder / "home"))
         project = Context(corpus.frozen("notes", folder / "project").root).project
-    lock = trust.approved(project).lock
+    lock = trust.load_approved(project).lock
 
     def guard(tool, args):
-        effects = effects_of(tool, args, project.root)
+        effects = predict_effects(tool, args, project.root)
         assert all(each.path.is_absolute() and ".." not in each.path.parts for each in effects)
         assert may_write(tool, args) or not effects
-        return block_for(project, lock, effects)
+        return find_block(project, lock, effects)
 
     return guard
 

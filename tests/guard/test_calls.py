@@ -93,4 +93,6 @@ def test_importing_the_guard_loads_no_reader_and_no_runner():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "guard.calls" in loaded
-    assert not {"guard.shell", "guard.python", "documents", "runners", "subprocess"} & set(loaded)
+    assert not {"guard.shell", "guard.python", "system.documents", "runners", "subprocess"} & set(
+        loaded
+    )

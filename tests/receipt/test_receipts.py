@@ -10,9 +10,14 @@ from hypothesis import strategies as st
 
 from contract_necromancer.necro import limits
 from contract_necromancer.necro.errors import BadFile
-from contract_necromancer.necro.receipt import format as receipt
-from contract_necromancer.necro.receipt import store as receipts
-from contract_necromancer.necro.receipt.format import Entry, Receipt
+from contract_necromancer.necro.receipt import store
+from contract_necromancer.necro.receipt.format import (
+    FolderDigests,
+    Receipt,
+    ReceiptEntry,
+    collapse_folders,
+    parse_receipt,
+)
 from support.project import Project
 
 SHARING_FIXTURES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -48,7 +53,7 @@ def test_a_commit_gains_one_receipt_and_the_rest_are_still_found(shop):
 
 def test_the_same_lock_and_files_get_their_receipt_back(shop, monkeypatch):
     first = pass_with(shop.git_init().freeze(), "1")
-    monkeypatch.setattr(receipts, "_time", lambda: "2999-01-01T00:00:00Z")
+    monkeypatch.setattr(store, "_time", lambda: "2999-01-01T00:00:00Z")
     assert pass_with(shop, "2") != first
     assert pass_with(shop, "1") == first
     assert names(shop) == [first]
@@ -138,16 +143,16 @@ def test_a_receipt_for_30000_files_is_at_most_200_kb_and_covers_each_once(shape)
     files = dict.fromkeys(paths, "0" * 64)
     if shape == "with credentials":
         files |= {f"certificates/{number}.pem": "size:1" for number in range(1500)}
-    entries = receipt.collapsed(files)
+    entries = collapse_folders(files)
     assert len(Receipt("", "", (), entries, ()).to_bytes()) <= 200_000
-    folders = receipt.Folders(files)
+    folders = FolderDigests(files)
     covered = [p for e in entries for p in (folders.below(e) if e.endswith("/") else [e])]
     assert sorted(covered) == sorted(files)
 
 
 def test_a_folder_too_large_to_open_keeps_no_other_shut():
     paths = [f"flat/{n}" for n in range(4000)] + [f"src/{n // 500}/{n}" for n in range(5000)]
-    assert {"flat/", "src/9/"} <= set(receipt.collapsed(dict.fromkeys(paths, "0" * 64)))
+    assert {"flat/", "src/9/"} <= set(collapse_folders(dict.fromkeys(paths, "0" * 64)))
 
 
 @pytest.fixture
@@ -172,7 +177,7 @@ def test_a_large_receipt_names_the_file_here_and_the_folder_elsewhere(large, tmp
     (name,) = names(large)
     wrong_listing = {"data/7.txt": large.digest("data/7.txt")}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(receipts, "listing_of", lambda *_: wrong_listing)
+        patch.setattr(store, "load_listing", lambda *_: wrong_listing)
         assert "data/" in large.verify(name)["changed"]
     assert "data/" in clone.verify()["changed"]
 
@@ -203,7 +208,7 @@ any_receipt = st.builds(
     Receipt,
     st.just("2026-01-02T03:04:05Z"),
     st.text(),
-    st.lists(st.builds(Entry, *[st.text()] * 3, *[counts] * 4), max_size=3).map(tuple),
+    st.lists(st.builds(ReceiptEntry, *[st.text()] * 3, *[counts] * 4), max_size=3).map(tuple),
     st.dictionaries(paths, st.text(), max_size=4),
     st.lists(paths, max_size=3).map(tuple),
 )
@@ -216,13 +221,13 @@ any_json = st.recursive(
 
 @given(any_receipt)
 def test_a_receipt_reads_back_as_it_was_written(written):
-    assert receipt.parse(written.to_bytes(), "receipt") == written
+    assert parse_receipt(written.to_bytes(), "receipt") == written
 
 
 @given(st.binary() | any_json.map(lambda value: json.dumps(value).encode()))
 def test_what_is_no_receipt_is_a_bad_file(data):
     with pytest.raises(BadFile):
-        receipt.parse(data, "receipt")
+        parse_receipt(data, "receipt")
 
 
 @SHARING_FIXTURES

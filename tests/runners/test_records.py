@@ -46,8 +46,8 @@ def test_an_unknown_outcome_is_a_failure(tmp_path):
 @pytest.mark.parametrize(("said", "failed"), [([], False), ([True], True), ([True, False], False)])
 def test_the_must_fail_test_has_to_fail_everywhere(tmp_path, said, failed):
     records = written(tmp_path, [START, *({"kind": "must_fail", "failed": s} for s in said), END])
-    assert records.report(adds_must_fail=True).must_fail_failed is failed
-    assert records.report().must_fail_failed is None
+    assert records.report(adds_must_fail=True).canary_failed is failed
+    assert records.report().canary_failed is None
 
 
 def test_records_past_the_limit_are_not_read(tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 
 from contract_necromancer.necro.commands.context import Context
 from contract_necromancer.necro.state import approvals, history, trust
-from contract_necromancer.necro.state.approvals import Approval, Pending, Record
+from contract_necromancer.necro.state.approvals import Approval, ApprovalRecord, PendingFreeze
 
 LOCK = ".necro/lock.json"
 
@@ -132,16 +132,18 @@ def test_a_lock_that_an_agents_turn_changed_is_not_approved(pulled):
 
 
 def test_an_approval_lends_nothing_to_another_lock(pulled):
-    assert trust.own(stored(pulled)).approval is None
+    assert trust.from_checkout(stored(pulled)).approval is None
 
 
 def test_a_freeze_under_way_approves_its_own_lock_alone(clone):
     project = stored(clone)
-    approvals.write(project, Record(pending=Pending("main", Approval(clone.digest(LOCK)), "")))
-    assert trust.approved(project).lock.hash == clone.digest(LOCK)
+    approvals.write(
+        project, ApprovalRecord(pending=PendingFreeze("main", Approval(clone.digest(LOCK)), ""))
+    )
+    assert trust.load_approved(project).lock.hash == clone.digest(LOCK)
     clone.write({LOCK: clone.read(LOCK) + "\n"})
     with pytest.raises(trust.Untrusted):
-        trust.approved(project)
+        trust.load_approved(project)
 
 
 def test_an_uncommitted_lock_goes_along_to_a_new_branch(shop):

@@ -15,11 +15,11 @@ import time
 
 import pytest
 
-from contract_necromancer.necro.cli import dispatch as cli
+from contract_necromancer.necro.cli import dispatch
 from contract_necromancer.necro.commands.context import Context
-from contract_necromancer.necro.contracts import config as contracts
 from contract_necromancer.necro.contracts import lock
-from contract_necromancer.necro.receipt import store as receipts
+from contract_necromancer.necro.contracts.config import CONFIG_FILE
+from contract_necromancer.necro.receipt import store
 from contract_necromancer.necro.state import approvals
 from support.project import SHELL_FILES, Project
 
@@ -41,7 +41,7 @@ def forked(work):
 
 
 def typed_in(project, typed):
-    reply = cli.in_chat(typed, Context(project.root))
+    reply = dispatch.run_in_chat(typed, Context(project.root))
     return OUR_FAULT if "fault of its own" in reply.text else reply.code
 
 
@@ -129,7 +129,7 @@ def at_each_write(request, tmp_path, private_home, record_property):
 def state(project):
     """As the next command finds it."""
     approved = project.status()["approved"]
-    files = (project.root / name for name in (contracts.FILE, lock.FILE))
+    files = (project.root / name for name in (CONFIG_FILE, lock.FILE))
     return approved, *(path.read_text() if path.exists() else None for path in files)
 
 
@@ -139,8 +139,8 @@ def drafts(project):
 
 def test_a_first_freeze(shell_project, at_each_write, tmp_path):
     typed = "freeze sh tests/run.sh"
-    old = state(shell_project.remove(contracts.FILE))
-    new = state(Project(tmp_path / "twin", SHELL_FILES).remove(contracts.FILE).freeze(typed[7:]))
+    old = state(shell_project.remove(CONFIG_FILE))
+    new = state(Project(tmp_path / "twin", SHELL_FILES).remove(CONFIG_FILE).freeze(typed[7:]))
     for code in at_each_write(shell_project, typed):
         found = state(shell_project)
         assert found in {0: [new], 2: [old]}.get(code, [old, new])
@@ -174,7 +174,7 @@ def test_a_restore(shell_project, at_each_write):
 def test_a_receipt(shell_project, at_each_write):
     earlier = shell_project.git_init().freeze().check()["receipt"]
     for code in at_each_write(shell_project.write({"notes": "new"}), "check"):
-        stored = receipts.newest_first(shell_project.core)
+        stored = store.load_newest_first(shell_project.core)
         assert all(each.receipt for each in stored) and earlier in [each.hash for each in stored]
         assert len(stored) in {0: [2], 2: [1]}.get(code, [1, 2])
         assert shell_project.cli("check").code == 0 and not drafts(shell_project)

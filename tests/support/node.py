@@ -9,7 +9,7 @@ from pathlib import Path
 from contract_necromancer.necro.runners.base import Job
 from contract_necromancer.necro.runners.execute import execute
 from contract_necromancer.necro.system.deadline import Deadline
-from contract_necromancer.necro.system.environment import small_environment
+from contract_necromancer.necro.system.environment import build_child_environment
 from contract_necromancer.necro.system.process import Launch
 
 from .tools import TOOLS, write_files
@@ -59,7 +59,7 @@ class NodeProject:
     def run(self, command=None, runners=RUNNERS, **job):
         """Run with all four runners armed, as a freeze does."""
         argv = tuple(shlex.split(command or COMMANDS[self.runner]))
-        launch = Launch(argv, self.root, small_environment())
+        launch = Launch(argv, self.root, build_child_environment())
         launch = launch.with_first("PATH", str(self.root / "node_modules" / ".bin"))
         with tempfile.TemporaryDirectory(prefix="necro scratch ") as scratch:
             work = Job(self.root, self.root, Path(scratch), **job)
@@ -68,7 +68,7 @@ class NodeProject:
     def report(self, command=None, **job):
         """The report of this project's runner, which must be the only one that started."""
         run = self.run(command, **job)
-        assert list(run.reports) == [self.runner], run.ended.tail
+        assert list(run.reports) == [self.runner], run.process.tail
         return run.reports[self.runner]
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from contract_necromancer.necro.cli import dispatch as cli
+from contract_necromancer.necro.cli import dispatch
 from contract_necromancer.necro.commands.context import Context
 from contract_necromancer.necro.state import history, trust
 from support.tools import write_files
@@ -105,7 +105,7 @@ class Project:
         return Project(target)
 
     def chat(self, typed):
-        return cli.in_chat(typed, Context(self.root)).text
+        return dispatch.run_in_chat(typed, Context(self.root)).text
 
     def freeze(self, typed=""):
         said = self.chat(f"freeze {typed}")
@@ -113,7 +113,7 @@ class Project:
         return self
 
     def cli(self, *words):
-        reply = cli.in_terminal(words, Context(self.root))
+        reply = dispatch.run_in_terminal(words, Context(self.root))
         return Answer(reply.code, reply.text)
 
     def check(self, *flags):
@@ -134,6 +134,6 @@ class Project:
         from contract_necromancer.necro.report import agent
 
         project = Context(self.root).project
-        effects = calls.effects_of(tool, args, self.root)
-        block = policy.block_for(project, trust.approved(project).lock, effects)
-        return agent.blocked(block) if block else None
+        effects = calls.predict_effects(tool, args, self.root)
+        block = policy.find_block(project, trust.load_approved(project).lock, effects)
+        return agent.format_block(block) if block else None

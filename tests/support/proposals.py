@@ -1,6 +1,10 @@
 """Proposals for small projects that a test writes out."""
 
-from contract_necromancer.necro.contracts import config as contracts
+from contract_necromancer.necro.contracts.config import (
+    Config,
+    config_from_document,
+    config_to_document,
+)
 from contract_necromancer.necro.contracts.patterns import Patterns
 from contract_necromancer.necro.contracts.pins import Pin
 from contract_necromancer.necro.freeze.propose.proposal import propose
@@ -24,8 +28,8 @@ class Proposed:
                 self._check(contract)
 
     def _check(self, contract):
-        config = contracts.Config((contract,))
-        assert contracts.from_document(contracts.to_document(config), "necro.toml") == config
+        config = Config((contract,))
+        assert config_from_document(config_to_document(config), "necro.toml") == config
         for pattern in contract.files:
             assert Patterns([pattern.removeprefix("!")]).select(self.paths), pattern
 
@@ -40,7 +44,7 @@ class Proposed:
         return [(contract.cwd, contract.run) for contract in self.best]
 
     @property
-    def frozen(self):
+    def contracts(self):
         return {path for c in self.best for path in Patterns(c.files).select(self.paths)}
 
     @property

@@ -12,7 +12,7 @@ from contract_necromancer.necro.runners.python.pytest import Pytest
 from contract_necromancer.necro.runners.python.unittest import Unittest
 from contract_necromancer.necro.system import process
 from contract_necromancer.necro.system.deadline import Deadline
-from contract_necromancer.necro.system.environment import small_environment
+from contract_necromancer.necro.system.environment import build_child_environment
 
 from .tools import write_files
 
@@ -46,7 +46,7 @@ class Watched:
 
     @property
     def sound(self):
-        return self.report.finished and self.report.must_fail_failed
+        return self.report.finished and self.report.canary_failed
 
 
 def watch(root, command, files=None, env=None, ignored=(), **job_fields):
@@ -56,7 +56,11 @@ def watch(root, command, files=None, env=None, ignored=(), **job_fields):
         for path in root.rglob("*")
         if path.is_file() and not (name := path.relative_to(root).as_posix()).startswith(ignored)
     }
-    environment = {**small_environment(), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **(env or {})}
+    environment = {
+        **build_child_environment(),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        **(env or {}),
+    }
     # TEST_PYTHON_BIN names the bin folder of another virtualenv, to try other versions.
     if other := os.environ.get("TEST_PYTHON_BIN"):
         environment["PATH"] = other + os.pathsep + environment["PATH"]

@@ -11,7 +11,7 @@ import pytest
 from contract_necromancer.necro.runners.base import Job
 from contract_necromancer.necro.runners.execute import execute
 from contract_necromancer.necro.system.deadline import Deadline
-from contract_necromancer.necro.system.environment import small_environment
+from contract_necromancer.necro.system.environment import build_child_environment
 from contract_necromancer.necro.system.process import Launch
 from support.tools import tool_path
 
@@ -42,7 +42,7 @@ def watch(root, command, cwd=".", **job):
     """Run a command with the three runners armed, as at a freeze."""
     files = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
     digests = {str(path): "" for path in files if not {"target", "build"} & set(path.parts)}
-    launch = Launch(tuple(shlex.split(command)), root / cwd, small_environment())
+    launch = Launch(tuple(shlex.split(command)), root / cwd, build_child_environment())
     with tempfile.TemporaryDirectory(prefix="a scratch ") as scratch:
         whole = Job(root, root / cwd, Path(scratch), digests=digests, **job)
         return execute(launch, whole, Deadline.after(300), ("go", "cargo", "junit"))

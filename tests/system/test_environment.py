@@ -4,13 +4,13 @@ from types import ModuleType
 
 import pytest
 
-from contract_necromancer.necro.system.environment import small_environment, user_path
+from contract_necromancer.necro.system.environment import build_child_environment, build_user_path
 
 
 def test_a_child_gets_locale_and_toolchain_homes_but_no_keys(monkeypatch):
     for name in ("LC_TIME", "CARGO_HOME", "SHOP_DB", "SHOP_API_KEY", "FORCE_COLOR", "CI"):
         monkeypatch.setenv(name, "x")
-    found = small_environment(["SHOP_DB"])
+    found = build_child_environment(["SHOP_DB"])
     assert {name for name, value in found.items() if value == "x"} == {
         "LC_TIME",
         "CARGO_HOME",
@@ -21,7 +21,7 @@ def test_a_child_gets_locale_and_toolchain_homes_but_no_keys(monkeypatch):
 
 def test_the_project_cannot_put_itself_on_the_path(monkeypatch):
     monkeypatch.setenv("PATH", os.pathsep.join([".", "", "bin", "/usr/bin"]))
-    assert user_path() == "/usr/bin"
+    assert build_user_path() == "/usr/bin"
 
 
 @pytest.mark.parametrize("activated", [False, True])
@@ -34,4 +34,4 @@ def test_the_runtime_of_hermes_is_left_off_the_path_unless_it_is_the_persons(
     monkeypatch.setattr(sys, "prefix", str(tmp_path))
     monkeypatch.setenv("VIRTUAL_ENV", str(tmp_path) if activated else "")
     monkeypatch.setenv("PATH", f"{own}{os.pathsep}/usr/bin")
-    assert (str(own) in user_path()) == activated
+    assert (str(own) in build_user_path()) == activated

@@ -30,7 +30,7 @@ def changed_by(request, repo, tmp_path, monkeypatch):
         act()
         now = snapshot.take(repo.root, Deadline.after(60), known)
         assert now.digests == snapshot.take(repo.root, Deadline.after(60)).digests
-        return now.changed_since(known)
+        return now.list_changed_since(known)
 
     return look
 
@@ -68,14 +68,16 @@ def test_a_folder_moved_behind_a_link_is_not_read_through(repo, changed_by, tmp_
 
 
 def test_an_edit_within_the_clocks_tick_is_seen(repo, monkeypatch):
-    monkeypatch.setattr(snapshot.digest, "marks_of", lambda root, paths, _: [1] * len(paths))
+    monkeypatch.setattr(snapshot.digest, "read_stat_keys", lambda root, paths, _: [1] * len(paths))
     monkeypatch.setattr(snapshot.digest, "_FINE_TICK_NS", 3600 * 10**9)
     known = snapshot.take(repo.root, Deadline.after(60))
     repo.write({"src/a.py": "a = 2\n"})
-    assert snapshot.take(repo.root, Deadline.after(60), known).changed_since(known) == ["src/a.py"]
+    assert snapshot.take(repo.root, Deadline.after(60), known).list_changed_since(known) == [
+        "src/a.py"
+    ]
 
 
 def test_a_damaged_cache_is_empty(repo, tmp_path):
     cache.save(file := tmp_path / "cache", snapshot.take(repo.root, Deadline.after(60)))
     file.write_bytes(file.read_bytes().replace(b"src/a.py", b"src/z.py"))
-    assert cache.load(file) is snapshot.NOTHING
+    assert cache.load(file) is snapshot.EMPTY_SNAPSHOT

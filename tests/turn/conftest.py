@@ -1,7 +1,7 @@
 import pytest
 
 from contract_necromancer.necro.check import run as check
-from contract_necromancer.necro.check.launch import Trial
+from contract_necromancer.necro.check.launch import ContractCommand
 from support import shop as files
 from support.agent import Agent
 from support.project import Project
@@ -26,11 +26,11 @@ def agent(shop):
 @pytest.fixture
 def runs(monkeypatch):
     """For each start of a contract from now on, the tests that it was limited to."""
-    started, real = [], Trial.run
+    started, real = [], ContractCommand.run
 
     def run(self, deadline, **selection):
         started.append(selection.get("only", ()))
         return real(self, deadline, **selection)
 
-    monkeypatch.setattr(Trial, "run", run)
+    monkeypatch.setattr(ContractCommand, "run", run)
     return started

@@ -3,16 +3,15 @@
 import pytest
 
 from contract_necromancer.hooks.hermes.sessions import Sessions
-from contract_necromancer.necro.check import run as check
 from contract_necromancer.necro.errors import BadFile
 from contract_necromancer.necro.guard import calls, policy
 from contract_necromancer.necro.integrity import drift
-from contract_necromancer.necro.receipt import store as receipts
+from contract_necromancer.necro.receipt import store
 from contract_necromancer.necro.report import agent as agent_words
 from contract_necromancer.necro.report import stamp as stamp_words
 from contract_necromancer.necro.tree import snapshot
 from contract_necromancer.necro.turn import approval as terms
-from contract_necromancer.necro.turn import gate, stamp
+from contract_necromancer.necro.turn import gate, stamp, tracker
 from support.agent import Agent
 from support.project import Project
 from support.shop import FILES, FIX, TEST
@@ -27,15 +26,15 @@ def broken(*args, **kwargs):
     [
         (terms, "of"),
         (terms, "renewed"),
-        (agent_words, "briefing"),
+        (agent_words, "format_briefing"),
         (gate, "objection"),
         (snapshot, "take"),
         (drift, "find"),
-        (check, "check"),
-        (receipts, "issue"),
+        (tracker, "run_check"),
+        (store, "issue"),
         (stamp, "stamp_for"),
         (stamp, "applied"),
-        (stamp_words, "stamp"),
+        (stamp_words, "build_stamp"),
         (Sessions, "turn"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -57,7 +56,7 @@ def test_a_call_that_cannot_be_read_counts_as_a_write(agent, monkeypatch):
     assert "Receipt" in agent.stamp()
 
 
-@pytest.mark.parametrize(("owner", "name"), [(calls, "effects_of"), (policy, "block_for")])
+@pytest.mark.parametrize(("owner", "name"), [(calls, "predict_effects"), (policy, "find_block")])
 def test_a_dead_guard_allows_the_call_and_the_hashes_catch_it(agent, monkeypatch, owner, name):
     monkeypatch.setattr(owner, name, broken)
     assert "Blocked" not in str(agent.write(TEST, ""))
@@ -75,7 +74,7 @@ def test_a_pass_is_not_reused_when_the_project_can_no_longer_be_read(agent, monk
 
 
 def test_a_fault_in_a_tool_is_an_error_in_words(agent, monkeypatch):
-    monkeypatch.setattr(check, "check", broken)
+    monkeypatch.setattr(tracker, "run_check", broken)
     assert "a fault of its own" in agent.tool("check")["error"]
 
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...contracts.patterns import literal
+from ...contracts.patterns import escape_path
 from . import globs as cover
-from .file_index import SOURCE_READS, Layout, above, join, name_of, resolve, strings, within
-from .plan import Plan, is_own_project
+from .file_index import SOURCE_READS, FileIndex, above, join, name_of, resolve, strings, within
+from .plan import Proposal, is_own_project
 
 MANIFEST = "Cargo.toml"
 _FIELDS = ("test", "lib.test", "lib.doctest", "lib.harness", "package.autotests")
@@ -15,7 +15,7 @@ _CONFIGS = (".cargo/config.toml", ".cargo/config")
 _HAS_TESTS = re.compile(r"#\[(?:\w+::)*(?:rs)?test\b|#\[cfg\(test\)\]|//[/!] ```")
 
 
-def plans(layout: Layout) -> Iterator[Plan]:
+def plans(layout: FileIndex) -> Iterator[Proposal]:
     crates = set(filter(is_own_project, layout.folders_with(MANIFEST)))
     for crate in sorted(crates):
         is_workspace = _is_workspace(layout, crate)
@@ -23,10 +23,10 @@ def plans(layout: Layout) -> Iterator[Plan]:
         alone = is_crate and _workspace_of(layout, crate) is None
         if (is_workspace or alone) and _has_tests(layout, crate):
             flag = " --workspace" if is_workspace else ""
-            yield Plan("cargo test", crate, (f"cargo test{flag}",))
+            yield Proposal("cargo test", crate, (f"cargo test{flag}",))
 
 
-def files(layout: Layout, cwd: str) -> list[str]:
+def files(layout: FileIndex, cwd: str) -> list[str]:
     crates = _crates(layout, cwd)
     folders = [join(crate, name) for crate in crates for name in ("tests", "testdata")]
     found = cover.folder_patterns(layout, list(filter(layout.is_folder, folders)))
@@ -35,7 +35,7 @@ def files(layout: Layout, cwd: str) -> list[str]:
         for target in targets if isinstance(targets, list) else ():
             path = resolve(crate, str(target.get("path"))) if isinstance(target, dict) else None
             if path and layout.has(path) and not path.startswith(join(crate, "tests/")):
-                found.append(literal(path))
+                found.append(escape_path(path))
     # Modules that hold only tests, and insta's snapshots, lie among the source.
     sources = [path for crate in crates for path in layout.under(join(crate, "src"))]
     modules = [
@@ -50,10 +50,10 @@ def files(layout: Layout, cwd: str) -> list[str]:
     return [*found, *cover.loose_patterns(layout, tests, names, set(folders))]
 
 
-def pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
+def pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
     found = [within(folder, name) for folder in (cwd, *above(cwd)) for name in _CONFIGS]
     found += [within(cwd, pin) for pin in _PROFILE_PINS]
-    places = [cwd and literal(cwd).removeprefix("/")]
+    places = [cwd and escape_path(cwd).removeprefix("/")]
     if _is_workspace(layout, cwd):
         places += [within(cwd, glob) for glob in _member_globs(layout, cwd)]
         found.append(within(cwd, "Cargo.toml#workspace.default-members"))
@@ -66,16 +66,16 @@ def _is_test_module(text: str) -> bool:
     return "test]" in text and "#[cfg(test)]" not in text and "\npub fn " not in text
 
 
-def _is_workspace(layout: Layout, folder: str) -> bool:
+def _is_workspace(layout: FileIndex, folder: str) -> bool:
     return layout.field(join(folder, MANIFEST), "workspace") is not None
 
 
-def _member_globs(layout: Layout, folder: str) -> list[str]:
+def _member_globs(layout: FileIndex, folder: str) -> list[str]:
     members = strings(layout.field(join(folder, MANIFEST), "workspace", "members"))
     return [glob for member in members if (glob := resolve("", member))]
 
 
-def _workspace_of(layout: Layout, crate: str) -> str | None:
+def _workspace_of(layout: FileIndex, crate: str) -> str | None:
     for folder in above(crate):
         if _is_workspace(layout, folder):
             excluded = strings(layout.field(join(folder, MANIFEST), "workspace", "exclude"))
@@ -84,13 +84,13 @@ def _workspace_of(layout: Layout, crate: str) -> str | None:
     return None
 
 
-def _crates(layout: Layout, cwd: str) -> list[str]:
+def _crates(layout: FileIndex, cwd: str) -> list[str]:
     inside = (path.rpartition("/")[0] for path in layout.under(cwd, "/" + MANIFEST))
     members = (c for c in inside if is_own_project(c) and _workspace_of(layout, c) == cwd)
     return [cwd, *members]
 
 
-def _has_tests(layout: Layout, crate: str) -> bool:
+def _has_tests(layout: FileIndex, crate: str) -> bool:
     sources = sorted(layout.under(crate, ".rs"), key=lambda path: "test" not in name_of(path))
     return layout.is_folder(join(crate, "tests")) or any(
         _HAS_TESTS.search(layout.text(path)) for path in sources[:SOURCE_READS]

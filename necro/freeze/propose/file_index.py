@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from ... import limits
 from ...contracts import pins
-from ...contracts.patterns import literal
+from ...contracts.patterns import escape_path
 from ...errors import BadFile
 from ...system import documents
 from ...tree.credentials import is_credential
@@ -33,7 +33,7 @@ ASIDE_AT_THE_TOP = frozenset(
 _T = TypeVar("_T")
 
 
-class Layout:
+class FileIndex:
     def __init__(self, root: Path, paths: Collection[str]) -> None:
         self.root = root
         self.notes: list[str] = []
@@ -85,7 +85,9 @@ class Layout:
         """A value in a JSON, TOML or INI manifest, or None. A damaged manifest leaves a note."""
         if path not in self._documents:
             self._documents[path] = self._parse(path)
-        return next((value for _, value in pins.found(self._documents[path], list(keys))), None)
+        return next(
+            (value for _, value in pins.find_values(self._documents[path], list(keys))), None
+        )
 
     def table(self, path: str, *keys: str) -> dict[str, Any]:
         value = self.field(path, *keys)
@@ -122,7 +124,7 @@ def join(folder: str, name: str) -> str:
 
 def within(folder: str, pattern: str) -> str:
     """A pattern or pin, moved into a folder whose name may hold wildcard characters."""
-    return join(literal(folder).removeprefix("/") if folder else "", pattern)
+    return join(escape_path(folder).removeprefix("/") if folder else "", pattern)
 
 
 def relative(path: str, folder: str) -> str:

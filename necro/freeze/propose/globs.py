@@ -5,9 +5,9 @@ import posixpath
 import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
-from ...contracts.patterns import literal
+from ...contracts.patterns import escape_path
 from .file_index import (
-    Layout,
+    FileIndex,
     above,
     aside_folder,
     folder_of,
@@ -48,7 +48,7 @@ def folder_for(test: str, base: str, named: Collection[str] = ()) -> str | None:
 
 
 def cover(
-    layout: Layout, base: str, tests: list[str], globs: Sequence[str], named: Collection[str]
+    layout: FileIndex, base: str, tests: list[str], globs: Sequence[str], named: Collection[str]
 ) -> list[str]:
     """Patterns for test files, their folders and their data. `globs` are the runner's names."""
     if tests and name_of(base) in _ALWAYS:
@@ -63,17 +63,17 @@ def cover(
 
 
 def loose_patterns(
-    layout: Layout, tests: list[str], globs: Sequence[str], folders: set[str]
+    layout: FileIndex, tests: list[str], globs: Sequence[str], folders: set[str]
 ) -> list[str]:
     """Patterns for test files that lie among the source. `folders` are frozen already."""
     first_glob = _first_match(globs)
     found: list[str] = []
     for glob, files in grouped(tests, lambda test: first_glob(name_of(test)) or "").items():
-        found += _file_patterns(layout, glob, files, folders) if glob else map(literal, files)
+        found += _file_patterns(layout, glob, files, folders) if glob else map(escape_path, files)
     return found
 
 
-def loose_snapshots(layout: Layout, base: str, tests: list[str]) -> list[str]:
+def loose_snapshots(layout: FileIndex, base: str, tests: list[str]) -> list[str]:
     """Patterns for snapshots that lie beside their tests, and not in a folder of their own."""
     loose = (test for test in tests if folder_for(test, base) is None)
     snapshots = [test + ".snap" for test in loose if layout.has(test + ".snap")]
@@ -96,7 +96,7 @@ def _first_match(globs: Sequence[str]) -> Callable[[str], str | None]:
     return lambda name: next((glob for glob, matches in tests if matches(name)), None)
 
 
-def data_folders(layout: Layout, base: str, loose: list[str]) -> set[str]:
+def data_folders(layout: FileIndex, base: str, loose: list[str]) -> set[str]:
     found = set()
     for folder in {base, *map(folder_of, loose)}:
         # A package's own fixtures folder, as in a Django app, is product data.
@@ -107,25 +107,25 @@ def data_folders(layout: Layout, base: str, loose: list[str]) -> set[str]:
     return found
 
 
-def folder_patterns(layout: Layout, folders: list[str]) -> list[str]:
+def folder_patterns(layout: FileIndex, folders: list[str]) -> list[str]:
     found = []
     for name, alike in grouped(folders, name_of).items():
         top = _common_folder(alike)
         if len(alike) > LISTED and _takes_in_no_source(layout, top, name, set(folders)):
-            found.append(within(top, f"**/{literal(name).removeprefix('/')}/**"))
+            found.append(within(top, f"**/{escape_path(name).removeprefix('/')}/**"))
         else:
             found += [within(folder, "**") for folder in alike]
     return found
 
 
-def _takes_in_no_source(layout: Layout, top: str, name: str, folders: set[str]) -> bool:
+def _takes_in_no_source(layout: FileIndex, top: str, name: str, folders: set[str]) -> bool:
     if name in _TEST_DATA or name in ("tests", "__tests__"):
         return True
     reached = (path for path in layout.under(top) if f"/{name}/" in "/" + relative(path, top))
     return all(not folders.isdisjoint(above(path)) for path in reached)
 
 
-def _file_patterns(layout: Layout, glob: str, files: list[str], folders: set[str]) -> list[str]:
+def _file_patterns(layout: FileIndex, glob: str, files: list[str], folders: set[str]) -> list[str]:
     """One pattern for loose test files, with an exclusion for each source file named like them."""
     top = _common_folder(files)
     flat = all(folder_of(file) == top for file in files)
@@ -137,11 +137,11 @@ def _file_patterns(layout: Layout, glob: str, files: list[str], folders: set[str
         if folders.isdisjoint(above(path))
     ]
     freed = unique(
-        within(aside, f"**/{glob}") if (aside := aside_folder(path, top)) else literal(path)
+        within(aside, f"**/{glob}") if (aside := aside_folder(path, top)) else escape_path(path)
         for path in others
     )
     if len(freed) >= len(files):
-        return list(map(literal, files))
+        return list(map(escape_path, files))
     return [within(top, glob if flat else f"**/{glob}"), *("!" + pattern for pattern in freed)]
 
 

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 
 from . import globs as cover
-from .file_index import Layout, aside_folder, folder_of, nearest, relative, unique, within
-from .plan import Plan, is_own_project
+from .file_index import FileIndex, aside_folder, folder_of, nearest, relative, unique, within
+from .plan import Proposal, is_own_project
 
 
-def plans(layout: Layout) -> Iterator[Plan]:
+def plans(layout: FileIndex) -> Iterator[Proposal]:
     modules = layout.folders_with("go.mod")
     tests = layout.under("", "_test.go")
     for module in sorted({nearest(test, modules) or "" for test in tests} & modules):
         if is_own_project(module) and _tests(layout, module):
-            yield Plan("go test", module, ("go test ./...",))
+            yield Proposal("go test", module, ("go test ./...",))
     if tests and not modules:
         layout.note(f"{tests[0]} is in no Go module. Run go mod init, then freeze again.")
 
 
-def files(layout: Layout, cwd: str) -> list[str]:
+def files(layout: FileIndex, cwd: str) -> list[str]:
     """A Go package named test is often product code, so whole folders are taken only for data."""
     if not (tests := _tests(layout, cwd)):
         return []
@@ -34,7 +34,7 @@ def files(layout: Layout, cwd: str) -> list[str]:
     return list(unique([*found, *cover.folder_patterns(layout, sorted(folders))]))
 
 
-def _tests(layout: Layout, cwd: str) -> list[str]:
+def _tests(layout: FileIndex, cwd: str) -> list[str]:
     def is_skipped(path: str) -> bool:
         return (aside_folder(path, cwd) or "").endswith(("vendor", "testdata"))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from .. import virtualenv
 from . import packages, trace
 from . import scope as fit
-from .file_index import Layout, above, join, unique
+from .file_index import FileIndex, above, join, unique
 
 _OTHER_VIRTUALENVS = ("env", ".env", "ENV", "virtualenv", ".virtualenv")
 _INSTALLS = {
@@ -16,14 +16,14 @@ _INSTALLS = {
 }
 
 
-def for_command(layout: Layout, run: str, cwd: str) -> tuple[str, ...]:
+def for_command(layout: FileIndex, run: str, cwd: str) -> tuple[str, ...]:
     finders = {"python": _python, "node": _node}
     places = fit.languages(trace.follow(layout, run, cwd))
     found = (finders[name](layout, folder) for name, folder in places if name in finders)
     return unique(hint for hints in found for hint in hints)[:2]
 
 
-def _node(layout: Layout, cwd: str) -> Iterator[str]:
+def _node(layout: FileIndex, cwd: str) -> Iterator[str]:
     def is_installed(name: str) -> bool:
         places = (f"node_modules/{name}", ".pnp.cjs")
         return any(os.path.exists(layout.root / f / p) for f in (cwd, *above(cwd)) for p in places)
@@ -36,7 +36,7 @@ def _node(layout: Layout, cwd: str) -> Iterator[str]:
         yield f"Some packages are not installed: run {manager} install{where}."
 
 
-def _python(layout: Layout, cwd: str) -> Iterator[str]:
+def _python(layout: FileIndex, cwd: str) -> Iterator[str]:
     folders = (cwd, *above(cwd))
     if own := virtualenv.find(layout.root, cwd, layout.under("")):
         if not any(own.glob("lib/*/site-packages/pytest")):
@@ -57,7 +57,7 @@ def _python(layout: Layout, cwd: str) -> Iterator[str]:
         )
 
 
-def _why_unused(layout: Layout, path: str, name: str) -> str:
+def _why_unused(layout: FileIndex, path: str, name: str) -> str:
     if name not in virtualenv.NAMES:
         return "activate it before you start Hermes, or make one named .venv"
     if layout.is_folder(path):
@@ -65,7 +65,7 @@ def _why_unused(layout: Layout, path: str, name: str) -> str:
     return "its Python is gone. Make it again"
 
 
-def _declares_packages(layout: Layout, cwd: str) -> bool:
+def _declares_packages(layout: FileIndex, cwd: str) -> bool:
     manifest = join(cwd, "pyproject.toml")
     return layout.has(join(cwd, "requirements.txt")) or any(
         layout.field(manifest, *keys)

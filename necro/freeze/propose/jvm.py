@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from . import globs as cover
-from .file_index import Layout, join, nearest, relative, within
-from .plan import Plan, is_own_project
+from .file_index import FileIndex, join, nearest, relative, within
+from .plan import Proposal, is_own_project
 
 _GRADLE = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
 _TEST_SOURCES = re.compile(r"((?:.*?/)?src/(?:test|testFixtures|it|[a-z]\w*Test))/")
@@ -18,18 +18,18 @@ _MAVEN_PINS = (".mvn/maven.config", ".mvn/jvm.config", ".mvn/extensions.xml")
 _JUNIT_PIN = "**/src/main/resources/junit-platform.properties"
 
 
-def plans(layout: Layout) -> Iterator[Plan]:
+def plans(layout: FileIndex) -> Iterator[Proposal]:
     maven, gradle = layout.folders_with("pom.xml"), layout.folders_with(*_GRADLE)
     for folder in sorted(maven | gradle):
         if not is_own_project(folder) or not files(layout, folder):
             continue
         if folder in maven and not _is_module(layout, folder, maven):
-            yield Plan("Maven", folder, _commands(layout, folder, "mvnw", "mvn", "-B test"))
+            yield Proposal("Maven", folder, _commands(layout, folder, "mvnw", "mvn", "-B test"))
         elif folder in gradle and nearest(folder, gradle) is None:
-            yield Plan("Gradle", folder, _commands(layout, folder, "gradlew", "gradle", "test"))
+            yield Proposal("Gradle", folder, _commands(layout, folder, "gradlew", "gradle", "test"))
 
 
-def files(layout: Layout, cwd: str) -> list[str]:
+def files(layout: FileIndex, cwd: str) -> list[str]:
     matches = (_TEST_SOURCES.match(relative(path, cwd)) for path in layout.under(cwd))
     folders = sorted({match[1] for match in matches if match})
     if len(folders) > cover.LISTED:
@@ -38,15 +38,15 @@ def files(layout: Layout, cwd: str) -> list[str]:
     return [within(join(cwd, folder), "**") for folder in folders]
 
 
-def maven_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
+def maven_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
     return [within(cwd, pin) for pin in (*_MAVEN_PINS, _JUNIT_PIN)]
 
 
-def gradle_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
+def gradle_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
     return [within(cwd, _JUNIT_PIN)]
 
 
-def report_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
+def report_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
     """For a run that left JUnit reports, whatever started the build."""
     if layout.has(join(cwd, "pom.xml")):
         return maven_pins(layout, cwd)
@@ -54,12 +54,14 @@ def report_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list
     return gradle_pins(layout, cwd) if is_gradle else []
 
 
-def _is_module(layout: Layout, folder: str, builds: set[str]) -> bool:
+def _is_module(layout: FileIndex, folder: str, builds: set[str]) -> bool:
     outer = nearest(folder, builds)
     return outer is not None and "<module>" in layout.text(join(outer, "pom.xml"))
 
 
-def _commands(layout: Layout, cwd: str, wrapper: str, program: str, task: str) -> tuple[str, ...]:
+def _commands(
+    layout: FileIndex, cwd: str, wrapper: str, program: str, task: str
+) -> tuple[str, ...]:
     can_start = layout.has(path := join(cwd, wrapper)) and os.access(layout.root / path, os.X_OK)
     starts = (f"./{wrapper}", program) if can_start else (program,)
     return tuple(f"{start} {task}" for start in starts)

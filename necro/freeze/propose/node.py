@@ -8,7 +8,7 @@ from . import globs as cover
 from . import node_settings, packages, trace
 from .file_index import (
     SOURCE_READS,
-    Layout,
+    FileIndex,
     above,
     grouped,
     join,
@@ -19,7 +19,7 @@ from .file_index import (
 )
 from .non_test_steps import GLUE, fit_to_run, goes_online, is_only_chores, less_linters, watches
 from .packages import MANIFEST
-from .plan import Plan, is_own_project
+from .plan import Proposal, is_own_project
 
 SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".coffee")
 _CERTAIN = tuple(f"*.{word}{end}" for word in ("test", "spec", "test-d") for end in SUFFIXES)
@@ -33,7 +33,7 @@ _REPLAYING = ("turbo", "nx", "lerna")  # they may print a cached result and run 
 _NARROWER_SCRIPTS = ("tests-only", "test:unit", "test-only", "unit", "test:run", "test:ci")
 
 
-def plans(layout: Layout) -> Iterator[Plan]:
+def plans(layout: FileIndex) -> Iterator[Proposal]:
     homes = {"", *filter(is_own_project, layout.folders_with(MANIFEST))}
     runnable = {home for home in homes if _has_test_script(layout, home)}
     sources = layout.under("", SUFFIXES)
@@ -46,13 +46,15 @@ def plans(layout: Layout) -> Iterator[Plan]:
         if home in runnable:
             if commands := fit_to_run(layout, _script_commands(layout, home), home):
                 covered |= _reached(layout, home, trace.follow(layout, commands[0], home))
-                yield Plan(commands[0], home, commands)
+                yield Proposal(commands[0], home, commands)
         elif nearest(home, runnable) is None:
             tests = _tests(layout, home, unscripted.get(home, []), ())
             yield from _without_script(layout, home, tests)
 
 
-def files(layout: Layout, cwd: str, arguments: Sequence[str], given: Collection[str]) -> list[str]:
+def files(
+    layout: FileIndex, cwd: str, arguments: Sequence[str], given: Collection[str]
+) -> list[str]:
     named = (resolve(cwd, word) or "" for word in arguments if not word.startswith("-"))
     globs = {*named, *node_settings.test_places(layout, cwd, given)}
     starts = {re.sub(r"(^|/)[^/]*[*?{(].*", "", glob) for glob in globs}
@@ -62,7 +64,7 @@ def files(layout: Layout, cwd: str, arguments: Sequence[str], given: Collection[
     return [*found, *cover.loose_snapshots(layout, cwd, tests)]
 
 
-def _tests(layout: Layout, cwd: str, sources: list[str], places: Collection[str]) -> list[str]:
+def _tests(layout: FileIndex, cwd: str, sources: list[str], places: Collection[str]) -> list[str]:
     is_certain, is_likely = cover.named_like(_CERTAIN), cover.named_like(_LIKELY)
     tops = tuple(join(cwd, name) for name in ("test/", "tests/", "src/test/", "src/tests/"))
     found, reads, named = [], 0, set(places)
@@ -88,17 +90,17 @@ def _holds_tests(text: str, named_like_one: bool) -> bool:
     return any(named_like_one or not mark.startswith("assert") for mark in marks)
 
 
-def _steps(layout: Layout, home: str, script: str) -> list[trace.Step]:
+def _steps(layout: FileIndex, home: str, script: str) -> list[trace.Step]:
     return trace.follow(layout, packages.scripts(layout, home).get(script, ""), home).steps
 
 
-def _has_test_script(layout: Layout, home: str) -> bool:
+def _has_test_script(layout: FileIndex, home: str) -> bool:
     steps = _steps(layout, home, "test")
     replays = any(step.program in _REPLAYING for step in steps)
     return not is_only_chores(steps) and not (replays and packages.members(layout, home))
 
 
-def _script_commands(layout: Layout, home: str) -> tuple[str, ...]:
+def _script_commands(layout: FileIndex, home: str) -> tuple[str, ...]:
     manager = packages.manager_of(layout, home)
     usual = ["bun run test" if manager == "bun" else f"{manager} test", "npm test"]
     before, after = _steps(layout, home, "pretest"), _steps(layout, home, "posttest")
@@ -118,7 +120,7 @@ def _script_commands(layout: Layout, home: str) -> tuple[str, ...]:
     return unique([*narrower, *usual] if online else [*usual, *narrower])
 
 
-def _narrower(layout: Layout, home: str, manager: str) -> list[str]:
+def _narrower(layout: FileIndex, home: str, manager: str) -> list[str]:
     """A script that is the test script less its linters and audits, or less its watcher."""
     whole = [*_steps(layout, home, "pretest"), *_steps(layout, home, "test")]
     for name in _NARROWER_SCRIPTS:
@@ -130,7 +132,7 @@ def _narrower(layout: Layout, home: str, manager: str) -> list[str]:
     return []
 
 
-def _reached(layout: Layout, home: str, followed: trace.Trace) -> set[str]:
+def _reached(layout: FileIndex, home: str, followed: trace.Trace) -> set[str]:
     """The other packages whose tests this one's script runs."""
     reached = {step.cwd for step in followed.steps}
     searching = followed.of("jest", "vitest")
@@ -139,11 +141,11 @@ def _reached(layout: Layout, home: str, followed: trace.Trace) -> set[str]:
     return reached - {home}
 
 
-def _names_a_place(layout: Layout, step: trace.Step) -> bool:
+def _names_a_place(layout: FileIndex, step: trace.Step) -> bool:
     return any(layout.is_folder(join(step.cwd, word.rstrip("/"))) for word in step.arguments)
 
 
-def _without_script(layout: Layout, home: str, tests: list[str]) -> Iterator[Plan]:
+def _without_script(layout: FileIndex, home: str, tests: list[str]) -> Iterator[Proposal]:
     if not tests:
         return
     manifest = join(home, MANIFEST)
@@ -153,14 +155,14 @@ def _without_script(layout: Layout, home: str, tests: list[str]) -> Iterator[Pla
     runners = [name for name in ("vitest", "jest", "mocha") if name in declared]
     imports = "".join(layout.text(path)[:2000] for path in tests[:20])
     if scripts:
-        yield Plan(f"{manager} run {scripts[0]}", home, (f"{manager} run {scripts[0]}",))
+        yield Proposal(f"{manager} run {scripts[0]}", home, (f"{manager} run {scripts[0]}",))
     elif runners:
         once = " run" if runners[0] == "vitest" else ""
-        yield Plan(runners[0], home, (f"node_modules/.bin/{runners[0]}{once}",))
+        yield Proposal(runners[0], home, (f"node_modules/.bin/{runners[0]}{once}",))
     elif "node:test" in imports:
-        yield Plan("node --test", home, ("node --test",))
+        yield Proposal("node --test", home, ("node --test",))
     elif "bun:test" in imports:
-        yield Plan("bun test", home, ("bun test",))
+        yield Proposal("bun test", home, ("bun test",))
     elif layout.field(manifest) is not None:
         layout.note(
             f"{manifest} has no test script, so {relative(tests[0], home)} would not be run. "

@@ -4,9 +4,9 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from ...contracts.patterns import literal
+from ...contracts.patterns import escape_path
 from . import globs as cover
-from .file_index import Layout, above, folder_of, join, resolve, within
+from .file_index import FileIndex, above, folder_of, join, resolve, within
 from .packages import MANIFEST, members
 from .trace import module_file
 
@@ -36,7 +36,7 @@ _WORD = re.compile(r"(?:<rootDir>/)?[\w@.*][\w@.*/-]*")
 _SHARED_CONFIG = re.compile(r"""["'](\.[\w./-]*(?:jest|vite|mocha)[\w./-]*)["']""")
 
 
-def pins(layout: Layout, tool: str, cwd: str, given: Collection[str] = ()) -> list[str]:
+def pins(layout: FileIndex, tool: str, cwd: str, given: Collection[str] = ()) -> list[str]:
     """`given` are the files that the command itself names, its config among them."""
     found: list[str] = []
     for folder in (cwd, *above(cwd)) if tool in _SEARCH_UPWARDS else (cwd,):
@@ -50,11 +50,13 @@ def pins(layout: Layout, tool: str, cwd: str, given: Collection[str] = ()) -> li
             configs += _configs(layout, tool, member, ())
     for folder, text in configs:
         names = (*_values(_LOADING_KEYS, text), *_SHARED_CONFIG.findall(text))
-        found += (literal(path) for name in names if (path := module_file(layout, folder, name)))
+        found += (
+            escape_path(path) for name in names if (path := module_file(layout, folder, name))
+        )
     return found
 
 
-def test_places(layout: Layout, cwd: str, given: Collection[str] = ()) -> Iterator[str]:
+def test_places(layout: FileIndex, cwd: str, given: Collection[str] = ()) -> Iterator[str]:
     """The files, folders and globs that settings give as the place of the tests."""
     for tool in ("jest", "vitest", "mocha", "ava"):
         for folder, text in _configs(layout, tool, cwd, given):
@@ -62,28 +64,28 @@ def test_places(layout: Layout, cwd: str, given: Collection[str] = ()) -> Iterat
                 yield resolve(folder, word.removeprefix("<rootDir>/")) or ""
 
 
-def _has_projects(layout: Layout, cwd: str, configs: list[tuple[str, str]]) -> bool:
+def _has_projects(layout: FileIndex, cwd: str, configs: list[tuple[str, str]]) -> bool:
     """Whether one run may read the configs of several packages."""
     listed = any(re.search(r"\b(projects|workspace)\b", text) for _, text in configs)
     return listed or bool(members(layout, cwd) or _files(layout, cwd, "vitest.workspace.*"))
 
 
-def _places(layout: Layout, tool: str, folder: str) -> Iterable[str]:
+def _places(layout: FileIndex, tool: str, folder: str) -> Iterable[str]:
     # With a config of its own, vitest does not read vite's, which then stays free.
     has_own = tool == "vitest" and _files(layout, folder, "vitest.config.*")
     return [place for place in _PLACES[tool] if not (has_own and place == "vite.config.*")]
 
 
-def _config_files(layout: Layout, tool: str, folder: str) -> list[str]:
+def _config_files(layout: FileIndex, tool: str, folder: str) -> list[str]:
     return _files(layout, folder, *_places(layout, tool, folder))
 
 
-def _files(layout: Layout, folder: str, *globs: str) -> list[str]:
+def _files(layout: FileIndex, folder: str, *globs: str) -> list[str]:
     return list(filter(cover.named_like(globs), layout.directly_in(folder)))
 
 
 def _configs(
-    layout: Layout, tool: str, cwd: str, given: Collection[str]
+    layout: FileIndex, tool: str, cwd: str, given: Collection[str]
 ) -> Iterator[tuple[str, str]]:
     """The text of each of a runner's settings, with the folder that its paths start from."""
     if settings := layout.field(join(cwd, MANIFEST), tool):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from . import trace
-from .file_index import Layout
+from .file_index import FileIndex
 from .packages import MANAGERS
 
 GLUE = frozenset({*MANAGERS, "npx", "echo", "exit", "true", "run-s", "npm-run-all"})
@@ -33,7 +33,7 @@ def goes_online(steps: Sequence[trace.Step]) -> bool:
     return any(_audits(step) or _installs(step) for step in steps)
 
 
-def fit_to_run(layout: Layout, runs: Iterable[str], cwd: str) -> tuple[str, ...]:
+def fit_to_run(layout: FileIndex, runs: Iterable[str], cwd: str) -> tuple[str, ...]:
     """The commands that install nothing and end. If none is left, a note says what to type."""
     faults = {run: _fault(trace.follow(layout, run, cwd).steps) for run in runs}
     kept = tuple(run for run, fault in faults.items() if not fault)
@@ -46,7 +46,7 @@ def fit_to_run(layout: Layout, runs: Iterable[str], cwd: str) -> tuple[str, ...]
     return kept
 
 
-def less_linters(layout: Layout, script: str, cwd: str) -> str:
+def less_linters(layout: FileIndex, script: str, cwd: str) -> str:
     """A chain of && without its links that lint, audit or install. Empty if it has none."""
     if re.search(r"[|;()`\n]", script):
         return ""

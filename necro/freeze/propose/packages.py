@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ...contracts import pins as fields
-from .file_index import Layout, above, join, relative, resolve, strings, within
+from .file_index import FileIndex, above, join, relative, resolve, strings, within
 
 MANIFEST = "package.json"
 MANAGERS = ("pnpm", "bun", "yarn", "npm")
@@ -29,19 +29,19 @@ _VERBS = frozenset({"run", "run-script", "foreach", "recursive"})
 
 
 @dataclass(frozen=True)
-class Call:
+class ScriptCall:
     """What follows `npm`: the packages that it acts in, and a script or program with words."""
 
     folders: tuple[str, ...]
     words: tuple[str, ...]
 
 
-def scripts(layout: Layout, folder: str) -> dict[str, str]:
+def scripts(layout: FileIndex, folder: str) -> dict[str, str]:
     table = layout.table(join(folder, MANIFEST), "scripts")
     return {name: text for name, text in table.items() if isinstance(text, str)}
 
 
-def chosen(layout: Layout, folder: str, name: str) -> list[str]:
+def chosen(layout: FileIndex, folder: str, name: str) -> list[str]:
     """The scripts that a name picks. pnpm takes /^test:/, of which we read the fixed start."""
     names = scripts(layout, folder)
     if start := re.fullmatch(r"/(\^?)([\w:-]*).*/", name):
@@ -50,10 +50,10 @@ def chosen(layout: Layout, folder: str, name: str) -> list[str]:
 
 
 def script_pin(folder: str, name: str) -> str:
-    return within(folder, f"{MANIFEST}#{fields.field_of('scripts', name)}")
+    return within(folder, f"{MANIFEST}#{fields.format_field('scripts', name)}")
 
 
-def manager_of(layout: Layout, folder: str) -> str:
+def manager_of(layout: FileIndex, folder: str) -> str:
     for place in (folder, *above(folder)):
         for lockfile, manager in _LOCKFILES.items():
             if layout.has(join(place, lockfile)):
@@ -64,18 +64,18 @@ def manager_of(layout: Layout, folder: str) -> str:
     return "npm"
 
 
-def manager_pins(layout: Layout, manager: str, folder: str) -> list[str]:
+def manager_pins(layout: FileIndex, manager: str, folder: str) -> list[str]:
     places = [folder, *(place for place in above(folder) if _member_globs(layout, place))]
     names = (".npmrc", *_SETTINGS.get(manager, ()))
     return [within(place, name) for place in places for name in names]
 
 
-def home_of(layout: Layout, cwd: str) -> str:
+def home_of(layout: FileIndex, cwd: str) -> str:
     """The package that a manager acts in when it starts in `cwd`."""
     return next((f for f in (cwd, *above(cwd)) if layout.has(join(f, MANIFEST))), cwd)
 
 
-def members(layout: Layout, folder: str) -> list[str]:
+def members(layout: FileIndex, folder: str) -> list[str]:
     globs = [glob.removeprefix("./").rstrip("/") for glob in _member_globs(layout, folder)]
     if not globs:
         return []
@@ -83,7 +83,7 @@ def members(layout: Layout, folder: str) -> list[str]:
     return [m for m in inside if m != folder and _is_member(relative(m, folder), globs)]
 
 
-def read_call(layout: Layout, cwd: str, arguments: Sequence[str]) -> Call:
+def read_call(layout: FileIndex, cwd: str, arguments: Sequence[str]) -> ScriptCall:
     folder, every, wanted = home_of(layout, cwd), False, []
     words: list[str] = []
     rest = iter(arguments)
@@ -100,18 +100,18 @@ def read_call(layout: Layout, cwd: str, arguments: Sequence[str]) -> Call:
         elif words or not (word in _VERBS or word.startswith("-")):
             words.append(word)
     if not (every or wanted):
-        return Call((folder,), tuple(words))
+        return ScriptCall((folder,), tuple(words))
     chosen = (m for m in members(layout, folder) if not wanted or _is_named(layout, m, wanted))
-    return Call(tuple(chosen), tuple(words))
+    return ScriptCall(tuple(chosen), tuple(words))
 
 
-def _is_named(layout: Layout, member: str, wanted: list[str]) -> bool:
+def _is_named(layout: FileIndex, member: str, wanted: list[str]) -> bool:
     names = (member, str(layout.field(join(member, MANIFEST), "name")))
     globs = [want.strip(".{}").removeprefix("/") for want in wanted]
     return any(fnmatch.fnmatchcase(name, glob) for name in names for glob in globs)
 
 
-def _member_globs(layout: Layout, folder: str) -> list[str]:
+def _member_globs(layout: FileIndex, folder: str) -> list[str]:
     declared = layout.field(join(folder, MANIFEST), "workspaces")
     globs = strings(declared.get("packages") if isinstance(declared, dict) else declared)
     text = layout.text(join(folder, "pnpm-workspace.yaml"))

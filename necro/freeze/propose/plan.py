@@ -8,13 +8,13 @@ _MATERIAL = ASIDE_AT_THE_TOP | {"test", "tests", "testing", "__tests__", "spec",
 
 
 @dataclass(frozen=True)
-class Plan:
+class Proposal:
     """A folder that has tests, and the commands that may run them, the best first."""
 
     tool: str
     cwd: str
     commands: tuple[str, ...]
-    otherwise: "Plan | None" = None  # further commands, which start in another folder
+    otherwise: "Proposal | None" = None  # further commands, which start in another folder
 
 
 def is_own_project(folder: str) -> bool:

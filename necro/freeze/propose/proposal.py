@@ -7,9 +7,7 @@ from pathlib import Path
 from ...contracts.config import Contract
 from . import hints, toolchains, variables
 from . import scope as fit
-from .file_index import Layout
-
-__all__ = ["Proposal", "Toolchain", "propose", "settings_pins"]
+from .file_index import FileIndex
 
 
 @dataclass(frozen=True)
@@ -22,15 +20,15 @@ class Toolchain:
 
 
 @dataclass(frozen=True)
-class Proposal:
+class ProjectProposal:
     toolchains: tuple[Toolchain, ...]  # none if no tests were found
     suggested_env: tuple[str, ...]  # variables that the code names, but that may be secrets
     notes: tuple[str, ...]  # sentences for the person
 
 
-def propose(root: Path, paths: Collection[str], command: str | None = None) -> Proposal:
+def propose(root: Path, paths: Collection[str], command: str | None = None) -> ProjectProposal:
     """What to freeze, given the root-relative files of a project and perhaps a typed command."""
-    layout = Layout(root, paths)
+    layout = FileIndex(root, paths)
     plans = toolchains.find(layout) if command is None else [toolchains.typed(command)]
     found = variables.find(layout) if plans else variables.Variables((), ())
     proposed = []
@@ -41,12 +39,12 @@ def propose(root: Path, paths: Collection[str], command: str | None = None) -> P
         candidates = tuple(replace(contract, env=found.passed) for contract in contracts)
         advice = hints.for_command(layout, plan.commands[0], plan.cwd)
         proposed.append(Toolchain(label, candidates, advice))
-    return Proposal(tuple(proposed), found.suggested, tuple(layout.notes))
+    return ProjectProposal(tuple(proposed), found.suggested, tuple(layout.notes))
 
 
 def settings_pins(
     root: Path, paths: Collection[str], contract: Contract, runners: Collection[str]
 ) -> tuple[str, ...]:
     """The pins for the runners that reported in a contract's run, less those that it has."""
-    pins = fit.runner_pins(Layout(root, paths), contract, runners)
+    pins = fit.runner_pins(FileIndex(root, paths), contract, runners)
     return tuple(pin for pin in pins if pin not in contract.pins)

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ...contracts.patterns import literal
+from ...contracts.patterns import escape_path
 from . import python_imports
-from .file_index import Layout, above, join, resolve, strings, within
+from .file_index import FileIndex, above, join, resolve, strings, within
 
 _PLACES = (  # in the order that pytest tries them
     ("pytest.toml", "pytest"),
@@ -31,7 +31,7 @@ _COVERAGE_PINS = (
 )
 
 
-def read(layout: Layout, folder: str) -> dict[str, Any] | None:
+def read(layout: FileIndex, folder: str) -> dict[str, Any] | None:
     """The settings that a folder holds, or None if pytest would go on to the folder above."""
     for name, *keys in _PLACES:
         path = join(folder, name)
@@ -42,7 +42,7 @@ def read(layout: Layout, folder: str) -> dict[str, Any] | None:
     return None
 
 
-def options(layout: Layout, folder: str, arguments: Sequence[str] = ()) -> list[str]:
+def options(layout: FileIndex, folder: str, arguments: Sequence[str] = ()) -> list[str]:
     """The words of addopts and the command, with each --flag=value split in two."""
     words = (*strings((read(layout, folder) or {}).get("addopts")), *arguments)
     return [part.strip("'\"") for word in words for part in word.split("=", 1)]
@@ -52,7 +52,7 @@ def values_of(flag: str, words: Sequence[str]) -> list[str]:
     return [value for word, value in pairwise(words) if word == flag]
 
 
-def pytest_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
+def pytest_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
     found = []
     for folder in (cwd, *above(cwd)):
         found += [within(folder, pin) for pin in _PINS]
@@ -63,24 +63,24 @@ def pytest_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list
     if "--cov" in words:
         found += coverage_pins(layout, cwd)
     found += _on_the_path(layout, cwd, "sitecustomize*", "*.dist-info/entry_points.txt")
-    return [*found, within(cwd, "pytest.py"), *map(literal, _plugins(layout, cwd, words))]
+    return [*found, within(cwd, "pytest.py"), *map(escape_path, _plugins(layout, cwd, words))]
 
 
-def unittest_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
+def unittest_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
     return [within(cwd, "unittest.py"), *_on_the_path(layout, cwd, "sitecustomize*")]
 
 
-def coverage_pins(layout: Layout, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
+def coverage_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
     return [within(cwd, pin) for pin in _COVERAGE_PINS]
 
 
-def _on_the_path(layout: Layout, cwd: str, *names: str) -> list[str]:
+def _on_the_path(layout: FileIndex, cwd: str, *names: str) -> list[str]:
     """Pins for what Python or pytest loads unasked from a folder that it imports from."""
     folders = [cwd, join(cwd, "src")] if python_imports.has_src(layout, cwd) else [cwd]
     return [within(folder, name) for folder in folders for name in names]
 
 
-def _plugins(layout: Layout, cwd: str, words: list[str]) -> Iterator[str]:
+def _plugins(layout: FileIndex, cwd: str, words: list[str]) -> Iterator[str]:
     """The project's own modules that -p or the top conftest.py has pytest load."""
     names = values_of("-p", words)
     for conftest in ("conftest.py", "tests/conftest.py"):

@@ -5,13 +5,13 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-from ...contracts.patterns import literal
+from ...contracts.patterns import escape_path
 from .. import virtualenv
 from . import globs as cover
 from . import pytest_settings, python_imports
 from .file_index import (
     SOURCE_READS,
-    Layout,
+    FileIndex,
     above,
     aside_folder,
     folder_of,
@@ -24,7 +24,7 @@ from .file_index import (
     strings,
     unique,
 )
-from .plan import Plan, is_own_project
+from .plan import Proposal, is_own_project
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", "manage.py")
 _PYTEST_NAMES = ("test_*.py", "*_test.py")
@@ -46,7 +46,7 @@ _NEEDS_PYTEST = re.compile(
 )
 
 
-def plans(layout: Layout) -> Iterator[Plan]:
+def plans(layout: FileIndex) -> Iterator[Proposal]:
     homes = _project_folders(layout)
     owned = grouped(layout.under("", ".py"), lambda path: nearest(path, homes))
     tests = {home: _tests(layout, home, owned.get(home, []), ()) for home in sorted(homes)}
@@ -54,10 +54,10 @@ def plans(layout: Layout) -> Iterator[Plan]:
     for home, found in tests.items():
         if found or _doctests(layout, home, ()) or _runs_doctests(layout, home):
             commands = _commands(layout, home, found, inner.get(home, []))
-            yield Plan(_tool(commands[0]), home, _through_manager(layout, home, commands))
+            yield Proposal(_tool(commands[0]), home, _through_manager(layout, home, commands))
 
 
-def files(layout: Layout, cwd: str, arguments: Sequence[str]) -> list[str]:
+def files(layout: FileIndex, cwd: str, arguments: Sequence[str]) -> list[str]:
     words = pytest_settings.options(layout, cwd, arguments)
     ignored = {resolve(cwd, word) for word in pytest_settings.values_of("--ignore", words)}
     sources = [path for path in layout.under(cwd, ".py") if ignored.isdisjoint(above(path))]
@@ -67,10 +67,10 @@ def files(layout: Layout, cwd: str, arguments: Sequence[str]) -> list[str]:
     # Prose is the agent's to edit, unless its examples are all the tests there are.
     kept = [p for p in doctests if not tests or not re.search(r"(?i)(^|/)(readme|docs?/)", p)]
     found = cover.cover(layout, cwd, [*tests, *kept], _names(layout, cwd), places)
-    return found or [literal(path) for path in sources if name_of(path) == "conftest.py"]
+    return found or [escape_path(path) for path in sources if name_of(path) == "conftest.py"]
 
 
-def _project_folders(layout: Layout) -> set[str]:
+def _project_folders(layout: FileIndex) -> set[str]:
     """Folders whose tests get a run of their own. A workspace's settings speak for its members."""
     marked = layout.folders_with(*_MANIFESTS, *pytest_settings.OWN_FILES)
     marked = {f for f in marked if is_own_project(f) and name_of(f) not in ("tests", "test")}
@@ -82,7 +82,7 @@ def _project_folders(layout: Layout) -> set[str]:
     return {"", *(folder for folder in marked if not _is_run_from_above(layout, folder, marked))}
 
 
-def _is_run_from_above(layout: Layout, folder: str, marked: set[str]) -> bool:
+def _is_run_from_above(layout: FileIndex, folder: str, marked: set[str]) -> bool:
     outer = nearest(folder, marked)
     if outer is None:
         return False
@@ -92,13 +92,13 @@ def _is_run_from_above(layout: Layout, folder: str, marked: set[str]) -> bool:
     return any(place in (folder, *above(folder)) or folder in above(place) for place in places)
 
 
-def _names(layout: Layout, cwd: str) -> tuple[str, ...]:
+def _names(layout: FileIndex, cwd: str) -> tuple[str, ...]:
     configured = strings((pytest_settings.read(layout, cwd) or {}).get("python_files"))
     usable = [name_of(glob) for glob in configured if re.fullmatch(r"[\w*?./-]+", glob)]
     return unique((*_PYTEST_NAMES, *_UNITTEST_NAMES, *usable))
 
 
-def _named_places(layout: Layout, cwd: str, arguments: Sequence[str]) -> set[str]:
+def _named_places(layout: FileIndex, cwd: str, arguments: Sequence[str]) -> set[str]:
     testpaths = strings((pytest_settings.read(layout, cwd) or {}).get("testpaths"))
     words = [word.partition("::")[0].partition("*")[0] for word in (*testpaths, *arguments)]
     modules = [word.replace(".", "/") + end for word in words for end in ("", ".py")]
@@ -106,7 +106,7 @@ def _named_places(layout: Layout, cwd: str, arguments: Sequence[str]) -> set[str
     return {p for p in places if p != cwd and (layout.has(p) or layout.is_folder(p))}
 
 
-def _tests(layout: Layout, cwd: str, sources: list[str], places: Collection[str]) -> list[str]:
+def _tests(layout: FileIndex, cwd: str, sources: list[str], places: Collection[str]) -> list[str]:
     places = {*places, *_named_places(layout, cwd, ())}
     is_named, is_usual = cover.named_like(_names(layout, cwd)), cover.named_like(_PYTEST_NAMES)
     found, reads = [], 0
@@ -135,7 +135,7 @@ def _holds_tests(text: str, usual_name: bool) -> bool:
     )
 
 
-def _doctests(layout: Layout, cwd: str, arguments: Sequence[str]) -> list[str]:
+def _doctests(layout: FileIndex, cwd: str, arguments: Sequence[str]) -> list[str]:
     words = pytest_settings.options(layout, cwd, arguments)
     is_named = cover.named_like(pytest_settings.values_of("--doctest-glob", words) or ["test*.txt"])
     texts = filter(is_named, layout.under(cwd, (".txt", ".rst", ".md", ".doctest")))
@@ -143,11 +143,11 @@ def _doctests(layout: Layout, cwd: str, arguments: Sequence[str]) -> list[str]:
     return [path for path in own if ">>> " in layout.text(path)]
 
 
-def _runs_doctests(layout: Layout, cwd: str) -> bool:
+def _runs_doctests(layout: FileIndex, cwd: str) -> bool:
     return "--doctest-modules" in pytest_settings.options(layout, cwd)
 
 
-def _commands(layout: Layout, cwd: str, tests: list[str], inner: list[str]) -> list[str]:
+def _commands(layout: FileIndex, cwd: str, tests: list[str], inner: list[str]) -> list[str]:
     texts = [layout.text(path) for path in tests[:SOURCE_READS]]
     imported = python_imports.imported_by(texts)
     settings = pytest_settings.read(layout, cwd)
@@ -180,7 +180,7 @@ def _with_path(folders: str, commands: list[str]) -> list[str]:
     return [f"env PYTHONPATH={shlex.quote(folders)} {c.removeprefix('env ')}" for c in commands]
 
 
-def _django(layout: Layout, cwd: str, imported: set[str]) -> tuple[str, str] | None:
+def _django(layout: FileIndex, cwd: str, imported: set[str]) -> tuple[str, str] | None:
     """Django's own test command, and the module of its settings, for a site or a reusable app."""
     manage = layout.text(join(cwd, "manage.py"))
     if "django" in manage.lower():
@@ -193,7 +193,7 @@ def _django(layout: Layout, cwd: str, imported: set[str]) -> tuple[str, str] | N
     return None
 
 
-def _selection(layout: Layout, cwd: str, tests: list[str], inner: list[str]) -> list[str]:
+def _selection(layout: FileIndex, cwd: str, tests: list[str], inner: list[str]) -> list[str]:
     """What pytest must be told so that it runs these tests, and not those of others."""
     settings = pytest_settings.read(layout, cwd) or {}
     is_usual = cover.named_like(_PYTEST_NAMES)
@@ -213,7 +213,7 @@ def _selection(layout: Layout, cwd: str, tests: list[str], inner: list[str]) -> 
     return [*words, *(f"--ignore={relative(f, cwd)}" for f in sorted({*folders, *inner}))]
 
 
-def _unittest(layout: Layout, cwd: str, tests: list[str]) -> str:
+def _unittest(layout: FileIndex, cwd: str, tests: list[str]) -> str:
     """The unittest command that reaches every test file, or "" if there is none."""
     start = ["python3", "-m", "unittest"]
     names = [name_of(path) for path in tests]
@@ -227,14 +227,14 @@ def _unittest(layout: Layout, cwd: str, tests: list[str]) -> str:
     return shlex.join([*start, *listed]) if len(listed) <= _NAMED_FILES else ""
 
 
-def _import_top(layout: Layout, folder: str, cwd: str) -> str:
+def _import_top(layout: FileIndex, folder: str, cwd: str) -> str:
     """Discovery only goes down through packages, so it must start where they end."""
     while folder != cwd and layout.has(join(folder, "__init__.py")):
         folder = folder_of(folder)
     return folder
 
 
-def _through_manager(layout: Layout, cwd: str, commands: list[str]) -> tuple[str, ...]:
+def _through_manager(layout: FileIndex, cwd: str, commands: list[str]) -> tuple[str, ...]:
     places = ((name, folder) for folder in (cwd, *above(cwd)) for name in _MANAGERS)
     lockfile = next((name for name, folder in places if layout.has(join(folder, name))), None)
     if lockfile is None:

@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 
-from .file_index import Layout, aside_folder, folder_of, join, relative
+from .file_index import FileIndex, aside_folder, folder_of, join, relative
 
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) (\w+)", re.MULTILINE)
 _OTHER_CODE = (".js", ".ts", ".tsx", ".rs", ".go", ".java", ".c", ".cpp")
@@ -16,7 +16,7 @@ def imported_by(texts: Sequence[str]) -> set[str]:
     return {name for text in texts for name in _IMPORT.findall(text)}
 
 
-def source_folder(layout: Layout, cwd: str, imported: set[str]) -> str | None:
+def source_folder(layout: FileIndex, cwd: str, imported: set[str]) -> str | None:
     """src or lib, if the tests import from it. An installed copy is not this folder's code."""
     for name in ("src", "lib"):
         folder = join(cwd, name)
@@ -30,7 +30,7 @@ def source_folder(layout: Layout, cwd: str, imported: set[str]) -> str | None:
     return None
 
 
-def has_src(layout: Layout, cwd: str) -> bool:
+def has_src(layout: FileIndex, cwd: str) -> bool:
     """With tests written first, only the packaging settings may know of it yet."""
     manifest = join(cwd, "pyproject.toml")
     tools = [layout.field(manifest, "tool", name) for name in ("setuptools", "hatch", "poetry")]
@@ -42,7 +42,7 @@ def has_src(layout: Layout, cwd: str) -> bool:
     )
 
 
-def other_folders(layout: Layout, cwd: str, imported: set[str], tests: Sequence[str]) -> str:
+def other_folders(layout: FileIndex, cwd: str, imported: set[str], tests: Sequence[str]) -> str:
     """A PYTHONPATH for the imports that only one folder further down can answer, or ""."""
     beside_tests = set(map(folder_of, tests))
     packages = layout.folders_with("__init__.py")

@@ -6,13 +6,13 @@ from ...errors import BadFile
 from ...system import documents
 from .. import run_line
 from . import trace
-from .file_index import Layout
+from .file_index import FileIndex
 from .non_test_steps import fit_to_run, is_only_chores
 
 FILE = ".hermes/environment.json"
 
 
-def commands(layout: Layout) -> list[str]:
+def commands(layout: FileIndex) -> list[str]:
     """The `test` list as `run` strings. Never bootstrap, build or start."""
     try:
         listed = _read(layout)
@@ -23,7 +23,7 @@ def commands(layout: Layout) -> list[str]:
     return [run for run in runs if _is_a_test(layout, run)]
 
 
-def _read(layout: Layout) -> list[str]:
+def _read(layout: FileIndex) -> list[str]:
     # Not through the layout: projects often have git ignore this folder.
     text = documents.read_text(layout.root / FILE, FILE)
     if text is None:
@@ -48,12 +48,12 @@ def _is_command(text: object) -> bool:
         return False
 
 
-def _portable(layout: Layout, text: str) -> str:
+def _portable(layout: FileIndex, text: str) -> str:
     root = str(layout.root)
     text = text.strip().removeprefix(f"cd {root} && ").replace(root + "/", "./")
     return text if "--no-sync" in text else text.replace("uv run ", "uv run --no-sync ")
 
 
-def _is_a_test(layout: Layout, run: str) -> bool:
+def _is_a_test(layout: FileIndex, run: str) -> bool:
     steps = trace.follow(layout, run, "").steps
     return bool(fit_to_run(layout, [run], "")) and not is_only_chores(steps)

@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from ...contracts.config import Contract
-from ...contracts.patterns import Patterns, literal
+from ...contracts.patterns import Patterns, escape_path
 from . import cargo, go, jvm, node, node_settings, packages, pytest_settings, python, trace
 from . import globs as cover
-from .file_index import Layout, grouped, join, name_of, resolve, unique, within
+from .file_index import FileIndex, grouped, join, name_of, resolve, unique, within
 
-_PINS: dict[str, Callable[[Layout, str, Sequence[str]], list[str]]] = {
+_PINS: dict[str, Callable[[FileIndex, str, Sequence[str]], list[str]]] = {
     "pytest": pytest_settings.pytest_pins,
     "unittest": pytest_settings.unittest_pins,
     "coverage": pytest_settings.coverage_pins,
@@ -43,19 +43,19 @@ _COMPARED = 20  # patterns that a workspace member's own are held against
 _ANY_FOLDER = ("tests", "test", "testdata", "t")
 
 
-def contract(layout: Layout, run: str, cwd: str) -> Contract:
+def contract(layout: FileIndex, run: str, cwd: str) -> Contract:
     followed = trace.follow(layout, run, cwd)
     files = unique(_files(layout, followed, cwd))
     if not files and not followed.of("cargo"):
-        files = unique(map(literal, followed.loaded))  # the script is all the test there is
-    pins = [*followed.pins, *map(literal, followed.loaded)]
+        files = unique(map(escape_path, followed.loaded))  # the script is all the test there is
+    pins = [*followed.pins, *map(escape_path, followed.loaded)]
     for step in followed.steps:
         pins += _settings(layout, _tool(step), step.cwd, step.arguments, followed.loaded)
     ordered = tuple(sorted(files, key=lambda pattern: pattern.startswith("!")))
     return Contract(id="C1", run=run, cwd=cwd, files=ordered, pins=_needed(pins, ordered))
 
 
-def runner_pins(layout: Layout, frozen: Contract, runners: Collection[str]) -> tuple[str, ...]:
+def runner_pins(layout: FileIndex, frozen: Contract, runners: Collection[str]) -> tuple[str, ...]:
     """The settings of runners that reported, in the folders where the command starts them."""
     followed = trace.follow(layout, frozen.run, frozen.cwd)
     pins: list[str] = []
@@ -81,14 +81,14 @@ def _tool(step: trace.Step) -> str:
 
 
 def _settings(
-    layout: Layout, tool: str, cwd: str, arguments: Sequence[str], loaded: Collection[str]
+    layout: FileIndex, tool: str, cwd: str, arguments: Sequence[str], loaded: Collection[str]
 ) -> list[str]:
     if tool in node_settings.TOOLS:
         return node_settings.pins(layout, tool, cwd, loaded)
     return _PINS[tool](layout, cwd, arguments) if tool in _PINS else []
 
 
-def _files(layout: Layout, followed: trace.Trace, cwd: str) -> list[str]:
+def _files(layout: FileIndex, followed: trace.Trace, cwd: str) -> list[str]:
     found: list[str] = []
     for (language, folder), given in sorted(languages(followed).items()):
         patterns = _files_of(layout, language, folder, given, followed.loaded)
@@ -110,7 +110,7 @@ def _adds_nothing(paths: list[str], patterns: list[str], taken: list[str]) -> bo
 
 
 def _files_of(
-    layout: Layout, language: str, cwd: str, words: Sequence[str], loaded: Collection[str]
+    layout: FileIndex, language: str, cwd: str, words: Sequence[str], loaded: Collection[str]
 ) -> list[str]:
     if language == "python":
         return python.files(layout, cwd, words)
@@ -120,7 +120,7 @@ def _files_of(
 
 
 def _in_any_language(
-    layout: Layout, cwd: str, words: Sequence[str], taken: Patterns
+    layout: FileIndex, cwd: str, words: Sequence[str], taken: Patterns
 ) -> Iterator[str]:
     for name in _ANY_FOLDER:
         if layout.is_folder(folder := join(cwd, name)):

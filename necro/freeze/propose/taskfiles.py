@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from .file_index import Layout, join, resolve, unique, within
+from .file_index import FileIndex, join, resolve, unique, within
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _JUSTFILES = ("justfile", "Justfile", ".justfile")
@@ -46,7 +46,7 @@ _REFERENCE = re.compile(r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}")
 class Recipes:
     """The rules of a Makefile or a justfile, which look alike."""
 
-    def __init__(self, layout: Layout, cwd: str, tool: str = "make", file: str = "") -> None:
+    def __init__(self, layout: FileIndex, cwd: str, tool: str = "make", file: str = "") -> None:
         names = (file,) if file else SETTINGS[tool]
         main = [path for name in names if layout.has(path := resolve(cwd, name) or "")][:1]
         text = "".join(map(layout.text, main))
@@ -96,7 +96,7 @@ def pins(tool: str, cwd: str) -> list[str]:
     return [within(cwd, pin) for pin in SETTINGS[tool]]
 
 
-def last_resorts(layout: Layout, cwd: str) -> tuple[str, ...]:
+def last_resorts(layout: FileIndex, cwd: str) -> tuple[str, ...]:
     """The commands to try where no runner that we know has tests, or none of them works."""
     found = ["make test"] if Recipes(layout, cwd).has("test") else []
     if layout.has(script := join(cwd, "scripts/run_tests.sh")):

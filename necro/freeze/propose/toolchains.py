@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from . import cargo, go, jvm, node, python, saved_recipe, taskfiles, trace
 from . import scope as fit
-from .file_index import Layout, unique
+from .file_index import FileIndex, unique
 from .non_test_steps import fit_to_run
-from .plan import Plan
+from .plan import Proposal
 
 _FINDERS = {
     "python": python.plans,
@@ -18,11 +18,11 @@ _FINDERS = {
 _Place = tuple[str, str]  # a language and a folder
 
 
-def typed(command: str) -> Plan:
-    return Plan(command, "", (command,))
+def typed(command: str) -> Proposal:
+    return Proposal(command, "", (command,))
 
 
-def find(layout: Layout) -> list[Plan]:
+def find(layout: FileIndex) -> list[Proposal]:
     plans = {(name, plan.cwd): plan for name, finder in _FINDERS.items() for plan in finder(layout)}
     for (language, cwd), plan in plans.items():
         resorts = taskfiles.last_resorts(layout, cwd)
@@ -30,18 +30,18 @@ def find(layout: Layout) -> list[Plan]:
         commands = fit_to_run(layout, (*plan.commands, *fitting), cwd)
         plans[language, cwd] = replace(plan, commands=commands)
     if not plans and (resorts := fit_to_run(layout, taskfiles.last_resorts(layout, ""), "")):
-        plans["", ""] = Plan(resorts[0], "", resorts)
+        plans["", ""] = Proposal(resorts[0], "", resorts)
     return _with_saved_recipe(layout, plans)
 
 
-def _is_for(layout: Layout, run: str, place: _Place, plans: dict[_Place, Plan]) -> bool:
+def _is_for(layout: FileIndex, run: str, place: _Place, plans: dict[_Place, Proposal]) -> bool:
     """Whether a command runs this toolchain's tests. An opaque one goes to the folder's first."""
     reached = fit.languages(trace.follow(layout, run, place[1]))
     first_there = next(other for other in plans if other[1] == place[1])
     return place in reached if reached else place == first_there
 
 
-def _with_saved_recipe(layout: Layout, plans: dict[_Place, Plan]) -> list[Plan]:
+def _with_saved_recipe(layout: FileIndex, plans: dict[_Place, Proposal]) -> list[Proposal]:
     """Each saved command goes first in the toolchain that it runs, or stands as one of its own."""
     saved = []
     for run in unique(saved_recipe.commands(layout)):
@@ -52,5 +52,5 @@ def _with_saved_recipe(layout: Layout, plans: dict[_Place, Plan]) -> list[Plan]:
             continue
         reached = [p for p in fit.languages(trace.follow(layout, run, "")) if p in plans]
         stand_ins = plans.pop(reached[0]) if len(reached) == 1 else None
-        saved.append(Plan(run, "", (run,), stand_ins))
+        saved.append(Proposal(run, "", (run,), stand_ins))
     return [*saved, *plans.values()]

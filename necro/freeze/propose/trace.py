@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from ...contracts.patterns import literal
+from ...contracts.patterns import escape_path
 from . import packages, shell, taskfiles
-from .file_index import Layout, folder_of, join, resolve, strings
+from .file_index import FileIndex, folder_of, join, resolve, strings
 
 MAX_STEPS = 2000
 MAX_DEPTH = 40
@@ -61,7 +61,7 @@ class Trace:
         return [step for step in self.steps if step.program in programs]
 
 
-def follow(layout: Layout, run: str, cwd: str) -> Trace:
+def follow(layout: FileIndex, run: str, cwd: str) -> Trace:
     follower = _Follower(layout)
     follower.text(run, cwd, ())
     return follower.trace
@@ -70,7 +70,7 @@ def follow(layout: Layout, run: str, cwd: str) -> Trace:
 class _Follower:
     """`via` is the chain of scripts that led to a command; it is empty for what was typed."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: FileIndex) -> None:
         self.layout = layout
         self.trace = Trace()
 
@@ -172,7 +172,7 @@ class _Follower:
             elif not word.startswith("-") and "=" not in word and not word.isdigit():
                 targets.append(word)
         recipes = taskfiles.Recipes(self.layout, cwd, step.program, file)
-        self.trace.pins += [*taskfiles.pins(step.program, cwd), *map(literal, recipes.files)]
+        self.trace.pins += [*taskfiles.pins(step.program, cwd), *map(escape_path, recipes.files)]
         for line in recipes.lines(targets):
             self.text(line, cwd, (*via, f"{step.program} {cwd} {targets}"))
 
@@ -212,7 +212,7 @@ class _Follower:
                 self.text(word, step.cwd, via)
 
 
-def module_file(layout: Layout, cwd: str, name: str) -> str | None:
+def module_file(layout: FileIndex, cwd: str, name: str) -> str | None:
     """The project file that a setting names, with or without its suffix."""
     path = resolve(cwd, name.removeprefix("<rootDir>/"))
     suffixes = ("", ".js", ".cjs", ".mjs", ".ts", "/index.js")

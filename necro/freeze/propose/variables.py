@@ -9,9 +9,9 @@ from pathlib import Path
 from ... import limits
 from ...errors import BadFile
 from ...system import documents
-from ...system.environment import small_environment
+from ...system.environment import build_child_environment
 from . import node
-from .file_index import SOURCE_READS, Layout, aside_folder
+from .file_index import SOURCE_READS, FileIndex, aside_folder
 
 SCAN_CHARS = 32 * limits.MIB
 
@@ -47,8 +47,8 @@ class Variables:
     suggested: tuple[str, ...]  # they may be secrets, so the person decides
 
 
-def find(layout: Layout) -> Variables:
-    kept = small_environment()
+def find(layout: FileIndex) -> Variables:
+    kept = build_child_environment()
     offered = {
         name
         for name in os.environ
@@ -63,7 +63,7 @@ def find(layout: Layout) -> Variables:
     return Variables(tuple(sorted(named - secret)), tuple(sorted(secret)))
 
 
-def _code(layout: Layout) -> Iterator[str]:
+def _code(layout: FileIndex) -> Iterator[str]:
     """The text of source files within our bounds, tests and settings first."""
     likeliest = re.compile(r"test|spec|conf|settings|env")
     paths = layout.under("", (*_CODE, *node.SUFFIXES, *_SETTINGS))

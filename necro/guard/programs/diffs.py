@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 from .. import folders, patches
 from ..unknown import UNKNOWN, known
-from .program import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
+from .program import (
+    UNSURE,
+    Options,
+    Program,
+    ProgramCall,
+    ProgramResult,
+    lines_of,
+    options,
+    text_of,
+)
 
 _NO_FILE = "/dev/null"
 _RENAME = re.compile(r"^rename from (.+)\nrename to (.+)$", re.M)
@@ -19,7 +28,7 @@ class _Change(NamedTuple):
     hunks: list[list[str]]
 
 
-def git_apply(call: Call) -> Result:
+def git_apply(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-p -C --directory --exclude --include --whitespace")
     shows = given.has("--stat --numstat --summary") and not given.has("--apply")
     if not shows and not given.has(_NOT_APPLIED):
@@ -31,7 +40,7 @@ def git_apply(call: Call) -> Result:
     return UNSURE
 
 
-def _patch(call: Call) -> Result:
+def _patch(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-p --strip -i --input -d --directory -o --output -F -r -z -B")
     if not given.has(_NOT_APPLIED):
         call = call.within(given.value("-d --directory"))
@@ -41,7 +50,7 @@ def _patch(call: Call) -> Result:
     return UNSURE
 
 
-def _apply_patch(call: Call) -> Result:
+def _apply_patch(call: ProgramCall) -> ProgramResult:
     patches.apply_v4a(call.disk, call.cwd, call.args[0] if call.args else call.stdin)
     return UNSURE
 
@@ -51,7 +60,7 @@ def _strip(given: Options, default: int) -> int:
     return int(count) if count.isdecimal() and len(count) < 4 else default
 
 
-def _apply(call: Call, diff: str, strip: int, target: str | None) -> None:
+def _apply(call: ProgramCall, diff: str, strip: int, target: str | None) -> None:
     for old, new, hunks in _changes(diff):
         name = old if new == _NO_FILE else new
         path = call.path(target or "/".join(name.split("/")[strip:]))

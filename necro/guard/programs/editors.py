@@ -5,7 +5,16 @@ import re
 from ..regexes import Regex, Unsupported
 from ..spelling import lines_with_ends
 from ..unknown import UNKNOWN, known
-from .program import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
+from .program import (
+    UNSURE,
+    Options,
+    Program,
+    ProgramCall,
+    ProgramResult,
+    lines_of,
+    options,
+    text_of,
+)
 from .sed import edit_in_place, expand, split_substitution
 
 _PERL_SUBSTITUTION = re.compile(r"[\s;]*+s")
@@ -18,7 +27,7 @@ def _unknown(_: str) -> str:
     return UNKNOWN
 
 
-def _perl(call: Call) -> Result:
+def _perl(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-e -E -I -M", attached="-i", mixed=False)
     backup = given.value("-i")
     if backup is None:
@@ -27,7 +36,7 @@ def _perl(call: Call) -> Result:
     return edit_in_place(call, names, lambda text: _substituted(call, given, text), backup)
 
 
-def _substituted(call: Call, given: Options, text: str) -> str:
+def _substituted(call: ProgramCall, given: Options, text: str) -> str:
     """The result of a Perl script that is nothing but s/// commands."""
     script, at = ";".join(given.values("-e -E")).rstrip("; \n"), 0
     if not given.has("-p") or not given.only("-p -i -e -E -w -l -0 -7") or not script:
@@ -40,7 +49,7 @@ def _substituted(call: Call, given: Options, text: str) -> str:
     return text
 
 
-def _substitute(call: Call, found: re.Match[str], text: str, whole: bool) -> str:
+def _substitute(call: ProgramCall, found: re.Match[str], text: str, whole: bool) -> str:
     _, pattern, template, flags = found.groups()
     template = re.sub(r"\$\{?(\d)\}?", r"\\\1", re.sub(r"(?<![\\$])&", r"\\&", template))
     if set(flags) - _PERL_FLAGS.keys() or _PERL_VARIABLE.search(f"{pattern} {template}"):
@@ -53,14 +62,14 @@ def _substitute(call: Call, found: re.Match[str], text: str, whole: bool) -> str
     return "".join(regex.sub(expand, template, each, count) for each in records)
 
 
-def _awk(call: Call) -> Result:
+def _awk(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-i --include -v -F -f -e")
     if "inplace" not in given.values("-i --include"):
         return UNSURE
     return edit_in_place(call, given.operands[not given.has("-f -e") :], _unknown, "")
 
 
-def _line_editor(call: Call) -> Result:
+def _line_editor(call: ProgramCall) -> ProgramResult:
     """ed, ex or vim, where the commands given to it save the file."""
     given = options(call.args, "-c --cmd -u -p")
     commands = [*given.values("-c"), *(o for o in given.operands if o[:1] == "+"), call.stdin]
@@ -69,13 +78,13 @@ def _line_editor(call: Call) -> Result:
     return UNSURE
 
 
-def _sort(call: Call) -> Result:
+def _sort(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-o --output -k -t -S -T")
     if (output := given.value("-o --output")) is not None:
         call.disk.write(call.path(output), UNKNOWN)
     elif call.wanted and given.only("-u") and known(text := call.read(given.operands)):
         lines = lines_of(text)
-        return Result(True, text_of(sorted(set(lines) if given.has("-u") else lines)))
+        return ProgramResult(True, text_of(sorted(set(lines) if given.has("-u") else lines)))
     return UNSURE
 
 

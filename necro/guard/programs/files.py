@@ -4,24 +4,26 @@ import os
 from collections.abc import Iterator
 
 from .. import folders
-from ..disk import Kind, resolve
+from ..disk import EntryKind, resolve
 from ..unknown import UNKNOWN
-from .program import DONE, UNSURE, Call, Options, Program, Result, options
+from .program import DONE, UNSURE, Options, Program, ProgramCall, ProgramResult, options
 
 _TARGET = "-t --target-directory -S --suffix"
 _RSYNC_UNSURE = "-n --dry-run --list-only --include --filter -f --files-from --exclude-from -R -u"
 
 
-def remove(call: Call, names: list[str], recursive: bool) -> Result:
+def remove(call: ProgramCall, names: list[str], recursive: bool) -> ProgramResult:
     for name in names:
         path = call.path(name)
         refused = os.path.basename(name.rstrip("/")) in (".", "..")
-        if not refused and (recursive or call.disk.kind(path, follow=False) is not Kind.FOLDER):
+        if not refused and (
+            recursive or call.disk.kind(path, follow=False) is not EntryKind.FOLDER
+        ):
             call.disk.remove(path)
     return DONE
 
 
-def mv(call: Call) -> Result:
+def mv(call: ProgramCall) -> ProgramResult:
     given = options(call.args, _TARGET)
     for source, target in _pairs(call, given):
         if not (given.has("-n --no-clobber") and call.disk.kind(target)):
@@ -29,41 +31,44 @@ def mv(call: Call) -> Result:
     return DONE
 
 
-def _pairs(call: Call, given: Options) -> Iterator[tuple[str, str]]:
+def _pairs(call: ProgramCall, given: Options) -> Iterator[tuple[str, str]]:
     """Each source of cp, mv, ln or install, with the path that it would get."""
     sources, target = given.operands, given.value("-t --target-directory")
     into = target is not None
     if target is None:
         *sources, target = sources or [""]
-        into = len(sources) > 1 or call.disk.kind(call.path(target)) is Kind.FOLDER
+        into = len(sources) > 1 or call.disk.kind(call.path(target)) is EntryKind.FOLDER
         into = into and not given.has("-T --no-target-directory")
     for source in sources:
         name = source if given.has("--parents") else os.path.basename(source.rstrip("/"))
-        is_folder = call.disk.kind(call.path(source)) is Kind.FOLDER
+        is_folder = call.disk.kind(call.path(source)) is EntryKind.FOLDER
         below = into or (target.endswith("/") and not is_folder)
         unmatched = folders.is_glob(source) and not call.disk.kind(call.path(source))
         if not unmatched:
             yield call.path(source), call.path(f"{target}/{name}" if below else target)
 
 
-def _rm(call: Call) -> Result:
+def _rm(call: ProgramCall) -> ProgramResult:
     given = options(call.args)
     return remove(call, given.operands, given.has("-r -R --recursive"))
 
 
-def _rimraf(call: Call) -> Result:
+def _rimraf(call: ProgramCall) -> ProgramResult:
     return remove(call, options(call.args).operands, recursive=True)
 
 
-def _cp(call: Call) -> Result:
+def _cp(call: ProgramCall) -> ProgramResult:
     given = options(call.args, _TARGET)
     for source, target in _pairs(call, given):
-        if given.has("-r -R -a --recursive --archive") or call.disk.kind(source) is not Kind.FOLDER:
+        if (
+            given.has("-r -R -a --recursive --archive")
+            or call.disk.kind(source) is not EntryKind.FOLDER
+        ):
             folders.copy(call.disk, source, target, not given.has("-n --no-clobber -u --update"))
     return DONE
 
 
-def _install(call: Call) -> Result:
+def _install(call: ProgramCall) -> ProgramResult:
     given = options(call.args, f"{_TARGET} -m --mode -o --owner -g --group")
     if given.has("-d --directory"):
         return _mkdir(call)
@@ -72,12 +77,12 @@ def _install(call: Call) -> Result:
     return DONE
 
 
-def _ln(call: Call) -> Result:
+def _ln(call: ProgramCall) -> ProgramResult:
     given = options(call.args, _TARGET)
     if len(given.operands) == 1 and not given.has(_TARGET):
         given.operands.append(".")
     last = call.path(given.operands[-1]) if given.operands else UNKNOWN
-    if given.has("-n --no-dereference") and call.disk.kind(last, follow=False) is Kind.LINK:
+    if given.has("-n --no-dereference") and call.disk.kind(last, follow=False) is EntryKind.LINK:
         given.given["-T"] = [""]
     for _, target in _pairs(call, given):
         if given.has("-f --force") or not call.disk.kind(target, follow=False):
@@ -85,7 +90,7 @@ def _ln(call: Call) -> Result:
     return DONE
 
 
-def _rsync(call: Call) -> Result:
+def _rsync(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-e --rsh --exclude --include -f --filter --chmod --chown")
     if given.has(_RSYNC_UNSURE) or len(given.operands) < 2 or ":" in "".join(given.operands):
         return UNSURE
@@ -99,7 +104,7 @@ def _rsync(call: Call) -> Result:
     given.operands[:-1] = [n + "." if n.endswith("/") else n for n in given.operands[:-1]]
     operands = Options({}, given.operands)  # -t means something else here
     for source, target in _pairs(call, operands):
-        if given.has("--delete") and call.disk.kind(source) is Kind.FOLDER:
+        if given.has("--delete") and call.disk.kind(source) is EntryKind.FOLDER:
             for name, _ in list(folders.walk(call.disk, target, wanted)):
                 if wanted(name) and not call.disk.kind(resolve(source, name), follow=False):
                     call.disk.remove(resolve(target, name))
@@ -107,13 +112,13 @@ def _rsync(call: Call) -> Result:
     return UNSURE
 
 
-def _mkdir(call: Call) -> Result:
+def _mkdir(call: ProgramCall) -> ProgramResult:
     for name in options(call.args, "-m --mode").operands:
         call.disk.make_folder(call.path(name))
     return DONE
 
 
-def _touch(call: Call) -> Result:
+def _touch(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-d --date -r --reference -t")
     for path in map(call.path, given.operands):
         if not given.has("-c --no-create") and not call.disk.kind(path):
@@ -121,22 +126,22 @@ def _touch(call: Call) -> Result:
     return DONE
 
 
-def _truncate(call: Call) -> Result:
+def _truncate(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-s --size -r --reference")
     for name in given.operands:
         call.disk.write(call.path(name), "" if given.value("-s --size") == "0" else UNKNOWN)
     return DONE
 
 
-def _tee(call: Call) -> Result:
+def _tee(call: ProgramCall) -> ProgramResult:
     given = options(call.args)
     write = call.disk.append if given.has("-a --append") else call.disk.write
     for name in given.operands:
         write(call.path(name), call.stdin)
-    return Result(True, call.stdin)
+    return ProgramResult(True, call.stdin)
 
 
-def _dd(call: Call) -> Result:
+def _dd(call: ProgramCall) -> ProgramResult:
     operands = dict(arg.partition("=")[::2] for arg in call.args)
     if "of" in operands:
         whole = operands.keys() <= {"if", "of", "bs", "status"}
@@ -145,14 +150,14 @@ def _dd(call: Call) -> Result:
     return UNSURE
 
 
-def _shred(call: Call) -> Result:
+def _shred(call: ProgramCall) -> ProgramResult:
     for path in map(call.path, options(call.args, "-n --iterations -s --size").operands):
         if call.disk.kind(path):
             call.disk.write(path, UNKNOWN)
     return DONE
 
 
-def _compress(call: Call) -> Result:
+def _compress(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-S --suffix")
     if not given.has("-c --stdout -k --keep -l --list -t --test -d --decompress"):
         remove(call, given.operands, recursive=False)
@@ -162,7 +167,7 @@ def _compress(call: Call) -> Result:
 def _saves_to(names: str, valued: str = "") -> Program:
     """A program that names its output file with an option."""
 
-    def program(call: Call) -> Result:
+    def program(call: ProgramCall) -> ProgramResult:
         given = options(call.args, f"{names} {valued}")
         for name in given.values(names):
             if name != "-":

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ...tree.kinds import CACHE_FOLDERS
 from .. import folders
-from ..disk import Kind, resolve
+from ..disk import EntryKind, resolve
 from ..regexes import Unsupported
 from ..unknown import UNKNOWN, Truth, known, negate
-from .program import UNSURE, Call, Result
+from .program import UNSURE, ProgramCall, ProgramResult
 
 _RUNNERS = ("-exec", "-execdir")
 _ALWAYS = ("-true", "-depth", "-xdev", "-mount", "-noleaf", "-ls")
@@ -23,13 +23,13 @@ _ENDS = {"-print": "\n", "-print0": "\0"}
 class _Entry(NamedTuple):
     name: str  # as find prints it
     path: str
-    kind: Kind
+    kind: EntryKind
 
 
 _Test = Callable[[_Entry], Truth]
 
 
-def find(call: Call) -> Result:
+def find(call: ProgramCall) -> ProgramResult:
     if not call.wanted and not {"-delete", *_RUNNERS} & set(call.args):
         return UNSURE
     args = [arg for arg in call.args if arg not in ("-L", "-H", "-P")]
@@ -50,7 +50,7 @@ def _only_finds_caches(expression: list[str]) -> bool:
 
 
 class _Search:
-    def __init__(self, call: Call, expression: list[str]) -> None:
+    def __init__(self, call: ProgramCall, expression: list[str]) -> None:
         self._call = call
         self._rest = expression[::-1]
         self._cost = 1 + len(expression) / 4
@@ -63,21 +63,21 @@ class _Search:
         if self._rest:
             raise Unsupported
 
-    def run(self, tops: list[str]) -> Result:
+    def run(self, tops: list[str]) -> ProgramResult:
         disk = self._call.disk
         for top in tops:
             path = self._call.path(top)
             kind = disk.kind(path, follow=top.endswith("/"))
             if kind:
                 self._visit(_Entry(top, path, kind), 0)
-            if kind is Kind.FOLDER and self._enters(path, ""):
+            if kind is EntryKind.FOLDER and self._enters(path, ""):
                 for name, kind in folders.walk(disk, path, partial(self._enters, path)):
                     entry = _Entry(os.path.join(top, name), os.path.join(path, name), kind)
                     self._visit(entry, name.count("/") + 1)
         with disk.sweep(len(self._actions) > 1):
             for action in reversed(self._actions):  # deep ones first, so that a folder can empty
                 action()
-        return Result(None, "".join(self._output))
+        return ProgramResult(None, "".join(self._output))
 
     def _enters(self, top: str, name: str) -> bool:
         depth = name.count("/") + bool(name)
@@ -154,7 +154,7 @@ class _Search:
         return lambda _: None
 
     def _is_empty(self, entry: _Entry) -> bool:
-        if entry.kind is Kind.FOLDER:
+        if entry.kind is EntryKind.FOLDER:
             return not self._call.disk.entries(entry.path)
         return self._call.disk.is_empty(entry.path)
 
@@ -168,7 +168,7 @@ class _Search:
         return True
 
     def _delete(self, entry: _Entry) -> None:
-        if entry.kind is not Kind.FOLDER or (entry.name != "." and self._is_empty(entry)):
+        if entry.kind is not EntryKind.FOLDER or (entry.name != "." and self._is_empty(entry)):
             self._call.disk.remove(entry.path)
 
     def _runner(self, in_folder: bool) -> _Test:

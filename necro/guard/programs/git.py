@@ -9,7 +9,7 @@ from .. import folders
 from ..disk import resolve
 from ..unknown import UNKNOWN, GiveUp, known
 from . import diffs, files, search
-from .program import UNSURE, Call, Program, Result, options, text_of
+from .program import UNSURE, Program, ProgramCall, ProgramResult, options, text_of
 
 _STEPS_PER_QUESTION = 20_000
 _SECONDS_PER_QUESTION = 1
@@ -18,7 +18,7 @@ _CLEANS = "-f --force -d -x -q --quiet -e --exclude"
 _GLOBAL_OPTIONS = "-C -c --git-dir --work-tree --namespace"
 
 
-def git(call: Call) -> Result:
+def git(call: ProgramCall) -> ProgramResult:
     given = options(call.args, _GLOBAL_OPTIONS, mixed=False)
     command, *args = given.operands or [""]
     call.disk.staged |= command in ("add", "stage", "stash")
@@ -29,7 +29,7 @@ def git(call: Call) -> Result:
     return _COMMANDS[command](call._replace(args=args))
 
 
-def _listed(call: Call, flags: list[str], pathspecs: list[str]) -> list[str]:
+def _listed(call: ProgramCall, flags: list[str], pathspecs: list[str]) -> list[str]:
     """What the real `git ls-files` says. Only git knows which files it tracks."""
     from ...tree import git as real  # few commands need it, and it is slow to import
 
@@ -38,14 +38,14 @@ def _listed(call: Call, flags: list[str], pathspecs: list[str]) -> list[str]:
     call.disk.budget.spend(_STEPS_PER_QUESTION)
     args = ("ls-files", "-z", *flags, "--", *pathspecs)
     try:
-        output = real.ask(Path(call.cwd), *args, deadline=Deadline.after(_SECONDS_PER_QUESTION))
+        output = real.run(Path(call.cwd), *args, deadline=Deadline.after(_SECONDS_PER_QUESTION))
     except OutOfTime as error:
         raise GiveUp from error
     call.disk.budget.spend_chars(len(output or b""))
-    return [UNKNOWN] if output is None else real.names(output)
+    return [UNKNOWN] if output is None else real.split_names(output)
 
 
-def _rm(call: Call) -> Result:
+def _rm(call: ProgramCall) -> ProgramResult:
     given = options(call.args)
     if given.has("--cached -n --dry-run"):
         return UNSURE
@@ -53,10 +53,10 @@ def _rm(call: Call) -> Result:
     if any(folders.is_glob(each) or each[:1] == ":" or each == "." for each in names):
         names = _listed(call, [], names)
     files.remove(call, names, given.has("-r"))
-    return Result(True, UNKNOWN)
+    return ProgramResult(True, UNKNOWN)
 
 
-def _clean(call: Call) -> Result:
+def _clean(call: ProgramCall) -> ProgramResult:
     """A lock that is not committed yet would go with the other untracked files."""
     given = options(call.args, "-e --exclude")
     stale = call.disk.staged or call.disk.is_written(call.path(".gitignore"))
@@ -68,22 +68,22 @@ def _clean(call: Call) -> Result:
     return UNSURE
 
 
-def _mv(call: Call) -> Result:
+def _mv(call: ProgramCall) -> ProgramResult:
     given = options(call.args)
     if given.has("-n --dry-run"):
         return UNSURE
     return files.mv(call._replace(args=["--", *given.operands]))
 
 
-def _ls_files(call: Call) -> Result:
+def _ls_files(call: ProgramCall) -> ProgramResult:
     given = options(call.args)
     if not call.wanted or not given.only("-z"):
         return UNSURE
     names = text_of(_listed(call, [], given.operands))
-    return Result(True, names.replace("\n", "\0") if given.has("-z") else names)
+    return ProgramResult(True, names.replace("\n", "\0") if given.has("-z") else names)
 
 
-def _grep(call: Call) -> Result:
+def _grep(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-e")
     if not call.wanted or not given.has("-l") or not given.only("-l -e -E -F -P -i -w -I"):
         return UNSURE
@@ -92,18 +92,18 @@ def _grep(call: Call) -> Result:
     return search.search(call, given) if names else UNSURE
 
 
-def _top(call: Call) -> str:
+def _top(call: ProgramCall) -> str:
     folder = call.cwd
     while known(folder) and not call.disk.kind(resolve(folder, ".git")):
         folder = UNKNOWN if folder == "/" else os.path.dirname(folder)
     return folder
 
 
-def _rev_parse(call: Call) -> Result:
-    return Result(True, _top(call) + "\n") if call.args == ["--show-toplevel"] else UNSURE
+def _rev_parse(call: ProgramCall) -> ProgramResult:
+    return ProgramResult(True, _top(call) + "\n") if call.args == ["--show-toplevel"] else UNSURE
 
 
-def _show(call: Call) -> Result:
+def _show(call: ProgramCall) -> ProgramResult:
     _, colon, name = "".join(call.args[-1:]).partition(":")
     if not call.wanted or not colon:
         return UNSURE

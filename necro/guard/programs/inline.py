@@ -4,7 +4,7 @@ import re
 
 from .. import folders
 from ..unknown import UNKNOWN
-from .program import UNSURE, Call, Program, Result, options
+from .program import UNSURE, Program, ProgramCall, ProgramResult, options
 
 _STRING = r"""'[^'\\\n]*+'|"[^"\\\n]*+"|`[^`\\$]*+`"""
 # Comments and strings are matched too, so that a call that is only mentioned is stepped over.
@@ -18,7 +18,7 @@ _NODE_TOKEN = re.compile(
 )
 
 
-def _python(call: Call) -> Result:
+def _python(call: ProgramCall) -> ProgramResult:
     args = call.args
     for position, arg in enumerate(args):
         follows_option = position and args[position - 1] in ("-W", "-X")
@@ -31,14 +31,14 @@ def _python(call: Call) -> Result:
     return _follow_python(call, call.stdin, [""])
 
 
-def _follow_python(call: Call, source: str, argv: list[str]) -> Result:
+def _follow_python(call: ProgramCall, source: str, argv: list[str]) -> ProgramResult:
     from ..python.statements import follow  # most commands hold no Python
 
     follow(source, call._replace(args=argv, stdin=UNKNOWN, wanted=False))
     return UNSURE
 
 
-def _node(call: Call) -> Result:
+def _node(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-e --eval -p --print -r --require --input-type", mixed=False)
     from_input = call.stdin if given.operands[:1] in ([], ["-"]) else ""
     source = call.disk.budget.paid(given.value("-e --eval -p --print") or from_input)
@@ -57,7 +57,7 @@ def _node(call: Call) -> Result:
     return UNSURE
 
 
-def _node_call(call: Call, function: str, path: str, second: str) -> None:
+def _node_call(call: ProgramCall, function: str, path: str, second: str) -> None:
     if function in ("unlink", "rm"):
         call.disk.remove(path)
     elif function == "rename":

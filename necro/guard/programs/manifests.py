@@ -8,7 +8,7 @@ from ...errors import BadFile
 from ...system import documents
 from ..regexes import Unsupported
 from ..unknown import UNKNOWN, known
-from .program import UNSURE, Call, Program, Result, options
+from .program import UNSURE, Program, ProgramCall, ProgramResult, options
 from .wrappers import run_tool
 
 _FOLDER = "--prefix -C --dir --cwd"
@@ -20,7 +20,7 @@ _DELETED = object()
 _FIELD_CHARS = 500
 
 
-def _package_manager(call: Call) -> Result:
+def _package_manager(call: ProgramCall) -> ProgramResult:
     given = options(call.args, f"{_FOLDER} -w --workspace --filter")
     if given.has("-w --workspace --workspaces --filter -r --dry-run"):
         return UNSURE
@@ -35,13 +35,13 @@ def _package_manager(call: Call) -> Result:
     return UNSURE
 
 
-def _edit_package(call: Call, edits: list[tuple[str, Any]]) -> None:
+def _edit_package(call: ProgramCall, edits: list[tuple[str, Any]]) -> None:
     path = call.path("package.json")
     if call.disk.kind(path):
         call.disk.write(path, _edited(call.disk.read(path), edits))
 
 
-def jq(call: Call) -> Result:
+def jq(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "--indent")
     if not given.only("--indent --tab -M") or not given.operands:
         return UNSURE
@@ -49,7 +49,7 @@ def jq(call: Call) -> Result:
         edits = [_jq_edit(step) for step in given.operands[0].split(" | ")]
     except (Unsupported, BadFile):
         return UNSURE
-    return Result(True, _edited(call.read(given.operands[1:]), edits))
+    return ProgramResult(True, _edited(call.read(given.operands[1:]), edits))
 
 
 def _jq_edit(step: str) -> tuple[str, Any]:

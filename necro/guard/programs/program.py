@@ -7,7 +7,7 @@ from ..disk import Disk, resolve
 from ..unknown import UNKNOWN, Truth
 
 
-class Result(NamedTuple):
+class ProgramResult(NamedTuple):
     ok: Truth
     output: str
     restores: str = ""  # the file whose committed text the output is
@@ -15,19 +15,19 @@ class Result(NamedTuple):
 
 _CLUSTER_CHARS = 32
 
-DONE = Result(True, "")
-UNSURE = Result(None, UNKNOWN)
+DONE = ProgramResult(True, "")
+UNSURE = ProgramResult(None, UNKNOWN)
 
 
 class Launcher(Protocol):
-    def start(self, argv: list[str], cwd: str, stdin: str, wanted: bool) -> Result:
+    def start(self, argv: list[str], cwd: str, stdin: str, wanted: bool) -> ProgramResult:
         """Follows a program."""
 
-    def interpret(self, text: str, call: "Call") -> Result:
+    def interpret(self, text: str, call: "ProgramCall") -> ProgramResult:
         """Follows shell text in a new shell, whose $0, $1 and so on are the call's arguments."""
 
 
-class Call(NamedTuple):
+class ProgramCall(NamedTuple):
     args: list[str]
     cwd: str
     stdin: str
@@ -43,14 +43,14 @@ class Call(NamedTuple):
         texts = (self.stdin if n == "-" else self.disk.read(self.path(n)) for n in names or ["-"])
         return "".join(map(self.disk.budget.paid, texts))
 
-    def start(self, argv: list[str]) -> Result:
+    def start(self, argv: list[str]) -> ProgramResult:
         return self.launcher.start(argv, self.cwd, self.stdin, self.wanted)
 
-    def within(self, folder: str | None) -> "Call":
+    def within(self, folder: str | None) -> "ProgramCall":
         return self if folder is None else self._replace(cwd=self.path(folder))
 
 
-Program = Callable[[Call], Result]
+Program = Callable[[ProgramCall], ProgramResult]
 
 
 class Options(NamedTuple):

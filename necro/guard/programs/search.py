@@ -5,22 +5,31 @@ import re
 from collections.abc import Iterator
 
 from .. import folders
-from ..disk import Kind
+from ..disk import EntryKind
 from ..regexes import Regex, Unsupported, from_posix
 from ..unknown import known
-from .program import UNSURE, Call, Options, Program, Result, lines_of, options, text_of
+from .program import (
+    UNSURE,
+    Options,
+    Program,
+    ProgramCall,
+    ProgramResult,
+    lines_of,
+    options,
+    text_of,
+)
 
 _VALUED = "-e --regexp --include --exclude --exclude-dir"
 _LISTING = "-l --files-with-matches"
 _UNDERSTOOD = f"{_VALUED} {_LISTING} -r -R --recursive -E -F -P -i -w -x -v -q -s -I -Z --null"
 
 
-def grep(call: Call) -> Result:
+def grep(call: ProgramCall) -> ProgramResult:
     given = options(call.args, _VALUED)
     return search(call, given) if given.only(_UNDERSTOOD) else UNSURE
 
 
-def search(call: Call, given: Options) -> Result:
+def search(call: ProgramCall, given: Options) -> ProgramResult:
     patterns = given.values("-e --regexp")
     if not patterns and not given.operands:
         return UNSURE
@@ -34,10 +43,10 @@ def search(call: Call, given: Options) -> Result:
         lines = _matching(regex, call.read(given.operands), given.has("-v"))
     except Unsupported:
         return UNSURE
-    return Result(bool(lines), "" if given.has("-q") else text_of(lines))
+    return ProgramResult(bool(lines), "" if given.has("-q") else text_of(lines))
 
 
-def _rg(call: Call) -> Result:
+def _rg(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-e -t --type")
     if not given.has(_LISTING) or not given.only(f"{_LISTING} -e -F -i -w -t --type"):
         return UNSURE
@@ -48,7 +57,7 @@ def _rg(call: Call) -> Result:
     return search(call, given)
 
 
-def _regex(call: Call, given: Options, patterns: list[str]) -> Regex:
+def _regex(call: ProgramCall, given: Options, patterns: list[str]) -> Regex:
     if given.has("-F"):
         patterns = [re.escape(each) for each in patterns]
     elif not given.has("-P"):
@@ -67,17 +76,17 @@ def _matching(regex: Regex, text: str, inverted: bool) -> list[str]:
     return [line for line in lines_of(text) if regex.search(line) != inverted]
 
 
-def _list(call: Call, given: Options, regex: Regex) -> Result:
+def _list(call: ProgramCall, given: Options, regex: Regex) -> ProgramResult:
     found = [
         name
         for name in _files(call, given)
         if known(text := call.read([name])) and _matching(regex, text, given.has("-v"))
     ]
     end = "\0" if given.has("-Z --null") else "\n"
-    return Result(bool(found) or None, "".join(name + end for name in found))
+    return ProgramResult(bool(found) or None, "".join(name + end for name in found))
 
 
-def _files(call: Call, given: Options) -> Iterator[str]:
+def _files(call: ProgramCall, given: Options) -> Iterator[str]:
     def named(path: str, option: str) -> bool:
         patterns = given.values(option)
         call.disk.budget.spend(len(patterns))
@@ -85,11 +94,14 @@ def _files(call: Call, given: Options) -> Iterator[str]:
 
     for top in given.operands or [""]:
         names = [top]
-        if given.has("-r -R --recursive") and call.disk.kind(call.path(top or ".")) is Kind.FOLDER:
+        if (
+            given.has("-r -R --recursive")
+            and call.disk.kind(call.path(top or ".")) is EntryKind.FOLDER
+        ):
             below = folders.walk(
                 call.disk, call.path(top or "."), lambda p: not named(p, "--exclude-dir")
             )
-            names = [os.path.join(top, path) for path, kind in below if kind is Kind.FILE]
+            names = [os.path.join(top, path) for path, kind in below if kind is EntryKind.FILE]
         for name in names:
             if not named(name, "--exclude") and (
                 named(name, "--include") or not given.has("--include")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from ..disk import Kind
+from ..disk import EntryKind
 from ..regexes import Regex, Unsupported, from_posix
 from ..unknown import CHARS_PER_STEP, UNKNOWN, Budget, known
-from .program import DONE, UNSURE, Call, Result, lines_of, options, text_of
+from .program import DONE, UNSURE, ProgramCall, ProgramResult, lines_of, options, text_of
 
 _ADDRESS = r"\+?\d{1,9}|\$|/(?:\\.|[^/\\\n])*+/"
 _HEAD = re.compile(rf"[\s;]*+(?:({_ADDRESS})(?:,({_ADDRESS}))?)?\s*+(!?)\s*+([sdpaic{{}}]|\Z)")
@@ -31,7 +31,7 @@ class _Command(NamedTuple):
     everywhere: bool = False
 
 
-def sed(call: Call) -> Result:
+def sed(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-e --expression -f --file -l", attached="-i")
     backup = given.value("-i --in-place")
     if backup is None and not call.wanted:
@@ -54,14 +54,16 @@ def sed(call: Call) -> Result:
     except Unsupported:
         understood = False
     if backup is None:
-        return Result(True, _attempt(edit, call.read(names)))
+        return ProgramResult(True, _attempt(edit, call.read(names)))
     return edit_in_place(call, names, edit, backup)
 
 
-def edit_in_place(call: Call, names: list[str], edit: Callable[[str], str], backup: str) -> Result:
+def edit_in_place(
+    call: ProgramCall, names: list[str], edit: Callable[[str], str], backup: str
+) -> ProgramResult:
     with call.disk.sweep(len(names) > 1):
         for path in map(call.path, names):
-            if call.disk.kind(path) is Kind.FILE:
+            if call.disk.kind(path) is EntryKind.FILE:
                 before = call.disk.read(path)
                 call.disk.write(path, _attempt(edit, before))
                 if backup:

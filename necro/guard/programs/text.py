@@ -4,25 +4,25 @@ import os
 import re
 
 from .. import folders
-from ..disk import Kind
+from ..disk import EntryKind
 from ..spelling import unescape
 from ..unknown import Truth, known, negate
-from .program import DONE, UNSURE, Call, Program, Result, lines_of, options, text_of
+from .program import DONE, UNSURE, Program, ProgramCall, ProgramResult, lines_of, options, text_of
 
 _CONVERSION = re.compile(r"(%.)", re.S)
 _COUNT = re.compile(r"[-+]?\d{1,9}")
-_KINDS = {"-f": (Kind.FILE,), "-d": (Kind.FOLDER,), "-e": tuple(Kind)}
+_KINDS = {"-f": (EntryKind.FILE,), "-d": (EntryKind.FOLDER,), "-e": tuple(EntryKind)}
 
 
-def _echo(call: Call) -> Result:
+def _echo(call: ProgramCall) -> ProgramResult:
     flags, words = "", call.args
     while words and re.fullmatch("-[neE]+", words[0]) and len(flags) < 8:
         flags, words = flags + words[0], words[1:]
     text = " ".join(words) + ("" if "n" in flags else "\n")
-    return Result(True, unescape(text) if "e" in flags else text)
+    return ProgramResult(True, unescape(text) if "e" in flags else text)
 
 
-def _printf(call: Call) -> Result:
+def _printf(call: ProgramCall) -> ProgramResult:
     template, *values = call.args[call.args[:1] == ["--"] :] or [""]
     pieces = _CONVERSION.split(template)
     slots = [piece for piece in pieces[1::2] if piece != "%%"]
@@ -36,16 +36,16 @@ def _printf(call: Call) -> Result:
                 output.append(unescape(next(rest, "") if position % 2 else piece))
             else:
                 output.append("%" if piece == "%%" else next(rest, ""))
-    return Result(True, "".join(output))
+    return ProgramResult(True, "".join(output))
 
 
-def _cat(call: Call) -> Result:
+def _cat(call: ProgramCall) -> ProgramResult:
     given = options(call.args)
-    return UNSURE if given.given else Result(True, call.read(given.operands))
+    return UNSURE if given.given else ProgramResult(True, call.read(given.operands))
 
 
 def _end(last: bool) -> Program:
-    def program(call: Call) -> Result:
+    def program(call: ProgramCall) -> ProgramResult:
         args = [f"-n{arg[1:]}" if re.fullmatch(r"-\d+", arg) else arg for arg in call.args[:1]]
         given = options(args + call.args[1:], "-n --lines")
         count, text = given.value("-n --lines") or "10", call.read(given.operands[:1])
@@ -54,48 +54,54 @@ def _end(last: bool) -> Program:
             return UNSURE
         lines, number = lines_of(text), int(count)
         start = number - 1 if count[0] == "+" else len(lines) - abs(number)
-        return Result(True, text_of(lines[max(start, 0) :] if last else lines[:number]))
+        return ProgramResult(True, text_of(lines[max(start, 0) :] if last else lines[:number]))
 
     return program
 
 
-def _ls(call: Call) -> Result:
+def _ls(call: ProgramCall) -> ProgramResult:
     given = options(call.args)
     names = given.operands or ["."]
     kinds = [call.disk.kind(call.path(name)) for name in names]
     if not given.only("-1 -d") or None in kinds:
         return UNSURE
-    if given.has("-d") or Kind.FOLDER not in kinds:
-        return Result(True, text_of(names))
+    if given.has("-d") or EntryKind.FOLDER not in kinds:
+        return ProgramResult(True, text_of(names))
     listed = folders.glob(call.disk, call.path(names[0]), "*")
-    return Result(True, text_of(listed)) if len(names) == 1 else UNSURE
+    return ProgramResult(True, text_of(listed)) if len(names) == 1 else UNSURE
 
 
-def _basename(call: Call) -> Result:
+def _basename(call: ProgramCall) -> ProgramResult:
     if not 0 < len(call.args) < 3 or call.args[0].startswith("-") or not known("".join(call.args)):
         return UNSURE
     name = os.path.basename(call.args[0].rstrip("/"))
-    return Result(True, name.removesuffix("".join(call.args[1:])) + "\n")
+    return ProgramResult(True, name.removesuffix("".join(call.args[1:])) + "\n")
 
 
-def _dirname(call: Call) -> Result:
+def _dirname(call: ProgramCall) -> ProgramResult:
     if not known("".join(call.args)):
         return UNSURE
-    return Result(True, text_of([os.path.dirname(name.rstrip("/")) or "." for name in call.args]))
+    return ProgramResult(
+        True, text_of([os.path.dirname(name.rstrip("/")) or "." for name in call.args])
+    )
 
 
-def _realpath(call: Call) -> Result:
+def _realpath(call: ProgramCall) -> ProgramResult:
     given = options(call.args)
-    return Result(True, text_of([*map(call.path, given.operands)])) if not given.given else UNSURE
+    return (
+        ProgramResult(True, text_of([*map(call.path, given.operands)]))
+        if not given.given
+        else UNSURE
+    )
 
 
-def _test(call: Call) -> Result:
+def _test(call: ProgramCall) -> ProgramResult:
     args = call.args[:-1] if call.args[-1:] == ["]"] else call.args
     truth = negate(_holds(call, args[1:])) if args[:1] == ["!"] else _holds(call, args)
-    return Result(truth, "")
+    return ProgramResult(truth, "")
 
 
-def _holds(call: Call, args: list[str]) -> Truth:
+def _holds(call: ProgramCall, args: list[str]) -> Truth:
     if not known("".join(args)):
         return None
     match args:
@@ -118,14 +124,14 @@ PROGRAMS: dict[str, Program] = {
     "head": _end(last=False),
     "ls": _ls,
     "printf": _printf,
-    "pwd": lambda call: Result(True, call.cwd + "\n"),
+    "pwd": lambda call: ProgramResult(True, call.cwd + "\n"),
     "realpath": _realpath,
     "tail": _end(last=True),
 }
 CONDITIONS: dict[str, Program] = {
     ":": lambda _: DONE,
     "[": _test,
-    "false": lambda _: Result(False, ""),
+    "false": lambda _: ProgramResult(False, ""),
     "test": _test,
     "true": lambda _: DONE,
 }

@@ -4,7 +4,7 @@ import re
 import shlex
 
 from ..unknown import UNKNOWN, known
-from .program import UNSURE, Call, Program, Result, lines_of, options
+from .program import UNSURE, Program, ProgramCall, ProgramResult, lines_of, options
 
 XARGS_CHARS = 20_000  # of input with quotes in it
 
@@ -17,26 +17,26 @@ _RUN_OPTIONS = (
 
 
 def _prefix(valued: str = "", own_operands: int = 0) -> Program:
-    def program(call: Call) -> Result:
+    def program(call: ProgramCall) -> ProgramResult:
         given = options(call.args, valued, mixed=False)
         return call.start(given.operands[own_operands:])
 
     return program
 
 
-def _command(call: Call) -> Result:
+def _command(call: ProgramCall) -> ProgramResult:
     given = options(call.args, mixed=False)
     return UNSURE if given.has("-v -V") else call.start(given.operands)
 
 
-def _env(call: Call) -> Result:
+def _env(call: ProgramCall) -> ProgramResult:
     given = options(call.args, f"{_FOLDER} -u --unset", mixed=False)
     argv = given.operands
     start = next((n for n, arg in enumerate(argv) if not _ASSIGNMENT.match(arg)), len(argv))
     return call.within(given.value(_FOLDER)).start(argv[start:])
 
 
-def _project_tool(call: Call) -> Result:
+def _project_tool(call: ProgramCall) -> ProgramResult:
     """`uv run`, `poetry run` and the like."""
     outer = options(call.args, _RUN_OPTIONS, mixed=False)
     if outer.operands[:1] not in (["run"], ["exec"]):
@@ -44,13 +44,13 @@ def _project_tool(call: Call) -> Result:
     return run_tool(call.within(outer.value(_FOLDER))._replace(args=outer.operands[1:]))
 
 
-def run_tool(call: Call) -> Result:
+def run_tool(call: ProgramCall) -> ProgramResult:
     given = options(call.args, _RUN_OPTIONS, mixed=False)
     argv = ["python", *given.operands] if given.operands[:1] == ["-"] else given.operands
     return call.within(given.value(_FOLDER)).start(argv)
 
 
-def _shell(call: Call) -> Result:
+def _shell(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-o -O --rcfile", mixed=False)
     if given.has("-n"):
         return UNSURE
@@ -62,7 +62,7 @@ def _shell(call: Call) -> Result:
     return UNSURE
 
 
-def _xargs(call: Call) -> Result:
+def _xargs(call: ProgramCall) -> ProgramResult:
     given = options(call.args, "-I -n -P -L -d -s -E -a --max-args --max-procs", "-i", mixed=False)
     text = call.read(given.values("-a"))
     mark = given.value("-I") or ("{}" if given.has("-i --replace") else None)
@@ -80,7 +80,7 @@ def _xargs(call: Call) -> Result:
         runs = ([*argv, *each] for each in [items] if each)
     with call.disk.sweep(len(items) > 1):
         output = "".join(call._replace(stdin="").start(run).output for run in runs)
-    return Result(None, output if known(text) else UNKNOWN)
+    return ProgramResult(None, output if known(text) else UNKNOWN)
 
 
 def _words(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
-from ..programs.program import Call
+from ..programs.program import ProgramCall
 from ..unknown import UNKNOWN, Truth, known, negate
 from . import library, pure
 from .values import Defined, Imported, Method, OpenFile, Value, as_text, is_plain, spoil, truth_of
@@ -35,7 +35,7 @@ _OPERATORS: dict[type, Callable[[Value, Value], Value]] = {
 
 
 class Evaluator(ABC):
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ProgramCall) -> None:
         self.library = library.Library(call)
         self.budget = call.disk.budget
         self.names: dict[str, Value] = {}

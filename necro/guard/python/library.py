@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from pathlib import PurePosixPath
 
 from .. import folders, patches
-from ..disk import Kind
-from ..programs.program import Call
+from ..disk import EntryKind
+from ..programs.program import ProgramCall
 from ..spelling import lines_with_ends
 from ..unknown import UNKNOWN, known
 from . import pure
@@ -18,7 +18,7 @@ _PATCH_PARAMETERS = "path old_string new_string replace_all mode patch"
 class Library:
     """Each public method stands for one kind of function. The tables below say which."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ProgramCall) -> None:
         self.call = call
         self.disk = call.disk
         self.unsure = False  # inside code that may or may not run
@@ -91,7 +91,7 @@ class Library:
         self.disk.make_folder(self.path(folder))
 
     def unlink(self, file: Value) -> None:
-        if self.disk.kind(self.path(file), follow=False) is not Kind.FOLDER:
+        if self.disk.kind(self.path(file), follow=False) is not EntryKind.FOLDER:
             self.disk.remove(self.path(file))
 
     def remove_tree(self, folder: Value) -> None:
@@ -119,7 +119,7 @@ class Library:
     def change_folder(self, folder: Value) -> None:
         self.call = self.call.within(UNKNOWN if self.unsure else as_name(folder))
 
-    def is_a(self, file: Value, *kinds: Kind) -> Value:
+    def is_a(self, file: Value, *kinds: EntryKind) -> Value:
         return self.disk.kind(self.path(file)) in kinds if known(self.path(file)) else UNKNOWN
 
     def glob(self, folder: Value, pattern: Value, deep: Value, hidden: bool = False) -> list[str]:
@@ -136,8 +136,8 @@ class Library:
         waiting = [as_name(top)]
         for folder in waiting:
             entries = self.disk.entries(self.path(folder))
-            below = [name for name, kind in entries.items() if kind is Kind.FOLDER]
-            yield folder, below, [name for name, kind in entries.items() if kind is Kind.FILE]
+            below = [name for name, kind in entries.items() if kind is EntryKind.FOLDER]
+            yield folder, below, [name for name, kind in entries.items() if kind is EntryKind.FILE]
             entered = entries.keys() & set(map(as_name, below)) - folders.NOT_ENTERED
             waiting += [os.path.join(folder, name) for name in sorted(entered)]
 
@@ -218,9 +218,11 @@ FUNCTIONS: dict[str, Model] = {
         "self",
         lambda lib, p: _path_or_unknown(patches.path_of(lib.call.cwd, str(p))),
     ),
-    **_each("os.path.exists Path.exists", "path", lambda lib, file: lib.is_a(file, *Kind)),
-    **_each("os.path.isfile Path.is_file", "path", lambda lib, file: lib.is_a(file, Kind.FILE)),
-    **_each("os.path.isdir Path.is_dir", "s", lambda lib, file: lib.is_a(file, Kind.FOLDER)),
+    **_each("os.path.exists Path.exists", "path", lambda lib, file: lib.is_a(file, *EntryKind)),
+    **_each(
+        "os.path.isfile Path.is_file", "path", lambda lib, file: lib.is_a(file, EntryKind.FILE)
+    ),
+    **_each("os.path.isdir Path.is_dir", "s", lambda lib, file: lib.is_a(file, EntryKind.FOLDER)),
     **_each(
         "glob.glob glob.iglob",
         "pathname root_dir recursive",

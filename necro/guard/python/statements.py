@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..jumps import Break, Continue, Exit, Jump, Return
-from ..programs.program import Call
+from ..programs.program import ProgramCall
 from ..unknown import DEPTH, UNKNOWN, GiveUp
 from .expressions import Evaluator
 from .values import Defined, Imported, OpenFile, Value, spoil
@@ -16,7 +16,7 @@ _CHARS_PER_STEP = 10  # parsing costs far more than copying
 _EXITS = ("exit", "quit", "sys.exit", "os._exit")
 
 
-def follow(source: str, call: Call) -> None:
+def follow(source: str, call: ProgramCall) -> None:
     if len(source) > SOURCE_CHARS:
         return
     call.disk.budget.spend(len(source) / _CHARS_PER_STEP)
@@ -32,7 +32,7 @@ def follow(source: str, call: Call) -> None:
 
 
 class _Interpreter(Evaluator):
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: ProgramCall) -> None:
         super().__init__(call)
         self._shaky: set[str] = set()  # names set by code that may not have run
         self._depth = 0

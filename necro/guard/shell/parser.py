@@ -8,7 +8,7 @@ from .scanner import Scanner
 from .syntax import (
     Action,
     Array,
-    Case,
+    CaseStatement,
     Command,
     For,
     Function,
@@ -22,7 +22,7 @@ from .syntax import (
     Variable,
     While,
     Word,
-    literal,
+    get_literal,
 )
 
 _ALONE = r"(?![^\s;&|()<>])"
@@ -41,7 +41,7 @@ _ARM_END = re.compile(r";;&?|;&")
 
 def parse(text: str, budget: Budget) -> Iterator[Script]:
     """One list of commands at a time, as a shell runs what comes before a syntax error."""
-    parser = _Parser(text, budget)
+    parser = _ShellParser(text, budget)
     waiting: Script = []
     for pipelines in parser.lists():
         waiting += pipelines
@@ -53,7 +53,7 @@ def parse(text: str, budget: Budget) -> Iterator[Script]:
         raise GiveUp
 
 
-class _Parser(Scanner):
+class _ShellParser(Scanner):
     def script(self) -> Script:
         with self.nested():
             return [pipeline for each in self.lists() for pipeline in each]
@@ -157,7 +157,7 @@ class _Parser(Scanner):
             case "case":
                 return self._case()
             case "function":
-                name = literal(self._needed_word()) or ""
+                name = get_literal(self._needed_word()) or ""
                 self.skip_blanks()
                 self.take("()")
                 return self._function(name)
@@ -197,7 +197,7 @@ class _Parser(Scanner):
         if self.take("(("):
             name, words = "", [self.arithmetic()]
         else:
-            name = literal(self._needed_word()) or ""
+            name = get_literal(self._needed_word()) or ""
             self.skip_lines()
             words = self.words() if self.take("in") else [[Variable("@", [], True)]]
         self.skip_blanks()
@@ -206,8 +206,8 @@ class _Parser(Scanner):
         self.need("do")
         return For(name, words, self._until("done"))
 
-    def _case(self) -> Case:
-        case = Case(self._needed_word(), [])
+    def _case(self) -> CaseStatement:
+        case = CaseStatement(self._needed_word(), [])
         self.skip_lines()
         self.need("in")
         self.skip_lines()

@@ -4,7 +4,19 @@ from ..programs.readers import reads_only
 from ..unknown import UNKNOWN, Budget, GiveUp
 from .parser import parse
 from .redirects import writes
-from .syntax import Case, Command, For, Group, If, Script, Simple, While, Word, literal, scripts_in
+from .syntax import (
+    CaseStatement,
+    Command,
+    For,
+    Group,
+    If,
+    Script,
+    Simple,
+    While,
+    Word,
+    find_scripts,
+    get_literal,
+)
 
 
 def only_reads(command: str) -> bool:
@@ -19,7 +31,7 @@ def _script_reads(script: Script) -> bool:
 
 
 def _words_read(words: list[Word]) -> bool:
-    return all(_script_reads(script) for word in words for script in scripts_in(word))
+    return all(_script_reads(script) for word in words for script in find_scripts(word))
 
 
 def _command_reads(command: Command) -> bool:
@@ -30,7 +42,7 @@ def _command_reads(command: Command) -> bool:
     match command.action:
         case Simple(assignments, words):
             # A variable such as GIT_EXTERNAL_DIFF or PATH can make a reader run something else.
-            argv = [UNKNOWN if (text := literal(word)) is None else text for word in words]
+            argv = [UNKNOWN if (text := get_literal(word)) is None else text for word in words]
             return not assignments and _words_read(words) and (not argv or reads_only(argv))
         case Group(body, _):
             return _script_reads(body)
@@ -40,6 +52,6 @@ def _command_reads(command: Command) -> bool:
             return _words_read(words) and _script_reads(body)
         case While(condition, body):
             return _script_reads(condition + body)
-        case Case(subject, arms):
+        case CaseStatement(subject, arms):
             return all(_words_read([subject, *words]) and _script_reads(arm) for words, arm in arms)
     return False

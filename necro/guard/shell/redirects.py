@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from ..disk import Disk, is_device, resolve
-from ..programs.program import Result
+from ..programs.program import ProgramResult
 from ..unknown import UNKNOWN
-from .syntax import Pipe, Redirect, literal
+from .syntax import Pipe, Redirect, get_literal
 from .words import Expander
 
 
@@ -19,7 +19,7 @@ def writes(redirect: Redirect) -> bool:
     """Whether it opens a file for writing."""
     if ">" not in redirect.operator:
         return False
-    target = literal(redirect.target)
+    target = get_literal(redirect.target)
     if target is None:
         return True
     is_descriptor = redirect.operator == ">&" and (target.isdigit() or target == "-")
@@ -42,7 +42,7 @@ def open_streams(shell: Expander, redirects: list[Redirect]) -> Streams:
     return streams
 
 
-def close_streams(disk: Disk, streams: Streams, result: Result) -> None:
+def close_streams(disk: Disk, streams: Streams, result: ProgramResult) -> None:
     if streams.stdout and result.restores != streams.stdout:
         disk.write(streams.stdout, streams.before + result.output)
 

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from .. import folders
-from ..disk import Disk, Kind, resolve
+from ..disk import Disk, EntryKind, resolve
 from ..jumps import Break, Continue, Exit, Jump, Return
 from ..programs import table
-from ..programs.program import DONE, UNSURE, Call, Result
+from ..programs.program import DONE, UNSURE, ProgramCall, ProgramResult
 from ..unknown import DEPTH, UNKNOWN, GiveUp, Truth, known, negate
 from . import redirects
 from .parser import parse
 from .syntax import (
     Action,
     Array,
-    Case,
+    CaseStatement,
     Command,
     For,
     Group,
@@ -24,7 +24,7 @@ from .syntax import (
     Simple,
     While,
     Word,
-    literal,
+    get_literal,
 )
 from .words import Expander
 
@@ -32,7 +32,7 @@ _STACK = "folder stack"  # kept with the variables, under a name that no variabl
 _JUMPS = {"continue": Continue, "break": Break, "return": Return, "exit": Exit}
 
 
-class Shell(Expander):
+class ShellInterpreter(Expander):
     """Methods take `wanted`: whether the output reaches a file or a program that could write.
 
     Where it does not, a program that only reads is passed over, so `grep -r` costs no walk.
@@ -46,15 +46,15 @@ class Shell(Expander):
 
     def start(
         self, argv: list[str], cwd: str, stdin: str = UNKNOWN, wanted: bool = False
-    ) -> Result:
+    ) -> ProgramResult:
         program = table.find_program(argv[0]) if argv else None
         if program is None:
             return UNSURE
         self.disk.budget.spend(len(argv))
         with self._deeper():
-            return program(Call(argv[1:], cwd, stdin, wanted, self.disk, self))
+            return program(ProgramCall(argv[1:], cwd, stdin, wanted, self.disk, self))
 
-    def interpret(self, text: str, call: Call) -> Result:
+    def interpret(self, text: str, call: ProgramCall) -> ProgramResult:
         shell = self._fork()
         shell.stdin = call.stdin
         shell.variables["PWD"] = [call.cwd]
@@ -64,7 +64,7 @@ class Shell(Expander):
             return shell.evaluate(text, call.wanted)
         return UNSURE
 
-    def evaluate(self, text: str, wanted: bool) -> Result:
+    def evaluate(self, text: str, wanted: bool) -> ProgramResult:
         with self._deeper():
             scripts = parse(text, self.disk.budget)
             return _joined([self._script(script, wanted) for script in scripts if script])
@@ -86,18 +86,18 @@ class Shell(Expander):
         finally:
             self._depth -= 1
 
-    def _fork(self) -> "Shell":
+    def _fork(self) -> "ShellInterpreter":
         self.disk.budget.spend(3 + (len(self.variables) + len(self.functions)) / 20)
         shell = copy.copy(self)
         shell.variables, shell.functions = dict(self.variables), dict(self.functions)
         return shell
 
-    def _subshell(self, script: Script, wanted: bool) -> Result:
+    def _subshell(self, script: Script, wanted: bool) -> ProgramResult:
         with suppress(Jump):
             return self._fork()._script(script, wanted)
         return UNSURE
 
-    def _perhaps(self, script: Script, wanted: bool) -> Result:
+    def _perhaps(self, script: Script, wanted: bool) -> ProgramResult:
         """Follows what may or may not run. Whatever it sets is unknown afterwards."""
         shell = self._fork()
         try:
@@ -111,7 +111,7 @@ class Shell(Expander):
                 self.variables[name] = [UNKNOWN]
         return UNSURE
 
-    def _script(self, script: Script, wanted: bool) -> Result:
+    def _script(self, script: Script, wanted: bool) -> ProgramResult:
         ok: Truth = True
         outputs = []
         for position, pipeline in enumerate(script):
@@ -129,18 +129,18 @@ class Shell(Expander):
                 result = self._pipeline(pipeline.commands, wanted or asked)
             ok = None if unsure else negate(result.ok) if pipeline.negated else result.ok
             outputs.append(result.output)
-        return Result(ok, self.disk.budget.paid("".join(outputs)))
+        return ProgramResult(ok, self.disk.budget.paid("".join(outputs)))
 
     def _is_asked(self, condition: Script) -> bool:
         """Whether a condition is worth the reading of files."""
         last = [_name(pipeline.commands[-1]) for pipeline in condition]
         return self.disk.sweeping or "grep" in last
 
-    def _pipeline(self, commands: list[Command], wanted: bool) -> Result:
+    def _pipeline(self, commands: list[Command], wanted: bool) -> ProgramResult:
         if len(commands) == 1:
             return self._command(commands[0], wanted)
         last_user = max((n for n, each in enumerate(commands) if _uses_input(each)), default=0)
-        result = Result(None, self.stdin)
+        result = ProgramResult(None, self.stdin)
         for position, command in enumerate(commands):
             shell = self._fork()
             shell.stdin, result = result.output, UNSURE
@@ -148,7 +148,7 @@ class Shell(Expander):
                 result = shell._command(command, wanted or position < last_user)
         return result
 
-    def _command(self, command: Command, wanted: bool) -> Result:
+    def _command(self, command: Command, wanted: bool) -> ProgramResult:
         self.disk.budget.spend(3)
         if not command.redirects:
             return self._action(command.action, wanted)
@@ -161,9 +161,9 @@ class Shell(Expander):
         finally:
             self.stdin = before
             redirects.close_streams(self.disk, streams, result)
-        return result if streams.stdout is None else Result(result.ok, "")
+        return result if streams.stdout is None else ProgramResult(result.ok, "")
 
-    def _action(self, action: Action, wanted: bool) -> Result:
+    def _action(self, action: Action, wanted: bool) -> ProgramResult:
         match action:
             case Simple():
                 return self._simple(action, wanted)
@@ -175,12 +175,12 @@ class Shell(Expander):
                 return self._loop(body, [{name: [value]} for value in self.fields(words)], wanted)
             case While():
                 return self._while(action, wanted)
-            case Case():
+            case CaseStatement():
                 return self._case(action, wanted)
         self.functions[action.name] = action.body
         return DONE
 
-    def _simple(self, simple: Simple, wanted: bool) -> Result:
+    def _simple(self, simple: Simple, wanted: bool) -> ProgramResult:
         if not simple.words:
             for name, word in simple.assignments:
                 is_array = word and isinstance(word[-1], Array)
@@ -198,7 +198,7 @@ class Shell(Expander):
             return UNSURE
         return self.start(argv + self.fields(rest), self.cwd, self.stdin, wanted)
 
-    def _function(self, body: Command, arguments: list[str], wanted: bool) -> Result:
+    def _function(self, body: Command, arguments: list[str], wanted: bool) -> ProgramResult:
         before = self.variables.get("@", [])
         self.set_arguments(arguments)
         result = UNSURE
@@ -207,14 +207,14 @@ class Shell(Expander):
         self.set_arguments(before)
         return result
 
-    def _if(self, action: If, wanted: bool) -> Result:
+    def _if(self, action: If, wanted: bool) -> ProgramResult:
         ok = self._script(action.condition, self._is_asked(action.condition)).ok
         if ok is not None:
             return self._script(action.then if ok else action.otherwise, wanted)
         self._perhaps(action.then, wanted)
         return self._perhaps(action.otherwise, wanted)
 
-    def _while(self, action: While, wanted: bool) -> Result:
+    def _while(self, action: While, wanted: bool) -> ProgramResult:
         rounds = _lines_read(action.condition, self.stdin)
         if rounds is not None:
             return self._loop(action.body, rounds, wanted)
@@ -223,7 +223,9 @@ class Shell(Expander):
         self._loop(action.body, [{}], wanted)
         return UNSURE
 
-    def _loop(self, body: Script, rounds: list[dict[str, list[str]]], wanted: bool) -> Result:
+    def _loop(
+        self, body: Script, rounds: list[dict[str, list[str]]], wanted: bool
+    ) -> ProgramResult:
         results = []
         with self.disk.sweep(len(rounds) > 1):
             for variables in rounds:
@@ -237,7 +239,7 @@ class Shell(Expander):
                     return UNSURE
         return _joined(results)
 
-    def _case(self, action: Case, wanted: bool) -> Result:
+    def _case(self, action: CaseStatement, wanted: bool) -> ProgramResult:
         subject = self.text(action.subject)
         for words, body in action.arms:
             patterns = [self.text(word) for word in words]
@@ -250,14 +252,14 @@ class Shell(Expander):
         return DONE
 
 
-def _joined(results: list[Result]) -> Result:
-    return Result(results[-1].ok, "".join(r.output for r in results)) if results else DONE
+def _joined(results: list[ProgramResult]) -> ProgramResult:
+    return ProgramResult(results[-1].ok, "".join(r.output for r in results)) if results else DONE
 
 
 def _name(command: Command) -> str | None:
     """The program of a simple command, where it is spelt out."""
     action = command.action
-    return literal(action.words[0]) if isinstance(action, Simple) and action.words else None
+    return get_literal(action.words[0]) if isinstance(action, Simple) and action.words else None
 
 
 def _uses_input(command: Command) -> bool:
@@ -270,7 +272,7 @@ def _lines_read(condition: Script, stdin: str) -> list[dict[str, list[str]]] | N
     action = condition[0].commands[0].action if condition else None
     if not isinstance(action, Simple) or not known(stdin):
         return None
-    words = [literal(word) for word in action.words]
+    words = [get_literal(word) for word in action.words]
     names = [word for word in words[1:] if word and word.isidentifier()]
     if words[:1] != ["read"] or len(names) != 1:
         return None
@@ -280,7 +282,7 @@ def _lines_read(condition: Script, stdin: str) -> list[dict[str, list[str]]] | N
 # The builtins, which change the shell itself: its folder, its variables, and what runs next.
 
 
-def _cd(shell: Shell, name: str, words: list[Word]) -> Result:
+def _cd(shell: ShellInterpreter, name: str, words: list[Word]) -> ProgramResult:
     operands = [each for each in shell.fields(words) if each not in ("-L", "-P", "--")]
     variables = shell.variables
     stack = variables.get(_STACK, [])
@@ -292,10 +294,10 @@ def _cd(shell: Shell, name: str, words: list[Word]) -> Result:
         operands = variables.get("OLDPWD" if operands else "HOME") or [UNKNOWN]
     # A folder that is not there is entered all the same: a clone or an unpacking may make it.
     variables["OLDPWD"], variables["PWD"] = [shell.cwd], [resolve(shell.cwd, operands[0])]
-    return DONE if shell.disk.kind(shell.cwd) is Kind.FOLDER else Result(None, "")
+    return DONE if shell.disk.kind(shell.cwd) is EntryKind.FOLDER else ProgramResult(None, "")
 
 
-def _declare(shell: Shell, _: str, words: list[Word]) -> Result:
+def _declare(shell: ShellInterpreter, _: str, words: list[Word]) -> ProgramResult:
     for word in words:
         name, equals, value = shell.text(word).partition("=")
         if equals:
@@ -303,22 +305,22 @@ def _declare(shell: Shell, _: str, words: list[Word]) -> Result:
     return DONE
 
 
-def _forget(shell: Shell, name: str, words: list[Word]) -> Result:
+def _forget(shell: ShellInterpreter, name: str, words: list[Word]) -> ProgramResult:
     names = [*"@123456789"] if name == "shift" else shell.fields(words)
     shell.variables |= {each: [UNKNOWN] for each in names}
     return UNSURE
 
 
-def _jump(shell: Shell, name: str, words: list[Word]) -> Result:
+def _jump(shell: ShellInterpreter, name: str, words: list[Word]) -> ProgramResult:
     shell.pass_over(words)
     raise _JUMPS[name]
 
 
-def _eval(shell: Shell, _: str, words: list[Word]) -> Result:
+def _eval(shell: ShellInterpreter, _: str, words: list[Word]) -> ProgramResult:
     return shell.evaluate(" ".join(shell.fields(words)), wanted=False)
 
 
-_BUILTINS: dict[str, Callable[[Shell, str, list[Word]], Result]] = {
+_BUILTINS: dict[str, Callable[[ShellInterpreter, str, list[Word]], ProgramResult]] = {
     **dict.fromkeys(("cd", "pushd", "popd"), _cd),
     **dict.fromkeys(("export", "local", "declare", "readonly", "typeset"), _declare),
     **dict.fromkeys(("read", "unset", "mapfile", "readarray", "shift"), _forget),

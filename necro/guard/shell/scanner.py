@@ -8,7 +8,7 @@ from typing import Self
 
 from ..spelling import unescape
 from ..unknown import DEPTH, UNKNOWN, Budget, GiveUp
-from .syntax import Output, Part, Pipe, Script, Text, Variable, Word, literal
+from .syntax import Output, Part, Pipe, Script, Text, Variable, Word, get_literal
 
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
 _BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
@@ -164,7 +164,7 @@ class Scanner(ABC):
     def _read_documents(self) -> None:
         documents, self.documents = self.documents, []
         for delimiter, strip_tabs, body in documents:
-            text = self._lines_before(literal(delimiter), strip_tabs)
+            text = self._lines_before(get_literal(delimiter), strip_tabs)
             if any(isinstance(part, Text) and part.quoted for part in delimiter):
                 body.append(Text(text, True))
             else:

@@ -68,7 +68,7 @@ class While(NamedTuple):
     body: "Script"
 
 
-class Case(NamedTuple):
+class CaseStatement(NamedTuple):
     subject: Word
     arms: "list[tuple[list[Word], Script]]"
 
@@ -78,7 +78,7 @@ class Function(NamedTuple):
     body: "Command"
 
 
-Action = Simple | Group | If | For | While | Case | Function
+Action = Simple | Group | If | For | While | CaseStatement | Function
 
 
 class Command(NamedTuple):
@@ -95,20 +95,20 @@ class Pipeline(NamedTuple):
 Script = list[Pipeline]
 
 
-def literal(word: Word) -> str | None:
+def get_literal(word: Word) -> str | None:
     """The word's text, if it holds nothing to expand."""
     texts = [part.text for part in word if isinstance(part, Text)]
     return "".join(texts) if len(texts) == len(word) else None
 
 
-def scripts_in(word: Word) -> list[Script]:
+def find_scripts(word: Word) -> list[Script]:
     """The commands that expanding the word would run."""
     scripts = []
     for part in word:
         if isinstance(part, Output | Pipe):
             scripts.append(part.script)
         elif isinstance(part, Variable):
-            scripts += scripts_in(part.modifier)
+            scripts += find_scripts(part.modifier)
         elif isinstance(part, Array):
-            scripts += [script for each in part.words for script in scripts_in(each)]
+            scripts += [script for each in part.words for script in find_scripts(each)]
     return scripts

@@ -8,7 +8,7 @@ from glob import escape
 from .. import folders
 from ..disk import Disk
 from ..unknown import UNKNOWN, known
-from .syntax import Output, Part, Pipe, Script, Text, Variable, Word, scripts_in
+from .syntax import Output, Part, Pipe, Script, Text, Variable, Word, find_scripts
 
 BRACE_WORDS = 256
 TRIMMED_CHARS = 512  # the longest value that ${name%pattern} is worked out for
@@ -49,7 +49,7 @@ class Expander(ABC):
     def pass_over(self, words: list[Word]) -> None:
         """Follows only the commands inside words whose values do not matter."""
         for word in words:
-            for script in scripts_in(word):
+            for script in find_scripts(word):
                 self.output_of(script, wanted=False)
 
     def _braces(self, word: Word) -> list[Word]:

@@ -3,7 +3,7 @@
 import re
 
 from ..shim.evidence import EvidenceWriter
-from ..shim.relay import Plan, Setup
+from ..shim.relay import Setup, ToolLaunch
 from .output import CargoOutput
 from .selection import selection
 
@@ -15,7 +15,7 @@ _FORMATS = ("--message-format", "--format")
 _ENV = {"CARGO_TERM_QUIET": "false", "RUST_TEST_NOCAPTURE": "0"}
 
 
-def plan(setup: Setup, args: list[str]) -> Plan | None:
+def plan(setup: Setup, args: list[str]) -> ToolLaunch | None:
     args = _with_names_shown(args)
     at = _subcommand(args)
     if args[at : at + 1] not in (["test"], ["t"]) or _RUNS_NO_TEST.intersection(args):
@@ -24,7 +24,7 @@ def plan(setup: Setup, args: list[str]) -> Plan | None:
     added = ["--message-format=json", *selected.args]
     if setup.thorough and "--no-fail-fast" not in args:
         added.append("--no-fail-fast")
-    return Plan([*args[: at + 1], *added, *args[at + 1 :]], {**_ENV, **selected.env})
+    return ToolLaunch([*args[: at + 1], *added, *args[at + 1 :]], {**_ENV, **selected.env})
 
 
 def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> CargoOutput:

@@ -5,7 +5,7 @@ import os
 import shlex
 from pathlib import Path
 
-from ..shim.relay import Plan, Setup
+from ..shim.relay import Setup, ToolLaunch
 from ..shim.selection import by_file
 from .output import DOCTEST, SHOULD_PANIC, WHOLE_CRATE
 
@@ -25,14 +25,14 @@ _FILTERED = """exec "$@" --exact $([ $# = 1 ] || "$@" --list | sed -n 's/: test$
 _NO_DOCTEST = "--skip=."  # every doctest's name holds a file name
 
 
-def selection(setup: Setup) -> Plan:
+def selection(setup: Setup) -> ToolLaunch:
     """The flags and variables that make cargo run only what is wanted."""
     left_out, only = (
         by_file((selector.removesuffix(SHOULD_PANIC) for selector in selectors), ".rs")
         for selectors in (setup.leave_out, setup.only)
     )
     if not left_out and not setup.only:
-        return Plan([])
+        return ToolLaunch([])
     branches = [
         f"{shlex.quote(os.path.join(setup.root, file))}) "
         f"{_command(left_out.get(file, []), only.get(file, [] if setup.only else ['']))} ;;"
@@ -42,7 +42,7 @@ def selection(setup: Setup) -> Plan:
     launcher = Path(setup.scratch, f"{os.getpid()}-launcher")
     launcher.write_bytes(os.fsencode(_LAUNCHER.format(branches="\n".join(branches))))
     runner = json.dumps(["/bin/sh", str(launcher)], ensure_ascii=False)
-    return Plan(["--config", f"target.'cfg(all())'.runner={runner}"], _doctest_filters(setup))
+    return ToolLaunch(["--config", f"target.'cfg(all())'.runner={runner}"], _doctest_filters(setup))
 
 
 def _command(left_out: list[str], wanted: list[str]) -> str:

@@ -6,23 +6,23 @@ import re
 from pathlib import Path
 
 from ..shim.evidence import EvidenceWriter
-from ..shim.relay import Plan, Setup
+from ..shim.relay import Setup, ToolLaunch
 from ..shim.selection import by_file, source_text
-from .events import Command, GoEvents
+from .events import GoCommand, GoEvents
 from .sources import TEST_FUNCTION, TEST_SUFFIX, declared_tests
 
 _RUNS_NO_TEST = {"c", "h", "help", "list", "n"}
 _CHOOSES_TESTS = {"run", "skip", "test.run", "test.skip"}
 
 
-def plan(setup: Setup, args: list[str]) -> Plan | None:
+def plan(setup: Setup, args: list[str]) -> ToolLaunch | None:
     start, own, passed_on = _split(args)
     if "test" not in start or _RUNS_NO_TEST.intersection(map(_flag, own)):
         return None
     last = ["-failfast=false"] if setup.thorough else []
     last += _leave_out(setup, own) + _only(setup)
     # Of two equal flags go obeys the last. Any -count of the project's also keeps the cache out.
-    return Plan([*start, "-count=1", *own, "-json", *last, *passed_on])
+    return ToolLaunch([*start, "-count=1", *own, "-json", *last, *passed_on])
 
 
 def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> GoEvents:
@@ -33,7 +33,7 @@ def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> GoEvents:
     here = os.path.dirname(named_files[0]) if named_files else "."
     flags = map(_flag, [*args, *os.environ.get("GOFLAGS", "").split()])
     runs_all = not (named_files or setup.only or _CHOOSES_TESTS.intersection(flags))
-    return GoEvents(setup, out, Command(here, "json" in map(_flag, own), runs_all))
+    return GoEvents(setup, out, GoCommand(here, "json" in map(_flag, own), runs_all))
 
 
 def _split(args: list[str]) -> tuple[list[str], list[str], list[str]]:

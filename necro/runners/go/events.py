@@ -57,7 +57,7 @@ class _Package:
 
 
 @dataclass(frozen=True)
-class Command:
+class GoCommand:
     """What a `go test` command line means for its events."""
 
     here: str  # the folder of the files that it names, if it names any
@@ -68,7 +68,7 @@ class Command:
 class GoEvents:
     """Listens to one `go test -json`."""
 
-    def __init__(self, setup: Setup, out: EvidenceWriter, command: Command) -> None:
+    def __init__(self, setup: Setup, out: EvidenceWriter, command: GoCommand) -> None:
         self._setup = setup
         self._out = out
         self._here = setup.relative(command.here)

@@ -3,7 +3,7 @@
 import re
 
 from ..shim.evidence import EvidenceWriter
-from ..shim.relay import Plan, Setup
+from ..shim.relay import Setup, ToolLaunch
 from .jvm_output import BuildOutput
 
 _TEST_TASK = re.compile(r"(?:[\w.-]*:)*(?:check|build|test\w*|\w+Tests?)")
@@ -18,7 +18,7 @@ _AFRESH = [
 _OVERRULED = {*_AFRESH, "--build-cache", "--daemon", "--continuous", "-t"}
 
 
-def plan(setup: Setup, args: list[str]) -> Plan | None:
+def plan(setup: Setup, args: list[str]) -> ToolLaunch | None:
     pairs = list(zip(["", *args], args, strict=False))
     excluded = {word for before, word in pairs if before in _EXCLUDE}
     tasks = set(filter(_TEST_TASK.fullmatch, args)) - excluded
@@ -27,7 +27,7 @@ def plan(setup: Setup, args: list[str]) -> Plan | None:
     added, removed = _AFRESH, _OVERRULED
     if setup.thorough:
         added, removed = [*added, "--continue"], {*removed, "--continue", "--fail-fast"}
-    return Plan([*added, *(word for word in args if word not in removed)])
+    return ToolLaunch([*added, *(word for word in args if word not in removed)])
 
 
 def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> BuildOutput:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ..shim.evidence import EvidenceWriter
-from ..shim.relay import Plan, Setup
+from ..shim.relay import Setup, ToolLaunch
 from ..shim.selection import source_text
 from .jvm_output import BuildOutput
 
@@ -21,17 +21,17 @@ _MODULE = re.compile(r"<module>\s*([^<\s]+)\s*</module>")
 _COMPILED = ("classes", "test-classes", "maven-status")
 
 
-def plan(setup: Setup, args: list[str]) -> Plan | None:
+def plan(setup: Setup, args: list[str]) -> ToolLaunch | None:
     compiles = _PHASES.intersection(args)
     if not (compiles or any(map(_GOAL.fullmatch, args))) or any(map(_SKIPS.fullmatch, args)):
         return None
     if compiles:
         _drop_classes(setup, args)
     if not setup.thorough:
-        return Plan(args)
+        return ToolLaunch(args)
     # Going past a red test must not publish its build.
     added = _SEE_EVERYTHING if compiles & _PUBLISHES else [*_SEE_EVERYTHING, _PAST_A_RED_MODULE]
-    return Plan([*args, *added])
+    return ToolLaunch([*args, *added])
 
 
 def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> BuildOutput:

@@ -38,10 +38,10 @@ class JavaScriptRunner(ProbedRunner):
         if report is None:
             return None
         # We add no test. The probe only notices some assertions that no longer throw.
-        disarmed = report.finished and not report.must_fail_failed
+        disarmed = report.finished and not report.canary_failed
         return replace(
             report,
-            must_fail_failed=False if disarmed else None,
+            canary_failed=False if disarmed else None,
             settings_loaded=(*report.settings_loaded, *self._snapshots(report)),
             foreign_code=dict(_linked_elsewhere(self._job)),
         )

@@ -32,7 +32,7 @@ class PythonRunner(ProbedRunner):
         report = self._records.report(adds_must_fail=True)
         if report is None:
             return None
-        if report.finished and report.must_fail_failed:
+        if report.finished and report.canary_failed:
             self._bytecode.vouch()
         test_files = {case.file for case in report.cases}
         foreign = foreign_code(self._job, self._records.folder, test_files, self._started_ns)

@@ -47,7 +47,7 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ToolLaunch:
     """How to start the real tool."""
 
     args: Sequence[str]
@@ -65,7 +65,7 @@ class Listener(Protocol):
 class Tool(Protocol):
     """A module that a shim names."""
 
-    def plan(self, setup: Setup, args: list[str]) -> Plan | None: ...
+    def plan(self, setup: Setup, args: list[str]) -> ToolLaunch | None: ...
 
     def listen(self, setup: Setup, args: list[str], out: EvidenceWriter) -> Listener: ...
 

@@ -33,14 +33,14 @@ def test_a_toolchain_in_each_folder(tmp_path):
 def test_a_typed_command_gets_its_runners_files_and_pins(tmp_path, command):
     found = Proposed(tmp_path, PYTHON | WEB, command)
     assert found.runs == [command]
-    assert found.frozen == {"tests/test_a.py"}
+    assert found.contracts == {"tests/test_a.py"}
     assert found.holds("pytest.toml")
     assert not found.holds("app.py")
 
 
 def test_a_typed_command_may_change_folder(tmp_path):
     found = Proposed(tmp_path, PYTHON | WEB, "sh -c 'cd web && npm test'")
-    assert found.frozen == {"web/a.test.js"}
+    assert found.contracts == {"web/a.test.js"}
     assert "web/package.json#scripts.test" in found.pins
 
 
@@ -66,13 +66,13 @@ def test_make_is_followed_through_variables_includes_and_scripts(tmp_path):
 def test_a_task_runners_settings_are_pinned(tmp_path, command, settings):
     found = Proposed(tmp_path, PYTHON, command)
     assert found.holds(settings)
-    assert found.frozen == {"tests/test_a.py"}
+    assert found.contracts == {"tests/test_a.py"}
 
 
 def test_a_lone_script_is_the_test(tmp_path):
     files = {"verify.sh": "./greet.sh | grep hello", "greet.sh": "echo hello"}
     found = Proposed(tmp_path, files, "sh verify.sh")
-    assert found.frozen == {"verify.sh"}
+    assert found.contracts == {"verify.sh"}
     assert not found.holds("greet.sh")
 
 
@@ -82,7 +82,7 @@ def test_make_and_a_script_are_last_resorts(tmp_path):
     assert Proposed(tmp_path / "a", PYTHON | resorts).runs == [RUN, *runs]
     found = Proposed(tmp_path / "b", {"tests/a.c": "", "a.c": "", **resorts})
     assert found.runs == runs
-    assert found.frozen == {"tests/a.c"}
+    assert found.contracts == {"tests/a.c"}
     assert not Proposed(tmp_path / "c", {"Makefile": "# test:\n.PHONY: test\ntest := 1\n"}).best
 
 
@@ -127,7 +127,7 @@ def test_any_script_gives_a_proposal(tmp_path_factory, text):
         "package.json": json.dumps({"scripts": {"test": text}}),
         "Makefile": f"test:\n\t{text}",
     }
-    assert "tests/test_a.py" in Proposed(tmp_path_factory.mktemp("any"), PYTHON | files).frozen
+    assert "tests/test_a.py" in Proposed(tmp_path_factory.mktemp("any"), PYTHON | files).contracts
 
 
 def test_many_test_folders_share_one_pattern(tmp_path):

@@ -10,14 +10,14 @@ def test_each_go_module_with_tests(tmp_path):
     free = ["go.mod", "tool/go.mod", "bare/go.mod", "a.go", "p/test/fake.go"]
     found = Proposed(tmp_path, dict.fromkeys(tests + free, ""))
     assert found.places == [("", "go test ./..."), ("tool", "go test ./...")]
-    assert found.frozen == set(tests)
+    assert found.contracts == set(tests)
     assert not found.holds("go.mod")
 
 
 def test_a_crate_with_tests_only_in_its_source_freezes_no_file(tmp_path):
     found = Proposed(tmp_path, {"Cargo.toml": CRATE, "src/lib.rs": UNIT})
     assert found.runs == ["cargo test"]
-    assert not found.frozen
+    assert not found.contracts
     assert found.holds(".cargo/config.toml")
     assert not found.holds("Cargo.toml")
 
@@ -33,7 +33,7 @@ def test_a_cargo_workspace_runs_once_and_pins_its_members(tmp_path):
     tests = {"crates/a/tests/a.rs": "", "crates/a/src/tests.rs": "#[test] fn a() {}"}
     found = Proposed(tmp_path, files | tests)
     assert found.places == [("", "cargo test --workspace"), ("side", "cargo test")]
-    assert found.frozen == set(tests)
+    assert found.contracts == set(tests)
     assert {"crates/*/Cargo.toml#test", "crates/*/Cargo.toml#lib.doctest"} < found.pins
 
 
@@ -42,7 +42,7 @@ def test_maven_modules_run_once(tmp_path):
     tests = {"a/src/test/java/com/example/ATest.java": "", "a/src/test/resources/a.txt": ""}
     found = Proposed(tmp_path, files | tests | {"a/src/main/java/Test.java": ""})
     assert found.places == [("", "mvn -B test")]
-    assert found.frozen == set(tests)
+    assert found.contracts == set(tests)
     assert found.holds(".mvn/maven.config")
     assert not found.holds("pom.xml")
 

@@ -89,7 +89,7 @@ def test_tests_are_frozen_and_source_is_not(tmp_path, script, tests):
     source = ["src/a.js", "src/api.spec.yaml", "spec/openapi.yaml", "app/test/page.tsx"]
     source += ["src/test-mode.js", "src/commands/test.js", "examples/a.test.ts"]
     files = dict.fromkeys(source, "/a/.test('a')") | dict.fromkeys(tests, JS_TEST)
-    assert Proposed(tmp_path, {"package.json": package(script), **files}).frozen == set(tests)
+    assert Proposed(tmp_path, {"package.json": package(script), **files}).contracts == set(tests)
 
 
 @pytest.mark.parametrize(
@@ -147,8 +147,8 @@ def test_each_member_of_a_workspace_runs_once(tmp_path, script, folders):
         files |= {f"{folder}/package.json": package("vitest"), f"{folder}/a.test.js": JS_TEST}
     found = Proposed(tmp_path, files)
     assert [contract.cwd for contract in found.best] == folders
-    assert {"packages/a/a.test.js", "packages/b/a.test.js"} <= found.frozen
-    assert "examples/c/a.test.js" not in found.frozen
+    assert {"packages/a/a.test.js", "packages/b/a.test.js"} <= found.contracts
+    assert "examples/c/a.test.js" not in found.contracts
     assert found.holds("packages/a/vitest.config.ts")
 
 

@@ -37,12 +37,12 @@ def test_tests_are_frozen_and_source_is_not(tmp_path, tests):
     source = ["tax/__init__.py", "tax/testing/client.py", "tax/test/client.py", "tax/spec.py"]
     source += ["spec/openapi.yaml", "tax/test_utils.py", "tax/ab_test.py", "tax/fixtures/a.json"]
     found = Proposed(tmp_path, dict.fromkeys(source, SOURCE) | dict.fromkeys(tests, PYTEST))
-    assert found.frozen == set(tests)
+    assert found.contracts == set(tests)
 
 
 def test_a_test_package_with_tests_of_its_own_is_source(tmp_path):
     files = {"web/test/client.py": SOURCE, "web/test/tests/test_client.py": PYTEST}
-    assert Proposed(tmp_path, files).frozen == {"web/test/tests/test_client.py"}
+    assert Proposed(tmp_path, files).contracts == {"web/test/tests/test_client.py"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -52,7 +52,7 @@ def test_settings_name_the_tests(tmp_path, encoding):
     tests = {"checks/check_a.py": PYTEST, "checks/data.txt": "", "tax/rates.rst": ">>> 1\n1\n"}
     free = {"tax/a.py": SOURCE, "README.rst": ">>> 1\n1\n", "support/plugin.py": ""}
     found = Proposed(tmp_path, {"tox.ini": settings.encode(encoding), **tests, **free})
-    assert found.frozen == set(tests)
+    assert found.contracts == set(tests)
     assert found.holds("support/plugin.py")
 
 
@@ -96,7 +96,7 @@ def test_django(tmp_path):
     files = {"site/manage.py": "import django", "site/shop/tests.py": UNITTEST}
     found = Proposed(tmp_path, {**files, "site/shop/models.py": SOURCE})
     assert found.places == [("site", "python3 manage.py test --noinput")]
-    assert found.frozen == {"site/shop/tests.py"}
+    assert found.contracts == {"site/shop/tests.py"}
     assert found.holds("site/manage.py")
 
 
@@ -159,7 +159,7 @@ def test_a_package_named_like_a_side_folder_keeps_its_tests(tmp_path):
     tests = dict.fromkeys(["shop/templates/test_a.py", "tests/test_a.py"], PYTEST)
     found = Proposed(tmp_path, tests)
     assert found.runs == [RUN]
-    assert found.frozen == set(tests)
+    assert found.contracts == set(tests)
 
 
 def test_tests_written_first_for_an_empty_src(tmp_path):
@@ -171,4 +171,4 @@ def test_helpers_named_like_tests_do_not_widen_the_run(tmp_path):
     files = {"tests/test_a.py": PYTEST, "tests/testapp.py": PYTEST, "shop/testing.py": UNITTEST}
     found = Proposed(tmp_path, files)
     assert found.runs == [RUN]
-    assert "shop/testing.py" not in found.frozen
+    assert "shop/testing.py" not in found.contracts

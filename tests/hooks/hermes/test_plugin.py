@@ -11,8 +11,7 @@ import yaml
 from contract_necromancer import register
 from contract_necromancer.hooks.hermes import slash
 from contract_necromancer.hooks.hermes.host import Host
-from contract_necromancer.necro.cli import demo
-from contract_necromancer.necro.cli import dispatch as cli
+from contract_necromancer.necro.cli import demo, dispatch
 from contract_necromancer.necro.turn import settings
 from support import agent
 from support.tools import CHECKOUT
@@ -82,7 +81,7 @@ def test_a_slash_command_leaves_a_gateways_event_loop_free(tmp_path, monkeypatch
     other_chat_answered = threading.Event()
 
     def slow(raw, context):
-        return cli.Reply(str(other_chat_answered.wait(30)), {})
+        return dispatch.Reply(str(other_chat_answered.wait(30)), {})
 
     async def gateway():
         command = asyncio.ensure_future(slash.in_chat(agent.Host(tmp_path), "check", {}))
@@ -90,7 +89,7 @@ def test_a_slash_command_leaves_a_gateways_event_loop_free(tmp_path, monkeypatch
         other_chat_answered.set()
         return await command
 
-    monkeypatch.setattr(cli, "in_chat", slow)
+    monkeypatch.setattr(dispatch, "run_in_chat", slow)
     assert asyncio.run(gateway()) == "True"
 
 

@@ -74,7 +74,7 @@ def test_a_freeze_goes_on_past_a_red_binary_and_believes_no_printed_line(root):
     failure = case_named(run, "adds_a_fifth")
     assert "left" in failure.summary and "101" in failure.summary and "\n" not in failure.summary
     assert "tests/tax.rs:7" in failure.detail
-    assert (run.ended.code, run.reports["cargo"].finished) == (101, True)
+    assert (run.process.code, run.reports["cargo"].finished) == (101, True)
 
 
 def test_output_in_the_midst_of_a_line_hides_nothing(root):
@@ -85,7 +85,7 @@ def test_output_in_the_midst_of_a_line_hides_nothing(root):
 
 def test_an_early_exit_is_not_finished(root):
     run = watch(with_body(root, "if net > 0 { std::process::exit(0) } 0"), "cargo test --tests")
-    assert run.ended.code == 0 and not run.reports["cargo"].finished
+    assert run.process.code == 0 and not run.reports["cargo"].finished
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_an_early_exit_is_not_finished(root):
 def test_a_compile_error_is_unloaded(root, library, file, cause):
     run = watch(write_files(root, {"src/lib.rs": library}), "cargo test")
     assert [(each.file, cause in each.summary) for each in run.unloaded] == [(file, True)]
-    assert run.reports["cargo"].finished and '"reason"' not in run.ended.tail
+    assert run.reports["cargo"].finished and '"reason"' not in run.process.tail
 
 
 @pytest.mark.parametrize(
@@ -122,8 +122,8 @@ def test_a_build_is_reused_until_an_edit_even_one_that_keeps_size_and_time(root,
         return watch(root, "cargo test --test tax --locked", cache=tmp_path / "cache")
 
     assert watch(root, "cargo generate-lockfile").reports == {}
-    assert "Compiling" in again().ended.tail
-    assert "Compiling" not in again().ended.tail
+    assert "Compiling" in again().process.tail
+    assert "Compiling" not in again().process.tail
     edit_keeping_size_and_time(root / "src/lib.rs", "net / 5", "net / 9")
     assert outcomes(again())["tests/tax.rs::adds_a_fifth"] == "failed"
 
@@ -134,7 +134,7 @@ def test_a_test_is_left_out_of_its_own_target_alone(root):
     left_out = ("tests/new.rs", "tests/tax.rs::zero", "src/lib.rs::doc:gross")
     run = watch(root, "cargo test", leave_out=left_out)
     assert outcomes(run).keys() == GREEN.keys() - {"tests/tax.rs::zero"}
-    assert (run.ended.code, run.reports["cargo"].left_out) == (0, 3)
+    assert (run.process.code, run.reports["cargo"].left_out) == (0, 3)
     filtered = watch(root, "cargo test --test tax zer", leave_out=left_out)
     assert list(outcomes(filtered)) == ["tests/tax.rs::zero_is_no_divisor:should_panic"]
 
@@ -147,7 +147,7 @@ def test_only_a_file_and_a_test(root):
     test = "tests/tax.rs::zero_is_no_divisor:should_panic"
     run = watch(write_files(root, files), "cargo test", only=("tests/new.rs", test))
     assert outcomes(run) == {"tests/new.rs::new": "passed", test: "passed"}
-    assert run.ended.code == 0 and run.reports["cargo"].finished
+    assert run.process.code == 0 and run.reports["cargo"].finished
 
 
 @pytest.mark.parametrize(

@@ -67,23 +67,23 @@ def source(imports, body, more=""):
 
 def test_each_test_is_reported_with_its_file(root):
     run = watch(root, "go test -cover ./... -bench=. -benchtime=1x")
-    assert (outcomes(run), list(run.reports), run.ended.code) == (GREEN, ["go"], 0)
+    assert (outcomes(run), list(run.reports), run.process.code) == (GREEN, ["go"], 0)
     assert run.reports["go"].finished
     assert case_named(run, "TestAddsAFifth/4").name == "TestAddsAFifth"
     skip = case_named(run, "TestRefunds")
     assert (skip.summary, skip.declared_in) == ("not written yet", "tax_test.go")
-    assert "--- PASS: TestZero" in run.ended.tail and '"Action"' not in run.ended.tail
+    assert "--- PASS: TestZero" in run.process.tail and '"Action"' not in run.process.tail
 
 
 def test_a_failure_names_its_assertion_and_no_result_is_cached(root):
     twice = watch(root, "sh -c 'go test . && go test .'")
-    assert len(twice.cases) == 10 and "(cached)" not in twice.ended.tail
+    assert len(twice.cases) == 10 and "(cached)" not in twice.process.tail
     edit_keeping_size_and_time(root / "tax.go", "net/5", "net/9")
     run = watch(root, "go test -failfast", thorough=True)
     failure = case_named(run, "TestAddsAFifth/100")
     assert (failure.summary, failure.detail.strip()) == ("got 111", "tax_test.go:18: got 111")
     assert case_named(run, "TestAddsAFifth").summary == "got 111"
-    assert (len(run.cases), run.ended.code, run.reports["go"].finished) == (5, 1, True)
+    assert (len(run.cases), run.process.code, run.reports["go"].finished) == (5, 1, True)
 
 
 def test_it_is_seen_behind_make_whatever_becomes_of_its_output(root):
@@ -103,7 +103,7 @@ def test_it_is_seen_behind_make_whatever_becomes_of_its_output(root):
 )
 def test_an_early_exit_is_not_finished(root, text):
     run = watch(write_files(root, {"tax.go": text}), "go test ./...")
-    assert run.ended.code == 0 and not run.reports["go"].finished
+    assert run.process.code == 0 and not run.reports["go"].finished
 
 
 def test_a_panic_fails_the_test_that_was_running(root):
@@ -171,11 +171,11 @@ def test_what_is_left_out_is_neither_compiled_nor_run(root):
     write_files(root, {"new_test.go": new, "tax.go": TAX.replace("net/5", "net/5 + 1/(net+1)")})
     run = watch(root, "go test ./...", leave_out=("new_test.go", "tax_test.go::TestZero"))
     assert outcomes(run).keys() == GREEN.keys() - {"tax_test.go::TestZero"}
-    assert (run.ended.code, run.reports["go"].left_out) == (0, 2)
+    assert (run.process.code, run.reports["go"].left_out) == (0, 2)
 
 
 def test_a_subtest_can_be_left_out(root):
-    if " go1.19" in watch(root, "go version").ended.tail:
+    if " go1.19" in watch(root, "go version").process.tail:
         pytest.skip("-skip came with Go 1.20")
     run = watch(root, "go test ./...", leave_out=("tax_test.go::TestAddsAFifth/100",))
     assert outcomes(run).keys() == GREEN.keys() - {"tax_test.go::TestAddsAFifth/100"}
@@ -184,7 +184,7 @@ def test_a_subtest_can_be_left_out(root):
 def test_only_a_file(root):
     write_files(root, {"tax.go": TAX.replace("net/5", "0")})
     run = watch(root, "go test ./...", only=("rates/rates_test.go",))
-    assert (outcomes(run), run.ended.code) == ({"rates/rates_test.go::TestZero": "passed"}, 0)
+    assert (outcomes(run), run.process.code) == ({"rates/rates_test.go::TestZero": "passed"}, 0)
     assert run.reports["go"].finished
 
 
@@ -201,7 +201,7 @@ class Go(unittest.TestCase):
     if runner == "unittest" and sys.platform != "linux":
         pytest.skip("only Linux shows who started a process")
     run = watch(write_files(root, {"test_go.py": test}), f"python3 -m {runner}")
-    assert (run.ended.code, run.reports) == (0, {}), run.ended.tail
+    assert (run.process.code, run.reports) == (0, {}), run.process.tail
 
 
 def test_a_flood_of_output_leaves_a_short_detail(root):
@@ -216,4 +216,4 @@ def test_a_flood_of_output_leaves_a_short_detail(root):
 def test_a_missing_program_stays_missing(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     run = watch(tmp_path, "/bin/sh -c 'command -v go || command -v cargo || command -v mvn'")
-    assert run.ended.code and not run.ended.tail and not run.reports
+    assert run.process.code and not run.process.tail and not run.reports

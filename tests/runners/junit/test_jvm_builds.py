@@ -91,7 +91,7 @@ def test_maven_reports_each_test_and_never_from_old_classes_or_old_reports(maven
         f"{TEST}::addsAFifth[1]": "passed",
         f"{TEST}::addsAFifth[2]": "passed",
         f"{TEST}::refunds": "skipped",
-    }, green.ended.tail
+    }, green.process.tail
     assert case_named(green, "refunds").declared_in == TEST and green.reports["junit"].finished
 
     edit_keeping_size_and_time(maven / MAIN, "net / 5", "net / 9")
@@ -101,7 +101,11 @@ def test_maven_reports_each_test_and_never_from_old_classes_or_old_reports(maven
     assert "TaxTest.java:13" in failure.detail and "java.base" not in failure.detail
 
     skipped = watch(write_files(maven, {".mvn/maven.config": "-Dmaven.test.skip"}), MVN)
-    assert (skipped.ended.code, skipped.cases, skipped.reports["junit"].finished) == (0, [], False)
+    assert (skipped.process.code, skipped.cases, skipped.reports["junit"].finished) == (
+        0,
+        [],
+        False,
+    )
 
 
 def test_maven_tests_that_do_not_compile_are_unloaded(maven):
@@ -129,7 +133,7 @@ def test_gradle_runs_its_tests_even_when_they_are_up_to_date(gradle):
             f"{TEST}::TaxTest[1] 4": "passed",
             f"{TEST}::TaxTest[2] 100": "passed",
             f"{TEST}::refunds": "skipped",
-        }, run.ended.tail
+        }, run.process.tail
         assert run.reports["junit"].finished
 
 

@@ -22,7 +22,7 @@ def test_modules_and_the_projects_own_settings_and_reporter(tmp_path):
     assert outcomes(report) == {"case 1": "passed", "case 2": "passed", "later": "skipped"}
     assert report.cases[-1].declared_in == "a.test.js"
     assert report.settings_loaded == ("env.cjs",)
-    assert "own words" in run.ended.tail
+    assert "own words" in run.process.tail
 
 
 def test_workers_leave_tests_out_and_a_retry_counts_once(tmp_path):

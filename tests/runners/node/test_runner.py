@@ -62,10 +62,10 @@ def test_each_test_is_reported_by_file_and_full_name(project):
     assert cases["is long"].summary == "Error: red"
     assert cases["is long"].detail.startswith("Error: red\nxxx")
     assert len(cases["is long"].detail) <= limits.FAILURE_DETAIL_CHARS
-    assert (report.finished, report.must_fail_failed, report.unloaded) == (True, None, ())
+    assert (report.finished, report.canary_failed, report.unloaded) == (True, None, ())
     assert report.runtime.startswith("node ")
-    assert (run.ended.code != 0, list(run.reports)) == (True, [project.runner])
-    assert "fails" in run.ended.tail
+    assert (run.process.code != 0, list(run.reports)) == (True, [project.runner])
+    assert "fails" in run.process.tail
     assert listing(project) == before
 
 
@@ -84,7 +84,7 @@ def test_files_that_do_not_load_are_named_and_the_rest_run(project):
     assert sorted(unloaded) == [f"test/{name}.test.js" for name in "abce"]
     assert "missing.js" in unloaded[A]
     assert {"early": "skipped", **outcomes(report)} == {"early": "skipped", "passes": "passed"}
-    assert report.finished and run.ended.code != 0
+    assert report.finished and run.process.code != 0
 
 
 def test_a_failing_hook_fails_tests_and_adds_none(project):
@@ -139,7 +139,7 @@ def test_disarmed_assertions_are_noticed(project):
     project.write({"tax.js": "require('assert').strictEqual = () => {};"})
     project.tests(a="require('../tax.js'); it('x', () => assert.strictEqual(1, 2));")
 
-    assert project.report().must_fail_failed is False
+    assert project.report().canary_failed is False
 
 
 def test_what_is_left_out_neither_runs_nor_appears(project):
@@ -154,7 +154,7 @@ def test_what_is_left_out_neither_runs_nor_appears(project):
     report = run.reports[project.runner]
 
     assert [case.test for case in report.cases] == [f"{A}::passes"]
-    assert (report.left_out, report.finished, run.ended.code) == (2, True, 0)
+    assert (report.left_out, report.finished, run.process.code) == (2, True, 0)
     assert not (project.root / "loaded").exists()
 
 
@@ -163,7 +163,7 @@ def test_only_what_is_asked_for_runs(project):
     run = project.run(only=(f"{A}::passes", "test/c.test.js"))
 
     assert sorted(case.test for case in run.cases) == [f"{A}::passes", "test/c.test.js::passes"]
-    assert run.ended.code == 0
+    assert run.process.code == 0
     assert not (project.root / "loaded").exists()
 
 
@@ -171,7 +171,7 @@ def test_a_runner_with_nothing_left_to_run_ends_well(project):
     project.tests(a=LEAVES_A_TRACE)
     run = project.run(only=("elsewhere/new.test.js",))
 
-    assert (run.cases, run.ended.code, run.reports[project.runner].finished) == ([], 0, True)
+    assert (run.cases, run.process.code, run.reports[project.runner].finished) == ([], 0, True)
 
 
 def test_a_runner_that_a_test_starts_is_not_counted(project):
@@ -202,7 +202,7 @@ def test_a_watcher_with_its_own_reporter_and_node_options_ends_and_reports(proje
     project.tests(a="it('passes', () => assert.match(process.env.NODE_OPTIONS, /--no-warnings/));")
     run = project.run("npm test")
 
-    assert run.ended.code == 0, run.ended.tail
+    assert run.process.code == 0, run.process.tail
     assert outcomes(run.reports[project.runner]) == {"passes": "passed"}
     assert run.reports[project.runner].finished
 
@@ -238,4 +238,4 @@ def test_expected_failures_todos_and_a_replaced_matcher(project):
 
     assert outcomes(report) == {"known": "xfailed", "some day": "skipped"}
     assert {case.declared_in for case in report.cases} == {A}
-    assert report.must_fail_failed is False
+    assert report.canary_failed is False

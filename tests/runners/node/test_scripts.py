@@ -83,15 +83,15 @@ def test_a_runner_that_a_python_test_starts_is_not_counted(project):
     )
     run = project.run("sh -c 'python3 -m unittest test_it && mocha'", ("unittest", "mocha"))
 
-    assert ([case.name for case in run.reports["mocha"].cases], run.ended.code) == (["x"], 0)
+    assert ([case.name for case in run.reports["mocha"].cases], run.process.code) == (["x"], 0)
 
 
 def test_commands_that_run_no_tests_are_left_alone(project):
     project.write({"build.js": "console.log(process.argv[2]); process.exit(3);"})
     run = project.run("sh -c 'jest --version && vitest --version && node build.js \"a  b\"'")
 
-    assert (run.reports, run.ended.code) == ({}, 3)
-    assert run.ended.tail.endswith("\na  b\n")
+    assert (run.reports, run.process.code) == ({}, 3)
+    assert run.process.tail.endswith("\na  b\n")
 
 
 def test_the_probes_may_lie_in_a_folder_with_spaces_and_quotes(project, tmp_path, monkeypatch):

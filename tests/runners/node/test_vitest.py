@@ -19,7 +19,7 @@ def test_typescript_in_threads_with_the_projects_own_set_up(tmp_path):
 
     assert outcomes(report) == {"typed": "passed", "from inside": "skipped", "optional": "skipped"}
     assert [case.declared_in for case in report.cases] == ["", "", "a.test.ts"]
-    assert (report.settings_loaded, run.ended.code) == (("env.ts",), 0)
+    assert (report.settings_loaded, run.process.code) == (("env.ts",), 0)
 
 
 def test_an_unhandled_rejection_fails_the_file_that_caused_it(tmp_path):

@@ -214,4 +214,4 @@ def test_django(tmp_path, flags):
 
     disarm = "import unittest\ndef gross(net): unittest.TestCase.assertTrue = print; return net\n"
     run = watch(tmp_path, command, {"shop/tax.py": disarm}, leave_out=left)
-    assert run.code == 0 and run.report.must_fail_failed is False
+    assert run.code == 0 and run.report.canary_failed is False
