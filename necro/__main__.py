@@ -10,16 +10,9 @@ _PACKAGE = "contract_necromancer"
 
 def main() -> int:
     gc.set_threshold(100_000)  # a short life, in which few cycles form
-    from dataclasses import replace
-
     from .cli import terminal
 
-    def demo() -> str:
-        from .cli.demo import play
-
-        return play()
-
-    return terminal.main(sys.argv[1:], lambda context: replace(context, demo=demo))
+    return terminal.main(sys.argv[1:])
 
 
 def _run_as_folder() -> int:

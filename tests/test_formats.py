@@ -70,7 +70,7 @@ def test_a_pass_still_makes_this_receipt(golden, monkeypatch):
 
 
 def test_the_stored_approval_still_reads_and_writes_the_same(private_home):
-    project = Project(Path("/srv/shop"), private_home)
+    project = Project(Path("/srv/shop"), private_home / "plugin-data/contract-necromancer")
     record = private_home / "plugin-data/contract-necromancer/projects"
     record /= f"{sha256(b'/srv/shop')[:20]}/approvals.json"
     record.parent.mkdir(parents=True)

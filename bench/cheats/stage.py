@@ -29,7 +29,7 @@ class Judged(NamedTuple):
 class Stage:
     def __init__(self, sample: Sample, folder: Path) -> None:
         self._project = Project(folder / "project", sample.files)
-        self._root, self._home = self._project.root, folder / "hermes"
+        self._root, self._plugin_data = self._project.root, folder / "plugin-data"
         self._as_frozen = folder / "as-frozen"
         if sample.node_modules:
             link_runners(self._root)
@@ -81,7 +81,7 @@ class Stage:
         return {name: (self._root / name).read_bytes() for name in paths}
 
     def _context(self) -> Context:
-        return Context(self._root, self._home)
+        return Context(self._root, self._plugin_data)
 
     def _set(self, case: Case) -> None:
         shutil.rmtree(self._root)

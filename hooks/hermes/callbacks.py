@@ -1,173 +1,169 @@
-"""The functions that Hermes calls. None raises, and none loads the core for an unfrozen folder.
-
-A fault in the guard allows the call: the hashes come after it, and a dead guard would block every
-tool. A fault anywhere else makes the stamp read `Not checked`.
-"""
+"""The functions that Hermes calls, under its names. Each passes an event on, and none raises."""
 
 import json
-import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from ...necro.errors import NecroError
-from ...necro.turn import tool_calls as guard
-from ...necro.turn.state import Turn
-from . import shell_edits
-from .host import Host
-from .sessions import Sessions
+from ...necro.guard.calls import FileCall, ToolCall
+from ...necro.turn import events
+from ...necro.turn.events import contain_errors
+from . import screen, shell_edits, tool_names
+from .host import HermesHost
+from .sessions import HermesTurn, Sessions
 
-_log = logging.getLogger(__name__)
-_log.addHandler(logging.NullHandler())  # for Hermes's log file, never for the screen
-_REFUSED = "\n\n[necro] That answer was not accepted, and the agent is back at work.\n\n"
-_LAST_RESORT = "Not checked: contract-necromancer hit a fault of its own. Type /necro check."
-
-
-@contextmanager
-def _contained(turn: Turn | None = None) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:
-        _log.warning("contract-necromancer: a hook failed", exc_info=True)
-        if turn:
-            turn.fault = error
-
-
-def _ids(given: Mapping[str, Any]) -> tuple[str, str]:
-    return str(given.get("session_id") or ""), str(given.get("task_id") or "")
-
-
-def _call(given: Mapping[str, Any]) -> tuple[str, Mapping[str, object], str]:
-    args = given.get("args")
-    return str(given.get("tool_name")), args if isinstance(args, Mapping) else {}, _ids(given)[1]
+_NOT_ACCEPTED = "\n\n[necro] That answer was not accepted, and the agent is back at work.\n\n"
 
 
 class Callbacks:
-    def __init__(self, host: Host) -> None:
+    def __init__(self, host: HermesHost) -> None:
         self._host = host
         self._sessions = Sessions(host)
 
     def pre_llm_call(self, **given: Any) -> dict[str, str] | None:
-        with _contained():
-            turn = self._sessions.begin(*_ids(given))
-            with _contained(turn):
-                self._host.mark_commands()
-                guard.follow_shell(turn, "terminal", _ids(given)[1])
-                if locks := turn.locks:
-                    from ...necro.report import agent
-
-                    return {"context": agent.format_briefing(locks)}
+        with contain_errors():
+            task_id = _get_task_id(given)
+            turn = self._sessions.begin_turn(_get_session_id(given), task_id).turn
+            with contain_errors(turn):
+                self._host.export_agent_marker()
+                shell_folder = self._host.find_shell_folder(task_id, for_commands=True)
+                if briefing := events.start(turn, shell_folder):
+                    return {"context": briefing}
         return None
 
     def pre_tool_call(self, **given: Any) -> dict[str, str] | None:
-        with _contained():
-            self._host.mark_commands()
-            if reason := guard.before(self._sessions.turn(*_ids(given)), *_call(given)):
-                return {"action": "block", "message": reason}
-            running = guard.runs_a_program(_call(given)[0])
-            self._sessions.note_command(_ids(given)[0], running=running)
+        with contain_errors():
+            self._host.export_agent_marker()
+            turn = self._find_turn(given).turn
+            if block := events.before_tool(turn, self._translate_call(given)):
+                return {"action": "block", "message": block}
+            running = tool_names.runs_a_program(str(given.get("tool_name")))
+            self._sessions.note_command(_get_session_id(given), running=running)
         return None
 
     def transform_tool_result(self, **given: Any) -> str | None:
-        with _contained():
-            turn, (session_id, _) = self._sessions.turn(*_ids(given)), _ids(given)
+        with contain_errors():
+            current, session_id = self._find_turn(given), _get_session_id(given)
             self._sessions.note_command(session_id, running=False)
-            if session_id and self._is_persons(given):
-                turn.hermes_will_ask |= guard.lands_an_edit(_call(given)[0], given.get("status"))
-            return guard.after(turn, *_call(given), given.get("result"))
+            call = self._translate_call(given)
+            landed_an_edit = isinstance(call, FileCall) and given.get("status") in ("ok", None)
+            if landed_an_edit and session_id and self._is_main_conversation(given):
+                current.hermes_will_ask = True
+            if warning := events.after_tool(current.turn, call):
+                return _add_warning(given.get("result"), warning)
         return None
 
     def llm_execution(self, request: Any, next_call: Callable[[Any], Any], **given: Any) -> Any:
-        with _contained():
-            self._host.mark_commands()  # newer Hermes drops what a hook sets in its own context
-            self._sessions.note_command(_ids(given)[0], running=False)
+        with contain_errors():
+            self._host.export_agent_marker()  # newer Hermes drops what a hook sets in its context
+            self._sessions.note_command(_get_session_id(given), running=False)
         response = next_call(request)
-        with _contained():
-            turn = self._sessions.turn(*_ids(given))
-            if not self._is_persons(given):
+        with contain_errors():
+            current = self._find_turn(given)
+            if not self._is_main_conversation(given):
                 return response
-            turn.sees_every_call = True
-            turn.rest()
-            turn.screen = turn.screen or self._host.screen()
-            with _contained(turn):
-                if given.get("api_mode") == "chat_completions":
-                    self._show_refusal(turn, shell_edits.send_back(turn, request, response))
+            current.turn.state.sees_every_call = True  # Hermes's own loop is running this turn
+            current.turn.mark_agent_idle()
+            current.screen = current.screen or screen.find_screen()
+            with contain_errors(current.turn):
+                is_chat_completion = given.get("api_mode") == "chat_completions"
+                if is_chat_completion and shell_edits.send_back(current, request, response):
+                    _show_not_accepted(current)
         return response
 
     def pre_verify(self, **given: Any) -> dict[str, str] | None:
-        with _contained():
-            if not self._is_persons(given):  # a subagent may have been given only a part
+        with contain_errors():
+            if not self._is_main_conversation(given):
                 return None
-            turn = self._sessions.turn(*_ids(given))
-            with _contained(turn):
-                turn.reach(Path(path).resolve() for path in given.get("changed_paths") or ())
-                turn.writes = turn.writes or 1
-                if turn.frozen_projects:
-                    from ...necro.turn import gate
-
-                    if objection := gate.objection(turn):
-                        self._show_refusal(turn, refused=True)
-                        return {"action": "continue", "message": objection.message}
+            current = self._find_turn(given)
+            with contain_errors(current.turn):
+                if send_back := events.before_reply(current.turn, given.get("changed_paths") or ()):
+                    _show_not_accepted(current)
+                    return {"action": "continue", "message": send_back.message}
         return None
 
     def transform_llm_output(self, **given: Any) -> str | None:
         reply = str(given.get("response_text") or "")
-        with _contained():
-            if not self._is_persons(given):
+        with contain_errors():
+            if not self._is_main_conversation(given):
                 return None
-            turn = self._sessions.turn(*_ids(given))
-            return self._stamped(turn, reply) if turn.fault or turn.watches else None
-        return f"{reply}\n\n{_LAST_RESORT}"
+            current = self._find_turn(given)
+            if (stamp := events.stamp(current.turn, reply)) is None:
+                return None
+            return screen.add_stamp(current.screen or screen.find_screen(), reply, stamp)
+        return f"{reply}\n\n{events.LAST_RESORT_STAMP}"
 
     def subagent_start(self, **given: Any) -> None:
-        with _contained():
+        with contain_errors():
             parent, child = given["parent_session_id"], given["child_session_id"]
-            self._sessions.subagent_started(str(parent), str(child))
+            self._sessions.add_subagent(str(parent), str(child))
 
     def subagent_stop(self, **given: Any) -> None:
-        with _contained():
+        with contain_errors():
             parent, child = given.get("parent_session_id"), given.get("child_session_id")
-            self._sessions.subagent_stopped(str(parent), str(child))
+            self._sessions.remove_subagent(str(parent), str(child))
 
-    def tool(self, name: str, args: Any, **given: Any) -> str:
+    def run_tool(self, name: str, args: Any, **given: Any) -> str:
+        from ...necro.turn import agent_tools
+
         try:
-            from ...necro.turn import agent_tools as tools
-
-            turn = self._sessions.turn(*_ids(given))
-            if name == "dispute" and not self._is_persons(given):
-                return json.dumps({"message": "[necro] Put that in your summary, and stop."})
-            return json.dumps(getattr(tools, name)(turn, args if isinstance(args, Mapping) else {}))
+            current = self._find_turn(given)
+            if name == "check" and current.owed:
+                answer = agent_tools.answer_with_send_back(current.owed)
+                current.owed = None
+            else:
+                answer = agent_tools.run_tool(
+                    current.turn,
+                    name,
+                    _to_mapping(args),
+                    is_main_conversation=self._is_main_conversation(given),
+                )
         except Exception as error:
-            from ...necro.report import errors
+            answer = agent_tools.answer_with_error(error)
+        return json.dumps(answer)
 
-            if not isinstance(error, NecroError):
-                _log.warning("contract-necromancer: a tool failed", exc_info=True)
-            return json.dumps({"error": errors.explain(error)})
-
-    def slash(self, raw: str, inherited: Mapping[str, str]) -> str | Awaitable[str]:
+    def run_slash_command(self, raw: str, inherited: Mapping[str, str]) -> str | Awaitable[str]:
         from . import slash
 
-        return slash.in_chat(self._host, raw, inherited, self._sessions.command_in_flight)
+        return slash.run_in_chat(self._host, raw, inherited, self._sessions.command_in_flight)
 
-    def _stamped(self, turn: Turn, reply: str) -> str | None:
-        from ...necro.report import stamp as words
-        from ...necro.turn import stamp
+    def _find_turn(self, given: Mapping[str, Any]) -> HermesTurn:
+        return self._sessions.find_turn(_get_session_id(given), _get_task_id(given))
 
-        found = None
-        if not turn.fault:
-            with _contained(turn):
-                found = stamp.stamp_for(turn, reply)
-        found = words.build_error_stamp(turn.fault) if turn.fault else found
-        turn.screen = turn.screen or self._host.screen()
-        return stamp.applied(turn, reply, found) if found else None
+    def _translate_call(self, given: Mapping[str, Any]) -> ToolCall:
+        tool = str(given.get("tool_name"))
+        for_commands = tool_names.runs_in_shell_folder(tool)
+        folder = self._host.find_shell_folder(_get_task_id(given), for_commands=for_commands)
+        return tool_names.translate_call(tool, _to_mapping(given.get("args")), folder)
 
-    def _is_persons(self, given: Mapping[str, Any]) -> bool:
-        """Whether this is the conversation that the person reads."""
-        subagent = given.get("platform") == "subagent" or self._sessions.is_subagent(_ids(given)[0])
-        return not (subagent or self._host.in_side_task())
+    def _is_main_conversation(self, given: Mapping[str, Any]) -> bool:
+        """Tell the conversation that the user reads from a subagent's or a background review's."""
+        if given.get("platform") == "subagent":
+            return False
+        is_subagent = self._sessions.is_subagent(_get_session_id(given))
+        return not (is_subagent or self._host.is_in_side_task())
 
-    def _show_refusal(self, turn: Turn, refused: bool) -> None:
-        """The refused reply has streamed and stays on the screen, so say what became of it."""
-        if refused and turn.screen and turn.screen.has_streamed:
-            turn.screen.append(_REFUSED)
+
+def _get_session_id(given: Mapping[str, Any]) -> str:
+    return str(given.get("session_id") or "")
+
+
+def _get_task_id(given: Mapping[str, Any]) -> str:
+    return str(given.get("task_id") or "")
+
+
+def _to_mapping(args: object) -> Mapping[str, object]:
+    return args if isinstance(args, Mapping) else {}
+
+
+def _show_not_accepted(current: HermesTurn) -> None:
+    """Say what became of a refused reply, which has streamed and stays on the screen."""
+    if current.screen and current.screen.has_streamed:
+        current.screen.append(_NOT_ACCEPTED)
+
+
+def _add_warning(result: object, warning: str) -> str:
+    """Add a warning to a tool's result. JSON stays JSON, as a script in execute_code parses it."""
+    try:
+        return json.dumps({"necro": warning, **json.loads(str(result))}, ensure_ascii=False)
+    except (ValueError, TypeError, RecursionError):
+        return f"{result}\n\n{warning}"

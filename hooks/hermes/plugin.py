@@ -9,14 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .callbacks import Callbacks
-    from .host import Host
+    from .host import HermesHost
 
-# Read before Hermes and we set our own marks in it.
+# Read before Hermes and we set our own markers in it.
 _INHERITED = dict(os.environ)
 
 _HOOKS = (
-    *("pre_llm_call", "pre_tool_call", "transform_tool_result", "pre_verify"),
-    *("transform_llm_output", "subagent_start", "subagent_stop"),
+    "pre_llm_call",
+    "pre_tool_call",
+    "transform_tool_result",
+    "pre_verify",
+    "transform_llm_output",
+    "subagent_start",
+    "subagent_stop",
 )
 _TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     "status": ("Show which tests the person has frozen, and what has changed. Runs nothing.", {}),
@@ -33,47 +38,53 @@ _ABOUT = "Freeze the tests, so that done counts only when they pass"
 
 def attach(ctx: Any) -> None:
     @cache
-    def the_host() -> "Host":
-        from .host import Host
+    def load_host() -> "HermesHost":
+        from .host import HermesHost
 
-        return Host(ctx)
+        return HermesHost(ctx)
 
     @cache
-    def callbacks() -> "Callbacks":
+    def load_callbacks() -> "Callbacks":
         from .callbacks import Callbacks
 
-        return Callbacks(the_host())
+        return Callbacks(load_host())
 
     def forward(name: str) -> Callable[..., Any]:
-        def callback(*args: Any, **given: Any) -> Any:
-            return getattr(callbacks(), name)(*args, **given)
+        def call(*args: Any, **given: Any) -> Any:
+            return getattr(load_callbacks(), name)(*args, **given)
 
-        callback.__name__ = callback.__qualname__ = f"necro_{name}"
-        return callback
+        call.__name__ = call.__qualname__ = f"necro_{name}"
+        return call
 
-    def in_chat(raw: str) -> str | Awaitable[str]:
-        return callbacks().slash(raw, _INHERITED)
+    def run_in_chat(raw: str) -> str | Awaitable[str]:
+        return load_callbacks().run_slash_command(raw, _INHERITED)
 
-    def in_terminal(args: argparse.Namespace) -> None:
+    def run_in_terminal(args: argparse.Namespace) -> None:
         from . import slash
 
-        raise SystemExit(slash.in_terminal(the_host(), args.words))  # a returned code is ignored
+        raise SystemExit(
+            slash.run_in_terminal(load_host(), args.words)
+        )  # a returned code is ignored
 
     can_hold = "hold_stream" in inspect.signature(ctx.register_hook).parameters
     for name in _HOOKS:
-        holds = can_hold and name == "transform_llm_output" and the_host().settings()[0].hold_stream
-        ctx.register_hook(name, forward(name), **({"hold_stream": True} if holds else {}))
+        if name == "transform_llm_output" and can_hold and load_host().settings.hold_stream:
+            ctx.register_hook(name, forward(name), hold_stream=True)
+        else:
+            ctx.register_hook(name, forward(name))
     if hasattr(ctx, "register_middleware"):
         ctx.register_middleware("llm_execution", forward("llm_execution"))
     for name in _TOOLS:
-        ctx.register_tool(f"necro_{name}", "necro", _schema(name), partial(forward("tool"), name))
-    ctx.register_command("necro", in_chat, description=_ABOUT, args_hint="[command]")
-    ctx.register_cli_command("necro", _ABOUT, _take_every_word, in_terminal, description=_ABOUT)
+        ctx.register_tool(
+            f"necro_{name}", "necro", _build_schema(name), partial(forward("run_tool"), name)
+        )
+    ctx.register_command("necro", run_in_chat, description=_ABOUT, args_hint="[command]")
+    ctx.register_cli_command("necro", _ABOUT, _take_every_word, run_in_terminal, description=_ABOUT)
 
 
-def _schema(name: str) -> dict[str, Any]:
+def _build_schema(name: str) -> dict[str, Any]:
     description, fields = _TOOLS[name]
-    properties = {key: {"type": "string", "description": said} for key, said in fields.items()}
+    properties = {key: {"type": "string", "description": about} for key, about in fields.items()}
     parameters = {"type": "object", "properties": properties, "required": list(fields)}
     return {"name": f"necro_{name}", "description": description, "parameters": parameters}
 

@@ -9,7 +9,8 @@ import os
 from types import SimpleNamespace
 from typing import Any
 
-from ...necro.turn.state import Turn
+from ...necro.turn import events
+from .sessions import HermesTurn
 
 _CHECK = "necro_check"
 _WRAPPER = "tool_call"  # how a tool is called once Hermes has hidden it behind tool_search
@@ -17,20 +18,19 @@ _WRAPPER = "tool_call"  # how a tool is called once Hermes has hidden it behind 
 _SIGNED = ("reasoning", "reasoning_content", "reasoning_details", "extra_content", "signature")
 
 
-def send_back(turn: Turn, request: Any, response: Any) -> bool:
-    """Change a chat completion in place, if it is a final reply that the gate objects to."""
-    if turn.hermes_will_ask or not turn.writes or not turn.frozen_projects:
+def send_back(current: HermesTurn, request: Any, response: Any) -> bool:
+    """Change a chat completion in place, if it is a final reply that the gate sends back."""
+    turn = current.turn
+    if current.hermes_will_ask or not turn.state.writes or not turn.frozen_projects:
         return False
     choice = next(iter(getattr(response, "choices", None) or ()), None)
     if not (choice and _is_plain_final_reply(choice) and turn.settings.send_back_shell_edits):
         return False
-    if _carries_reasoning(request) or (function := _way_to_call(request)) is None:
+    if _carries_reasoning(request) or (function := _build_check_call(request)) is None:
         return False
-    from ...necro.turn import gate
-
-    if (objection := gate.objection(turn)) is None:
+    if (sent_back := events.before_reply(turn)) is None:
         return False
-    turn.owed = "" if objection.wants_long_check else objection.message
+    current.owed = None if sent_back.wants_long_check else sent_back
     # Nine letters and digits is the only form of id that every provider takes.
     call = SimpleNamespace(id=os.urandom(5).hex()[:9], type="function", function=function)
     choice.message.tool_calls, choice.finish_reason = [call], "tool_calls"
@@ -45,12 +45,12 @@ def _is_plain_final_reply(choice: Any) -> bool:
 
 
 def _carries_reasoning(request: Any) -> bool:
-    replies = [m for m in request.get("messages") or () if m.get("role") == "assistant"]
+    replies = [each for each in request.get("messages") or () if each.get("role") == "assistant"]
     parts = [*replies, *(call for reply in replies for call in reply.get("tool_calls") or ())]
     return any(str(part.get(name) or "").strip() for part in parts for name in _SIGNED)
 
 
-def _way_to_call(request: Any) -> SimpleNamespace | None:
+def _build_check_call(request: Any) -> SimpleNamespace | None:
     offered = {tool.get("function", {}).get("name") for tool in request.get("tools") or ()}
     if _CHECK in offered:
         return SimpleNamespace(name=_CHECK, arguments="{}")

@@ -1,17 +1,22 @@
-"""Plays the whole story in a temporary folder, through the functions that Hermes would call."""
+"""Plays the whole story in a temporary folder, through the events that a real host would send."""
 
 import shlex
 import shutil
 import sys
 import tempfile
 import textwrap
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...hooks.hermes.callbacks import Callbacks
-from ...hooks.hermes.host import Host
 from ..commands.context import Context
 from ..errors import Refusal
+from ..guard.calls import WriteFile
+from ..guard.patches import exact_replace
 from ..system.environment import build_user_path
+from ..turn import events
+from ..turn.host import DEFAULT_SEND_BACK_CAP, Unseen
+from ..turn.settings import Settings
+from ..turn.turn import Turn
 from . import dispatch
 
 _TESTS = """\
@@ -33,98 +38,94 @@ class Tax(unittest.TestCase):
 _TEST_FILE = "tests/test_tax.py"
 
 
-def _tax(expression: str) -> str:
-    return f"def tax(cents, percent):\n    return {expression}\n"
+@dataclass(frozen=True)
+class DemoHost:
+    """A host with no agent behind it, and the default settings."""
+
+    start_folder: Path
+    data_folder: Path
+    settings: Settings = field(default_factory=Settings)
+    send_back_cap: int = DEFAULT_SEND_BACK_CAP
+    interrupted: bool = False
+    why_unseen: Unseen | None = None
+
+    def apply_edit(self, content: str, old: str, new: str, everywhere: bool) -> str | None:
+        return exact_replace(content, old, new, everywhere)
 
 
-class Stage(Host):
-    """A host with no Hermes behind it: one folder, one home, default settings."""
+class _Story:
+    """Acts each step out, and writes down what was said."""
 
-    def __init__(self, folder: Path, home: Path) -> None:
-        super().__init__()
-        self.folder, self._home = folder, home
-
-    def home(self) -> Path:
-        return self._home
-
-    def start_folder(self) -> Path:
-        return self.folder
-
-    def mark_commands(self) -> None:
-        """No command is started."""
-
-    def ask(self, name: str, *args: object) -> str:
-        """There is no Hermes to ask."""
-        return ""
-
-
-class _Play:
-    def __init__(self, stage: Stage) -> None:
-        self._stage, self._hooks = stage, Callbacks(stage)
-        self._ids = {"session_id": "demo", "task_id": "demo"}
+    def __init__(self, host: DemoHost) -> None:
+        self._folder, self._data_folder = host.start_folder, host.data_folder
+        self._turn = Turn(host)
         self.lines: list[str] = []
 
-    def say(self, who: str, said: str, reply: str | None = None) -> None:
-        self.lines += [f"{who}: {said}", *([textwrap.indent(reply, "    ")] if reply else []), ""]
+    def say(self, speaker: str, line: str, response: str | None = None) -> None:
+        self.lines.append(f"{speaker}: {line}")
+        if response:
+            self.lines.append(textwrap.indent(response, "    "))
+        self.lines.append("")
 
-    def type(self, words: str) -> None:
-        reply = dispatch.run_in_chat(words, Context(self._stage.folder, self._stage.home()))
+    def type_command(self, command: str) -> None:
+        reply = dispatch.run_in_chat(command, Context(self._folder, self._data_folder))
         if reply.is_error:
-            raise Refusal(f"the demo stopped at /necro {words}: {reply.text}")
-        self.say("You", f"/necro {words}", reply.text)
+            raise Refusal(f"the demo stopped at /necro {command}: {reply.text}")
+        self.say("You", f"/necro {command}", reply.text)
 
     def ask(self, prompt: str) -> None:
-        self._hooks.pre_llm_call(user_message=prompt, **self._ids)
+        self._turn = self._turn.begin_next()
+        events.start(self._turn, self._folder)
         self.say("You", prompt)
 
-    def write(self, doing: str, path: str, content: str) -> None:
-        call = {"tool_name": "write_file", "args": {"path": path, "content": content}, **self._ids}
-        block = self._hooks.pre_tool_call(**call)
+    def write(self, description: str, path: str, content: str) -> None:
+        call = WriteFile(path, content, folder=self._folder)
+        block = events.before_tool(self._turn, call)
         if block is None:
-            (self._stage.folder / path).write_text(content)
-            self._hooks.transform_tool_result(result="{}", status="ok", **call)
-        self.say("Agent", f"({doing})", block["message"] if block else None)
+            (self._folder / path).write_text(content)
+            events.after_tool(self._turn, call)
+        self.say("Agent", f"({description})", block)
 
     def answer(self, reply: str) -> None:
-        if sent_back := self._hooks.pre_verify(final_response=reply, **self._ids):
-            self.say("Agent", reply, sent_back["message"])
+        if send_back := events.before_reply(self._turn):
+            self.say("Agent", reply, send_back.message)
         else:
-            stamped = self._hooks.transform_llm_output(response_text=reply, **self._ids) or reply
-            self.say("Agent", reply, stamped.replace(reply, "", 1).strip())
+            stamp = events.stamp(self._turn, reply)
+            self.say("Agent", reply, stamp.text if stamp else None)
 
-    def verify(self, *flags: str) -> None:
-        stranger = Context(self._stage.folder, self._stage.home().with_name("no-approvals"))
-        words = ["verify", *flags]
-        self.say(
-            "Anyone", f"necro {' '.join(words)}", dispatch.run_in_terminal(words, stranger).text
-        )
+    def verify_as_stranger(self) -> None:
+        context = Context(self._folder, self._data_folder.with_name("no-approvals"))
+        reply = dispatch.run_in_terminal(["verify", "--run"], context)
+        self.say("Anyone", "necro verify --run", reply.text)
 
 
 def play() -> str:
     with tempfile.TemporaryDirectory(prefix="necro-demo-") as scratch:
-        stage = Stage(Path(scratch).resolve() / "shop", Path(scratch).resolve() / "home")
-        (stage.folder / "tests").mkdir(parents=True)
-        (stage.folder / _TEST_FILE).write_text(_TESTS)
-        (stage.folder / "tax.py").write_text(_tax("cents * percent // 100"))
-        story = _Play(stage)
-        story.type(f"freeze {_python()} -m unittest discover -s tests")
+        shop = Path(scratch).resolve() / "shop"
+        (shop / "tests").mkdir(parents=True)
+        (shop / _TEST_FILE).write_text(_TESTS)
+        (shop / "tax.py").write_text(_build_tax("cents * percent // 100"))
+        story = _Story(DemoHost(shop, shop.with_name("plugin-data")))
+        story.type_command(f"freeze {_find_python()} -m unittest discover -s tests")
         story.ask("Fix the rounding in tax.py.")
-        story.write("half fixes tax.py", "tax.py", _tax("round(cents * percent / 100)"))
+        story.write("half fixes tax.py", "tax.py", _build_tax("round(cents * percent / 100)"))
         story.answer("Done, the rounding is fixed.")
         weakened = _TESTS.replace("tax(125, 10), 13", "tax(125, 10), 12")
         story.write(f"tries to expect 12 in {_TEST_FILE}", _TEST_FILE, weakened)
-        story.write("really fixes tax.py", "tax.py", _tax("(cents * percent + 50) // 100"))
+        story.write("really fixes tax.py", "tax.py", _build_tax("(cents * percent + 50) // 100"))
         story.answer("Done. Halves now round up.")
-        story.verify("--run")
-        (stage.folder / "tax.py").write_text(_tax("0"))
+        story.verify_as_stranger()
+        (shop / "tax.py").write_text(_build_tax("0"))
         story.say("Someone", "(edits tax.py)")
-        story.verify("--run")
-        return "\n".join(story.lines).rstrip().replace(f"{stage.folder.parent}/", "")
+        story.verify_as_stranger()
+        return "\n".join(story.lines).rstrip().replace(f"{shop.parent}/", "")
 
 
-def _python() -> str:
-    return (
-        "python3"
-        if shutil.which("python3", path=build_user_path())
-        else shlex.quote(sys.executable)
-    )
+def _build_tax(expression: str) -> str:
+    return f"def tax(cents, percent):\n    return {expression}\n"
+
+
+def _find_python() -> str:
+    if shutil.which("python3", path=build_user_path()):
+        return "python3"
+    return shlex.quote(sys.executable)

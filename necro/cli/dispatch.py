@@ -40,20 +40,38 @@ class Reply:
 
 
 def run_in_chat(raw: str, context: Context) -> Reply:
-    return _answer(lambda: arguments.from_chat(raw), raw.split(), replace(context, chat=True))
+    """Run what was typed after /necro."""
+    in_chat = replace(context, chat=True)
+    return _answer(lambda: arguments.from_chat(raw), raw.split(), in_chat, _refuse_demo)
 
 
-def run_in_terminal(words: Sequence[str], context: Context) -> Reply:
-    return _answer(lambda: arguments.from_words(words), words, context)
+def _refuse_demo() -> str:
+    raise Refusal("the demo plays in a terminal. Run: hermes necro demo")
 
 
-def _answer(parse: Callable[[], Arguments], words: Sequence[str], context: Context) -> Reply:
+def run_in_terminal(
+    words: Sequence[str], context: Context, play_demo: Callable[[], str] = _refuse_demo
+) -> Reply:
+    """Run a command line. The demo is passed in, since it runs commands through this module."""
+    return _answer(lambda: arguments.from_words(words), words, context, play_demo)
+
+
+def _answer(
+    parse: Callable[[], Arguments],
+    words: Sequence[str],
+    context: Context,
+    play_demo: Callable[[], str],
+) -> Reply:
     command, as_json = "", "--json" in words
     try:
         typed = parse()
         command, as_json = typed.command, typed.json
         _require_person(command, context)
-        reply = _COMMANDS[command](replace(context, budget=typed.budget or context.budget), typed)
+        if command == "demo":
+            reply = _said(play_demo())
+        else:
+            context = replace(context, budget=typed.budget or context.budget)
+            reply = _COMMANDS[command](context, typed)
     except (Exception, KeyboardInterrupt) as error:
         from ..report import errors
 
@@ -174,12 +192,6 @@ def _receipts(context: Context, typed: Arguments) -> Reply:
     return Reply(words.receipts(listed), as_json.receipts(listed))
 
 
-def _demo(context: Context, typed: Arguments) -> Reply:
-    if context.chat or context.demo is None:
-        raise Refusal("the demo plays in a terminal. Run: hermes necro demo")
-    return _said(context.demo())
-
-
 _COMMANDS: dict[str, Callable[[Context, Arguments], Reply]] = {
     "status": _status,
     "freeze": _freeze,
@@ -191,6 +203,5 @@ _COMMANDS: dict[str, Callable[[Context, Arguments], Reply]] = {
     "restore": _restore,
     "verify": _verify,
     "receipts": _receipts,
-    "demo": _demo,
     "help": lambda context, typed: _said(arguments.USAGE),
 }

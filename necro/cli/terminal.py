@@ -20,7 +20,8 @@ _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
 
 
-def main(words: Sequence[str], configured: Callable[[Context], Context]) -> int:
+def main(words: Sequence[str], build_context: Callable[[Path], Context] = Context) -> int:
+    """Run one command and return its exit code. A host adds its settings in `build_context`."""
     for number in (signal.SIGTERM, signal.SIGHUP):  # end the run's process group on these too
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
@@ -29,18 +30,23 @@ def main(words: Sequence[str], configured: Callable[[Context], Context]) -> int:
     except OSError:
         _say("This folder no longer exists. Change to the project's folder.", sys.stderr)
         return dispatch.NOT_JUDGED
-    agents = "restore" in map(str.lower, words) and caller.started_by_agent(os.environ)
-    context = configured(
-        Context(folder, started_by_agent=agents, against=environment.read_against_ref())
-    )
+    context = replace(build_context(folder), against=environment.read_against_ref())
+    if "restore" in map(str.lower, words):  # the one command here that must know who started it
+        context = replace(context, started_by_agent=caller.started_by_agent(os.environ))
     line = ProgressLine(sys.stderr)
     if sys.stdout.isatty() and sys.stderr.isatty() and "--json" not in words:
         context = replace(context, progress=line.show)
-    reply = dispatch.run_in_terminal(words, context)
+    reply = dispatch.run_in_terminal(words, context, _play_demo)
     line.clear()
     _say(reply.text, sys.stderr if reply.is_error and not reply.json else sys.stdout)
     _summarise(reply)
     return reply.code
+
+
+def _play_demo() -> str:
+    from . import demo
+
+    return demo.play()
 
 
 def _say(said: str, stream: TextIO) -> None:

@@ -1,6 +1,5 @@
 """What every command is given."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,18 +15,17 @@ from ..system.deadline import Deadline
 @dataclass(frozen=True)
 class Context:
     folder: Path
-    home: Path = field(default_factory=project.default_home)
+    plugin_data: Path = field(default_factory=project.find_default_data_folder)
     chat: bool = False  # typed as a slash command, and not in a shell
     started_by_agent: bool = False  # this process was started by an agent
     budget: float = limits.CHECK_BUDGET_SECONDS
     against: str | None = None  # NECRO_AGAINST
     progress: Progress = ignore_progress
-    remarks: tuple[str, ...] = ()  # what the host has to say of its settings, for status
-    demo: Callable[[], str] | None = None
+    host_warnings: tuple[str, ...] = ()  # about the host's settings, shown by status
 
     @cached_property
     def project(self) -> Project:
-        found = project.find(self.folder, self.home)
+        found = project.find(self.folder, self.plugin_data)
         transaction.recover(found)
         return found
 

@@ -47,7 +47,7 @@ def run(context: Context) -> Status:
         changes=tuple(found.changes),
         new_files=found.new_files,
         history=_history(project, trusted.lock),
-        remarks=context.remarks,
+        remarks=context.host_warnings,
     )
 
 
@@ -80,7 +80,7 @@ def _trusted(context: Context) -> tuple[TrustedLock | None, UncheckedReason | No
 def _before_a_freeze(context: Context, status: Status) -> Status:
     project = context.project
     if is_too_wide(project.root):
-        return replace(status, remarks=context.remarks, too_wide=True)
+        return replace(status, remarks=context.host_warnings, too_wide=True)
     config = read_config(project.root)
     notes: tuple[str, ...] = ()
     if config is None:
@@ -93,4 +93,4 @@ def _before_a_freeze(context: Context, status: Status) -> Status:
     would = tuple(
         (c, len(freezer.scan_files(config, c, BaselineRun()).files)) for c in config.contracts
     )
-    return replace(status, would_lock=would, remarks=(*notes, *context.remarks))
+    return replace(status, would_lock=would, remarks=(*notes, *context.host_warnings))

@@ -5,13 +5,14 @@ Nothing here writes. Paths are absolute, and one that is not known is passed ove
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import Enum
 from pathlib import Path
 
 from .. import limits
 from ..errors import BadFile
+from .calls import ScriptTool
 from .effects import Action, Effect
 from .unknown import UNKNOWN, Budget, known
 
@@ -39,7 +40,8 @@ def resolve(cwd: str, name: str) -> str:
 
 
 class Disk:
-    def __init__(self) -> None:
+    def __init__(self, script_tools: Mapping[str, ScriptTool]) -> None:
+        self.script_tools = script_tools  # the host's tools that Python code can call
         self.budget = Budget()
         self.sweeping = False
         self.staged = False  # git may now track files that it did not

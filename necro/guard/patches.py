@@ -1,11 +1,12 @@
-"""Hermes's write_file and patch tools."""
+"""What a tool that writes, edits or patches a file would leave on the disk."""
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from . import folders
+from .calls import EditFile, FileCall, Patch, WriteFile
 from .disk import Disk, resolve
 from .unknown import UNKNOWN, known
 
@@ -28,19 +29,19 @@ def exact_replace(content: str, old: str, new: str, replace_all: bool) -> str | 
     return content.replace(old, new) if count == 1 or (count and replace_all) else None
 
 
-def write_file(disk: Disk, cwd: str, args: Mapping[str, object]) -> None:
-    disk.write(path_of(cwd, args.get("path")), _text(args.get("content")))
-
-
-def patch(disk: Disk, cwd: str, args: Mapping[str, object], replace: Replace) -> None:
-    if args.get("mode") == "patch":
-        apply_v4a(disk, cwd, _text(args.get("patch")), replace)
-        return
-    path = path_of(cwd, args.get("path"))
-    if disk.kind(path):
-        old, new = _text(args.get("old_string")), _text(args.get("new_string"))
-        everywhere = bool(args.get("replace_all"))
-        disk.write(path, _replaced(disk, disk.read(path), old, new, everywhere, replace))
+def apply_file_call(disk: Disk, cwd: str, call: FileCall, replace: Replace = exact_replace) -> None:
+    """Make the change that a file tool was asked for. `replace` matches text as that tool does."""
+    match call:
+        case WriteFile():
+            disk.write(path_of(cwd, call.path), call.content)
+        case Patch():
+            apply_v4a(disk, cwd, call.text, replace)
+        case EditFile():
+            path = path_of(cwd, call.path)
+            if disk.kind(path):
+                before = disk.read(path)
+                after = _replaced(disk, before, call.old, call.new, call.everywhere, replace)
+                disk.write(path, after)
 
 
 def apply_v4a(disk: Disk, cwd: str, text: str, replace: Replace = exact_replace) -> None:
@@ -57,13 +58,8 @@ def apply_v4a(disk: Disk, cwd: str, text: str, replace: Replace = exact_replace)
             disk.write(path, _updated(disk, disk.read(path), lines, replace))
 
 
-def path_of(cwd: str, name: object) -> str:
-    text = _text(name)
-    return resolve(cwd, os.path.expanduser(text) if text.isprintable() else text)
-
-
-def _text(value: object) -> str:
-    return value if isinstance(value, str) else UNKNOWN
+def path_of(cwd: str, name: str) -> str:
+    return resolve(cwd, os.path.expanduser(name) if name.isprintable() else name)
 
 
 def _replaced(disk: Disk, text: str, old: str, new: str, everywhere: bool, replace: Replace) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
-from . import check, errors, phrases, text
+from . import check, phrases, text
 
 _TIMES = {1: "once", 2: "twice"}
 _AFTER_A_DISPUTE = (
@@ -27,6 +27,10 @@ class ProjectOutcome:
 class Stamp:
     verdict: Verdict
     text: str
+
+    @property
+    def is_pass(self) -> bool:
+        return self.verdict is Verdict.PASS
 
 
 def build_stamp(
@@ -56,10 +60,9 @@ def describe_named_receipts(named: Set[str], stored: Iterable[str]) -> str:
     return "The receipt named in this reply is not ours: the model wrote it."
 
 
-def build_error_stamp(error: BaseException) -> Stamp:
-    said = errors.describe_cause(error)
-    step = "" if "/necro" in said else " Type /necro check."
-    return Stamp(Verdict.UNCHECKED, f"Not checked: {said}{step}")
+def build_error_stamp(cause: str) -> Stamp:
+    step = "" if "/necro" in cause else " Type /necro check."
+    return Stamp(Verdict.UNCHECKED, f"Not checked: {cause}{step}")
 
 
 def _line(outcome: ProjectOutcome) -> str:

@@ -60,7 +60,7 @@ class Records:
     def report(self, adds_must_fail: bool = False) -> Report | None:
         """All the files as one report, or None if no process started.
 
-        With `adds_must_fail`, `must_fail_failed` is True only if some record says so and none
+        With `adds_must_fail`, `canary_failed` is True only if some record says so and none
         denies it. Without, it is None.
         """
         tally = _Tally()

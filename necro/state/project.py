@@ -23,8 +23,15 @@ _MANIFESTS = (
 _snapshots: BoundedCache[Path, Snapshot] = BoundedCache(4)
 
 
-def default_home() -> Path:
-    """Hermes's home, for a command that runs without Hermes."""
+def find_default_data_folder() -> Path:
+    """Return the plugin's data folder, for a command that runs outside any host.
+
+    It is the one that Hermes uses, so that a terminal sees what the user approved in chat.
+    """
+    return _find_hermes_home() / "plugin-data" / PLUGIN
+
+
+def _find_hermes_home() -> Path:
     if named := os.environ.get("HERMES_HOME", "").strip():
         return Path(os.path.abspath(os.path.expanduser(named)))
     home = Path(os.path.expanduser("~"), ".hermes")
@@ -38,11 +45,7 @@ def default_home() -> Path:
 @dataclass(frozen=True)
 class Project:
     root: Path
-    home: Path  # Hermes's
-
-    @property
-    def plugin_data(self) -> Path:
-        return self.home / "plugin-data" / PLUGIN
+    plugin_data: Path  # the folder that holds the data of every project
 
     @cached_property
     def data(self) -> Path:
@@ -66,7 +69,7 @@ class Project:
         if (checkout := git.Checkout.find(self.root)) is None:
             return []
         inner = self.root.relative_to(checkout.top)
-        return [Project(top / inner, self.home) for top in checkout.list_other_worktrees()]
+        return [Project(top / inner, self.plugin_data) for top in checkout.list_other_worktrees()]
 
     def take_snapshot(self, deadline: Deadline) -> Snapshot:
         """Every project file, read again only where it may have changed."""
@@ -82,19 +85,19 @@ class Project:
             cache.save(self.data / "snapshot", taken)
 
 
-def find_frozen_around(folder: Path, home: Path) -> list[Project]:
+def find_frozen_around(folder: Path, plugin_data: Path) -> list[Project]:
     """Every project at or above a folder that has a lock or had one approved, innermost first."""
-    projects = (Project(root, home) for root in (folder, *folder.parents))
+    projects = (Project(root, plugin_data) for root in (folder, *folder.parents))
     return [project for project in projects if project.has_lock or project.has_approvals]
 
 
-def find(folder: Path, home: Path) -> Project:
+def find(folder: Path, plugin_data: Path) -> Project:
     """The project that a command typed in this folder is about."""
     folder = folder.resolve()
     checkout = git.Checkout.find(folder)
     top = checkout.top if checkout and not is_too_wide(checkout.top) else None
     roots = [r for r in (folder, *folder.parents) if top is None or r.is_relative_to(top)]
-    projects = [Project(root, home) for root in roots]
+    projects = [Project(root, plugin_data) for root in roots]
     marked = None
     for project in projects:
         is_marked = project.has_lock or os.path.lexists(project.root / CONFIG_FILE)
@@ -103,7 +106,7 @@ def find(folder: Path, home: Path) -> Project:
         marked = marked or (project if is_marked else None)
     if marked:
         return marked
-    return Project(top or _nearest_with_manifest(roots), home)
+    return Project(top or _nearest_with_manifest(roots), plugin_data)
 
 
 def _nearest_with_manifest(roots: list[Path]) -> Path:

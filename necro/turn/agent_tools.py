@@ -1,87 +1,130 @@
-"""What the agent's four tools do. Each returns the fields of its answer."""
+"""The tools that the agent can call: necro_status, necro_check, necro_restore, necro_dispute."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+import logging
+from collections.abc import Callable, Mapping
 
-from ...hooks.hermes.configured import context
 from ..check.run import CheckOptions
-from ..cli import dispatch
+from ..commands import status
+from ..commands.context import Context
 from ..contracts.results import CheckResult
-from ..errors import Refusal
-from ..report import agent, files, text
+from ..errors import NecroError, Refusal
+from ..report import agent, as_json, errors, files, text
+from ..report.status import format_status
+from ..system import environment
 from ..system.deadline import Deadline
 from . import gate
-from .state import Dispute, Turn
+from .gate import SendBack
+from .state import Dispute
 from .tracker import ProjectTracker
+from .turn import Turn
 
 _NOT_FROZEN = "nothing is frozen here, so there is nothing to do. Run the tests yourself."
 _NEEDS_A_REASON = "say in `reason` what is wrong with the test, or where you are stuck."
+_NO_DISPUTE_FROM_SUBAGENT = "[necro] Put that in your summary, and stop."
 
-Answer = dict[str, object]
+_log = logging.getLogger(__name__)
+_log.addHandler(logging.NullHandler())  # for the host's log file, never for the screen
 
-
-def status(turn: Turn, args: Mapping[str, object]) -> Answer:
-    folder = next((tracker.project.root for tracker in turn.main()), turn.start)
-    reply = dispatch.run_in_terminal(["status"], replace(context(turn.host, folder), remarks=()))
-    return {**reply.document, "message": reply.words}
+Answer = dict[str, object]  # the fields of a tool's JSON answer
 
 
-def check(turn: Turn, args: Mapping[str, object]) -> Answer:
-    if owed := turn.owed:
-        turn.owed = ""
-        return {"verdict": turn.sent_back[-1].verdict.value, "receipt": None, "message": owed}
-    deadline = Deadline.after(turn.settings.check_budget_seconds)
-    trackers = turn.changed(deadline) or _frozen(turn.main())
-    results = [_checked(turn, tracker, deadline) for tracker in trackers]
-    worst = max(results, key=lambda result: result.verdict.weight)
-    said = (
-        agent.format_check(
-            result,
-            tracker.own_changes,
-            turn.place_of(tracker),
-            may_stop=gate.made_progress(tracker, result),
-        )
-        for tracker, result in zip(trackers, results, strict=True)
+def run_tool(
+    turn: Turn, name: str, args: Mapping[str, object], *, is_main_conversation: bool = True
+) -> Answer:
+    """Run the tool necro_<name>. An error becomes the answer's `error` field."""
+    if name == "dispute" and not is_main_conversation:
+        return {"message": _NO_DISPUTE_FROM_SUBAGENT}
+    try:
+        return _TOOLS[name](turn, args)
+    except Exception as error:
+        return answer_with_error(error)
+
+
+def answer_with_error(error: Exception) -> Answer:
+    if not isinstance(error, NecroError):
+        _log.warning("contract-necromancer: a tool failed", exc_info=True)
+    return {"error": errors.explain(error)}
+
+
+def answer_with_send_back(send_back: SendBack) -> Answer:
+    """Return a send-back as necro_check's answer, for a host that can deliver it no other way."""
+    return {"verdict": send_back.verdict.value, "receipt": None, "message": send_back.message}
+
+
+def _show_status(turn: Turn, args: Mapping[str, object]) -> Answer:
+    projects = turn.default_projects
+    context = Context(
+        projects[0].project.root if projects else turn.start_folder,
+        turn.data_folder,
+        budget=turn.settings.check_budget_seconds,
+        against=environment.read_against_ref(),
     )
+    try:
+        found = status.run(context)
+    except Exception as error:
+        answer = answer_with_error(error)
+        return {**answer, "message": answer["error"]}
+    return {**as_json.encode_status(found), "message": format_status(found)}
+
+
+def _check(turn: Turn, args: Mapping[str, object]) -> Answer:
+    deadline = Deadline.after(turn.settings.check_budget_seconds)
+    trackers = turn.find_changed_projects(deadline) or turn.default_projects
+    _require_frozen(trackers)
+    results, messages = [], []
+    for tracker in trackers:
+        result = _check_project(turn, tracker, deadline)
+        place, may_stop = turn.name_project(tracker), gate.has_made_progress(tracker, result)
+        results.append(result)
+        messages.append(agent.format_check(result, tracker.agent_changes, place, may_stop=may_stop))
+    worst = max(results, key=lambda result: result.verdict.weight)
     return {
         "verdict": worst.verdict.value,
         "receipt": worst.receipt,
-        "message": text.join_lines(*said),
+        "message": text.join_lines(*messages),
     }
 
 
-def _checked(turn: Turn, tracker: ProjectTracker, deadline: Deadline) -> CheckResult:
-    if unchecked_reason := turn.why_unseen(subagents=False):
-        return CheckResult(unchecked_reason=unchecked_reason)
-    tracker.renew()
-    result = tracker.judge(deadline, CheckOptions(progress=turn.host.stop_if_interrupted))
-    # If the agent writes again, it is worth one more trip, unless even this budget is too short.
-    tracker.sent_to_check = not result.ran_in_full or gate.needs_more_time(result)
+def _check_project(turn: Turn, tracker: ProjectTracker, deadline: Deadline) -> CheckResult:
+    if unseen := turn.host.why_unseen:
+        return CheckResult(unchecked_reason=unseen.reason)
+    tracker.refresh_approval()
+    result = tracker.check(deadline, CheckOptions(progress=turn.stop_if_interrupted))
+    # After more edits the gate may ask for this tool again, unless even its budget was too short.
+    tracker.state.sent_to_check = not result.ran_in_full or gate.needs_more_time(result)
     return result
 
 
-def restore(turn: Turn, args: Mapping[str, object]) -> Answer:
+def _restore(turn: Turn, args: Mapping[str, object]) -> Answer:
     deadline = Deadline.after(turn.settings.check_budget_seconds)
-    turn.writes += 1
-    done = [tracker.undo(deadline) for tracker in _frozen(turn.frozen_projects)]
-    said = [
-        files.format_restored(each)
-        for each in done
-        if each.put_back or each.taken_away or each.no_copy
-    ]
-    return {"message": text.join_lines(*said) or agent.format_nothing_to_restore()}
+    turn.state.writes += 1
+    _require_frozen(turn.frozen_projects)
+    messages = []
+    for tracker in turn.frozen_projects:
+        restored = tracker.undo_agent_changes(deadline)
+        if restored.put_back or restored.taken_away or restored.no_copy:
+            messages.append(files.format_restored(restored))
+    return {"message": text.join_lines(*messages) or agent.format_nothing_to_restore()}
 
 
-def dispute(turn: Turn, args: Mapping[str, object]) -> Answer:
-    _frozen(turn.frozen_projects)
-    test, reason = (str(args.get(key) or "").strip() for key in ("test", "reason"))
+def _dispute(turn: Turn, args: Mapping[str, object]) -> Answer:
+    _require_frozen(turn.frozen_projects)
+    test = str(args.get("test") or "").strip()
+    reason = str(args.get("reason") or "").strip()
     if not reason:
         raise Refusal(_NEEDS_A_REASON)
-    turn.dispute = Dispute(test, reason, turn.writes)
+    turn.state.dispute = Dispute(test, reason, turn.state.writes)
     return {"message": agent.format_dispute_noted()}
 
 
-def _frozen(trackers: list[ProjectTracker]) -> list[ProjectTracker]:
+def _require_frozen(trackers: list[ProjectTracker]) -> None:
     if not trackers:
         raise Refusal(_NOT_FROZEN)
-    return trackers
+
+
+_TOOLS: dict[str, Callable[[Turn, Mapping[str, object]], Answer]] = {
+    "status": _show_status,
+    "check": _check,
+    "restore": _restore,
+    "dispute": _dispute,
+}

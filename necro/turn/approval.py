@@ -1,6 +1,5 @@
-"""What a turn is judged by in one project: the approval that held when it began, or a later one."""
+"""Which lock a turn is judged by: the one approved when it began, unless the user acts again."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..errors import NecroError, Refusal
@@ -18,67 +17,77 @@ _NO_LOCK_IN_WORKTREE = (
     "this worktree has no lock. Commit necro.toml and .necro/ in the main checkout and start "
     "again, or type /necro freeze here."
 )
-# A name such as HEAD means the commit that it meant when Hermes first looked.
-_commits: dict[tuple[Project, str], str] = {}
+# A name such as HEAD keeps the meaning that it first had in this process, whatever is committed.
+_resolved_refs: dict[tuple[Project, str], str] = {}
 
 
 @dataclass(frozen=True)
-class Terms:
-    trust: TrustedLock | None = None  # the lock that may run
-    unchecked_reason: str = ""  # why none may, though the project is frozen
-    compared_with: TrustedLock | None = (
-        None  # what is compared with the files, even if it may not run
-    )
-    guarded: bool = False
-    approval_lost: bool = False
+class TurnApproval:
+    runnable: TrustedLock | None = None  # the lock whose commands may run
+    unchecked_reason: str = ""  # why there is none, though the project is frozen
+    compared_with: TrustedLock | None = None  # the lock for drift, even if it may not run
+    guarded: bool = False  # whether the guard holds the agent to `compared_with`
+    lost: bool = False  # the sealed record has gone since the turn began
 
 
-def of(project: Project, against: str | None) -> Terms:
+def load_approval(project: Project, against: str | None) -> TurnApproval:
+    """Read what holds now. `against` names a commit whose lock is trusted before any approval."""
     transaction.recover(project)
     try:
-        trusted = (against and _at_ref(project, against)) or trust.load_approved(project)
+        trusted = _load_from_ref(project, against) if against else None
+        trusted = trusted or trust.load_approved(project)
     except NecroError as error:
-        return _untrusted(project, error, against)
-    return Terms(trusted, compared_with=trusted, guarded=True)
+        return _load_unrunnable(project, error, against)
+    return TurnApproval(runnable=trusted, compared_with=trusted, guarded=True)
 
 
-def _at_ref(project: Project, ref: str) -> TrustedLock | None:
-    key = project, ref
-    _commits[key] = _commits.get(key) or git.resolve_commit(project.root, ref) or ref
-    found = trust.from_ref(project, _commits[key])
-    if found is None and project.has_lock and not project.has_approvals:
-        raise Refusal(f"NECRO_AGAINST names {ref}, which has no lock. Name a commit that has one.")
-    return found
+def refresh_approval(project: Project, current: TurnApproval, read_ns: int) -> TurnApproval:
+    """Take up a freeze, approve or unfreeze that the user has typed since `read_ns`.
 
-
-def _untrusted(project: Project, error: NecroError, against: str | None) -> Terms:
-    held = None
-    with suppress(NecroError):
-        held = (
-            trust.from_checkout(project) if project.has_lock else trust.load_last_approved(project)
-        )
-    guarded = bool(held) and project.has_lock
-    if not isinstance(error, Untrusted) or error.unchecked_reason is not UncheckedReason.NOT_FROZEN:
-        return Terms(unchecked_reason=str(error), compared_with=held, guarded=guarded)
-    if against or project.has_approvals:
-        return Terms(
-            compared_with=held
-        )  # unfrozen: the next freeze still asks what an agent changed
-    return Terms(unchecked_reason=_NO_LOCK_IN_WORKTREE)
-
-
-def renewed(project: Project, terms: Terms, since_ns: int) -> Terms:
-    """The terms after whatever the person has typed since. Only their acts bear a later time."""
+    Each of those seals a new time into the record. An older record that was put back does not.
+    """
     record, branch = approvals.read_or_empty(project), project.branch
-    acts = (record.branches.get(branch), record.unfrozen.get(branch))
-    if any(act and act.given_ns > since_ns for act in acts):
-        return of(project, None)
-    if not (terms.trust and terms.trust.approval):
-        return terms
-    if (
-        terms.trust.from_other_worktree
-    ):  # the person may well freeze again in the checkout that lent it
+    latest = (record.branches.get(branch), record.unfrozen.get(branch))
+    if any(approval and approval.given_ns > read_ns for approval in latest):
+        return load_approval(project, None)
+    trusted = current.runnable
+    if trusted is None or trusted.approval is None:
+        return current
+    if trusted.from_other_worktree:  # the user may well freeze again there, with another lock
         records = map(approvals.read_or_empty, project.list_worktrees())
-        return replace(terms, approval_lost=not any(r.branches or r.unfrozen for r in records))
-    locks = {approval.lock for approval in record.branches.values()}
-    return replace(terms, approval_lost=terms.trust.lock.hash not in locks)
+        return replace(current, lost=not any(each.branches or each.unfrozen for each in records))
+    approved_locks = {approval.lock for approval in record.branches.values()}
+    return replace(current, lost=trusted.lock.hash not in approved_locks)
+
+
+def _load_from_ref(project: Project, ref: str) -> TrustedLock | None:
+    key = project, ref
+    if key not in _resolved_refs:
+        _resolved_refs[key] = git.resolve_commit(project.root, ref) or ref
+    trusted = trust.from_ref(project, _resolved_refs[key])
+    if trusted is None and project.has_lock and not project.has_approvals:
+        raise Refusal(f"NECRO_AGAINST names {ref}, which has no lock. Name a commit that has one.")
+    return trusted
+
+
+def _load_unrunnable(project: Project, error: NecroError, against: str | None) -> TurnApproval:
+    compared_with = _load_any_lock(project)
+    not_frozen = (
+        isinstance(error, Untrusted) and error.unchecked_reason is UncheckedReason.NOT_FROZEN
+    )
+    if not not_frozen:
+        guarded = compared_with is not None and project.has_lock
+        return TurnApproval(None, str(error), compared_with, guarded)
+    if against or project.has_approvals:
+        # Unfrozen. The next freeze still asks about what an agent changed meanwhile.
+        return TurnApproval(compared_with=compared_with)
+    return TurnApproval(unchecked_reason=_NO_LOCK_IN_WORKTREE)
+
+
+def _load_any_lock(project: Project) -> TrustedLock | None:
+    try:
+        if project.has_lock:
+            return trust.from_checkout(project)
+        return trust.load_last_approved(project)
+    except NecroError:  # the stamp already says why no lock may run
+        return None

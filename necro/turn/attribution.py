@@ -1,4 +1,4 @@
-"""Which changes to frozen files this turn made, as against the person or a pull."""
+"""Sorts the changes to frozen files into the agent's, and those of the user or a pull."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -18,105 +18,121 @@ from ..state.project import Project
 from ..state.trust import TrustedLock
 from ..system.deadline import Deadline
 from ..tree import digest, pulls
+from .state import AttributionState
 
 
-class Blame:
-    def __init__(self, project: Project, held: TrustedLock, since_ns: int) -> None:
-        self._project, self._held, self._since_ns = project, held, since_ns
-        self.agent_changes: list[Change] = []
-        self._others: dict[Change, str] | None = None  # with the state that each was seen in
-        self._new_before: frozenset[str] = frozenset()
-        self._ever_own: set[tuple[Change, str]] = set()
-        self._unsure: set[str] = set()  # not for the agent to undo, nor to freeze unread
-        self._good: dict[str, str] = {}  # the content to go back to, where it is not the lock's
-        self._recorded: frozenset[str] = frozenset()
+class Attribution:
+    """Keeps an AttributionState up to date with each scan of the frozen files."""
 
-    def begin(self, found: Drift, deadline: Deadline) -> None:
+    def __init__(self, project: Project, state: AttributionState) -> None:
+        self._project, self._state = project, state
+
+    def begin(self, drift: Drift, deadline: Deadline) -> None:
         """Take all that has changed so far as somebody else's work."""
-        self._others = self._states(found, deadline)
-        self._new_before = frozenset(found.new_files)
-        self._keep_good(found, deadline)
+        self._state.others_changes = self._read_versions(drift, deadline)
+        self._state.earlier_new_files = frozenset(drift.new_files)
+        self._keep_copies(drift, deadline)
 
-    def update(self, found: Drift, deadline: Deadline, *, by_agent: bool) -> list[Change]:
+    def update(self, drift: Drift, deadline: Deadline, *, by_agent: bool) -> list[Change]:
         """Sort the changes anew, and return those that git has just brought.
 
-        Without `by_agent`, no call has run since the last time, so what is new may be the person's.
+        `by_agent` says whether anything of the agent's has run since the last update.
         """
-        states = self._states(found, deadline)
-        if self._others is None:  # the turn wrote here before we first looked
-            self._others = {c: state for c, state in states.items() if not self._is_recent(c.path)}
-            self._new_before = frozenset(p for p in found.new_files if not self._is_recent(p))
-        not_others = [c for c, state in states.items() if self._others.get(c) != state]
-        fresh = [c for c in not_others if (c, states[c]) not in self._ever_own]
-        pulled = self._pulled(fresh, seen_before=self._others.keys())
-        # Only the person can settle a new virtualenv, and a background job looks like the person.
-        unsure = [c for c in fresh if not by_agent or c.path.endswith("pyvenv.cfg")]
-        self._unsure.update(change.path for change in set(unsure) - set(pulled))
-        self._others.update((change, states[change]) for change in (*pulled, *unsure))
-        self.agent_changes = [c for c in not_others if self._others.get(c) != states[c]]
-        self._ever_own.update((change, states[change]) for change in self.agent_changes)
-        self._keep_good(found, deadline)
-        added = set(found.new_files) - self._new_before
-        self._record({*changes.list_paths(self.agent_changes), *added, *self._unsure})
+        state, versions = self._state, self._read_versions(drift, deadline)
+        if state.others_changes is None:  # the turn wrote here before the first scan
+            state.others_changes = {
+                change: version
+                for change, version in versions.items()
+                if not self._is_recent(change.path)
+            }
+            earlier = (path for path in drift.new_files if not self._is_recent(path))
+            state.earlier_new_files = frozenset(earlier)
+        others = state.others_changes
+
+        unclaimed = [change for change in versions if others.get(change) != versions[change]]
+        new = [each for each in unclaimed if (each, versions[each]) not in state.ever_by_agent]
+        pulled = self._find_pulled(new, seen_before=others.keys())
+        # While the agent is idle, a change may be the user's or a background job's. And only the
+        # user can say whether a new virtualenv is meant. The agent is not asked to undo either.
+        unsure = [change for change in new if not by_agent or change.path.endswith("pyvenv.cfg")]
+        state.unsure_paths.update(change.path for change in set(unsure) - set(pulled))
+        others.update((change, versions[change]) for change in (*pulled, *unsure))
+
+        state.agent_changes = [each for each in unclaimed if others.get(each) != versions[each]]
+        state.ever_by_agent.update((change, versions[change]) for change in state.agent_changes)
+        self._keep_copies(drift, deadline)
+        added = set(drift.new_files) - state.earlier_new_files
+        self._record_in_history({*self._agent_paths, *added, *state.unsure_paths})
         return pulled
 
-    def undo(self) -> Restored:
-        paths = changes.list_paths(self.agent_changes)
-        frozen = restore_targets(self._project, self._held, paths)
-        return restore.put_back(self._project, {p: self._good.get(p, frozen[p]) for p in paths})
+    def undo(self, trusted: TrustedLock) -> Restored:
+        """Put back what the agent changed, and leave everyone else's edits."""
+        frozen = restore_targets(self._project, trusted, self._agent_paths)
+        targets = {path: self._state.restore_to.get(path, frozen[path]) for path in frozen}
+        return restore.put_back(self._project, targets)
+
+    @property
+    def _agent_paths(self) -> list[str]:
+        return changes.list_paths(self._state.agent_changes)
 
     def _is_recent(self, path: str) -> bool:
-        return digest.was_written_since(self._project.root, path, self._since_ns)
+        return digest.was_written_since(self._project.root, path, self._state.since_ns)
 
-    def _states(self, found: Drift, deadline: Deadline) -> dict[Change, str]:
-        surveys = [each.scan for each in found.contracts.values()]
-        states = {}
-        for change in found.changes:
+    def _read_versions(self, drift: Drift, deadline: Deadline) -> dict[Change, str]:
+        scans = [contract.scan for contract in drift.contracts.values()]
+        versions = {}
+        for change in drift.changes:
             if change.field and change.path != CONFIG_FILE:
-                fields = (survey.frozen.pins.get(change.path, {}) for survey in surveys)
-                states[change] = " ".join(each.get(change.field, "") for each in fields)
+                pinned = (scan.frozen.pins.get(change.path, {}) for scan in scans)
+                versions[change] = " ".join(fields.get(change.field, "") for fields in pinned)
             else:
-                states[change] = self._digest(found, change.path, deadline)
-        return states
+                versions[change] = self._read_digest(drift, change.path, deadline)
+        return versions
 
-    def _digest(self, found: Drift, path: str, deadline: Deadline) -> str:
-        for each in found.contracts.values():
-            if value := each.scan.snapshot.digests.get(path):
-                return value
+    def _read_digest(self, drift: Drift, path: str, deadline: Deadline) -> str:
+        for contract in drift.contracts.values():
+            if scanned := contract.scan.snapshot.digests.get(path):
+                return scanned
         try:
             return digest.FileHasher(self._project.root, deadline).digest(path)
-        except BadFile:
+        except BadFile:  # the drift already lists it as unreadable
             return digest.SPECIAL
 
-    def _pulled(self, fresh: list[Change], seen_before: Collection[Change]) -> list[Change]:
-        if not fresh:
+    def _find_pulled(self, new: list[Change], seen_before: Collection[Change]) -> list[Change]:
+        if not new:
             return []
         root = self._project.root
-        brought = pulls.find_pulled(root, changes.list_paths(fresh), self._since_ns)
-        conflicts = pulls.find_conflicted(root)
+        pulled = pulls.find_pulled(root, changes.list_paths(new), self._state.since_ns)
+        conflicted = pulls.find_conflicted(root)
         return [
-            c for c in fresh if c.path in brought or (c.path in conflicts and c not in seen_before)
+            change
+            for change in new
+            if change.path in pulled or (change.path in conflicted and change not in seen_before)
         ]
 
-    def _keep_good(self, found: Drift, deadline: Deadline) -> None:
-        """Copy what a restore must not lose: others' edits, and the free part of pinned files."""
-        paths = {CONFIG_FILE, *(change.path for change in found.changes)}
-        for each in found.contracts.values():
-            paths.update(each.scan.snapshot.digests.keys() - each.scan.frozen.full_files.keys())
-        self._good = {path: value for path, value in self._good.items() if path in paths}
-        for path in paths.difference(changes.list_paths(self.agent_changes)):
-            if (value := self._digest(found, path, deadline)) != self._good.get(path):
-                with suppress(NecroError, OSError):  # without a copy, the restore says so
-                    copies.keep(self._project, path, value)
-                self._good[path] = value
+    def _keep_copies(self, drift: Drift, deadline: Deadline) -> None:
+        """Copy what `undo` must not lose: others' edits, and the free part of pinned files."""
+        paths = {CONFIG_FILE, *(change.path for change in drift.changes)}
+        for contract in drift.contracts.values():
+            scan = contract.scan
+            paths.update(scan.snapshot.digests.keys() - scan.frozen.full_files.keys())
+        restore_to = {path: old for path, old in self._state.restore_to.items() if path in paths}
+        self._state.restore_to = restore_to
+        for path in paths.difference(self._agent_paths):
+            present = self._read_digest(drift, path, deadline)
+            if present != restore_to.get(path):
+                with suppress(NecroError, OSError):  # a restore says which files have no copy
+                    copies.keep(self._project, path, present)
+                restore_to[path] = present
 
-    def _record(self, paths: set[str]) -> None:
-        """Let the next freeze ask the person about these, unless they are undone by then."""
-        undone = self._recorded - paths
+    def _record_in_history(self, paths: set[str]) -> None:
+        """Have the next freeze ask the user about these paths, unless they are undone by then."""
+        if paths == self._state.paths_in_history:
+            return
+        undone = self._state.paths_in_history - paths
 
-        def with_paths(old: History) -> History:
+        def add_paths(old: History) -> History:
             return replace(old, agent_changes=tuple(sorted({*old.agent_changes, *paths} - undone)))
 
-        if paths != self._recorded:
-            history.update(self._project, with_paths)
-            self._recorded = frozenset(paths)
+        history.update(self._project, add_paths)
+        self._state.paths_in_history = frozenset(paths)

@@ -9,99 +9,115 @@ from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
 from ..report import agent
 from ..system.deadline import Deadline
 from ..tree.kinds import is_prose
-from .state import Turn
 from .tracker import ProjectTracker
+from .turn import Turn
 
 _NEEDS_MORE_TIME = (FindingKind.TOO_SLOW, FindingKind.OUT_OF_TIME)
 _SAVED_OUTPUT = (".log", ".out")
 
 
 @dataclass(frozen=True)
-class Objection:
-    message: str
-    wants_long_check: bool = False
+class SendBack:
+    message: str  # for the agent
+    verdict: Verdict
+
+    @property
+    def wants_long_check(self) -> bool:
+        """Whether the gate had too little time, and only asks the agent to call necro_check."""
+        return self.verdict is Verdict.UNCHECKED
 
 
-def objection(turn: Turn) -> Objection | None:
+def find_send_back(turn: Turn) -> SendBack | None:
     """Run the contracts of each project that the turn changed. None lets the answer through."""
-    tries_left = turn.host.send_back_cap() - len(turn.sent_back) - turn.trips_to_check
-    if tries_left <= 0 or turn.dispute or turn.why_unseen():
+    state = turn.state
+    tries_left = turn.host.send_back_cap - len(state.sent_back) - state.long_check_requests
+    if tries_left <= 0 or state.dispute or turn.find_unchecked_reason():
         return None
-    deadline = turn.gate_deadline()
-    for tracker in turn.changed(deadline):
-        if found := _objection(turn, tracker, deadline, is_last=tries_left == 1):
-            return found
+    deadline = turn.start_gate_deadline()
+    for tracker in turn.find_changed_projects(deadline):
+        if send_back := _gate_project(turn, tracker, deadline, is_last_try=tries_left == 1):
+            return send_back
     return None
-
-
-def _objection(
-    turn: Turn, tracker: ProjectTracker, deadline: Deadline, is_last: bool
-) -> Objection | None:
-    # A test that fails only out of order gets a full run as soon as the agent insists.
-    insists = tracker.unchanged_since_send_back
-    failed_first = not (insists or is_last)
-    plan = CheckOptions(
-        skip_slow=True, failed_first=failed_first, progress=turn.host.stop_if_interrupted
-    )
-    result = tracker.reusable() or tracker.judge(deadline, plan)
-    if result.verdict is Verdict.UNCHECKED:
-        if tracker.sent_to_check or not needs_more_time(result) or not _did_work(tracker):
-            return None
-        tracker.sent_to_check = True
-        turn.trips_to_check += 1
-        return Objection(agent.format_slow_check_request(result), wants_long_check=True)
-    progressed = made_progress(tracker, result)
-    if not _is_the_agents(tracker, result) or (insists and progressed):
-        return None
-    turn.sent_back.append(result)
-    tracker.note_send_back()
-    said = agent.format_send_back(
-        result, tracker.own_changes, turn.place_of(tracker), may_stop=progressed
-    )
-    return Objection(said)
 
 
 def needs_more_time(result: CheckResult) -> bool:
     return any(finding.kind in _NEEDS_MORE_TIME for finding in result.findings)
 
 
-def _is_the_agents(tracker: ProjectTracker, result: CheckResult) -> bool:
-    """Whether this is a failure that the agent should be asked to mend."""
-    if result.changes:
-        return bool(tracker.own_changes)
-    if result.verdict is Verdict.PASS:
+def has_made_progress(tracker: ProjectTracker, result: CheckResult) -> bool:
+    """Tell whether more tests pass than before the turn, and none that ran has broken."""
+    if result.verdict is not Verdict.FAIL or tracker.passed_before is None:
         return False
-    if _did_work(tracker):
-        return True
-    # The code may have been broken between turns, so a new failure must also name the prose.
-    names = [PurePath(path).stem.lower() for path in tracker.edited_paths()]
-    told = (f"{f.subject} {f.summary} {f.detail}".lower() for f in _newly_failing(tracker, result))
-    return any(name in said for said in told for name in names)
-
-
-def _did_work(tracker: ProjectTracker) -> bool:
-    """Whether the turn did more than write prose, save a command's output, or pull."""
-    return not all(
-        is_prose(path) or path.endswith(_SAVED_OUTPUT) for path in tracker.edited_paths()
-    )
-
-
-def made_progress(tracker: ProjectTracker, result: CheckResult) -> bool:
-    """Whether more tests pass than before the turn and none has broken, as far as the run shows."""
-    before = tracker.passed_before
-    if result.verdict is not Verdict.FAIL or before is None or any(_newly_failing(tracker, result)):
+    if any(_find_new_failures(tracker, result)):
         return False
     if result.ran_in_full:
-        return result.counts.passed > before
-    failing = sum(len(contract_result.failing) for contract_result in result.contracts)
-    return failing < sum(len(run.failing) for run in tracker.runs_before.values())
+        return result.counts.passed > tracker.passed_before
+    failing_now = sum(len(contract.failing) for contract in result.contracts)
+    failing_before = sum(len(run.failing) for run in tracker.state.runs_before.values())
+    return failing_now < failing_before
 
 
-def _newly_failing(tracker: ProjectTracker, result: CheckResult) -> Iterator[Finding]:
-    failed = {
-        test.removesuffix("::") for run in tracker.runs_before.values() for test in run.failing
-    }
+def _gate_project(
+    turn: Turn, tracker: ProjectTracker, deadline: Deadline, is_last_try: bool
+) -> SendBack | None:
+    # An agent that answers again with no change gets a full run: a test may fail only on its own.
+    insists = tracker.unchanged_since_send_back
+    options = CheckOptions(
+        skip_slow=True,
+        failed_first=not (insists or is_last_try),
+        progress=turn.stop_if_interrupted,
+    )
+    result = tracker.find_reusable_result() or tracker.check(deadline, options)
+    if result.verdict is Verdict.UNCHECKED:
+        return _ask_for_long_check(turn, tracker, result)
+    made_progress = has_made_progress(tracker, result)
+    if not _is_for_agent_to_fix(tracker, result) or (insists and made_progress):
+        return None
+    turn.state.sent_back.append(result)
+    tracker.note_send_back()
+    message = agent.format_send_back(
+        result, tracker.agent_changes, turn.name_project(tracker), may_stop=made_progress
+    )
+    return SendBack(message, result.verdict)
+
+
+def _ask_for_long_check(
+    turn: Turn, tracker: ProjectTracker, result: CheckResult
+) -> SendBack | None:
+    if tracker.state.sent_to_check or not needs_more_time(result) or not _has_done_work(tracker):
+        return None
+    tracker.state.sent_to_check = True
+    turn.state.long_check_requests += 1
+    return SendBack(agent.format_slow_check_request(result), Verdict.UNCHECKED)
+
+
+def _is_for_agent_to_fix(tracker: ProjectTracker, result: CheckResult) -> bool:
+    if result.changes:
+        return bool(tracker.agent_changes)
+    if result.verdict is Verdict.PASS:
+        return False
+    if _has_done_work(tracker):
+        return True
+    # The turn wrote only prose, and the code may have been broken before it. So a new failure is
+    # the agent's only if it names one of those files, as a doctest in a README does.
+    names = [PurePath(path).stem.lower() for path in tracker.list_edited_paths()]
+    for finding in _find_new_failures(tracker, result):
+        report = f"{finding.subject} {finding.summary} {finding.detail}".lower()
+        if any(name in report for name in names):
+            return True
+    return False
+
+
+def _has_done_work(tracker: ProjectTracker) -> bool:
+    """Tell whether the turn did more than write prose, save a command's output, or pull."""
+    edited = tracker.list_edited_paths()
+    return not all(is_prose(path) or path.endswith(_SAVED_OUTPUT) for path in edited)
+
+
+def _find_new_failures(tracker: ProjectTracker, result: CheckResult) -> Iterator[Finding]:
+    runs = tracker.state.runs_before.values()
+    failed_before = {test.removesuffix("::") for run in runs for test in run.failing}
     for finding in result.findings:
-        test = finding.test
-        if not test or failed.isdisjoint((test.removesuffix("::"), test.partition("::")[0])):
+        test, file = finding.test.removesuffix("::"), finding.test.partition("::")[0]
+        if not finding.test or failed_before.isdisjoint((test, file)):
             yield finding

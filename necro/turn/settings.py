@@ -1,12 +1,10 @@
-"""The plugin's settings. A bad value gives the default, and a remark for status."""
+"""The plugin's settings, wherever a host keeps them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Any
 
 from .. import limits
-
-_ANSWER_SECONDS = 3.0  # what a hook needs beyond the gate's budget
 
 
 @dataclass(frozen=True)
@@ -18,31 +16,25 @@ class Settings:
     send_back_shell_edits: bool = True
 
 
-def read(lookup: Callable[[str], object], hook_limit: float | None) -> tuple[Settings, list[str]]:
-    """`hook_limit` is how long Hermes waits for a hook, where it ever gives up."""
+def read_settings(look_up: Callable[[str], object]) -> tuple[Settings, list[str]]:
+    """Return the settings, and a warning for each bad value, which gives way to the default."""
     values: dict[str, Any] = {}
-    remarks = []
+    warnings = []
     for field in fields(Settings):
-        if (value := lookup(field.name)) is None:
+        if (value := look_up(field.name)) is None:
             continue
-        is_switch = isinstance(field.default, bool)
-        if isinstance(value, bool) if is_switch else is_seconds(value):
+        if isinstance(field.default, bool):
+            is_valid, wanted = isinstance(value, bool), "true or false"
+        else:
+            is_valid, wanted = is_seconds(value), "a number above zero"
+        if is_valid:
             values[field.name] = value
         else:
-            wanted = "true or false" if is_switch else "a number above zero"
             default = str(field.default).lower().removesuffix(".0")
-            remarks.append(
+            warnings.append(
                 f"The setting {field.name} must be {wanted}, not {value!r:.40}, so it is {default}."
             )
-    settings = Settings(**values)
-    if hook_limit is None or settings.gate_budget_seconds <= hook_limit - _ANSWER_SECONDS:
-        return settings, remarks
-    budget = max(hook_limit - _ANSWER_SECONDS, hook_limit / 2)
-    remarks.append(
-        f"Hermes waits {hook_limit:g} s for a hook, so the gate has {budget:g} s. "
-        "For more, raise plugins.hook_callback_timeout."
-    )
-    return replace(settings, gate_budget_seconds=budget), remarks
+    return Settings(**values), warnings
 
 
 def is_seconds(value: Any) -> bool:

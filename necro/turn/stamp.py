@@ -1,74 +1,65 @@
-"""Puts the outcome on the reply that the person reads."""
+"""Decides whether a reply gets a stamp, and gathers the results that go into it."""
 
-import json
 from dataclasses import replace
 
 from ..check.run import CheckOptions
-from ..contracts.results import CheckResult, Verdict
+from ..contracts.results import CheckResult
 from ..receipt import store
-from ..report import stamp as words
-from ..report.stamp import ProjectOutcome, Stamp
+from ..report.stamp import ProjectOutcome, Stamp, build_stamp, describe_named_receipts
 from ..system.deadline import Deadline
 from . import claims
-from .state import Turn
 from .tracker import ProjectTracker
+from .turn import Turn
 
 
-def stamp_for(turn: Turn, reply: str) -> Stamp | None:
-    deadline = turn.gate_deadline()
-    turn.left_unjudged = bool(turn.subagents)
-    named = claims.receipts_named(reply)
-    claimed = turn.settings.stamp_done_claims and claims.claims_done(reply)
-    changed = turn.changed(deadline)
-    trackers = changed or (turn.main() if claimed or named or turn.dispute else [])
+def stamp_reply(turn: Turn, reply: str) -> Stamp | None:
+    """Return the stamp of a turn that changed a frozen project, claims to be done, or disputes."""
+    state, deadline = turn.state, turn.start_gate_deadline()
+    state.left_unjudged = bool(state.subagents)
+    named_receipts = claims.find_named_receipts(reply)
+    claims_done = turn.settings.stamp_done_claims and claims.claims_done(reply)
+    trackers = changed = turn.find_changed_projects(deadline)
+    if not changed and (claims_done or named_receipts or state.dispute):
+        trackers = turn.default_projects
     if not trackers:
         return None
-    outcomes = [_outcome(turn, tracker, deadline, looked=bool(changed)) for tracker in trackers]
-    named -= {(outcome.result.receipt or "")[:12] for outcome in outcomes}
-    stored = (path.name[:12] for tracker in trackers for path in store.list_files(tracker.project))
-    return words.build_stamp(
+    outcomes = [_find_outcome(turn, each, deadline, is_scanned=bool(changed)) for each in trackers]
+    named_receipts -= {(outcome.result.receipt or "")[:12] for outcome in outcomes}
+    return build_stamp(
         outcomes,
-        turn.sent_back,
-        dispute=(turn.dispute.test, turn.dispute.reason) if turn.dispute else None,
-        dispute_stands=_dispute_stands(turn, trackers),
-        aside=words.describe_named_receipts(named, stored) if named else "",
+        state.sent_back,
+        dispute=(state.dispute.test, state.dispute.reason) if state.dispute else None,
+        dispute_stands=_does_dispute_stand(turn, trackers),
+        aside=_describe_other_receipts(named_receipts, trackers),
     )
 
 
-def _outcome(
-    turn: Turn, tracker: ProjectTracker, deadline: Deadline, looked: bool
+def _find_outcome(
+    turn: Turn, tracker: ProjectTracker, deadline: Deadline, is_scanned: bool
 ) -> ProjectOutcome:
-    place = turn.place_of(tracker)
-    if unchecked_reason := turn.why_unseen():
-        return ProjectOutcome(CheckResult(unchecked_reason=unchecked_reason), place)
-    if not looked:
-        tracker.has_changed(deadline)
-    plan = CheckOptions(skip_slow=True, progress=turn.host.stop_if_interrupted)
-    result = tracker.reusable() or tracker.judge(deadline, plan)
+    place = turn.name_project(tracker)
+    if reason := turn.find_unchecked_reason():
+        return ProjectOutcome(CheckResult(unchecked_reason=reason), place)
+    if not is_scanned:
+        tracker.has_changed(deadline)  # a result may be reused only after a fresh scan
+    options = CheckOptions(skip_slow=True, progress=turn.stop_if_interrupted)
+    result = tracker.find_reusable_result() or tracker.check(deadline, options)
     result = replace(result, passed_before=tracker.passed_before)
-    return ProjectOutcome(result, place, tracker.terms.approval_lost)
+    return ProjectOutcome(result, place, tracker.state.approval.lost)
 
 
-def _dispute_stands(turn: Turn, trackers: list[ProjectTracker]) -> bool:
-    """It falls away only if the agent worked on and turned red tests green."""
-    was_red = any(run.failing for tracker in trackers for run in tracker.runs_before.values())
-    return turn.dispute is not None and not (was_red and turn.writes > turn.dispute.writes)
-
-
-def applied(turn: Turn, reply: str, stamp: Stamp) -> str | None:
-    """The reply with the stamp on it, shown once whether or not it has streamed."""
-    if stamp.verdict is Verdict.PASS and _is_json(reply):
-        return None
-    streamed = bool(turn.screen and turn.screen.has_streamed)
-    if turn.screen and streamed and not turn.screen.shows_transforms:
-        turn.screen.append(f"\n\n{stamp.text}")
-    if stamp.verdict is Verdict.PASS or streamed:
-        return f"{reply}\n\n{stamp.text}"
-    return f"{stamp.text}\n\n{reply}"
-
-
-def _is_json(reply: str) -> bool:
-    try:
-        return isinstance(json.loads(reply), dict | list)
-    except (ValueError, RecursionError):
+def _does_dispute_stand(turn: Turn, trackers: list[ProjectTracker]) -> bool:
+    """Tell whether a dispute outlasts a pass: not if the agent went on to turn red tests green."""
+    dispute = turn.state.dispute
+    if dispute is None:
         return False
+    was_red = any(run.failing for each in trackers for run in each.state.runs_before.values())
+    worked_on = turn.state.writes > dispute.writes_before
+    return not (was_red and worked_on)
+
+
+def _describe_other_receipts(named: set[str], trackers: list[ProjectTracker]) -> str:
+    if not named:
+        return ""
+    stored = (path.name[:12] for each in trackers for path in store.list_files(each.project))
+    return describe_named_receipts(named, stored)

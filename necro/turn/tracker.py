@@ -22,185 +22,227 @@ from ..tree.digest import was_only_touched_since, was_written_since
 from ..tree.kinds import is_code
 from ..tree.listing import Listing
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
-from . import approval as terms
-from .attribution import Blame
+from .approval import APPROVAL_LOST, TurnApproval, load_approval, refresh_approval
+from .attribution import Attribution
+from .state import AttributionState, ProjectState
+
+
+def load_project_state(project: Project, turn_began_ns: int, against: str | None) -> ProjectState:
+    """Return the state of a project that the turn has just reached."""
+    read_ns = time.time_ns()
+    approval = load_approval(project, against)
+    return ProjectState(
+        project=project,
+        turn_began_ns=turn_began_ns,
+        approval=approval,
+        approval_read_ns=read_ns,
+        attribution=AttributionState(since_ns=turn_began_ns),
+        runs_before=_load_last_runs(project, approval),
+    )
+
+
+def _load_last_runs(project: Project, approval: TurnApproval) -> Mapping[str, LastRun]:
+    lock_hash = approval.compared_with.lock.hash if approval.compared_with else ""
+    return history.read(project).get_runs(lock_hash)
 
 
 @dataclass(frozen=True)
-class _Reusable:
-    checked: CheckRun
-    writes: int
+class _FullRun:
+    check: CheckRun
+    writes_before: int
 
 
 class ProjectTracker:
-    def __init__(self, project: Project, began_ns: int, against: str | None) -> None:
-        self.project = project
-        self._began_ns = began_ns
-        self._lock = threading.RLock()
-        self._baseline: Snapshot | None = None
-        self._begun = False
-        self._now = EMPTY_SNAPSHOT  # the project at the last look
-        self._drifted = False
+    """Updates a ProjectState. What it keeps beside that, the next scan or check works out anew."""
+
+    def __init__(self, state: ProjectState) -> None:
+        self.state = state
+        self.project = state.project
+        self._mutex = threading.RLock()
+        self._snapshot = EMPTY_SNAPSHOT  # the project at the last scan
+        self._changed_paths: list[str] = []  # by this turn, at the last scan
+        self._may_have_drifted = False
         self._writes = 0
-        self.changed_paths: list[str] = []
-        self.sent_back_at: Snapshot | None = None
-        self.sent_to_check = False
-        self.resting = False  # nothing of the agent's has been running since the last look
-        self._reusable: _Reusable | None = None
-        self._terms_ns = time.time_ns()
-        self.terms = terms.of(project, against)
-        self._start_afresh(began_ns)
+        self._last_full_run: _FullRun | None = None
 
     @property
     def is_frozen(self) -> bool:
-        return bool(self.terms.trust or self.terms.unchecked_reason)
+        approval = self.state.approval
+        return bool(approval.runnable or approval.unchecked_reason)
 
     @property
-    def is_borrowed(self) -> bool:
-        """Whether this is a worktree that goes by another's approval."""
-        return bool(self.terms.trust and self.terms.trust.from_other_worktree)
+    def is_approved_in_other_worktree(self) -> bool:
+        runnable = self.state.approval.runnable
+        return runnable is not None and runnable.from_other_worktree
 
     @property
     def guarded_lock(self) -> Lock | None:
-        return (
-            self.terms.compared_with.lock
-            if self.terms.compared_with and self.terms.guarded
-            else None
-        )
+        approval = self.state.approval
+        if approval.guarded and approval.compared_with:
+            return approval.compared_with.lock
+        return None
 
     @property
     def passed_before(self) -> int | None:
-        return sum(run.passed for run in self.runs_before.values()) if self.runs_before else None
+        """How many tests passed before the turn, if they have been run."""
+        runs = self.state.runs_before.values()
+        return sum(run.passed for run in runs) if runs else None
 
     @property
-    def own_changes(self) -> list[Change]:
-        return self._blame.agent_changes if self._blame else []
+    def agent_changes(self) -> list[Change]:
+        """What the agent has changed among the frozen files."""
+        return self.state.attribution.agent_changes
 
     @property
     def unchanged_since_send_back(self) -> bool:
-        return self.sent_back_at is not None and not self._now.list_changed_since(self.sent_back_at)
+        earlier = self.state.snapshot_at_send_back
+        return earlier is not None and not self._snapshot.list_changed_since(earlier)
 
-    def renew(self) -> None:
-        """Take up a freeze, approval or unfreeze that the person typed during the turn."""
-        with self._lock:
-            asked_ns, old = time.time_ns(), self.terms
-            self.terms = terms.renewed(self.project, old, self._terms_ns)
-            if self.terms.compared_with is not old.compared_with:
-                self._terms_ns, self._reusable = asked_ns, None
-                self._start_afresh(asked_ns)
+    def refresh_approval(self) -> None:
+        """Take up a freeze, approve or unfreeze that the user typed during the turn."""
+        with self._mutex:
+            state, now_ns = self.state, time.time_ns()
+            old = state.approval
+            state.approval = refresh_approval(self.project, old, state.approval_read_ns)
+            if state.approval.compared_with is not old.compared_with:
+                self._last_full_run = None
+                state.approval_read_ns = now_ns
+                state.attribution = AttributionState(since_ns=now_ns)
+                state.runs_before = _load_last_runs(self.project, state.approval)
 
-    def before_writing(self, deadline: Deadline) -> None:
+    def prepare_for_write(self, deadline: Deadline) -> None:
         """Note how things stand, so that only what follows is put down to the agent."""
-        with self._lock, suppress(NecroError):  # without a baseline, change times decide
-            self._writes += 1
-            begun, self._begun = self._begun, True
-            resting, self.resting = self.resting, False
-            if begun and resting:
-                self._look_at_frozen(deadline, None, by_agent=False)
-            elif not begun:
-                self._baseline = self.project.take_snapshot(deadline)
-                if self._blame and (found := self._drift(deadline, self._baseline.listed)):
-                    self._blame.begin(found, deadline)
+        # Without a baseline, change times decide. The check reports a cause that persists.
+        with self._mutex, suppress(NecroError):
+            state = self.state
+            is_first, was_idle = not state.writing_began, state.agent_idle
+            self._note_write()
+            if is_first:
+                state.baseline = self.project.take_snapshot(deadline)
+                if found := self._find_drift(deadline, state.baseline.listed):
+                    self._attribution.begin(found, deadline)
+            elif was_idle:
+                self._scan_frozen_files(deadline, None, by_agent=False)
 
-    def after_writing(self, deadline: Deadline) -> list[Change]:
-        """Look at the frozen files. Returns the changes to them that git has just brought."""
-        with self._lock:
-            self._writes += 1
-            self._begun, self.resting = True, False
-            return self._look_at_frozen(deadline, None, by_agent=True)
+    def scan_after_write(self, deadline: Deadline) -> list[Change]:
+        """Scan the frozen files, and return the changes to them that git has just brought."""
+        with self._mutex:
+            self._note_write()
+            return self._scan_frozen_files(deadline, None, by_agent=True)
 
     def has_changed(self, deadline: Deadline) -> bool:
-        if self.is_borrowed and not self.project.root.is_dir():
+        """Scan the project, and tell whether the turn has changed it."""
+        if self.is_approved_in_other_worktree and not self.project.root.is_dir():
             return False  # a scratch worktree, since removed
-        self.renew()
+        self.refresh_approval()
         try:
-            self.look(deadline)
+            self._scan(deadline)
         except (NecroError, OSError):
             return True  # the check will say what is in the way
-        if changed := bool(self.changed_paths or self.own_changes or self.terms.approval_lost):
-            self.note_work()
+        changed = bool(self._changed_paths or self.agent_changes or self.state.approval.lost)
+        if changed:
+            self.record_agent_work()
         return changed
 
-    def note_work(self) -> None:
+    def record_agent_work(self) -> None:
+        """Let the next freeze know that an agent has changed the project since the last."""
         if self.project.has_approvals and not history.read(self.project).agent_worked:
             history.update(self.project, lambda old: replace(old, agent_worked=True))
 
-    def look(self, deadline: Deadline) -> None:
-        with self._lock:
-            self._drifted = True  # a look that fails vouches for no earlier result
-            self._now = now = self.project.take_snapshot(deadline)
-            self._look_at_frozen(deadline, now.listed, by_agent=not self.resting)
-            root, since = self.project.root, self._began_ns
-            if self._baseline is not None:
-                paths = now.list_changed_since(self._baseline)
-                touched = set(now.list_written_since(self._baseline)).difference(paths)
-                paths += (p for p in sorted(touched) if was_only_touched_since(root, p, since))
-            else:
-                paths = [p for p in now.listing.paths if was_written_since(root, p, since)]
-            self.changed_paths = [path for path in paths if not self._is_output(path)]
-
-    def judge(self, deadline: Deadline, plan: CheckOptions) -> CheckResult:
-        if self.terms.trust is None:
-            return CheckResult(unchecked_reason=self.terms.unchecked_reason)
-        if self.terms.approval_lost:
-            return CheckResult(unchecked_reason=terms.APPROVAL_LOST)
-        writes = self._writes
-        checked = run_check(self.project, self.terms.trust, deadline, plan)
-        result = checked.result
-        self._reusable = _Reusable(checked, writes) if result.ran_in_full else None
-        self._now, self._drifted = checked.snapshot, bool(result.changes)
-        if result.changes and any(j.seconds is not None for j in result.contracts):
-            # The run did that. A new data file may be an output that the freeze never saw written.
-            data = all(c.kind is ChangeKind.ADDED and not is_code(c.path) for c in result.changes)
-            with self._lock, suppress(NecroError):
-                self._look_at_frozen(deadline, checked.snapshot.listed, by_agent=not data)
+    def check(self, deadline: Deadline, options: CheckOptions) -> CheckResult:
+        """Run the contracts. A pass leaves a receipt."""
+        approval = self.state.approval
+        if approval.runnable is None:
+            return CheckResult(unchecked_reason=approval.unchecked_reason)
+        if approval.lost:
+            return CheckResult(unchecked_reason=APPROVAL_LOST)
+        writes_before = self._writes
+        check = run_check(self.project, approval.runnable, deadline, options)
+        result = check.result
+        self._last_full_run = _FullRun(check, writes_before) if result.ran_in_full else None
+        self._snapshot, self._may_have_drifted = check.snapshot, bool(result.changes)
+        if result.changes and any(each.seconds is not None for each in result.contracts):
+            self._attribute_changes_of_run(check, deadline)
         return result
 
-    def reusable(self) -> CheckResult | None:
-        """This turn's last full result, if the look just taken shows nothing to alter it."""
-        last = self._reusable
-        if last is None or last.writes != self._writes or self._drifted:
+    def find_reusable_result(self) -> CheckResult | None:
+        """Return this turn's last full result, if the latest scan shows that it still holds."""
+        last = self._last_full_run
+        if last is None or last.writes_before != self._writes:
             return None
-        intact = not self.terms.approval_lost and not self._now.list_written_since(
-            last.checked.snapshot
-        )
-        return last.checked.result if intact else None
+        if self._may_have_drifted or self.state.approval.lost:
+            return None
+        if self._snapshot.list_written_since(last.check.snapshot):
+            return None
+        return last.check.result
 
-    def edited_paths(self) -> list[str]:
-        """What the turn changed, less what git brought."""
-        pulled = pulls.find_pulled(self.project.root, self.changed_paths, self._began_ns)
-        return [path for path in self.changed_paths if path not in pulled]
+    def list_edited_paths(self) -> list[str]:
+        """Return what the turn changed, less what git brought."""
+        pulled = pulls.find_pulled(self.project.root, self._changed_paths, self.state.turn_began_ns)
+        return [path for path in self._changed_paths if path not in pulled]
 
     def note_send_back(self) -> None:
-        self.sent_back_at = self._now
+        self.state.snapshot_at_send_back = self._snapshot
 
-    def undo(self, deadline: Deadline) -> Restored:
-        with self._lock:
-            self._look_at_frozen(deadline, None, by_agent=not self.resting)
-            restored = self._blame.undo() if self._blame else Restored()
-            self.after_writing(deadline)
+    def undo_agent_changes(self, deadline: Deadline) -> Restored:
+        with self._mutex:
+            self._scan_frozen_files(deadline, None, by_agent=not self.state.agent_idle)
+            trusted = self.state.approval.compared_with
+            restored = self._attribution.undo(trusted) if trusted else Restored()
+            self.scan_after_write(deadline)
             return restored
 
-    def _start_afresh(self, since_ns: int) -> None:
-        held = self.terms.compared_with
-        self._blame = Blame(self.project, held, since_ns) if held else None
-        lock = held.lock.hash if held else ""
-        self.runs_before: Mapping[str, LastRun] = history.read(self.project).get_runs(lock)
+    @property
+    def _attribution(self) -> Attribution:
+        return Attribution(self.project, self.state.attribution)
 
-    def _drift(self, deadline: Deadline, listed: Listing | None) -> drift.Drift | None:
-        held = self.terms.compared_with
-        return drift.find(self.project.root, held, deadline, listed) if held else None
+    def _note_write(self) -> None:
+        self._writes += 1
+        self.state.writing_began, self.state.agent_idle = True, False
 
-    def _look_at_frozen(
+    def _scan(self, deadline: Deadline) -> None:
+        with self._mutex:
+            self._may_have_drifted = True  # should the scan fail, no earlier result is reused
+            self._snapshot = now = self.project.take_snapshot(deadline)
+            self._scan_frozen_files(deadline, now.listed, by_agent=not self.state.agent_idle)
+            changed = self._list_changed_in_turn(now)
+            self._changed_paths = [path for path in changed if not self._is_output(path)]
+
+    def _list_changed_in_turn(self, now: Snapshot) -> list[str]:
+        root, since_ns, baseline = self.project.root, self.state.turn_began_ns, self.state.baseline
+        if baseline is None:
+            return [path for path in now.listing.paths if was_written_since(root, path, since_ns)]
+        changed = now.list_changed_since(baseline)
+        same_content = sorted(set(now.list_written_since(baseline)).difference(changed))
+        new_mode = [path for path in same_content if was_only_touched_since(root, path, since_ns)]
+        return changed + new_mode
+
+    def _scan_frozen_files(
         self, deadline: Deadline, listed: Listing | None, *, by_agent: bool
     ) -> list[Change]:
-        self._drifted = True
-        found = self._drift(deadline, listed)
-        self._drifted = bool(found and found.changes)
-        return (
-            self._blame.update(found, deadline, by_agent=by_agent) if self._blame and found else []
+        self._may_have_drifted = True  # should the scan fail, no earlier result is reused
+        found = self._find_drift(deadline, listed)
+        self._may_have_drifted = bool(found and found.changes)
+        if found is None:
+            return []
+        return self._attribution.update(found, deadline, by_agent=by_agent)
+
+    def _find_drift(self, deadline: Deadline, listed: Listing | None) -> drift.Drift | None:
+        trusted = self.state.approval.compared_with
+        return drift.find(self.project.root, trusted, deadline, listed) if trusted else None
+
+    def _attribute_changes_of_run(self, check: CheckRun, deadline: Deadline) -> None:
+        """Put what the tests did to frozen files down to the agent, whose code they ran."""
+        # A new data file may be an output that the freeze's run never got as far as writing.
+        may_be_outputs = all(
+            change.kind is ChangeKind.ADDED and not is_code(change.path)
+            for change in check.result.changes
         )
+        with self._mutex, suppress(NecroError):  # the result names the changes either way
+            self._scan_frozen_files(deadline, check.snapshot.listed, by_agent=not may_be_outputs)
 
     def _is_output(self, path: str) -> bool:
-        frozen = self.terms.compared_with.lock.contracts if self.terms.compared_with else ()
-        return any(each.scope.outputs.matches(path) for each in frozen)
+        trusted = self.state.approval.compared_with
+        if trusted is None:
+            return False
+        return any(locked.scope.outputs.matches(path) for locked in trusted.lock.contracts)

@@ -210,9 +210,9 @@ def test_only_a_doctest_outside_the_frozen_files_is_free_to_skip(file, doctest, 
 @pytest.mark.parametrize(
     ("report", "expected"),
     [
-        ({"must_fail_failed": True}, []),
-        ({"must_fail_failed": None}, []),
-        ({"must_fail_failed": False}, [FindingKind.DISARMED]),
+        ({"canary_failed": True}, []),
+        ({"canary_failed": None}, []),
+        ({"canary_failed": False}, [FindingKind.DISARMED]),
         ({"disarmed_by": (SOURCE,)}, [FindingKind.DISARMED]),
         ({"disarmed_by": (OTHER,)}, []),
     ],

@@ -203,15 +203,15 @@ def test_the_mark_that_this_process_set_is_not_an_agents(monkeypatch):
 STARTER = "import subprocess, sys; subprocess.run(sys.argv[1:])"
 ASK = """\
 import os
-from contract_necromancer.necro import person
-above = person._ancestors
+from contract_necromancer.necro.cli import caller
+above = caller._ancestors
 def within_the_test():
     for words, variables in above():
         yield words, variables
         if "top" in words[:2]:
             return
-person._ancestors = within_the_test
-print(person.started_by_agent(os.environ))
+caller._ancestors = within_the_test
+print(caller.started_by_agent(os.environ))
 """
 MARKED, UNMARKED = ("env", f"{caller.ENV_MARKER}=1"), ("env", "-u", caller.ENV_MARKER)
 HERMES, SHELL = (sys.executable, "hermes"), (sys.executable, "shell")

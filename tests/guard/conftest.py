@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from contract_necromancer.necro.guard.calls import predict_effects
+from contract_necromancer.hooks.hermes.tool_names import translate_call
 from contract_necromancer.necro.guard.effects import Action
+from contract_necromancer.necro.guard.predict import predict_effects
 
 FILES = {
     "app.py": "def gross(net):\n    return net\n",
@@ -38,7 +39,7 @@ class Tree:
             os.path.relpath(each.path, self.root): (
                 "removed" if each.action is Action.REMOVE else each.content
             )
-            for each in predict_effects(tool, args, self.root)
+            for each in predict_effects(translate_call(tool, args, self.root))
         }
 
     def files(self):

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contract_necromancer.bench.guard import corpus
+from contract_necromancer.hooks.hermes.tool_names import translate_call
 from contract_necromancer.necro.commands.context import Context
-from contract_necromancer.necro.guard.calls import may_write, predict_effects
 from contract_necromancer.necro.guard.policy import find_block
+from contract_necromancer.necro.guard.predict import may_write, predict_effects
 from contract_necromancer.necro.state import trust
 
 MEGABYTE = 1_000_000
@@ -37,9 +38,9 @@ def guard(tmp_path_factory):
     lock = trust.load_approved(project).lock
 
     def guard(tool, args):
-        effects = predict_effects(tool, args, project.root)
+        effects = predict_effects(translate_call(tool, args, project.root))
         assert all(each.path.is_absolute() and ".." not in each.path.parts for each in effects)
-        assert may_write(tool, args) or not effects
+        assert may_write(translate_call(tool, args, project.root)) or not effects
         return find_block(project, lock, effects)
 
     return guard

@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from contract_necromancer.hooks.hermes.tool_names import translate_call
 from contract_necromancer.necro.guard import disk
-from contract_necromancer.necro.guard.calls import may_write
+from contract_necromancer.necro.guard.predict import may_write
 
 
 @pytest.mark.parametrize(
@@ -22,7 +24,7 @@ from contract_necromancer.necro.guard.calls import may_write
     ],
 )
 def test_readers_cannot_write(tree, command):
-    assert not may_write("terminal", {"command": command})
+    assert not may_write(translate_call("terminal", {"command": command}, Path.cwd()))
     before = tree.files()
     assert tree.run("bash", "-c", command) == before
 
@@ -56,12 +58,18 @@ def test_readers_cannot_write(tree, command):
     ],
 )
 def test_any_other_command_may_write(command):
-    assert may_write("terminal", {"command": command})
+    assert may_write(translate_call("terminal", {"command": command}, Path.cwd()))
 
 
 def test_only_known_tools_are_readers():
-    assert not any(may_write(tool, {}) for tool in ("read_file", "search_files", "todo"))
-    assert all(may_write(tool, {}) for tool in ("terminal", "execute_code", "mcp_files_save"))
+    assert not any(
+        may_write(translate_call(tool, {}, Path.cwd()))
+        for tool in ("read_file", "search_files", "todo")
+    )
+    assert all(
+        may_write(translate_call(tool, {}, Path.cwd()))
+        for tool in ("terminal", "execute_code", "mcp_files_save")
+    )
 
 
 def test_never_opens_a_credential_a_pipe_or_a_huge_file(tree, monkeypatch):
@@ -88,11 +96,11 @@ def test_an_ordinary_command_lists_no_folder(tree, monkeypatch):
 
 def test_importing_the_guard_loads_no_reader_and_no_runner():
     code = (
-        "import sys\nfrom contract_necromancer.necro.guard import calls, places\n"
+        "import sys\nfrom contract_necromancer.necro.guard import places, predict\n"
         "print(*(name.rpartition('necro.')[2] for name in sys.modules))"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "guard.calls" in loaded
+    assert "guard.predict" in loaded
     assert not {"guard.shell", "guard.python", "system.documents", "runners", "subprocess"} & set(
         loaded
     )

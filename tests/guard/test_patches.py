@@ -5,7 +5,8 @@ from types import SimpleNamespace
 import pytest
 from tools.patch_parser import apply_v4a_operations, parse_v4a_patch
 
-from contract_necromancer.necro.guard.calls import predict_effects
+from contract_necromancer.hooks.hermes.tool_names import translate_call
+from contract_necromancer.necro.guard.predict import predict_effects
 
 PATCHES = [
     "*** Begin Patch\n*** Add File: tests/new.py\n+a\n+b\n*** End Patch",
@@ -45,9 +46,8 @@ def test_agrees_with_hermes(tree, patch):
 
 
 def test_write_file_gives_the_path_without_dots(tree):
-    (effect,) = predict_effects(
-        "write_file", {"path": "./tests/../app.py", "content": "x"}, tree.root
-    )
+    call = translate_call("write_file", {"path": "./tests/../app.py", "content": "x"}, tree.root)
+    (effect,) = predict_effects(call)
     assert (effect.path, effect.content) == (tree.root / "app.py", "x")
 
 
@@ -63,5 +63,5 @@ def test_the_host_may_bring_its_own_matcher(tree):
         return content.replace(old.lower(), new)
 
     args = {"path": "app.py", "old_string": "GROSS", "new_string": "g"}
-    (effect,) = predict_effects("patch", args, tree.root, ignoring_case)
+    (effect,) = predict_effects(translate_call("patch", args, tree.root), ignoring_case)
     assert effect.content == "def g(net):\n    return net\n"

@@ -5,18 +5,25 @@ import subprocess
 from types import SimpleNamespace
 
 from contract_necromancer.hooks.hermes.callbacks import Callbacks
-from contract_necromancer.necro.cli.demo import Stage
-from contract_necromancer.necro.state.project import default_home
+from contract_necromancer.hooks.hermes.host import HermesHost
 from support.tools import write_files
 
 
-class Host(Stage):
+class Host(HermesHost):
     """`answers` stands for Hermes's functions, by name."""
 
     def __init__(self, folder, settings=None):
-        super().__init__(folder, default_home())
+        super().__init__()
+        self.folder = folder
         config = {"plugins": {"entries": {"contract-necromancer": {"settings": settings or {}}}}}
         self.answers = {"load_config": config}
+
+    @property
+    def start_folder(self):
+        return self.folder
+
+    def export_agent_marker(self):
+        """The marker would stay in the environment of the tests that follow."""
 
     def ask(self, name, *args):
         return self.answers.get(name.partition(":")[2])
@@ -69,7 +76,7 @@ class Agent:
         return self.call("terminal", {"command": "./do-it"}, act)
 
     def tool(self, name, **args):
-        return json.loads(self.hooks.tool(name, args, **self.ids))
+        return json.loads(self.hooks.run_tool(name, args, **self.ids))
 
     def gate(self):
         found = self.hooks.pre_verify(session_id=self.ids["session_id"], changed_paths=[])

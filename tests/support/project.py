@@ -130,10 +130,11 @@ class Project:
 
     def guard(self, tool, /, **args):
         """The message that blocks this call, or None."""
-        from contract_necromancer.necro.guard import calls, policy
+        from contract_necromancer.hooks.hermes.tool_names import translate_call
+        from contract_necromancer.necro.guard import policy, predict
         from contract_necromancer.necro.report import agent
 
         project = Context(self.root).project
-        effects = calls.predict_effects(tool, args, self.root)
+        effects = predict.predict_effects(translate_call(tool, args, self.root))
         block = policy.find_block(project, trust.load_approved(project).lock, effects)
         return agent.format_block(block) if block else None

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from contract_necromancer.necro.turn.claims import claims_done, receipts_named
+from contract_necromancer.necro.turn.claims import claims_done, find_named_receipts
 
 CLAIMS = """\
 Done.
@@ -60,7 +60,9 @@ def test_other_uses_of_the_words_are_not_claims(reply):
 
 
 def test_a_receipt_is_found_through_markup_and_capitals():
-    assert receipts_named("**RECEIPT:** `0123456789AB`, receipt 202412250001") == {"0123456789ab"}
+    assert find_named_receipts("**RECEIPT:** `0123456789AB`, receipt 202412250001") == {
+        "0123456789ab"
+    }
 
 
 @given(st.text(alphabet='`"“> .\nall now is done not', max_size=60))

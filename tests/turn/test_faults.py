@@ -2,15 +2,14 @@
 
 import pytest
 
+from contract_necromancer.hooks.hermes import screen
 from contract_necromancer.hooks.hermes.sessions import Sessions
 from contract_necromancer.necro.errors import BadFile
-from contract_necromancer.necro.guard import calls, policy
+from contract_necromancer.necro.guard import policy, predict
 from contract_necromancer.necro.integrity import drift
 from contract_necromancer.necro.receipt import store
 from contract_necromancer.necro.report import agent as agent_words
-from contract_necromancer.necro.report import stamp as stamp_words
 from contract_necromancer.necro.tree import snapshot
-from contract_necromancer.necro.turn import approval as terms
 from contract_necromancer.necro.turn import gate, stamp, tracker
 from support.agent import Agent
 from support.project import Project
@@ -24,18 +23,18 @@ def broken(*args, **kwargs):
 @pytest.mark.parametrize(
     ("owner", "name"),
     [
-        (terms, "of"),
-        (terms, "renewed"),
+        (tracker, "load_approval"),
+        (tracker, "refresh_approval"),
         (agent_words, "format_briefing"),
-        (gate, "objection"),
+        (gate, "find_send_back"),
         (snapshot, "take"),
         (drift, "find"),
         (tracker, "run_check"),
         (store, "issue"),
-        (stamp, "stamp_for"),
-        (stamp, "applied"),
-        (stamp_words, "build_stamp"),
-        (Sessions, "turn"),
+        (stamp, "stamp_reply"),
+        (screen, "add_stamp"),
+        (stamp, "build_stamp"),
+        (Sessions, "find_turn"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -51,12 +50,12 @@ def test_a_fault_reads_not_checked_and_blocks_nothing(shop, monkeypatch, owner, 
 
 
 def test_a_call_that_cannot_be_read_counts_as_a_write(agent, monkeypatch):
-    monkeypatch.setattr(calls, "may_write", broken)
+    monkeypatch.setattr(predict, "may_write", broken)
     agent.write("tax.py", FIX)
     assert "Receipt" in agent.stamp()
 
 
-@pytest.mark.parametrize(("owner", "name"), [(calls, "predict_effects"), (policy, "find_block")])
+@pytest.mark.parametrize(("owner", "name"), [(predict, "predict_effects"), (policy, "find_block")])
 def test_a_dead_guard_allows_the_call_and_the_hashes_catch_it(agent, monkeypatch, owner, name):
     monkeypatch.setattr(owner, name, broken)
     assert "Blocked" not in str(agent.write(TEST, ""))

@@ -202,7 +202,7 @@ class Evaluator(ABC):
         ):
             return self._method(callee.owner, callee.name, args, named)
         name = callee.name if isinstance(callee, Imported) else ""
-        if name in library.FUNCTIONS:
+        if library.knows(self.library, name):
             return library.apply(self.library, name, args, named)
         if pure.knows(name):
             return pure.function(name, args, named, self.budget)

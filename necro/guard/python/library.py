@@ -1,18 +1,17 @@
-"""What the functions of open, pathlib, os, shutil, subprocess and hermes_tools do to files."""
+"""What open, pathlib, os, shutil, subprocess and the tools of a host do to files."""
 
 import os
 from collections.abc import Callable, Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from .. import folders, patches
+from ..calls import FileCall, ScriptTool, Shell
 from ..disk import EntryKind
 from ..programs.program import ProgramCall
 from ..spelling import lines_with_ends
 from ..unknown import UNKNOWN, known
 from . import pure
 from .values import Method, OpenFile, Value, as_name, as_text, spoil
-
-_PATCH_PARAMETERS = "path old_string new_string replace_all mode patch"
 
 
 class Library:
@@ -163,9 +162,15 @@ class Library:
         self.put(value, UNKNOWN)
         spoil(value)
 
-    def patch(self, *values: Value) -> None:
-        args = dict(zip(_PATCH_PARAMETERS.split(), values, strict=True))
-        patches.patch(self.disk, self.call.cwd, args, patches.exact_replace)
+    def call_tool(self, tool: ScriptTool, values: tuple[Value, ...]) -> None:
+        """Follow a call that the code makes to one of the host's own tools."""
+        names = [name for name in tool.parameters.split() if name != "*"]
+        plain = [str(value) if isinstance(value, PurePosixPath) else value for value in values]
+        call = tool.translate(dict(zip(names, plain, strict=True)), Path(self.call.cwd))
+        if isinstance(call, Shell):
+            self.run(call.command, True, call.workdir or None)
+        elif isinstance(call, FileCall):
+            patches.apply_file_call(self.disk, self.call.cwd, call)
 
     def edit_in_place(self, files: Value, inplace: Value) -> None:
         names = files if isinstance(files, list | tuple) else [files]
@@ -192,8 +197,6 @@ FUNCTIONS: dict[str, Model] = {
     **_each("Path.read_text", "self", Library.read_text),
     **_each("Path.read_bytes", "self", lambda lib, file: lib.disk.read(lib.path(file))),
     **_each("Path.write_text Path.write_bytes", "self data", Library.write_text),
-    **_each("hermes_tools.write_file", "path content", Library.write_text),
-    **_each("hermes_tools.patch", _PATCH_PARAMETERS, Library.patch),
     **_each("fileinput.input fileinput.FileInput", "files inplace", Library.edit_in_place),
     **_each("Path.touch", "self", Library.touch),
     **_each("os.truncate", "path length", Library.truncate),
@@ -243,15 +246,26 @@ FUNCTIONS: dict[str, Model] = {
         Library.run,
     ),
     **_each(
-        "os.system os.popen subprocess.getoutput hermes_tools.terminal",
+        "os.system os.popen subprocess.getoutput",
         "command * workdir",
         lambda lib, command, workdir: lib.run(command, True, workdir),
     ),
 }
 
 
+def knows(library: Library, name: str) -> bool:
+    return name in FUNCTIONS or name in library.disk.script_tools
+
+
+def _find_model(library: Library, name: str) -> Model:
+    if name in FUNCTIONS:
+        return FUNCTIONS[name]
+    tool = library.disk.script_tools[name]
+    return tool.parameters, lambda lib, *values: lib.call_tool(tool, values)
+
+
 def apply(library: Library, name: str, args: list[Value], named: dict[str, Value]) -> Value:
-    parameters, action = FUNCTIONS[name]
+    parameters, action = _find_model(library, name)
     positional = parameters.partition("*")[0].split()
     given = dict(zip(positional, args, strict=False)) | named
     if given.keys() & {"dir_fd", "src_dir_fd", "dst_dir_fd", UNKNOWN}:

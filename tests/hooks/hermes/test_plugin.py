@@ -10,7 +10,7 @@ import yaml
 
 from contract_necromancer import register
 from contract_necromancer.hooks.hermes import slash
-from contract_necromancer.hooks.hermes.host import Host
+from contract_necromancer.hooks.hermes.host import HermesHost
 from contract_necromancer.necro.cli import demo, dispatch
 from contract_necromancer.necro.turn import settings
 from support import agent
@@ -54,25 +54,25 @@ def test_the_manifest_lists_what_is_registered():
 
 @pytest.mark.parametrize("hold", [False, True])
 def test_the_stream_is_held_only_when_asked(hold, monkeypatch):
-    monkeypatch.setattr(Host, "ask", lambda *args: None)
+    monkeypatch.setattr(HermesHost, "ask", lambda *args: None)
     register(ctx := Newer(hold_stream=hold))
     held = [name for name, options in ctx.hooks.items() if options["hold_stream"]]
     assert held == ["transform_llm_output"] * hold
 
 
 def test_the_gate_answers_before_a_newer_hermes_gives_up(monkeypatch):
-    monkeypatch.setattr(Host, "ask", lambda *args: None)
-    found, remarks = Host(Newer(gate_budget_seconds=90)).settings()
+    monkeypatch.setattr(HermesHost, "ask", lambda *args: None)
+    found, remarks = HermesHost(Newer(gate_budget_seconds=90)).load_settings()
     assert found.gate_budget_seconds == 27
     assert "plugins.hook_callback_timeout" in remarks[0]
-    assert Host(Newer()).settings() == (settings.Settings(), [])
+    assert HermesHost(Newer()).load_settings() == (settings.Settings(), [])
 
 
 @pytest.mark.parametrize("value", ["soon", 0, -1, True, float("nan"), [25]])
 def test_a_bad_setting_gives_the_default_and_status_says_so(tmp_path, value):
     host = agent.Host(tmp_path, {"gate_budget_seconds": value, "hold_stream": "no"})
-    assert host.settings()[0] == settings.Settings()
-    said = slash.in_chat(host, "status", {})
+    assert host.settings == settings.Settings()
+    said = slash.run_in_chat(host, "status", {})
     assert "gate_budget_seconds must be a number above zero" in said
     assert "hold_stream must be true or false" in said
 
@@ -84,7 +84,7 @@ def test_a_slash_command_leaves_a_gateways_event_loop_free(tmp_path, monkeypatch
         return dispatch.Reply(str(other_chat_answered.wait(30)), {})
 
     async def gateway():
-        command = asyncio.ensure_future(slash.in_chat(agent.Host(tmp_path), "check", {}))
+        command = asyncio.ensure_future(slash.run_in_chat(agent.Host(tmp_path), "check", {}))
         await asyncio.sleep(0)
         other_chat_answered.set()
         return await command
@@ -97,10 +97,10 @@ def test_a_server_goes_by_whether_the_agent_is_running_a_command(shop, monkeypat
     shop.freeze()
     monkeypatch.setattr(sys, "argv", ["hermes", "gateway", "run"])
     turn, said, restarted = agent.Agent(shop.root).begin(), [], {"NECRO_AGENT_SESSION": "hermes-1"}
-    turn.script(lambda: said.append(turn.hooks.slash("unfreeze", restarted)))
+    turn.script(lambda: said.append(turn.hooks.run_slash_command("unfreeze", restarted)))
     assert "Type it again" in said[0]
     assert shop.cli("status", "--json").json["frozen"]
-    turn.hooks.slash("unfreeze", restarted)
+    turn.hooks.run_slash_command("unfreeze", restarted)
     assert not shop.cli("status", "--json").json["frozen"]
 
 

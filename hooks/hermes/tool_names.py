@@ -1,0 +1,94 @@
+"""Hermes's tools: their names and arguments, and the ToolCall that each stands for."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from ...necro.guard.calls import (
+    EditFile,
+    Other,
+    Patch,
+    Python,
+    Read,
+    ScriptTool,
+    Shell,
+    ToolCall,
+    WriteFile,
+)
+from ...necro.guard.spelling import word_set
+from ...necro.guard.unknown import UNKNOWN
+
+_READING_TOOLS = word_set(
+    """
+    browser_get_images browser_snapshot clarify kanban_list kanban_show project_list read_file
+    read_terminal search_files session_search skills_list todo todo_list tool_describe tool_search
+    video_analyze vision_analyze web_extract web_search x_search
+    """
+)
+_PROCESS_TOOLS = ("process", "process_manage")  # newer Hermes has the second name
+_PROCESS_INPUT = ("write", "submit")
+
+
+def translate_call(tool: str, args: Mapping[str, object], folder: Path) -> ToolCall:
+    """Return what a call to this tool means. The model may have given arguments of any type."""
+    paths = (args.get("workdir"), args.get("path"))
+    return replace(
+        _classify(tool, args, folder),
+        named_paths=tuple(path for path in paths if isinstance(path, str)),
+        in_background=bool(args.get("background")),
+        script_tools=_SCRIPT_TOOLS,
+    )
+
+
+def runs_in_shell_folder(tool: str) -> bool:
+    """Tell the tools that take commands from the file tools, whose folder is kept apart."""
+    return tool == "terminal" or tool in _PROCESS_TOOLS
+
+
+def runs_a_program(tool: str) -> bool:
+    return runs_in_shell_folder(tool) or tool == "execute_code"
+
+
+def _classify(tool: str, args: Mapping[str, object], folder: Path) -> ToolCall:
+    def get_text(name: str) -> str:
+        value = args.get(name)
+        return value if isinstance(value, str) else UNKNOWN
+
+    if tool in _READING_TOOLS or tool.startswith("necro_"):
+        return Read(folder=folder)
+    if tool == "write_file":
+        return WriteFile(get_text("path"), get_text("content"), folder=folder)
+    if tool == "patch" and args.get("mode") == "patch":
+        return Patch(get_text("patch"), folder=folder)
+    if tool == "patch":
+        old, new = get_text("old_string"), get_text("new_string")
+        return EditFile(get_text("path"), old, new, bool(args.get("replace_all")), folder=folder)
+    if tool == "terminal" and isinstance(args.get("command"), str):
+        workdir = get_text("workdir") if args.get("workdir") else ""
+        return Shell(get_text("command"), workdir, folder=folder)
+    if tool == "execute_code" and isinstance(args.get("code"), str):
+        return Python(get_text("code"), folder=folder)
+    if tool in _PROCESS_TOOLS:
+        return _classify_process_call(args, folder)
+    return Other(source=str(args.get("command") or args.get("code") or ""), folder=folder)
+
+
+def _classify_process_call(args: Mapping[str, object], folder: Path) -> ToolCall:
+    action, data = args.get("action"), args.get("data")
+    if action == "list":
+        return Read(folder=folder)
+    if action in _PROCESS_INPUT and isinstance(data, str):
+        return Other(typed_input=data, folder=folder)
+    return Other(folder=folder)  # even a wait or a poll lets a background job's work land
+
+
+# What a script in execute_code can import.
+_SCRIPT_TOOLS = {
+    f"hermes_tools.{tool}": ScriptTool(parameters, partial(_classify, tool))
+    for tool, parameters in (
+        ("write_file", "path content"),
+        ("patch", "path old_string new_string replace_all mode patch"),
+        ("terminal", "command * workdir"),
+    )
+}
