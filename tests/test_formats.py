@@ -12,6 +12,7 @@ from contract_necromancer.necro import limits
 from contract_necromancer.necro.receipt import store
 from contract_necromancer.necro.state import approvals
 from contract_necromancer.necro.state.project import Project
+from support.project import holds
 from support.tools import CHECKOUT
 
 _, *SECTIONS = re.split(
@@ -42,15 +43,6 @@ def portable(lock):
     for pattern, regex in json.loads(lock)["patterns"].items():
         lock = lock.replace(f"{json.dumps(pattern)}: {json.dumps(regex)}", pattern)
     return re.sub(r'"platform": .*', "platform", lock)
-
-
-def holds(actual, expected):
-    """JSON output may gain fields."""
-    if isinstance(expected, dict):
-        return all(key in actual and holds(actual[key], value) for key, value in expected.items())
-    if isinstance(expected, list):
-        return len(actual) == len(expected) and all(map(holds, actual, expected))
-    return type(actual) is type(expected) and actual == expected
 
 
 def test_the_stored_receipt_is_still_confirmed(golden):

@@ -1,4 +1,4 @@
-"""Drives the whole product on a folder, as a person and a terminal would."""
+"""Drives the whole product on a folder, as a user does in chat and in a terminal."""
 
 import json
 import os
@@ -40,6 +40,15 @@ def config(run="sh tests/run.sh", files=("tests/**",), **keys):
 
 # The quickest project there is, for tests that are not about a runner.
 SHELL_FILES = {"answer": "42\n", "tests/run.sh": "grep -qx 42 answer\n", "necro.toml": config()}
+
+
+def holds(actual, expected):
+    """Whether JSON output has all that is expected. It may have gained fields."""
+    if isinstance(expected, dict):
+        return all(key in actual and holds(actual[key], value) for key, value in expected.items())
+    if isinstance(expected, list):
+        return len(actual) == len(expected) and all(map(holds, actual, expected))
+    return type(actual) is type(expected) and actual == expected
 
 
 class Answer(NamedTuple):
@@ -108,8 +117,8 @@ class Project:
         return dispatch.run_in_chat(typed, Context(self.root)).text
 
     def freeze(self, typed=""):
-        said = self.chat(f"freeze {typed}")
-        assert "Frozen" in said and "/necro unfreeze" in said, said
+        message = self.chat(f"freeze {typed}")
+        assert "Frozen" in message and "/necro unfreeze" in message, message
         return self
 
     def cli(self, *words):
