@@ -1,108 +1,144 @@
-"""Imports run one way, from Hermes's side down to the files and processes."""
+"""The folders show the architecture: each module is in a layer, and imports run one way."""
 
 import ast
+import re
+from collections import Counter
 from functools import cache
 from graphlib import TopologicalSorter
 
 from support.tools import CHECKOUT
 
-# Highest first. A module that is not named takes no place of its own: it passes its imports on.
+# Highest first. Packages in one row do not import each other.
 LAYERS = [
-    ["hooks"],
-    ["necro.terminal", "necro.cli"],
+    ["hooks.hermes"],
+    ["necro.__main__"],
+    ["necro.cli"],
+    ["necro.turn"],
     ["necro.report"],
     ["necro.commands"],
-    ["necro.check", "necro.freeze", "necro.guard"],
-    [
-        "necro.runners",
-        "necro.contracts",
-        "necro.lock",
-        "necro.pins",
-        "necro.receipt",
-        "necro.approvals",
-    ],
-    ["necro.tree", "necro.process"],
+    ["necro.freeze"],
+    ["necro.check", "necro.guard"],
+    ["necro.integrity", "necro.receipt"],
+    ["necro.state"],
+    ["necro.contracts"],
+    ["necro.runners", "necro.tree"],
+    ["necro.system"],
+    ["necro.errors", "necro.limits"],
 ]
-HERMES = {"agent", "cli", "gateway", "model_tools", "run_agent", "tools", "tui_gateway"}
+DEPTHS = {package: depth for depth, row in enumerate(LAYERS) for package in row}
+HERMES_MODULES = ["agent", "cli", "gateway", "model_tools", "run_agent", "tools", "tui_gateway"]
+HERMES_TOOLS = re.compile(r"\b(write_file|execute_code|read_file|old_string|hermes_tools)\b")
+MOST_MODULES_IN_A_FOLDER = 20
+
+SOURCES = [path for top in ("necro", "hooks") for path in (CHECKOUT / top).rglob("*.py")]
+# Probes run in the user's test process, and import nothing of ours.
+MODULES = {
+    ".".join(path.relative_to(CHECKOUT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in SOURCES
+    if "probes" not in path.relative_to(CHECKOUT).parts
+}
 
 
-def within(module, packages):
+def is_within(module, packages):
     return any(f"{module}.".startswith(f"{package}.") for package in packages)
 
 
-def layer_of(module):
-    return next((depth for depth, names in enumerate(LAYERS) if within(module, names)), None)
-
-
-def executed(node):
-    yield node
-    if not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from executed(child)
+def find_package(module):
+    return next((package for package in DEPTHS if is_within(module, [package])), None)
 
 
 @cache
-def imports():
-    """What each module imports, at its top or inside a function."""
-    paths = [path for top in ("necro", "hooks") for path in (CHECKOUT / top).rglob("*.py")]
-    parts = {
-        p: p.relative_to(CHECKOUT).with_suffix("").parts for p in paths if "probes" not in p.parts
+def list_imports(module):
+    """What a module imports: at its top, inside a function, or for type checking."""
+    path = MODULES[module]
+    parts = path.relative_to(CHECKOUT).parts
+    imported = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            imported.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            source = ".".join([*parts[: -node.level], *filter(None, [node.module])])
+            for alias in node.names:
+                submodule = f"{source}.{alias.name}"
+                imported.add(submodule if submodule in MODULES else source)
+    return imported
+
+
+def find_importers(packages):
+    return {
+        module
+        for module in MODULES
+        if any(is_within(other, packages) for other in list_imports(module))
     }
-    names = {path: ".".join(each).removesuffix(".__init__") for path, each in parts.items()}
-    found = {name: set() for name in names.values()}
-    for path, name in names.items():
-        for node in executed(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                found[name].update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                start = [*parts[path][: -node.level], *filter(None, [node.module])]
-                for alias in node.names:
-                    inner = ".".join([*start, alias.name])
-                    found[name].add(inner if inner in found else ".".join(start))
-    return found
 
 
-@cache
-def placed_modules_reached(module):
-    others = imports().get(module, set())
-    passing_on = {other for other in others if layer_of(other) is None}
-    return (others - passing_on).union(*map(placed_modules_reached, passing_on))
+def test_every_module_is_in_a_layer_and_every_layer_has_a_module():
+    modules = MODULES.keys() - {"necro", "hooks"}
+    assert [module for module in modules if find_package(module) is None] == []
+    assert set(map(find_package, modules)) == DEPTHS.keys()
 
 
-def test_the_core_has_no_cycle():
-    core = {module: others for module, others in imports().items() if within(module, ["necro"])}
-    order = list(TopologicalSorter(core).static_order())
-    assert order.index("necro.lock") < order.index("necro.check") < order.index("necro.cli")
-
-
-def test_no_layer_reaches_one_above_it():
-    upward = {
+def test_a_package_imports_only_those_below_it():
+    edges = {
         (module, other)
-        for module in imports()
-        if layer_of(module) is not None
-        for other in placed_modules_reached(module)
-        if layer_of(other) < layer_of(module)
+        for module in MODULES
+        for other in list_imports(module)
+        if find_package(other) not in (None, find_package(module))
     }
-    assert upward == set()
+    assert ("necro.check.run", "necro.integrity.drift") in edges
+    depths = {module: DEPTHS[find_package(module)] for edge in edges for module in edge}
+    assert {(module, other) for module, other in edges if depths[other] <= depths[module]} == set()
 
 
-def importers(wanted):
-    return {module for module, others in imports().items() if any(map(wanted, others))}
+def test_no_modules_import_each_other_in_a_cycle():
+    graph = {module: list_imports(module) for module in MODULES}
+    order = list(TopologicalSorter(graph).static_order())
+    expected = ["necro.contracts.lock", "necro.check.run", "necro.cli.dispatch"]
+    assert sorted(expected, key=order.index) == expected
 
 
-def test_only_the_hooks_and_the_command_line_use_words():
-    users = importers(lambda other: within(other, ["necro.report"]))
-    assert {module for module in users if layer_of(module) not in (0, 1, 2)} == set()
+def test_a_package_describes_itself_and_imports_nothing():
+    for folder in {path.parent for path in MODULES.values()}:
+        tree = ast.parse((folder / "__init__.py").read_text())
+        assert ast.get_docstring(tree) and len(tree.body) == 1, folder
 
 
-def test_the_core_never_imports_hermes_and_only_its_entry_takes_in_the_hooks():
-    hosted = importers(
-        lambda other: other.startswith("hermes") or within(other, [*HERMES, "hooks"])
-    )
-    assert {module for module in hosted if within(module, ["necro"])} == {"necro.__main__"}
+def test_the_core_imports_no_host():
+    imported = {other for module in MODULES for other in list_imports(module)}
+    hosts = [*HERMES_MODULES, "hooks", *(name for name in imported if name.startswith("hermes"))]
+    assert {module for module in find_importers(hosts) if is_within(module, ["necro"])} == set()
 
 
-def test_one_module_starts_children():
-    starters = importers(lambda other: other == "subprocess")
+def test_only_its_adapter_knows_the_tools_of_hermes():
+    knowing = {module for module, path in MODULES.items() if HERMES_TOOLS.search(path.read_text())}
+    assert set(map(find_package, knowing)) == {"hooks.hermes"}
+
+
+def test_one_module_starts_child_processes():
+    starters = find_importers(["subprocess"])
     starters.discard("necro.runners.cargo.targets")  # it runs inside a run, and ends with that
-    assert {module for module in starters if within(module, ["necro"])} == {"necro.process"}
+    assert starters == {"necro.system.process"}
+
+
+def test_no_folder_is_crowded():
+    counts = Counter(path.parent for path in SOURCES if path.name != "__init__.py")
+    assert counts[CHECKOUT / "necro"] <= 3
+    assert [folder for folder in counts if counts[folder] > MOST_MODULES_IN_A_FOLDER] == []
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name.lstrip("_")
+        for path in SOURCES
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name in names if names[name] > 1] == []
+
+
+def test_the_diagram_in_the_docs_has_these_layers():
+    page = (CHECKOUT / "docs/contributing.md").read_text()
+    diagram = page.partition("## The packages")[2].split("```")[1]
+    rows = [re.findall(r"\b(\w+)(?:/|\.py)(?=\s|$)", line[:32]) for line in diagram.splitlines()]
+    drawn = [row for row in rows if row and row != ["necro"]]
+    assert drawn == [[package.rpartition(".")[2] for package in row] for row in LAYERS]
