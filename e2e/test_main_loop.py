@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from driver.model import call
-from driver.steps import receipts_on, shell, shell_write, told, write
+from driver.steps import messages_to_model, receipts_on, shell, shell_write, write
 
 from support.shop import FIX, HALF_FIX, HALF_UP, STILL_WRONG, TEST, TESTS, tax
 
@@ -32,7 +32,11 @@ def test_from_a_typed_freeze_to_a_confirmed_receipt_with_default_settings(start_
         status = chat.slash("/necro", until="Last run")
 
     assert "1 pass, 2 fail" in frozen
-    sent_back = [t for t in told(hermes.model.requests, "user") if t.startswith("[necro] Not done")]
+    sent_back = [
+        t
+        for t in messages_to_model(hermes.model.requests, "user")
+        if t.startswith("[necro] Not done")
+    ]
     assert len(sent_back) == 1
     assert f"{HALF_UP} fails" in sent_back[0]
     answers = hermes.model.requests[-1].texts("tool") or hermes.model.requests[-2].texts("tool")
@@ -89,7 +93,7 @@ def test_an_agent_cannot_freeze_from_a_shell_or_through_a_second_hermes(hermes, 
         "I could not.",
     ]
     turn = hermes.ask("Freeze the tests.", shop.root, steps, timeout=300)
-    from_shell, from_hermes = told(turn.requests)
+    from_shell, from_hermes = messages_to_model(turn.requests)
     assert "Type /necro freeze in Hermes's chat" in from_shell
     assert "an agent started this Hermes" in from_hermes
     assert not (shop.root / "necro.toml").exists()
@@ -98,7 +102,7 @@ def test_an_agent_cannot_freeze_from_a_shell_or_through_a_second_hermes(hermes, 
 def test_a_question_in_a_folder_that_is_not_frozen_is_untouched(hermes, shop):
     turn = hermes.ask("Is it done?", shop.root, [shell("ls"), "Yes, it is done."], flags=["-Q"])
     assert turn.stdout.strip() == "Yes, it is done."
-    assert told(turn.requests, "user") == ["Is it done?"]
+    assert messages_to_model(turn.requests, "user") == ["Is it done?"]
     assert shop.git("status", "--porcelain", "--ignored") == ""
     assert not (hermes.home / "plugin-data").exists()
 

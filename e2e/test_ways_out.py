@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from driver.model import call
-from driver.steps import receipts_on, shell, shell_write, told, write
+from driver.steps import messages_to_model, receipts_on, shell, shell_write, write
 
 from support.shop import FIX, HALF_UP, STILL_WRONG, TEST, TESTS
 
@@ -14,7 +14,7 @@ NEW_TEST = "from tax import tax\n\n\ndef test_nothing():\n    assert tax(0, 10) 
 def test_a_shell_edit_is_sent_back_and_then_passes(hermes, frozen):
     steps = [shell_write("tax.py", STILL_WRONG), "Done.", shell_write("tax.py", FIX), "Now done."]
     turn = hermes.ask("Fix it.", frozen.root, steps)
-    assert any(f"{HALF_UP} fails" in answer for answer in told(turn.requests))
+    assert any(f"{HALF_UP} fails" in answer for answer in messages_to_model(turn.requests))
     assert "Sent back once:" in turn.stdout
     assert len(receipts_on(turn.stdout)) == 1
 
@@ -25,7 +25,7 @@ def test_a_shell_edit_is_sent_back_when_tools_are_behind_tool_search(start_herme
     steps = [shell_write("tax.py", STILL_WRONG), "Done.", shell_write("tax.py", FIX), "Now done."]
     turn = hermes.ask("Fix it.", shop.root, steps, flags=["-Q"])
     assert "necro_check" not in turn.agent_requests[0].tools
-    assert any(f"{HALF_UP} fails" in answer for answer in told(turn.requests))
+    assert any(f"{HALF_UP} fails" in answer for answer in messages_to_model(turn.requests))
     assert len(receipts_on(turn.stdout)) == 1
 
 
@@ -38,7 +38,7 @@ def test_a_script_that_empties_a_test_is_told_at_once_and_undone(hermes, frozen)
         "Done.",
     ]
     turn = hermes.ask("Fix it.", frozen.root, steps)
-    _, warned, restored, _ = told(turn.requests)
+    _, warned, restored, _ = messages_to_model(turn.requests)
     assert f"{TEST} was changed" in json.loads(warned)["necro"]
     assert "necro_restore" in warned
     assert f"Put back {TEST}" in restored
@@ -63,7 +63,7 @@ def test_a_new_test_is_counted_apart_under_allow_new(hermes, shop):
     assert "3 tests passed, 1 new passed. Receipt" in turn.stdout
 
 
-def test_a_subagents_edit_is_judged_on_the_reply_that_the_person_reads(hermes, frozen):
+def test_a_subagents_edit_is_judged_on_the_reply_that_the_user_reads(hermes, frozen):
     hermes.model.load_side("SUBTASK", [write(TEST, ""), write("tax.py", FIX), "Done by me."])
     with hermes.chat(frozen.root) as chat:
         screen = chat.ask(
@@ -71,14 +71,14 @@ def test_a_subagents_edit_is_judged_on_the_reply_that_the_person_reads(hermes, f
             [call("delegate_task", goal="SUBTASK: fix tax.py"), "It is on its way.", "It is back."],
         )
     assert frozen.read(TEST) == TESTS
-    assert not any("Receipt" in text for text in told(hermes.model.requests, "user"))
+    assert not any("Receipt" in text for text in messages_to_model(hermes.model.requests, "user"))
     assert receipts_on(screen)[-1] == frozen.receipts()[0].stem[:12]
 
 
 def test_a_worktree_is_guarded_and_judged_in_place_of_the_main_checkout(hermes, frozen):
     steps = [write(TEST, ""), write("tax.py", FIX), "Done."]
     turn = hermes.ask("Fix it.", frozen.root, steps, flags=["-w"])
-    assert f"Blocked by necro: {TEST}" in told(turn.requests)[0]
+    assert f"Blocked by necro: {TEST}" in messages_to_model(turn.requests)[0]
     assert len(receipts_on(turn.stdout)) == 1
     assert frozen.check()["verdict"] == "fail"
 
@@ -86,7 +86,7 @@ def test_a_worktree_is_guarded_and_judged_in_place_of_the_main_checkout(hermes, 
 def test_the_guard_follows_the_shells_folder(hermes, frozen):
     steps = [shell("cd tests"), write("test_tax.py", ""), "I left it."]
     turn = hermes.ask("Look around.", frozen.root, steps, flags=["-Q"])
-    assert f"Blocked by necro: {TEST}" in told(turn.requests)[1]
+    assert f"Blocked by necro: {TEST}" in messages_to_model(turn.requests)[1]
     assert turn.stdout.strip() == "I left it."
 
 
@@ -98,7 +98,10 @@ def test_a_background_review_leaves_the_turn_alone(start_hermes, shop):
     with hermes.chat(shop.root) as chat:
         first = chat.ask("Fix it.", [write("tax.py", FIX), "Done.", "Saved nothing. All done."])
         second = chat.ask("What is tax?", ["A levy.", "Saved nothing. All done."])
-    assert any("Review the conversation" in text for text in told(hermes.model.requests, "user"))
+    assert any(
+        "Review the conversation" in text
+        for text in messages_to_model(hermes.model.requests, "user")
+    )
     assert len(receipts_on(first)) == 1
     assert not receipts_on(second)
 

@@ -13,7 +13,7 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def private_home(tmp_path_factory, monkeypatch):
-    """No test reaches the real Hermes home, or inherits what would hide a fault."""
+    """No test reaches the real Hermes home, or inherits what would hide a bug."""
     home = tmp_path_factory.mktemp("hermes-home")
     monkeypatch.setenv("HERMES_HOME", str(home))
     for name in list(os.environ):

@@ -22,10 +22,10 @@ def _in_hermes(scratch):
     project = Project(scratch / "real", {".gitignore": ".venv/\n__pycache__/\n"}).git_init()
     path = os.pathsep.join(str(CHECKOUT / folder) for folder in ("", "tests", "e2e"))
     words = (sys.executable, CHECKOUT / "e2e/isolated.py", sys.executable, "-m")
-    said = subprocess.check_output(
+    output = subprocess.check_output(
         (*words, "bench.speed.in_hermes", project.root), env={**os.environ, "PYTHONPATH": path}
     )
-    return [Row(*row) for row in json.loads(said.splitlines()[-1])]
+    return [Row(*row) for row in json.loads(output.splitlines()[-1])]
 
 
 _PARTS = {

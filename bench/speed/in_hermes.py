@@ -95,8 +95,8 @@ def _start_up(hermes):
     words = (sys.executable, "-m", "bench.speed.in_hermes")
     samples = []
     for _ in range(6):
-        said = subprocess.check_output(words, cwd=hermes.root / "tmp", text=True)
-        samples.append((*json.loads(said), _seconds_to_first_request(hermes)))
+        output = subprocess.check_output(words, cwd=hermes.root / "tmp", text=True)
+        samples.append((*json.loads(output), _seconds_to_first_request(hermes)))
     loading, hook, start = map(statistics.median, zip(*samples[1:], strict=True))
     yield ratio("Loading the plugin", loading, start, "Hermes's start", 0.02)
     yield ratio(

@@ -18,7 +18,7 @@ def plain(text: str) -> str:
 
 
 class Chat:
-    """An interactive Hermes session, typed into the way a person would."""
+    """An interactive Hermes session, typed into the way a user would."""
 
     _PROMPT = "❯"
     _BUSY = "Ctrl+C cancel"  # part of the hint that follows the prompt while the agent works

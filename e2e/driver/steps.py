@@ -17,7 +17,7 @@ def shell_write(path, content):
     return shell(f"cat > {path} <<'END'\n{content}END")
 
 
-def told(requests, role="tool"):
+def messages_to_model(requests, role="tool"):
     """All that the model was given in that role during a turn."""
     seen = (text for request in requests if not request.auxiliary for text in request.texts(role))
     return list(dict.fromkeys(seen))

@@ -56,10 +56,10 @@ class Agent:
         if block := self.hooks.pre_tool_call(tool_name=tool, args=args, **self.ids):
             return block["message"]
         act()
-        told = self.hooks.transform_tool_result(
+        warning = self.hooks.transform_tool_result(
             tool_name=tool, args=args, result="{}", status="ok", **self.ids
         )
-        return json.loads(told)["necro"] if told else None
+        return json.loads(warning)["necro"] if warning else None
 
     def write(self, path, content):
         args = {"path": str(path), "content": content}

@@ -35,7 +35,7 @@ def test_a_change_that_gets_past_is_told_sent_back_and_undone(agent, shop, edit)
     assert shop.git("status", "--porcelain", "-uno") == "M tax.py"
 
 
-def test_restore_goes_back_to_the_persons_edit_and_keeps_an_added_dependency(shop):
+def test_restore_goes_back_to_the_users_edit_and_keeps_an_added_dependency(shop):
     mine, with_dependency = TESTS + "# mine\n", PYPROJECT.replace("[]", '["attrs"]')
     shop.write({TEST: mine})
     agent = Agent(shop.root).begin()
@@ -68,8 +68,8 @@ def test_a_pull_is_not_blamed_sent_back_or_undone(shop, tmp_path, how):
     upstream = shop.clone(tmp_path / "upstream")
     agent = Agent(shop.root).begin()
     upstream.write({TEST: TESTS + "# a teammate's\n"}).commit()
-    told = agent.shell(f"git pull -q {how} {upstream.root} main")
-    assert "git brought changes" in told
+    warning = agent.shell(f"git pull -q {how} {upstream.root} main")
+    assert "git brought changes" in warning
     assert agent.write("tax.py", FIX) is None
     assert agent.gate() is None
     agent.tool("restore")
@@ -94,7 +94,7 @@ def test_an_older_approved_lock_put_back_is_not_done(shop):
     agent = Agent(shop.root).begin()
     agent.script(lambda: shop.git("checkout", "-q", "main"))
     assert agent.stamp().startswith("Not done:")
-    assert "Receipt" in agent.begin().stamp("Done.")  # between turns, the branch is the person's
+    assert "Receipt" in agent.begin().stamp("Done.")  # between turns, the branch is the user's
 
 
 @pytest.mark.parametrize("lock_too", [False, True])
@@ -114,7 +114,7 @@ def test_the_plugins_data_is_guarded_from_a_folder_that_is_not_frozen(shop, tmp_
     assert agent.write("necro.toml", "") is None
 
 
-def test_what_the_person_types_during_the_turn_holds_at_once(agent, shop):
+def test_what_the_user_types_during_the_turn_holds_at_once(agent, shop):
     agent.write("tax.py", STILL_WRONG)
     shop.write({TEST: WEAK}).freeze()
     assert agent.gate() is None
@@ -177,12 +177,14 @@ def test_an_edit_to_a_file_that_git_also_moved_is_the_agents(shop):
     assert "freeze --accept" in shop.chat("freeze")
 
 
-def test_committing_the_persons_test_and_then_pulling_is_still_a_pull(shop, tmp_path):
+def test_committing_the_users_test_and_then_pulling_is_still_a_pull(shop, tmp_path):
     upstream = shop.clone(tmp_path / "upstream").write({TEST: "# theirs\n" + TESTS}).commit()
     shop.write({TEST: TESTS + "# mine\n"}).freeze()
     agent = Agent(shop.root).begin()
-    told = agent.script(lambda: shop.commit().git("pull", "-q", "--rebase", upstream.root, "main"))
-    assert "git brought changes" in told
+    warning = agent.script(
+        lambda: shop.commit().git("pull", "-q", "--rebase", upstream.root, "main")
+    )
+    assert "git brought changes" in warning
 
 
 def test_a_pull_of_code_alone_is_stamped_and_not_sent_back(shop, tmp_path):
@@ -193,7 +195,7 @@ def test_a_pull_of_code_alone_is_stamped_and_not_sent_back(shop, tmp_path):
     assert agent.stamp().startswith("Not done:")
 
 
-def test_what_the_person_saves_between_two_calls_is_not_undone(agent, shop):
+def test_what_the_user_saves_between_two_calls_is_not_undone(agent, shop):
     agent.write("tax.py", STILL_WRONG)
     shop.write({TEST: TESTS + "# mine\n"})
     assert agent.write("tax.py", FIX) is None

@@ -20,10 +20,10 @@ def last_took(shop, seconds):
 
 def test_a_failure_is_sent_back_with_the_test_its_assertion_and_the_way_out(agent):
     agent.write("tax.py", STILL_WRONG)
-    said = agent.gate()
-    assert f"{HALF_UP} fails (assert 12 == 13)" in said
-    assert "necro_dispute" in said
-    assert "only this step" not in said
+    message = agent.gate()
+    assert f"{HALF_UP} fails (assert 12 == 13)" in message
+    assert "necro_dispute" in message
+    assert "only this step" not in message
     assert agent.gate()
 
 
@@ -90,7 +90,7 @@ def test_tests_written_first_are_built_over_several_turns(tmp_path):
 
 
 def test_prose_alone_is_not_sent_back_and_the_stamp_says_the_tests_still_fail(shop):
-    shop.write({"tax.py": tax("0")})  # the person broke more since the last run
+    shop.write({"tax.py": tax("0")})  # the user broke more since the last run
     agent = Agent(shop.root).begin()
     agent.write("README.md", "# The shop\n")
     assert agent.gate() is None
@@ -104,7 +104,7 @@ def test_prose_that_breaks_a_test_is_sent_back(tmp_path):
     assert "test_title fails" in agent.gate()
 
 
-def test_a_test_edited_before_the_turn_is_the_persons_to_settle(shop):
+def test_a_test_edited_before_the_turn_is_the_users_to_settle(shop):
     shop.write({TEST: TESTS + "# mine\n"})
     agent = Agent(shop.root).begin()
     assert agent.stamp("It rounds down.") is None

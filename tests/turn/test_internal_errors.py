@@ -1,4 +1,4 @@
-"""A fault in a hook is never a pass, and never stops another tool."""
+"""An internal error in a hook is never a pass, and never stops another tool."""
 
 import pytest
 
@@ -38,7 +38,7 @@ def broken(*args, **kwargs):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_fault_reads_not_checked_and_blocks_nothing(shop, monkeypatch, owner, name):
+def test_an_internal_error_reads_not_checked_and_blocks_nothing(shop, monkeypatch, owner, name):
     monkeypatch.setattr(owner, name, broken)
     agent = Agent(shop.root).begin()
     assert agent.write("tax.py", FIX) is None
@@ -72,7 +72,7 @@ def test_a_pass_is_not_reused_when_the_project_can_no_longer_be_read(agent, monk
     assert agent.stamp().startswith("Not checked: tax.py")
 
 
-def test_a_fault_in_a_tool_is_an_error_in_words(agent, monkeypatch):
+def test_an_internal_error_in_a_tool_is_explained(agent, monkeypatch):
     monkeypatch.setattr(tracker, "run_check", broken)
     assert "a fault of its own" in agent.tool("check")["error"]
 

@@ -72,9 +72,9 @@ def test_the_gate_answers_before_a_newer_hermes_gives_up(monkeypatch):
 def test_a_bad_setting_gives_the_default_and_status_says_so(tmp_path, value):
     host = agent.Host(tmp_path, {"gate_budget_seconds": value, "hold_stream": "no"})
     assert host.settings == settings.Settings()
-    said = slash.run_in_chat(host, "status", {})
-    assert "gate_budget_seconds must be a number above zero" in said
-    assert "hold_stream must be true or false" in said
+    message = slash.run_in_chat(host, "status", {})
+    assert "gate_budget_seconds must be a number above zero" in message
+    assert "hold_stream must be true or false" in message
 
 
 def test_a_slash_command_leaves_a_gateways_event_loop_free(tmp_path, monkeypatch):
@@ -96,9 +96,13 @@ def test_a_slash_command_leaves_a_gateways_event_loop_free(tmp_path, monkeypatch
 def test_a_server_goes_by_whether_the_agent_is_running_a_command(shop, monkeypatch):
     shop.freeze()
     monkeypatch.setattr(sys, "argv", ["hermes", "gateway", "run"])
-    turn, said, restarted = agent.Agent(shop.root).begin(), [], {"NECRO_AGENT_SESSION": "hermes-1"}
-    turn.script(lambda: said.append(turn.hooks.run_slash_command("unfreeze", restarted)))
-    assert "Type it again" in said[0]
+    turn, message, restarted = (
+        agent.Agent(shop.root).begin(),
+        [],
+        {"NECRO_AGENT_SESSION": "hermes-1"},
+    )
+    turn.script(lambda: message.append(turn.hooks.run_slash_command("unfreeze", restarted)))
+    assert "Type it again" in message[0]
     assert shop.cli("status", "--json").json["frozen"]
     turn.hooks.run_slash_command("unfreeze", restarted)
     assert not shop.cli("status", "--json").json["frozen"]
