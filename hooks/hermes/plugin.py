@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from .callbacks import Callbacks
     from .host import HermesHost
 
-# Read before Hermes and we set our own markers in it.
+# The environment as it was before Hermes or this plugin set a marker in it.
 _INHERITED = dict(os.environ)
 
 _HOOKS = (
@@ -62,9 +62,8 @@ def attach(ctx: Any) -> None:
     def run_in_terminal(args: argparse.Namespace) -> None:
         from . import slash
 
-        raise SystemExit(
-            slash.run_in_terminal(load_host(), args.words)
-        )  # a returned code is ignored
+        # Hermes ignores a code that is returned.
+        raise SystemExit(slash.run_in_terminal(load_host(), args.words))
 
     can_hold = "hold_stream" in inspect.signature(ctx.register_hook).parameters
     for name in _HOOKS:

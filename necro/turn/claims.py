@@ -1,4 +1,7 @@
-"""Whether a reply says that the work is done. English only; any change is stamped regardless."""
+"""Tells whether a reply says that the work is done.
+
+It knows only English. That matters little, since a turn that changed a file is stamped anyway.
+"""
 
 import re
 
@@ -9,13 +12,19 @@ _ADVERBS = r"(?:(?:now|all|just|also|already|fully|both|finally|successfully|sti
 _DONE = r"(?:done|finished|fixed|completed?|implemented|resolved|solved)"
 _END = r"(?= ?(?:$|[^\w\s-]|- |(?:now|and|again|already|as)\b))"
 _WAYS_TO_CLAIM = (
+    # "Done.", "OK, all set", "Fixed the bug"
     rf"^(?:\W|\d|ok|okay|status|yes)*(?:all )?(?:{_DONE}|all (?:set|green))"
     rf"(?:{_END}| (?:the|it|all|both|an?|your|this|that|with)\b)",
+    # "Fixed rounding", but not "Fixed point numbers ..."
     r"^\W*(?:fixed|implemented|resolved) (?!(?:point|size|width|length|cost|rate)s?\b)\w",
+    # "I have now fixed ..."
     rf"\b(?:i|we)(?:'ve|'m|'re| have| am| are)? {_ADVERBS}{_DONE}(?<!complete)(?![\w-])",
+    # "It is done", but not "The size is fixed"
     r"(?<!size)(?<!width)(?<!length)(?<!order)(?<!value)(?<!rate)"
     rf"(?:'s| is| are| been) {_ADVERBS}(?:{_DONE}|all (?:set|green)){_END}",
+    # "Task complete"
     rf"\b(?:task|work|fix|implementation) {_DONE}{_END}",
+    # "All tests pass", "The suite is green"
     rf"\b(?:tests?|suite|checks|everything|they|all(?: \d+)?)(?:'s| are| is| should)? {_ADVERBS}"
     r"(?:pass(?:es|ed|ing)?|green|succeed(?:s|ed)?)"
     rf"(?:{_END}| (?:with(?:out)?|on|after|locally|cleanly|successfully)\b)",
@@ -23,6 +32,7 @@ _WAYS_TO_CLAIM = (
     r"\b(?:now works|works now|everything works)\b",
 )
 _CLAIM = re.compile("|".join(_WAYS_TO_CLAIM))
+# Earlier in the same clause, these undo a claim: "once the tests pass".
 _HEDGE = re.compile(
     r"\b(?:not|no|none|never|nothing|cannot|once|when(?:ever)?|if|until|unless|whether|after"
     r"|before|will|would|only|some|ensure|sure|so that|to (?:make|get|see|check))\b|n't|'ll"
