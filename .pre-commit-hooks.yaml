@@ -1,8 +1,8 @@
-# A script, because `language: python` would put pre-commit's own virtualenv first on PATH, where
-# the project's test tools are not.
+# This hook uses `language: script`. With `language: python`, pre-commit would put its own
+# virtualenv first on PATH, and that virtualenv does not have the project's test tools.
 - id: necro-check
   name: necro check
-  description: Run the frozen tests, and refuse a commit that fails or changes them.
+  description: Run the frozen tests, and refuse the commit if they fail or have been changed.
   entry: necro/__main__.py check
   language: script
   pass_filenames: false

@@ -1,23 +1,24 @@
 name: contract-necromancer
-description: Run a project's frozen tests under the lock of the branch that a pull request would join.
+description: Run a project's tests as they are frozen on a pull request's base branch.
 
 inputs:
   command:
-    description: "`check` runs the contracts. `verify` also requires a receipt for exactly these files."
+    description: "`check` runs the frozen tests. `verify` also requires a receipt that matches the files."
     default: check
   against:
     description: >-
-      A commit that the checkout holds, whose lock is the one trusted. In a pull request or a merge
-      queue the default is the base branch, which is fetched.
+      The commit whose lock (.necro/lock.json) is trusted. It must be present in the checkout. In a
+      pull request or a merge queue, the default is the base branch, which the action fetches.
   run:
     description: >-
-      `true` trusts the checkout's own lock, and makes its differences from the base a note. Needed
-      where there is no base, as on a push.
+      `true` trusts the checkout's own lock, and reports its differences from the base branch's as
+      a note instead of failing. An event with no base branch, such as a push, needs this or
+      `against`.
     default: "false"
   budget:
-    description: Seconds for the whole command.
+    description: The time limit for the whole command, in seconds.
   working-directory:
-    description: The project's folder, if it is not the top of the repository.
+    description: The project's folder, if it is not the root of the repository.
     default: .
 
 runs:
@@ -39,7 +40,8 @@ runs:
         [[ $AGAINST$BASE || $RUN == true ]] ||
           refuse "This event has no base branch. Set against, or run: true."
 
-        # The branch as it is now: the event's base commit can be older than what was merged.
+        # Fetch the tip of the base branch. The base commit that the event names can be older than
+        # the one that was merged into this checkout.
         if [[ ! $AGAINST && $BASE ]]; then
           branch=${BASE#refs/heads/}
           AGAINST=refs/remotes/origin/$branch
@@ -54,13 +56,13 @@ runs:
         [[ ! $AGAINST ]] || words+=("--against=$AGAINST")
         [[ ! $BUDGET ]] || words+=("--budget=$BUDGET")
 
-        # The project's own Python, first on PATH, may be older than ours needs to be.
+        # The first Python on PATH is the project's, which may be too old for the plugin.
         for python in python3 /usr/bin/python3 python3.{14,13,12,11} ""; do
           [[ $python ]] || refuse "Python 3.11 or later is needed. Add actions/setup-python."
           "$python" -I -S -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && break
         done
 
-        # Nothing that a test prints is a command to the runner.
+        # Turn off workflow commands, so that GitHub does not act on anything that a test prints.
         resume=$("$python" -I -S -c 'import uuid; print(uuid.uuid4())')
         echo "::stop-commands::$resume"
         trap 'echo "::$resume::"' EXIT
