@@ -78,7 +78,7 @@ def _idle_turns(project):
     yield ratio(f"{idle}: it only reads", reading, status, of, 3)
     yield ratio(f"{idle}: it runs a program", running, status, of, 3)
     yield ratio("The plain way: one scan that hashes all 30,000 files", hashing, status, of)
-    yield ratio("The plain way: the two looks of a check", 2 * hashing, status, of)
+    yield ratio("The plain way: the two scans of a check", 2 * hashing, status, of)
 
 
 def large(scratch, most):
@@ -91,7 +91,7 @@ def large(scratch, most):
     if most:
         project = _project(scratch / "huge", 300_000)
         huge, _ = _check_times(project, 3)
-        yield ratio("`check` on 300,000 files", huge, ours, "ours on 30,000", 12)
+        yield ratio("`check` on 300,000 files", huge, ours, "that on 30,000", 12)
         peak = _peak_megabytes(project)
         yield Row("Its peak memory", "under 500 MB", f"{peak:.0f} MB", peak < 500)
 
