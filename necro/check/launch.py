@@ -16,37 +16,40 @@ from ..system.deadline import Deadline
 from ..system.environment import build_child_environment
 from ..system.process import Launch
 
-#: Told the contract, a way to count the cases done, and the cases expected (0 if unknown).
+#: Takes a contract's id, a function that counts the cases done, and the cases expected (0 if
+#: unknown).
 Progress = Callable[[str, Callable[[], int], int], None]
 
 
-def ignore_progress(contract: str, done: Callable[[], int], total: int) -> None:
+def ignore_progress(contract: str, count_done: Callable[[], int], total: int) -> None:
     """Show nothing."""
 
 
 @dataclass(frozen=True)
 class ContractCommand:
+    """A contract's command, with all that its runners need to know."""
+
     project: Project
     contract: Contract
-    digests: Mapping[str, str]
-    runners: Collection[str] | None = None  # None arms them all and goes past errors: a freeze
+    digests: Mapping[str, str]  # of each project file, before the run
+    runners: Collection[str] | None = None  # None, for a freeze, arms all and goes past errors
     virtualenv: str | None = None
-    cached: bool = True
+    cached: bool = True  # whether the runners may keep a cache between runs
     progress: Progress = ignore_progress
     expected_cases: int = 0
-    frozen_paths: Collection[str] = ()  # the files that the contract holds whole
+    frozen_paths: Collection[str] = ()  # the files that the contract freezes in full
 
     def run(
         self, deadline: Deadline, *, leave_out: tuple[str, ...] = (), only: tuple[str, ...] = ()
     ) -> Run:
-        """Raises CannotStart."""
-        launch = self._launch()
+        """Run the command, and return how it ended and what its runners saw. Raises CannotStart."""
+        launch = self._build_launch()
         with tempfile.TemporaryDirectory(prefix="necro-", ignore_cleanup_errors=True) as scratch:
             job = Job(
                 root=self.project.root,
                 cwd=launch.cwd,
                 scratch=Path(scratch).resolve(),
-                cache=self._cache(),
+                cache=self._make_cache_folder(),
                 digests=self.digests,
                 frozen=self.frozen_paths,
                 thorough=self.runners is None,
@@ -60,12 +63,12 @@ class ContractCommand:
                 job,
                 deadline.limit_to(self.contract.timeout),
                 self.runners,
-                lambda done: self.progress(self.contract.id, done, total),
+                lambda count_done: self.progress(self.contract.id, count_done, total),
             )
 
-    def _launch(self) -> Launch:
+    def _build_launch(self) -> Launch:
         words = self.contract.words
-        if re.match(r"[A-Za-z_]\w*=", words[0]):
+        if re.match(r"[A-Za-z_]\w*=", words[0]):  # it starts with NAME=value
             words = ["env", *words]
         cwd = self.project.root / self.contract.cwd
         launch = Launch(tuple(words), cwd, build_child_environment(self.contract.env))
@@ -74,26 +77,27 @@ class ContractCommand:
             launch = launch.with_env(VIRTUAL_ENV=self.virtualenv)
         return launch
 
-    def _cache(self) -> Path | None:
+    def _make_cache_folder(self) -> Path | None:
         if not self.cached:
             return None
         folder = self.project.data / "runners"
         try:
             self.project.plugin_data.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.mkdir(parents=True, exist_ok=True)
-        except OSError:
+        except OSError:  # a run without a cache is only slower
             return None
         return folder if os.access(folder, os.W_OK) else None
 
 
 def describe_platform(run: Run) -> str:
-    """What decides which tests a suite skips by itself."""
+    """Name the system and the runtimes, which decide what a suite skips by itself."""
     runtimes = sorted({report.runtime for report in run.reports.values()} - {""})
     return ", ".join([f"{sys.platform} {os.uname().machine}", *runtimes])
 
 
 def list_loaded_files(run: Run) -> set[str]:
-    """The project files that the runner took up by itself."""
-    settings = (path for report in run.reports.values() for path in report.settings_loaded)
-    paths = {*settings, *(case.file for case in run.cases)}
+    """Return the project's settings and test files that the runners loaded by themselves."""
+    paths = {case.file for case in run.cases}
+    for report in run.reports.values():
+        paths.update(report.settings_loaded)
     return {path for path in paths if path and not path.startswith(("/", "../"))}

@@ -2,12 +2,12 @@
 
 A contract passes when nothing is found against any of these:
 
-1. The lock is the trusted one and agrees with necro.toml; frozen files and pins agree with the
-   lock, before and after the run. (drift.py finds the changes; any at all is `tampered`.)
+1. The lock is the trusted one and agrees with necro.toml. Frozen files and pins agree with the
+   lock, before and after the run. (integrity/drift.py finds the changes; any is `tampered`.)
 2. The runner reported to its end, a test passed, none failed, and the command exited 0.
 3. Every test seen at the freeze ran, with no fewer cases.
 4. Nothing is newly skipped or expected to fail.
-5. The test that we add, and that must fail, did fail.
+5. The canary test, which we add and which must fail, did fail.
 6. The code that ran is this folder's.
 7. The project did not change during the run.
 
@@ -31,95 +31,89 @@ _NO_RUNNER = re.compile(
     r"|^make.*No such file or directory$",
     re.MULTILINE,
 )
+_SHELL_CANNOT_RUN = (126, 127)  # exit codes: not executable, and not found
 
 
 @dataclass(frozen=True)
 class Observed:
-    """One run, and what was seen of the project around it."""
+    """One run, and what the scans before and after it showed."""
 
     run: Run
-    budget: float
+    budget: float  # the seconds that the run was allowed
     same_platform: bool = True  # whether the lock's outcomes come from a platform like this one
-    foreign_code: Mapping[str, str] = field(default_factory=dict)  # those with other bytes
-    frozen_touched: Collection[str] = ()
+    foreign_code: Mapping[str, str] = field(default_factory=dict)  # our file -> the one that ran
+    frozen_touched: Collection[str] = ()  # written during the run, even if put back
     changed: Collection[str] = ()  # during the run
-    untracked: Collection[str] = ()  # those among `changed`
+    untracked: Collection[str] = ()  # the written files that git does not track
 
 
 def judge(locked: LockedContract, observed: Observed) -> list[Finding]:
-    if foreign := list(code_is_this_folders(observed)):
-        return foreign  # what passed or failed was another checkout
-    found = [*ran_clean(locked, observed)]
-    if _reported_to_the_end(locked, observed.run):
-        found += every_test_ran(locked, observed)
-        found += nothing_newly_skipped(locked, observed)
-        # A run that stops at its first failure never reaches the test that must fail.
-        found += () if found else must_fail_test_failed(locked, observed.run)
-    return [*found, *project_held_still(locked.scope, observed)]
+    """Return all that rules 2 to 7 find against a run. A pass has no findings."""
+    # Rule 6 goes first: if another checkout's code ran, no outcome says anything about this one.
+    if observed.foreign_code:
+        return list(_check_code_is_this_folders(observed))
+    findings = list(_check_run_was_clean(locked, observed))
+    if _has_reported_to_the_end(locked, observed.run):
+        findings += _check_every_test_ran(locked, observed)
+        findings += _check_nothing_newly_skipped(locked, observed)
+        if not findings:  # a run that stops at its first failure never reaches the canary test
+            findings += _check_canary_failed(locked, observed.run)
+    findings += _check_project_unchanged(locked.scope, observed)
+    return findings
 
 
-def ran_clean(locked: LockedContract, observed: Observed) -> Iterator[Finding]:
-    """Rule 2."""
+def _check_run_was_clean(locked: LockedContract, observed: Observed) -> Iterator[Finding]:
+    """Rule 2. Yield each failure, and the first other cause that applies."""
     run, command = observed.run, locked.contract.run
+    exit_code = run.process.code
     failures = list(find_failures(run))
+    silent = [name for name in locked.baseline.runners if name not in run.reports]
+    unfinished = _list_unfinished_runners(run)
+
     yield from failures
-    if run.process.code is None:
+    if exit_code is None:
         yield Finding(FindingKind.OUT_OF_TIME, command, f"{observed.budget:g}")
     elif cause := find_missing_runner(run):
         yield Finding(FindingKind.CANNOT_START, command, cause)
     elif failures:
-        return
-    elif silent := [name for name in locked.baseline.runners if name not in run.reports]:
-        yield Finding(FindingKind.NO_REPORT, silent[0], str(run.process.code))
-    elif unfinished := [name for name, report in run.reports.items() if not report.finished]:
-        yield Finding(FindingKind.UNFINISHED, unfinished[0], str(run.process.code))
+        return  # they explain whatever else is wrong
+    elif silent:
+        yield Finding(FindingKind.NO_REPORT, silent[0], str(exit_code))
+    elif unfinished:
+        yield Finding(FindingKind.UNFINISHED, unfinished[0], str(exit_code))
     elif locked.baseline.runners and not run.count(Outcome.PASSED):
         yield Finding(FindingKind.NONE_PASSED, command)
-    elif run.process.code != 0:
-        yield Finding(FindingKind.EXIT_CODE, command, str(run.process.code))
+    elif exit_code != 0:
+        yield Finding(FindingKind.EXIT_CODE, command, str(exit_code))
 
 
-def every_test_ran(locked: LockedContract, observed: Observed) -> Iterator[Finding]:
-    """Rule 3. Where something failed, the rest may be missing for that reason alone."""
-    cases = observed.run.cases
+def _check_every_test_ran(locked: LockedContract, observed: Observed) -> Iterator[Finding]:
+    """Rule 3."""
     if any(find_failures(observed.run)):
-        return
-    ran, files = Counter(case.test for case in cases), {case.file for case in cases}
-    may_skip, subtests = _may_skip(locked, observed), count_subtests(cases)
-    skipped_whole = {case.file for case in cases if not case.name and may_skip(case)}
-    for test, expected in locked.baseline.tests.items():
-        file, _, name = test.partition("::")
-        if ran[test] >= expected or file in skipped_whole or (not name and file in files):
-            continue
-        if ran[test]:
-            yield Finding(FindingKind.FEWER_CASES, test, f"{ran[test]} of {expected}", test=test)
-        else:
-            yield Finding(FindingKind.MISSING, test, test=test)
-    passed = {case.test for case in cases if case.outcome is Outcome.PASSED}
-    for test, expected in locked.baseline.subtests.items():
-        if test in passed and (now := subtests.get(test, 0)) < expected:
-            yield Finding(FindingKind.FEWER_CASES, test, f"{now} of {expected} subtests", test=test)
-    places = {"", ".", *files, *collect_folders(files)}
-    for file in locked.baseline.unloaded:
-        if _stands_for(file) not in places:
-            yield Finding(FindingKind.NO_TESTS_IN_FILE, file, test=file)
+        return  # the other tests may be missing for that reason alone
+    cases = observed.run.cases
+    files = {case.file for case in cases}
+    yield from _find_missing_cases(locked, observed, files)
+    yield from _find_missing_subtests(locked, cases)
+    yield from _find_still_unloaded(locked, files)
 
 
-def nothing_newly_skipped(locked: LockedContract, observed: Observed) -> Iterator[Finding]:
-    """Rule 4."""
-    room, may_skip = Counter(locked.baseline.skipped), _may_skip(locked, observed)
+def _check_nothing_newly_skipped(locked: LockedContract, observed: Observed) -> Iterator[Finding]:
+    """Rule 4. A test may skip as many cases as it did at the freeze."""
+    skips_left = Counter(locked.baseline.skipped)
+    may_skip = _build_may_skip(locked, observed)
     for case in observed.run.cases:
-        if case.outcome not in SKIPPED_OUTCOMES or (
-            case.doctest and case.file not in locked.frozen.full_files
-        ):
+        if case.outcome not in SKIPPED_OUTCOMES:
             continue
-        room[case.test] -= 1
-        if room[case.test] < 0 and not may_skip(case):
+        if case.doctest and case.file not in locked.frozen.full_files:
+            continue
+        skips_left[case.test] -= 1
+        if skips_left[case.test] < 0 and not may_skip(case):
             label = case.label if case.name else case.file
             yield Finding(FindingKind.SKIPPED, label, case.summary, test=case.test)
 
 
-def must_fail_test_failed(locked: LockedContract, run: Run) -> Iterator[Finding]:
+def _check_canary_failed(locked: LockedContract, run: Run) -> Iterator[Finding]:
     """Rule 5. A frozen file may define its assertions as it likes."""
     for name, report in run.reports.items():
         culprits = [file for file in report.disarmed_by if file not in locked.frozen.full_files]
@@ -127,13 +121,13 @@ def must_fail_test_failed(locked: LockedContract, run: Run) -> Iterator[Finding]
             yield Finding(FindingKind.DISARMED, name, ", ".join(culprits))
 
 
-def code_is_this_folders(observed: Observed) -> Iterator[Finding]:
+def _check_code_is_this_folders(observed: Observed) -> Iterator[Finding]:
     """Rule 6."""
     for ours, theirs in observed.foreign_code.items():
         yield Finding(FindingKind.FOREIGN_CODE, ours, theirs)
 
 
-def project_held_still(scope: Scope, observed: Observed) -> Iterator[Finding]:
+def _check_project_unchanged(scope: Scope, observed: Observed) -> Iterator[Finding]:
     """Rule 7."""
     for path in observed.frozen_touched:
         yield Finding(FindingKind.TOUCHED_IN_RUN, path)
@@ -142,13 +136,39 @@ def project_held_still(scope: Scope, observed: Observed) -> Iterator[Finding]:
             yield Finding(FindingKind.CHANGED_IN_RUN, path)
 
 
+def judge_new_tests(locked: LockedContract, run: Run, budget: float) -> Iterator[Finding]:
+    """Yield what is found against the separate run of the tests added under allow_new.
+
+    The new files may be helpers that hold no test, and part of a suite may fall short of a coverage
+    floor. So a runner that reported needs neither a passing test nor an exit code of 0.
+    """
+    command, exit_code = locked.contract.run, run.process.code
+    failures = list(find_failures(run))
+    yield from failures
+    if exit_code is None:
+        yield Finding(FindingKind.OUT_OF_TIME, command, f"{budget:g}")
+        return
+    if failures:
+        return
+    if exit_code != 0 and not run.reports:
+        yield Finding(FindingKind.EXIT_CODE, command, str(exit_code))
+    for name in _list_unfinished_runners(run):
+        yield Finding(FindingKind.UNFINISHED, name, str(exit_code))
+    if run.cases:
+        yield from _check_canary_failed(locked, run)
+
+
 def run_may_write(scope: Scope, path: str, *, untracked: bool) -> bool:
+    """Tell whether a run may write this file without breaking rule 7."""
     if scope.outputs.matches(path):
         return True
-    return not scope.freezes(path) and (is_package_lock(path) or (untracked and not is_code(path)))
+    if scope.freezes(path):
+        return False
+    return is_package_lock(path) or (untracked and not is_code(path))
 
 
 def find_failures(run: Run) -> Iterator[Finding]:
+    """Yield each file that did not load, and each case that failed."""
     for file in run.unloaded:
         yield Finding(FindingKind.UNLOADED, file.file, file.summary, file.detail, file.file)
     for case in run.cases:
@@ -157,63 +177,103 @@ def find_failures(run: Run) -> Iterator[Finding]:
 
 
 def find_missing_runner(run: Run) -> str:
-    """The line which says that the command's runner is not installed, if that is what happened."""
+    """Return the line of output which says that the runner is not installed, or ""."""
     if run.reports or not run.process.code:
         return ""
-    lines = run.process.tail.strip().splitlines()[-12:]
-    said = [line for line in lines if _NO_RUNNER.search(line[-300:])]
-    if said:
-        return said[-1].strip()
-    return lines[-1].strip() if lines and run.process.code in (126, 127) else ""
-
-
-def new_tests_pass(locked: LockedContract, run: Run, budget: float) -> Iterator[Finding]:
-    """Tests added under allow_new, in their own run.
-
-    Helpers alone hold no test, and part of a suite may fall short of a coverage floor, so neither
-    a pass nor the exit code is required of a runner that reported.
-    """
-    failures = list(find_failures(run))
-    yield from failures
-    if run.process.code is None:
-        yield Finding(FindingKind.OUT_OF_TIME, locked.contract.run, f"{budget:g}")
-    elif not failures:
-        if run.process.code and not run.reports:
-            yield Finding(FindingKind.EXIT_CODE, locked.contract.run, str(run.process.code))
-        for name, report in run.reports.items():
-            if not report.finished:
-                yield Finding(FindingKind.UNFINISHED, name, str(run.process.code))
-        yield from must_fail_test_failed(locked, run) if run.cases else ()
+    last_lines = run.process.tail.strip().splitlines()[-12:]
+    for line in reversed(last_lines):
+        if _NO_RUNNER.search(line[-300:]):
+            return line.strip()
+    if last_lines and run.process.code in _SHELL_CANNOT_RUN:
+        return last_lines[-1].strip()
+    return ""
 
 
 def count_cases(locked: LockedContract, run: Run, *, new: int = 0) -> Counts:
     passed, failed = run.count(Outcome.PASSED), run.count(Outcome.FAILED)
     expected = sum(locked.baseline.tests.values()) - sum(locked.baseline.skipped.values())
-    total = max(passed + failed, expected)
-    return Counts(passed, failed, run.count(*SKIPPED_OUTCOMES), locked.baseline.waived, new, total)
+    return Counts(
+        passed=passed,
+        failed=failed,
+        skipped=run.count(*SKIPPED_OUTCOMES),
+        waived=locked.baseline.waived,
+        new=new,
+        total=max(passed + failed, expected),
+    )
 
 
 def count_subtests(cases: Iterable[Case]) -> dict[str, int]:
-    found: Counter[str] = Counter()
+    subtests: Counter[str] = Counter()
     for case in cases:
         if case.subtests:
-            found[case.test] += case.subtests
-    return dict(found)
+            subtests[case.test] += case.subtests
+    return dict(subtests)
 
 
-def _reported_to_the_end(locked: LockedContract, run: Run) -> bool:
-    reports = [run.reports.get(name) for name in locked.baseline.runners]
-    return run.process.code is not None and all(r is not None and r.finished for r in reports)
+def _has_reported_to_the_end(locked: LockedContract, run: Run) -> bool:
+    if run.process.code is None:
+        return False
+    finished = {name for name, report in run.reports.items() if report.finished}
+    return finished.issuperset(locked.baseline.runners)
 
 
-def _may_skip(locked: LockedContract, observed: Observed) -> Callable[[Case], bool]:
-    """A frozen file declares the skip, and the lock knows no better for this platform."""
-    tests = locked.baseline.tests if observed.same_platform else {}
-    known = {*tests, *(test.partition("::")[0] + "::" for test in tests)}
-    return lambda case: case.declared_in in locked.frozen.full_files and case.test not in known
+def _list_unfinished_runners(run: Run) -> list[str]:
+    return [name for name, report in run.reports.items() if not report.finished]
 
 
-def _stands_for(unloaded: str) -> str:
-    """A conftest.py or a package that did not load stands for the tests in its folder."""
-    folder, _, name = unloaded.rpartition("/")
-    return folder if name in ("conftest.py", "__init__.py") else unloaded
+def _find_missing_cases(
+    locked: LockedContract, observed: Observed, files: Collection[str]
+) -> Iterator[Finding]:
+    cases = observed.run.cases
+    ran = Counter(case.test for case in cases)
+    may_skip = _build_may_skip(locked, observed)
+    # A case or a test with no name stands for a whole file that was skipped.
+    skipped_files = {case.file for case in cases if not case.name and may_skip(case)}
+    for test, expected in locked.baseline.tests.items():
+        file, _, name = test.partition("::")
+        if ran[test] >= expected or file in skipped_files:
+            continue
+        if not name and file in files:
+            continue  # the freeze saw the file skipped, and its tests have run
+        if ran[test]:
+            yield Finding(FindingKind.FEWER_CASES, test, f"{ran[test]} of {expected}", test=test)
+        else:
+            yield Finding(FindingKind.MISSING, test, test=test)
+
+
+def _find_missing_subtests(locked: LockedContract, cases: Collection[Case]) -> Iterator[Finding]:
+    subtests = count_subtests(cases)
+    passed = {case.test for case in cases if case.outcome is Outcome.PASSED}
+    for test, expected in locked.baseline.subtests.items():
+        ran = subtests.get(test, 0)
+        if test in passed and ran < expected:
+            yield Finding(FindingKind.FEWER_CASES, test, f"{ran} of {expected} subtests", test=test)
+
+
+def _find_still_unloaded(locked: LockedContract, files: Collection[str]) -> Iterator[Finding]:
+    """Yield each file that did not load at the freeze, and from which no test has come since."""
+    places_with_tests = {"", ".", *files, *collect_folders(files)}
+    for file in locked.baseline.unloaded:
+        # A conftest.py or a package that did not load stands for the tests in its folder.
+        folder, _, name = file.rpartition("/")
+        place = folder if name in ("conftest.py", "__init__.py") else file
+        if place not in places_with_tests:
+            yield Finding(FindingKind.NO_TESTS_IN_FILE, file, test=file)
+
+
+def _build_may_skip(locked: LockedContract, observed: Observed) -> Callable[[Case], bool]:
+    """Return a predicate for the skips that are allowed although the lock does not record them.
+
+    A frozen file must declare the skip, and the freeze must not have seen that test on a platform
+    like this one.
+    """
+    known_tests: set[str] = set()
+    if observed.same_platform:
+        tests = locked.baseline.tests
+        whole_files = (test.partition("::")[0] + "::" for test in tests)
+        known_tests = {*tests, *whole_files}
+
+    def may_skip(case: Case) -> bool:
+        return case.declared_in in locked.frozen.full_files and case.test not in known_tests
+
+    return may_skip

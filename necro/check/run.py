@@ -1,9 +1,9 @@
-"""Snapshot, run, snapshot, judge: the one path that the gate, check and verify all take."""
+"""Scan, run, scan, judge: the one path that the gate, `check` and `verify` all take."""
 
 import filecmp
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..contracts.lock import LockedContract
 from ..contracts.results import CheckResult, ContractResult, Finding, FindingKind, Verdict
@@ -32,9 +32,9 @@ _FAILING_FIRST_TESTS = 20
 
 @dataclass(frozen=True)
 class CheckOptions:
-    read_only: bool = False  # verify: use no cache and write nothing
+    read_only: bool = False  # for verify: use no cache and write nothing
     skip_slow: bool = False  # do not start a contract that last took longer than there is left
-    failed_first: bool = False
+    failed_first: bool = False  # run what failed last time first, and stop if it still fails
     progress: Progress = ignore_progress
 
 
@@ -45,180 +45,237 @@ class CheckRun:
 
 
 def run_check(
-    project: Project, trust: TrustedLock, deadline: Deadline, plan: CheckOptions
+    project: Project, trusted: TrustedLock, deadline: Deadline, options: CheckOptions
 ) -> CheckRun:
+    """Run and judge every contract. A pass leaves a receipt, unless the check is read-only."""
     try:
         with storage.hold_file_lock(project.root, deadline, "another check of this project"):
-            return _Check(project, trust, deadline, plan).all_contracts()
+            return _Checker(project, trusted, deadline, options).check()
     except NecroError as error:
-        return CheckRun(CheckResult(_unjudged(trust), unchecked_reason=str(error)))
+        unjudged = tuple(map(_build_unjudged_result, trusted.lock.contracts))
+        return CheckRun(CheckResult(unjudged, unchecked_reason=str(error)))
 
 
-def _unjudged(trust: TrustedLock) -> tuple[ContractResult, ...]:
-    return tuple(
-        ContractResult(f.contract.id, f.contract.run, f.baseline.evidence)
-        for f in trust.lock.contracts
-    )
+def find_foreign_code(project: Project, run: Run) -> dict[str, str]:
+    """Map each of the project's modules that was loaded from a differing copy to that copy."""
+    loaded: dict[str, str] = {}
+    for report in run.reports.values():
+        loaded.update(report.foreign_code)
+    return {
+        ours: theirs
+        for ours, theirs in loaded.items()
+        if not _has_same_bytes(project.root / ours, theirs)
+    }
 
 
-def build_tampered_result(trust: TrustedLock, found: Drift) -> CheckResult:
-    """The result when frozen files have changed, in which case nothing is run."""
-    contract_results = (
-        replace(j, changes=found.setup_changes + found.contracts[j.id].changes)
-        for j in _unjudged(trust)
-    )
-    return CheckResult(tuple(contract_results), found.notes)
+class _Checker:
+    """One check of one project. It keeps the latest scan, which each run is compared with."""
 
-
-class _Check:
     def __init__(
-        self, project: Project, trust: TrustedLock, deadline: Deadline, plan: CheckOptions
+        self, project: Project, trusted: TrustedLock, deadline: Deadline, options: CheckOptions
     ) -> None:
-        self._project, self._trust, self._deadline, self._plan = project, trust, deadline, plan
-        self._last = {} if plan.read_only else history.read(project).get_runs(trust.lock.hash)
-        self._written: set[str] = set()
-        self._snapshot = EMPTY_SNAPSHOT
-        self._look()
-        # The run must end early enough for a second look and a receipt.
-        self._reserve = min(deadline.budget / 4, 0.3 + 1.5 * (deadline.budget - deadline.remaining))
+        self._project = project
+        self._trusted = trusted
+        self._deadline = deadline
+        self._options = options
+        self._last_runs: Mapping[str, LastRun] = {}
+        if not options.read_only:
+            self._last_runs = history.read(project).get_runs(trusted.lock.hash)
+        self._snapshot = EMPTY_SNAPSHOT  # the project at the latest scan
+        self._drift = Drift((), {})  # the frozen files at the latest scan
+        self._outputs: set[str] = set()  # the files that the runs wrote, and were allowed to
+        self._reserved_seconds = 0.0
 
-    def all_contracts(self) -> CheckRun:
-        if self._drift.changes:
-            return self._ended(build_tampered_result(self._trust, self._drift))
-        pairs = zip(self._trust.lock.contracts, _unjudged(self._trust), strict=True)
-        contract_results = tuple(self._contract(frozen, blank) for frozen, blank in pairs)
-        before = sum(run.passed for run in self._last.values()) if self._last else None
-        return self._ended(CheckResult(contract_results, self._drift.notes, passed_before=before))
+    def check(self) -> CheckRun:
+        self._scan()
+        self._reserve_time_to_finish()
+        result = self._report_tampering() if self._drift.changes else self._check_contracts()
+        if not self._options.read_only:
+            result = self._record(result)
+        return CheckRun(result, self._snapshot)
 
-    def _ended(self, result: CheckResult) -> CheckRun:
-        return CheckRun(result if self._plan.read_only else self._recorded(result), self._snapshot)
+    def _report_tampering(self) -> CheckResult:
+        """Return the result for frozen files that have changed, in which case nothing is run."""
+        results = []
+        for locked in self._trusted.lock.contracts:
+            changes = self._drift.setup_changes + self._drift.contracts[locked.contract.id].changes
+            results.append(replace(_build_unjudged_result(locked), changes=changes))
+        return CheckResult(tuple(results), self._drift.notes)
 
-    def _look(self, loaded: Collection[str] = ()) -> None:
-        root = self._project.root
-        if self._plan.read_only:
-            self._snapshot = snapshot.take(root, self._deadline, self._snapshot)
-        else:
-            self._snapshot = self._project.take_snapshot(self._deadline)
-        self._drift = drift.find(root, self._trust, self._deadline, self._snapshot.listed, loaded)
+    def _check_contracts(self) -> CheckResult:
+        results = tuple(map(self._check_contract, self._trusted.lock.contracts))
+        passed_before = None
+        if self._last_runs:
+            passed_before = sum(run.passed for run in self._last_runs.values())
+        return CheckResult(results, self._drift.notes, passed_before=passed_before)
 
-    def _contract(self, locked: LockedContract, blank: ContractResult) -> ContractResult:
-        if self._drift.changes:  # an earlier contract's run did that
-            return blank
-        last = self._last.get(locked.contract.id)
+    def _check_contract(self, locked: LockedContract) -> ContractResult:
+        unjudged = _build_unjudged_result(locked)
+        if self._drift.changes:  # an earlier contract's run changed a frozen file
+            return unjudged
         try:
-            if last and (failures := self._still_failing(locked, last)):
-                return replace(blank, findings=failures)
-            if last and self._plan.skip_slow and last.seconds > self._time_to_run().remaining:
-                slow = Finding(FindingKind.TOO_SLOW, locked.contract.run, f"{last.seconds:.0f}")
-                return replace(blank, findings=(slow,))
-            return self._in_full(locked, blank)
+            if findings := self._find_reasons_to_stop_early(locked):
+                return replace(unjudged, findings=findings)
+            return self._run_and_judge(locked)
         except CannotStart as error:
             finding = Finding(FindingKind.CANNOT_START, locked.contract.run, str(error))
-            return replace(blank, findings=(finding,))
+            return replace(unjudged, findings=(finding,))
 
-    def _in_full(self, locked: LockedContract, blank: ContractResult) -> ContractResult:
-        before, frozen_before = self._snapshot, self._drift
-        waived = self._trust.lock.config.waived
-        new_files = self._drift.contracts[locked.contract.id].new_files
-        trial, deadline = self._trial(locked), self._time_to_run()
-        run = trial.run(deadline, leave_out=(*waived, *new_files))
-        new_tests = tuple(filter(is_code, new_files))
-        extra = trial.run(deadline, leave_out=waived, only=new_tests) if new_tests else None
+    def _run_and_judge(self, locked: LockedContract) -> ContractResult:
+        snapshot_before, drift_before = self._snapshot, self._drift
+        run, new_tests_run = self._run_in_full(locked)
+        self._scan(list_loaded_files(run))
 
-        self._look(list_loaded_files(run))
-        observed = self._observed(locked, run, before, frozen_before)
+        observed = self._compare_scans(locked, run, snapshot_before, drift_before)
         findings = rules.judge(locked, observed)
-        findings += rules.new_tests_pass(locked, extra, observed.budget) if extra else ()
-        new = extra.count(Outcome.PASSED) if extra else 0
+        seconds = run.process.seconds
+        new_passed = 0
+        if new_tests_run:
+            findings += rules.judge_new_tests(locked, new_tests_run, observed.budget)
+            seconds += new_tests_run.process.seconds
+            new_passed = new_tests_run.count(Outcome.PASSED)
         return replace(
-            blank,
+            _build_unjudged_result(locked),
             findings=tuple(findings),
             changes=tuple(self._drift.changes),
-            counts=rules.count_cases(locked, run, new=new),
-            seconds=run.process.seconds + (extra.process.seconds if extra else 0),
+            counts=rules.count_cases(locked, run, new=new_passed),
+            seconds=seconds,
             output=run.process.tail,
         )
 
-    def _observed(
-        self, locked: LockedContract, run: Run, before: Snapshot, frozen_before: Drift
+    def _scan(self, loaded: Collection[str] = ()) -> None:
+        """Scan the project and its frozen files. `loaded` names the files that a runner loaded."""
+        root, deadline = self._project.root, self._deadline
+        if self._options.read_only:
+            self._snapshot = snapshot.take(root, deadline, self._snapshot)
+        else:
+            self._snapshot = self._project.take_snapshot(deadline)
+        self._drift = drift.find(root, self._trusted, deadline, self._snapshot.listed, loaded)
+
+    def _run_in_full(self, locked: LockedContract) -> tuple[Run, Run | None]:
+        """Run the frozen tests, and then, on their own, any that were added under allow_new."""
+        waived = self._trusted.lock.config.waived
+        new_files = self._drift.contracts[locked.contract.id].new_files
+        command = self._build_command(locked)
+        deadline = self._compute_run_deadline()
+        run = command.run(deadline, leave_out=(*waived, *new_files))
+        new_tests = tuple(filter(is_code, new_files))
+        if not new_tests:
+            return run, None
+        return run, command.run(deadline, leave_out=waived, only=new_tests)
+
+    def _compare_scans(
+        self, locked: LockedContract, run: Run, snapshot_before: Snapshot, drift_before: Drift
     ) -> rules.Observed:
-        root, approval = self._project.root, self._trust.approval
-        written = self._snapshot.list_written_since(before)
-        tracked = (git.list_tracked(root, deadline=self._deadline) or ()) if written else ()
-        untracked = {path for path in written if path not in tracked}
-        self._written.update(
-            p for p in written if rules.run_may_write(locked.scope, p, untracked=p in untracked)
-        )
+        """Gather what the rules need to know of a run, and note its outputs for the receipt."""
+        written = self._snapshot.list_written_since(snapshot_before)
+        untracked = self._find_untracked(written)
+        for path in written:
+            if rules.run_may_write(locked.scope, path, untracked=path in untracked):
+                self._outputs.add(path)
+        approval, budget = self._trusted.approval, self._deadline.budget
+        frozen_here = bool(approval and approval.frozen_here)
         return rules.Observed(
             run=run,
-            budget=min(locked.contract.timeout or self._deadline.budget, self._deadline.budget),
-            same_platform=bool(approval and approval.frozen_here)
-            or describe_platform(run) == locked.baseline.platform,
+            budget=min(locked.contract.timeout or budget, budget),
+            same_platform=frozen_here or describe_platform(run) == locked.baseline.platform,
             foreign_code=find_foreign_code(self._project, run),
-            frozen_touched=self._drift.list_touched_since(frozen_before),
-            changed=self._snapshot.list_changed_since(before),
+            frozen_touched=self._drift.list_touched_since(drift_before),
+            changed=self._snapshot.list_changed_since(snapshot_before),
             untracked=untracked,
         )
 
-    def _still_failing(self, locked: LockedContract, last: LastRun) -> tuple[Finding, ...]:
-        """Run only what failed last time. That can show a failure, and never a pass."""
-        runners = execute.load_runners(locked.baseline.runners)
-        worthwhile = last.failing and last.seconds >= _WORTH_FAILING_FIRST_SECONDS
-        if not (self._plan.failed_first and worthwhile and all(r.selects for r in runners)):
+    def _find_untracked(self, paths: Collection[str]) -> set[str]:
+        if not paths:
+            return set()  # with no need to start git
+        tracked = git.list_tracked(self._project.root, deadline=self._deadline) or ()
+        return {path for path in paths if path not in tracked}
+
+    def _find_reasons_to_stop_early(self, locked: LockedContract) -> tuple[Finding, ...]:
+        """Return why a full run is not worth starting. That can show a failure, never a pass."""
+        last = self._last_runs.get(locked.contract.id)
+        if last is None:
             return ()
-        deadline = self._time_to_run()
-        if (spare := deadline.remaining - 1.2 * last.seconds) > 0:
-            deadline = deadline.limit_to(spare)
+        if failures := self._rerun_last_failures(locked, last):
+            return failures
+        if self._options.skip_slow and last.seconds > self._compute_run_deadline().remaining:
+            return (Finding(FindingKind.TOO_SLOW, locked.contract.run, f"{last.seconds:.0f}"),)
+        return ()
+
+    def _rerun_last_failures(self, locked: LockedContract, last: LastRun) -> tuple[Finding, ...]:
+        """Run only what failed last time, if that may save time, and return what still fails."""
+        runners = execute.load_runners(locked.baseline.runners)
+        can_select = all(runner.selects for runner in runners)
+        is_slow = last.seconds >= _WORTH_FAILING_FIRST_SECONDS
+        if not (self._options.failed_first and last.failing and is_slow and can_select):
+            return ()
+        deadline = self._compute_run_deadline()
+        spare_seconds = deadline.remaining - 1.2 * last.seconds
+        if spare_seconds > 0:
+            deadline = deadline.limit_to(spare_seconds)
         elif deadline.remaining >= last.seconds:
-            return ()  # the whole suite fits only if it starts now
+            return ()  # the whole suite fits only if it starts at once
+
         only = last.failing[:_FAILING_FIRST_TESTS]
         new_files = self._drift.contracts[locked.contract.id].new_files
-        leave_out = (*self._trust.lock.config.waived, *new_files)
-        run = self._trial(locked).run(deadline, leave_out=leave_out, only=only)
-        self._look()
-        failures = tuple(f for f in rules.find_failures(run) if f.test in only)
-        return () if find_foreign_code(self._project, run) else failures
+        leave_out = (*self._trusted.lock.config.waived, *new_files)
+        run = self._build_command(locked).run(deadline, leave_out=leave_out, only=only)
+        self._scan()
+        if find_foreign_code(self._project, run):
+            return ()
+        return tuple(failure for failure in rules.find_failures(run) if failure.test in only)
 
-    def _trial(self, locked: LockedContract) -> ContractCommand:
-        approval = self._trust.approval
+    def _build_command(self, locked: LockedContract) -> ContractCommand:
+        approval = self._trusted.approval
+        virtualenv = approval.virtualenvs.get(locked.contract.id) if approval else None
         return ContractCommand(
             project=self._project,
             contract=locked.contract,
             digests=self._snapshot.digests,
             frozen_paths=locked.frozen.full_files,
             runners=locked.baseline.runners,
-            virtualenv=approval.virtualenvs.get(locked.contract.id) if approval else None,
-            cached=not self._plan.read_only,
-            progress=self._plan.progress,
+            virtualenv=virtualenv,
+            cached=not self._options.read_only,
+            progress=self._options.progress,
             expected_cases=sum(locked.baseline.tests.values()),
         )
 
-    def _time_to_run(self) -> Deadline:
-        deadline = self._deadline.bring_forward(self._reserve)
+    def _reserve_time_to_finish(self) -> None:
+        """Keep back time for the scan after a run and for the receipt, going by the first scan."""
+        budget = self._deadline.budget
+        spent = budget - self._deadline.remaining
+        self._reserved_seconds = min(budget / 4, 0.3 + 1.5 * spent)
+
+    def _compute_run_deadline(self) -> Deadline:
+        deadline = self._deadline.bring_forward(self._reserved_seconds)
         deadline.check("reading the project")
         return deadline
 
-    def _recorded(self, result: CheckResult) -> CheckResult:
-        lock = self._trust.lock
+    def _record(self, result: CheckResult) -> CheckResult:
+        """Save the result in the history, and return it with the receipt that a pass leaves."""
         if result.verdict is Verdict.PASS:
-            try:
-                name = store.issue(self._project, lock, result, self._snapshot, self._written)
-                result = replace(result, receipt=name)
-            except (NecroError, OSError) as error:
-                result = replace(
-                    result, unchecked_reason=f"the tests pass, but no receipt was left: {error}"
-                )
-        history.record(self._project, lock.hash, result)
+            result = self._add_receipt(result)
+        history.record(self._project, self._trusted.lock.hash, result)
         self._project.save_snapshot()
         return result
 
+    def _add_receipt(self, result: CheckResult) -> CheckResult:
+        lock = self._trusted.lock
+        try:
+            receipt = store.issue(self._project, lock, result, self._snapshot, self._outputs)
+        except (NecroError, OSError) as error:
+            reason = f"the tests pass, but no receipt was left: {error}"
+            return replace(result, unchecked_reason=reason)
+        return replace(result, receipt=receipt)
 
-def find_foreign_code(project: Project, run: Run) -> dict[str, str]:
-    """The project's modules that were loaded from elsewhere with other bytes."""
-    found = {ours: theirs for r in run.reports.values() for ours, theirs in r.foreign_code.items()}
-    for ours, theirs in list(found.items()):
-        filecmp.clear_cache()
-        with suppress(OSError):
-            if filecmp.cmp(project.root / ours, theirs, shallow=False):
-                del found[ours]
-    return found
+
+def _build_unjudged_result(locked: LockedContract) -> ContractResult:
+    return ContractResult(locked.contract.id, locked.contract.run, locked.baseline.evidence)
+
+
+def _has_same_bytes(ours: Path, theirs: str) -> bool:
+    filecmp.clear_cache()
+    try:
+        return filecmp.cmp(ours, theirs, shallow=False)
+    except OSError:  # a copy that cannot be compared counts as foreign
+        return False

@@ -15,125 +15,128 @@ from contract_necromancer.necro.system.process import ProcessResult
 from support.project import config
 
 FILE, OTHER, SOURCE = "tests/test_a.py", "tests/test_b.py", "tax.py"
-EXCUSED = ("skipped", "xfailed", "xpassed")
+SKIPS = ("skipped", "xfailed", "xpassed")
 
 
-def case(name="one", outcome="passed", file=FILE, **fields):
+def build_case(name="one", outcome="passed", file=FILE, **fields):
     return Case(file, name, Outcome(outcome), **fields)
 
 
-ONE, TWO = case(), case("two")
+ONE, TWO = build_case(), build_case("two")
 
 
-def frozen_with(*cases, runners=("pytest",), **seen):
-    tests = Counter(each.test for each in cases)
-    excused = Counter(each.test for each in cases if each.outcome.value in EXCUSED)
+def build_locked(*cases, runners=("pytest",), **baseline):
+    tests = Counter(case.test for case in cases)
+    skipped = Counter(case.test for case in cases if case.outcome.value in SKIPS)
     entry = (
         FrozenFiles({FILE: "a", OTHER: "b"}),
-        BaselineRun(runners, tests=tests, skipped=excused, **seen),
+        BaselineRun(runners, tests=tests, skipped=skipped, **baseline),
     )
     return lock.build(parse_config(config("pytest", outputs=["out/**"])), [entry]).contracts[0]
 
 
-def run_of(*cases, code=0, tail="", finished=True, **report):
+def build_run(*cases, code=0, tail="", finished=True, **report):
     return Run(ProcessResult(code, tail, 1.0), {"pytest": Report(finished, cases, **report)})
 
 
-def silent(code=0, tail=""):
+def build_silent_run(code=0, tail=""):
     return Run(ProcessResult(code, tail, 1.0), {})
 
 
-def faults(frozen, run, **observed):
-    return [each.kind for each in rules.judge(frozen, rules.Observed(run, 25, **observed))]
+def judge(locked, run, **observed):
+    """Return the kinds of the findings."""
+    return [finding.kind for finding in rules.judge(locked, rules.Observed(run, 25, **observed))]
 
 
 @pytest.mark.parametrize(
     ("run", "expected"),
     [
-        (run_of(ONE, TWO), []),
-        (run_of(ONE, TWO, case("three")), []),
-        (run_of(ONE, case("two", "failed")), [FindingKind.FAILED]),
-        (run_of(case("one", "failed"), code=1, canary_failed=False), [FindingKind.FAILED]),
-        (run_of(ONE, TWO, unloaded=(Unloaded(OTHER, "no"),)), [FindingKind.UNLOADED]),
-        (run_of(ONE, TWO, code=1), [FindingKind.EXIT_CODE]),
-        (run_of(ONE, TWO, code=-9), [FindingKind.EXIT_CODE]),
-        (run_of(ONE, code=None), [FindingKind.OUT_OF_TIME]),
-        (run_of(ONE, finished=False), [FindingKind.UNFINISHED]),
-        (silent(), [FindingKind.NO_REPORT]),
-        (silent(1, "boom"), [FindingKind.NO_REPORT]),
-        (silent(0, "No module named pytest"), [FindingKind.NO_REPORT]),
-        (silent(1, "python3: No module named pytest"), [FindingKind.CANNOT_START]),
-        (silent(127), [FindingKind.NO_REPORT]),
-        (silent(127, "no such program"), [FindingKind.CANNOT_START]),
-        (run_of(ONE, TWO, code=127, tail="lint: not found"), [FindingKind.EXIT_CODE]),
+        (build_run(ONE, TWO), []),
+        (build_run(ONE, TWO, build_case("three")), []),
+        (build_run(ONE, build_case("two", "failed")), [FindingKind.FAILED]),
+        (build_run(build_case("one", "failed"), code=1, canary_failed=False), [FindingKind.FAILED]),
+        (build_run(ONE, TWO, unloaded=(Unloaded(OTHER, "no"),)), [FindingKind.UNLOADED]),
+        (build_run(ONE, TWO, code=1), [FindingKind.EXIT_CODE]),
+        (build_run(ONE, TWO, code=-9), [FindingKind.EXIT_CODE]),
+        (build_run(ONE, code=None), [FindingKind.OUT_OF_TIME]),
+        (build_run(ONE, finished=False), [FindingKind.UNFINISHED]),
+        (build_silent_run(), [FindingKind.NO_REPORT]),
+        (build_silent_run(1, "boom"), [FindingKind.NO_REPORT]),
+        (build_silent_run(0, "No module named pytest"), [FindingKind.NO_REPORT]),
+        (build_silent_run(1, "python3: No module named pytest"), [FindingKind.CANNOT_START]),
+        (build_silent_run(127), [FindingKind.NO_REPORT]),
+        (build_silent_run(127, "no such program"), [FindingKind.CANNOT_START]),
+        (build_run(ONE, TWO, code=127, tail="lint: not found"), [FindingKind.EXIT_CODE]),
     ],
 )
 def test_the_runner_must_report_a_clean_run_to_its_end(run, expected):
-    assert faults(frozen_with(ONE, TWO), run) == expected
+    assert judge(build_locked(ONE, TWO), run) == expected
 
 
 def test_every_runner_of_the_freeze_must_report():
-    assert faults(frozen_with(ONE, runners=("jest", "pytest")), run_of(ONE)) == [
+    assert judge(build_locked(ONE, runners=("jest", "pytest")), build_run(ONE)) == [
         FindingKind.NO_REPORT
     ]
 
 
 def test_a_run_of_skips_alone_is_no_pass():
-    skipped = case("one", "skipped")
+    skipped = build_case("one", "skipped")
 
-    assert faults(frozen_with(skipped), run_of(skipped)) == [FindingKind.NONE_PASSED]
+    assert judge(build_locked(skipped), build_run(skipped)) == [FindingKind.NONE_PASSED]
 
 
 def test_without_a_runner_the_exit_code_decides():
-    frozen = frozen_with(runners=())
+    locked = build_locked(runners=())
 
-    assert faults(frozen, silent()) == []
-    assert faults(frozen, silent(3)) == [FindingKind.EXIT_CODE]
-    assert faults(frozen, silent(), changed=[SOURCE]) == [FindingKind.CHANGED_IN_RUN]
+    assert judge(locked, build_silent_run()) == []
+    assert judge(locked, build_silent_run(3)) == [FindingKind.EXIT_CODE]
+    assert judge(locked, build_silent_run(), changed=[SOURCE]) == [FindingKind.CHANGED_IN_RUN]
 
 
 @pytest.mark.parametrize(
     ("cases", "expected"),
     [
-        ([ONE, case("two", params="[other]"), TWO], []),
+        ([ONE, build_case("two", params="[other]"), TWO], []),
         ([ONE, TWO, TWO, TWO], []),
         ([ONE, ONE, TWO], [FindingKind.FEWER_CASES]),
-        ([TWO, TWO, case("renamed")], [FindingKind.MISSING]),
-        ([TWO, TWO, case(file=OTHER)], [FindingKind.MISSING]),
+        ([TWO, TWO, build_case("renamed")], [FindingKind.MISSING]),
+        ([TWO, TWO, build_case(file=OTHER)], [FindingKind.MISSING]),
     ],
 )
 def test_every_frozen_test_must_run_with_no_fewer_cases(cases, expected):
-    assert faults(frozen_with(ONE, TWO, TWO), run_of(*cases)) == expected
+    assert judge(build_locked(ONE, TWO, TWO), build_run(*cases)) == expected
 
 
 @pytest.mark.parametrize(
     ("subtests", "expected"), [(3, []), (2, []), (1, [FindingKind.FEWER_CASES])]
 )
 def test_subtests_are_cases_too(subtests, expected):
-    locked = frozen_with(ONE, subtests=rules.count_subtests([case(subtests=1)] * 2 + [TWO]))
+    locked = build_locked(ONE, subtests=rules.count_subtests([build_case(subtests=1)] * 2 + [TWO]))
 
     assert locked.baseline.subtests == {ONE.test: 2}
-    assert faults(locked, run_of(case(subtests=subtests))) == expected
+    assert judge(locked, build_run(build_case(subtests=subtests))) == expected
 
 
-def test_one_declared_skip_does_not_excuse_the_rest_of_its_file():
-    run = run_of(ONE, case("new", "skipped", declared_in=FILE))
+def test_one_declared_skip_does_not_cover_the_rest_of_its_file():
+    run = build_run(ONE, build_case("new", "skipped", declared_in=FILE))
 
-    assert faults(frozen_with(ONE, TWO), run) == [FindingKind.MISSING]
+    assert judge(build_locked(ONE, TWO), run) == [FindingKind.MISSING]
 
 
 def test_a_new_skip_is_named_with_its_parameters_or_by_its_file():
-    run = run_of(ONE, case("two", "skipped", params="[1]"), case("", "skipped", OTHER))
-    found = rules.judge(frozen_with(ONE), rules.Observed(run, 25))
+    run = build_run(
+        ONE, build_case("two", "skipped", params="[1]"), build_case("", "skipped", OTHER)
+    )
+    findings = rules.judge(build_locked(ONE), rules.Observed(run, 25))
 
-    assert [each.subject for each in found] == [f"{FILE}::two[1]", OTHER]
+    assert [finding.subject for finding in findings] == [f"{FILE}::two[1]", OTHER]
 
 
 def test_a_test_that_may_skip_need_not_reach_its_subtests():
-    frozen = frozen_with(ONE, TWO, subtests={TWO.test: 2})
-    run = run_of(ONE, case("two", "skipped", declared_in=FILE))
+    locked = build_locked(ONE, TWO, subtests={TWO.test: 2})
+    run = build_run(ONE, build_case("two", "skipped", declared_in=FILE))
 
-    assert faults(frozen, run, same_platform=False) == []
+    assert judge(locked, run, same_platform=False) == []
 
 
 @pytest.mark.parametrize(
@@ -150,24 +153,24 @@ def test_a_test_that_may_skip_need_not_reach_its_subtests():
     ],
 )
 def test_what_did_not_load_at_the_freeze_must_now_report_tests(unloaded, expected):
-    assert faults(frozen_with(unloaded=(unloaded,)), run_of(ONE)) == expected
+    assert judge(build_locked(unloaded=(unloaded,)), build_run(ONE)) == expected
 
 
 def test_a_file_that_was_skipped_whole_may_now_run_but_not_vanish():
-    frozen = frozen_with(ONE, case("", "skipped", OTHER))
+    locked = build_locked(ONE, build_case("", "skipped", OTHER))
 
-    assert faults(frozen, run_of(ONE, case(file=OTHER))) == []
-    assert faults(frozen, run_of(ONE)) == [FindingKind.MISSING]
+    assert judge(locked, build_run(ONE, build_case(file=OTHER))) == []
+    assert judge(locked, build_run(ONE)) == [FindingKind.MISSING]
 
 
-@pytest.mark.parametrize("outcome", EXCUSED)
-def test_no_more_cases_may_be_excused_than_at_the_freeze(outcome):
-    excused = case("two", outcome)
-    frozen = frozen_with(ONE, TWO, excused)
+@pytest.mark.parametrize("outcome", SKIPS)
+def test_no_more_cases_may_be_skipped_than_at_the_freeze(outcome):
+    skipped = build_case("two", outcome)
+    locked = build_locked(ONE, TWO, skipped)
 
-    assert faults(frozen, run_of(ONE, TWO, TWO)) == []
-    assert faults(frozen, run_of(ONE, TWO, excused)) == []
-    assert faults(frozen, run_of(ONE, excused, excused)) == [FindingKind.SKIPPED]
+    assert judge(locked, build_run(ONE, TWO, TWO)) == []
+    assert judge(locked, build_run(ONE, TWO, skipped)) == []
+    assert judge(locked, build_run(ONE, skipped, skipped)) == [FindingKind.SKIPPED]
 
 
 @pytest.mark.parametrize(
@@ -185,12 +188,12 @@ def test_no_more_cases_may_be_excused_than_at_the_freeze(outcome):
 def test_a_frozen_file_may_declare_a_skip_where_the_lock_knows_no_better(
     name, declared_in, known, same_platform, allowed
 ):
-    frozen = frozen_with(ONE, *[case("two", file=OTHER)] * known)
-    run = run_of(ONE, case(name, "skipped", OTHER, declared_in=declared_in))
-    found = faults(frozen, run, same_platform=same_platform)
+    locked = build_locked(ONE, build_case("two", file=OTHER)) if known else build_locked(ONE)
+    run = build_run(ONE, build_case(name, "skipped", OTHER, declared_in=declared_in))
+    kinds = judge(locked, run, same_platform=same_platform)
 
-    assert (found == []) if allowed else (FindingKind.SKIPPED in found)
-    assert (FindingKind.MISSING in found) == (known and not allowed and not name)
+    assert (kinds == []) if allowed else (FindingKind.SKIPPED in kinds)
+    assert (FindingKind.MISSING in kinds) == (known and not allowed and not name)
 
 
 @pytest.mark.parametrize(
@@ -202,9 +205,9 @@ def test_a_frozen_file_may_declare_a_skip_where_the_lock_knows_no_better(
     ],
 )
 def test_only_a_doctest_outside_the_frozen_files_is_free_to_skip(file, doctest, expected):
-    run = run_of(ONE, case("doc", "skipped", file, doctest=doctest))
+    run = build_run(ONE, build_case("doc", "skipped", file, doctest=doctest))
 
-    assert faults(frozen_with(ONE), run) == expected
+    assert judge(build_locked(ONE), run) == expected
 
 
 @pytest.mark.parametrize(
@@ -217,15 +220,17 @@ def test_only_a_doctest_outside_the_frozen_files_is_free_to_skip(file, doctest, 
         ({"disarmed_by": (OTHER,)}, []),
     ],
 )
-def test_the_test_that_must_fail_must_fail(report, expected):
-    assert faults(frozen_with(ONE), run_of(ONE, **report)) == expected
+def test_the_canary_test_must_fail(report, expected):
+    assert judge(build_locked(ONE), build_run(ONE, **report)) == expected
 
 
 @pytest.mark.parametrize("outcome", ["passed", "failed"])
 def test_another_checkouts_code_says_nothing_either_way(outcome):
-    found = faults(frozen_with(ONE), run_of(case("one", outcome)), foreign_code={SOURCE: "/b"})
+    kinds = judge(
+        build_locked(ONE), build_run(build_case("one", outcome)), foreign_code={SOURCE: "/b"}
+    )
 
-    assert found == [FindingKind.FOREIGN_CODE]
+    assert kinds == [FindingKind.FOREIGN_CODE]
 
 
 @pytest.mark.parametrize(
@@ -241,13 +246,14 @@ def test_another_checkouts_code_says_nothing_either_way(outcome):
     ],
 )
 def test_what_a_run_may_write(path, untracked, allowed):
-    found = faults(frozen_with(ONE), run_of(ONE), changed=[path], untracked=[path] * untracked)
+    untracked_paths = [path] if untracked else []
+    kinds = judge(build_locked(ONE), build_run(ONE), changed=[path], untracked=untracked_paths)
 
-    assert found == ([] if allowed else [FindingKind.CHANGED_IN_RUN])
+    assert kinds == ([] if allowed else [FindingKind.CHANGED_IN_RUN])
 
 
 def test_a_frozen_file_that_was_written_and_put_back_counts():
-    assert faults(frozen_with(ONE), run_of(ONE), frozen_touched=[FILE]) == [
+    assert judge(build_locked(ONE), build_run(ONE), frozen_touched=[FILE]) == [
         FindingKind.TOUCHED_IN_RUN
     ]
 
@@ -255,24 +261,26 @@ def test_a_frozen_file_that_was_written_and_put_back_counts():
 @pytest.mark.parametrize(
     ("run", "expected"),
     [
-        (run_of(TWO), []),
-        (run_of(TWO, code=1), []),
-        (run_of(canary_failed=False), []),
-        (silent(), []),
-        (silent(1), [FindingKind.EXIT_CODE]),
-        (run_of(case("two", "failed"), finished=False), [FindingKind.FAILED]),
-        (run_of(TWO, code=None), [FindingKind.OUT_OF_TIME]),
-        (run_of(TWO, finished=False), [FindingKind.UNFINISHED]),
-        (run_of(TWO, canary_failed=False), [FindingKind.DISARMED]),
+        (build_run(TWO), []),
+        (build_run(TWO, code=1), []),
+        (build_run(canary_failed=False), []),
+        (build_silent_run(), []),
+        (build_silent_run(1), [FindingKind.EXIT_CODE]),
+        (build_run(build_case("two", "failed"), finished=False), [FindingKind.FAILED]),
+        (build_run(TWO, code=None), [FindingKind.OUT_OF_TIME]),
+        (build_run(TWO, finished=False), [FindingKind.UNFINISHED]),
+        (build_run(TWO, canary_failed=False), [FindingKind.DISARMED]),
     ],
 )
 def test_new_tests_must_pass_in_their_own_run(run, expected):
-    assert [each.kind for each in rules.new_tests_pass(frozen_with(ONE), run, 25)] == expected
+    findings = rules.judge_new_tests(build_locked(ONE), run, 25)
+
+    assert [finding.kind for finding in findings] == expected
 
 
 def test_the_total_is_what_would_have_to_pass():
-    skipped, red = case("three", "skipped"), case("two", "failed")
-    frozen = frozen_with(ONE, TWO, skipped, waived=4)
+    skipped, red = build_case("three", "skipped"), build_case("two", "failed")
+    locked = build_locked(ONE, TWO, skipped, waived=4)
 
-    assert rules.count_cases(frozen, run_of(ONE, skipped), new=5) == Counts(1, 0, 1, 4, 5, 2)
-    assert rules.count_cases(frozen, run_of(ONE, red, red)) == Counts(1, 2, 0, 4, 0, 3)
+    assert rules.count_cases(locked, build_run(ONE, skipped), new=5) == Counts(1, 0, 1, 4, 5, 2)
+    assert rules.count_cases(locked, build_run(ONE, red, red)) == Counts(1, 2, 0, 4, 0, 3)
