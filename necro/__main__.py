@@ -9,7 +9,7 @@ _PACKAGE = "contract_necromancer"
 
 
 def main() -> int:
-    gc.set_threshold(100_000)  # a short life, in which few cycles form
+    gc.set_threshold(100_000)  # the process is short-lived and makes few reference cycles
     from .cli import terminal
 
     return terminal.main(sys.argv[1:])
@@ -27,7 +27,8 @@ def _run_as_folder() -> int:
         _PACKAGE, os.path.join(root, "__init__.py"), submodule_search_locations=[root]
     )
     assert spec and spec.loader
-    sys.modules[_PACKAGE] = package = importlib.util.module_from_spec(spec)
+    package = importlib.util.module_from_spec(spec)
+    sys.modules[_PACKAGE] = package
     spec.loader.exec_module(package)
     return int(importlib.import_module(f"{_PACKAGE}.necro.__main__").main())
 
@@ -36,4 +37,6 @@ if __name__ == "__main__":
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.stderr.write("necro needs Python 3.11 or later. Run it with a newer python3.\n")
         sys.exit(2)
-    sys.exit(main() if __package__ else _run_as_folder())
+    if __package__:
+        sys.exit(main())
+    sys.exit(_run_as_folder())

@@ -1,9 +1,10 @@
-"""Tells a process that an agent started from one that a person started."""
+"""Tells a process that an agent started from one that the user started."""
 
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import NecroError
 from ..system import process
@@ -12,74 +13,95 @@ from ..system.environment import build_child_environment
 
 ENV_MARKER = "NECRO_AGENT_SESSION"
 _ENV_MARKERS = (ENV_MARKER, "HERMES_SESSION_ID", "NECRO_RUN")
-_GENERATIONS = 64
+_MOST_ANCESTORS = 64
+
+
+class _Ancestor(NamedTuple):
+    parent_pid: int
+    words: list[str]  # its command line
+    environment: bytes  # empty where it cannot be read
 
 
 def started_by_agent(inherited: Mapping[str, str]) -> bool:
-    """`inherited` is the environment at start-up. That can be changed, so ancestors count too."""
-    ours = (
-        inherited.get(ENV_MARKER) == build_marker()
-    )  # the plugin was loaded again in the same process
-    return (not ours and any(map(inherited.get, _ENV_MARKERS))) or _has_an_agent_above()
+    """Tell whether an agent started this process. `inherited` is the environment at start-up."""
+    # A marker with our own pid means that the plugin was loaded again in the same process.
+    is_own_marker = inherited.get(ENV_MARKER) == build_marker()
+    if not is_own_marker and any(map(inherited.get, _ENV_MARKERS)):
+        return True
+    return _has_agent_ancestor()  # an agent can clear the variables
 
 
 def build_marker() -> str:
     return f"hermes-{os.getpid()}"
 
 
-def _has_an_agent_above() -> bool:
-    """A Hermes with something else between it and us ran us as a command.
+def _has_agent_ancestor() -> bool:
+    """Tell whether an ancestor carries our marker, or is a Hermes that ran us as a command.
 
-    One directly above us is a launcher: Hermes restarts itself, and its dashboard starts it.
+    A Hermes did that if some other program stands between it and us. One directly above us is only
+    a launcher: Hermes restarts itself, and its dashboard starts it.
     """
-    between = False
-    for words, variables in _ancestors():
-        if f"{ENV_MARKER}=".encode() in variables and not _is_hermes(words):
+    has_program_between = False
+    for ancestor in _walk_ancestors():
+        if _is_hermes(ancestor.words):
+            if has_program_between:
+                return True
+        elif f"{ENV_MARKER}=".encode() in ancestor.environment:
             return True
-        if _is_hermes(words) and between:
-            return True
-        between = between or not (_is_hermes(words) or _is_interface(words))
+        elif not _is_hermes_interface(ancestor.words):
+            has_program_between = True
     return False
 
 
 def _is_hermes(words: list[str]) -> bool:
-    programs = [os.path.basename(word) for word in words[:3]]
-    if programs[:1] and programs[0].lower().startswith("python"):
-        inline = "-c" in words[:3] and any("hermes_bootstrap" in word for word in words)
-        return inline or "hermes" in programs[1:2] or programs[1:] == ["-m", "hermes_cli.main"]
-    return programs[:1] == ["hermes"]
+    if not words:
+        return False
+    program, *arguments = [os.path.basename(word) for word in words[:3]]
+    if not program.lower().startswith("python"):
+        return program == "hermes"
+    if arguments[:1] == ["hermes"] or arguments == ["-m", "hermes_cli.main"]:
+        return True
+    return "-c" in words[:3] and any("hermes_bootstrap" in word for word in words)
 
 
-def _is_interface(words: list[str]) -> bool:
-    """Hermes's terminal interface is a Node program between two Python ones."""
+def _is_hermes_interface(words: list[str]) -> bool:
+    """Tell Hermes's terminal interface, which is a Node program between two Python ones."""
     return any("ui-tui" in word or "tui_dist" in word for word in words[:4])
 
 
-def _ancestors() -> Iterator[tuple[list[str], bytes]]:
+def _walk_ancestors() -> Iterator[_Ancestor]:
     pid = os.getppid()
-    for _ in range(_GENERATIONS):
-        if pid < 1 or (found := _from_proc(pid) or _from_ps(pid)) is None:
+    for _ in range(_MOST_ANCESTORS):
+        if pid < 1:
             return
-        pid, words, variables = found
-        yield words, variables
+        ancestor = _read_from_proc(pid) or _read_from_ps(pid)
+        if ancestor is None:
+            return
+        yield ancestor
+        pid = ancestor.parent_pid
 
 
-def _from_proc(pid: int) -> tuple[int, list[str], bytes] | None:
-    folder, variables = Path("/proc", str(pid)), b""
-    with suppress(OSError):
-        variables = (folder / "environ").read_bytes()
-    with suppress(OSError, ValueError, IndexError):
-        parent = int((folder / "stat").read_bytes().rpartition(b")")[2].split()[1])
-        return parent, os.fsdecode((folder / "cmdline").read_bytes()).split("\0"), variables
-    return None
+def _read_from_proc(pid: int) -> _Ancestor | None:
+    folder = Path("/proc", str(pid))
+    environment = b""
+    with suppress(OSError):  # another user's process keeps its environment private
+        environment = (folder / "environ").read_bytes()
+    try:
+        # The fields after the program's name, which is in brackets, are its state and its parent.
+        after_name = (folder / "stat").read_bytes().rpartition(b")")[2]
+        parent_pid = int(after_name.split()[1])
+        command_line = (folder / "cmdline").read_bytes()
+    except (OSError, ValueError, IndexError):
+        return None
+    return _Ancestor(parent_pid, os.fsdecode(command_line).split("\0"), environment)
 
 
-def _from_ps(pid: int) -> tuple[int, list[str], bytes] | None:
+def _read_from_ps(pid: int) -> _Ancestor | None:
     argv = ("ps", "-o", "ppid=", "-o", "command=", "-p", str(pid))
-    with suppress(NecroError, ValueError):
-        said = process.capture(
-            process.Launch(argv, Path("/"), build_child_environment()), Deadline.after(2)
-        )
-        parent, *words = os.fsdecode(said or b"").split()
-        return int(parent), words, b""
-    return None
+    try:
+        launch = process.Launch(argv, Path("/"), build_child_environment())
+        output = process.capture(launch, Deadline.after(2))
+        parent_pid, *words = os.fsdecode(output or b"").split()
+        return _Ancestor(int(parent_pid), words, b"")
+    except (NecroError, ValueError):  # there is no ps, or the process has ended
+        return None

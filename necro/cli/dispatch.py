@@ -1,4 +1,4 @@
-"""Takes what was typed to its command, and the command's record to words and an exit code."""
+"""Takes what was typed to its command, and the command's record to a reply and an exit code."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -11,28 +11,41 @@ from ..errors import Refusal
 from . import arguments
 from .arguments import Arguments
 
-OK, FAILED, NOT_JUDGED, SUPERSEDED, HASHES_MATCH = range(5)
-_CHECK_CODES = {Verdict.PASS: OK, Verdict.UNCHECKED: NOT_JUDGED}
-_VERIFY_CODES = {
-    "CONFIRMED": OK,
-    "MISMATCH": FAILED,
-    "UNCHECKED": NOT_JUDGED,
-    "SUPERSEDED": SUPERSEDED,
-    "HASHES MATCH": HASHES_MATCH,
+# The exit codes are public: see docs/commands.md.
+EXIT_OK = 0
+EXIT_FAILED = 1
+EXIT_NOT_JUDGED = 2
+EXIT_SUPERSEDED = 3
+EXIT_HASHES_MATCH = 4
+
+_CHECK_EXIT_CODES = {
+    Verdict.PASS: EXIT_OK,
+    Verdict.FAIL: EXIT_FAILED,
+    Verdict.TAMPERED: EXIT_FAILED,
+    Verdict.UNCHECKED: EXIT_NOT_JUDGED,
+}
+# The keys are the values of VerifyStatus, whose module only `verify` should have to load.
+_VERIFY_EXIT_CODES = {
+    "CONFIRMED": EXIT_OK,
+    "MISMATCH": EXIT_FAILED,
+    "UNCHECKED": EXIT_NOT_JUDGED,
+    "SUPERSEDED": EXIT_SUPERSEDED,
+    "HASHES MATCH": EXIT_HASHES_MATCH,
 }
 
 
 @dataclass(frozen=True)
 class Reply:
-    words: str
-    document: dict[str, Any]
-    code: int = OK
-    command: str = ""
+    message: str  # the answer as text
+    document: dict[str, Any]  # the same answer, for --json
+    code: int = EXIT_OK
+    command: str = ""  # empty if what was typed could not be read
     json: bool = False
 
     @property
     def text(self) -> str:
-        return json.dumps(self.document) if self.json else self.words
+        """The answer in the form that was asked for."""
+        return json.dumps(self.document) if self.json else self.message
 
     @property
     def is_error(self) -> bool:
@@ -62,146 +75,153 @@ def _answer(
     context: Context,
     play_demo: Callable[[], str],
 ) -> Reply:
-    command, as_json = "", "--json" in words
+    """Parse and run one command. Any error becomes a reply, and never a traceback."""
+    command = ""
+    wants_json = "--json" in words  # a guess, in case the words cannot be parsed
     try:
         typed = parse()
-        command, as_json = typed.command, typed.json
-        _require_person(command, context)
+        command, wants_json = typed.command, typed.json
+        if command in arguments.USER_ONLY_COMMANDS:
+            _require_user(command, context)
         if command == "demo":
-            reply = _said(play_demo())
+            reply = _build_reply(play_demo())
         else:
             context = replace(context, budget=typed.budget or context.budget)
             reply = _COMMANDS[command](context, typed)
     except (Exception, KeyboardInterrupt) as error:
         from ..report import errors
 
-        said = errors.explain(error)
-        reply = Reply(said, {"error": said}, NOT_JUDGED)
-    return replace(reply, command=command, json=as_json)
+        message = errors.explain(error)
+        reply = Reply(message, {"error": message}, EXIT_NOT_JUDGED)
+    return replace(reply, command=command, json=wants_json)
 
 
-def _require_person(command: str, context: Context) -> None:
-    if command in arguments.USER_ONLY_COMMANDS and not context.chat:
+def _require_user(command: str, context: Context) -> None:
+    if not context.chat:
         raise Refusal(
             f"only a person may {command}, and no terminal proves that one is typing. "
             f"Type /necro {command} in Hermes's chat."
         )
-    if command in arguments.USER_ONLY_COMMANDS and context.started_by_agent:
+    if context.started_by_agent:
         raise Refusal(
             f"only a person may {command}, and an agent started this Hermes. "
             f"Type /necro {command} in a Hermes that you started yourself."
         )
 
 
-def _said(words: str, code: int = OK, **fields: Any) -> Reply:
-    return Reply(words, {"message": words, **fields}, code)
+def _build_reply(message: str, code: int = EXIT_OK, **fields: Any) -> Reply:
+    """Return the reply of a command whose JSON holds its message."""
+    return Reply(message, {"message": message, **fields}, code)
 
 
-# Each command imports its own modules: start-up is much of the time that `check` adds.
+# Each command imports its own modules, since start-up is much of the time that `check` adds.
 
 
-def _status(context: Context, typed: Arguments) -> Reply:
+def _run_status(context: Context, typed: Arguments) -> Reply:
     from ..commands import status
-    from ..report import as_json
-    from ..report import status as words
+    from ..report.as_json import encode_status
+    from ..report.status import format_status
 
-    found = status.run(context)
-    return Reply(words.format_status(found), as_json.encode_status(found))
+    current = status.run(context)
+    return Reply(format_status(current), encode_status(current))
 
 
-def _freeze(context: Context, typed: Arguments) -> Reply:
+def _run_freeze(context: Context, typed: Arguments) -> Reply:
     from ..commands import freeze
     from ..freeze import run_line
     from ..freeze.build import FreezeRequest
-    from ..report import freeze as words
+    from ..report.freeze import format_freeze_result
 
     command = run_line.from_typed(typed.typed_command) if typed.typed_command else None
-    return _said(
-        words.made(freeze.run(context, FreezeRequest(command, typed.allow_new, typed.accept)))
-    )
+    result = freeze.run(context, FreezeRequest(command, typed.allow_new, typed.accept))
+    return _build_reply(format_freeze_result(result))
 
 
-def _approve(context: Context, typed: Arguments) -> Reply:
+def _run_approve(context: Context, typed: Arguments) -> Reply:
     from ..commands import approve
-    from ..report import freeze as words
+    from ..report.freeze import format_approved
 
-    return _said(words.approved(approve.run(context)))
+    return _build_reply(format_approved(approve.run(context)))
 
 
-def _waive(context: Context, typed: Arguments) -> Reply:
+def _run_waive(context: Context, typed: Arguments) -> Reply:
     from ..commands import waive
-    from ..report import freeze as words
+    from ..report.freeze import format_freeze_result, format_waiver_offer
 
-    done = waive.run(context, tuple(typed.tests))
-    return _said(words.failing(done) if isinstance(done, waive.Failing) else words.made(done))
+    result = waive.run(context, tuple(typed.tests))
+    if isinstance(result, waive.WaiverOffer):
+        return _build_reply(format_waiver_offer(result))
+    return _build_reply(format_freeze_result(result))
 
 
-def _unfreeze(context: Context, typed: Arguments) -> Reply:
+def _run_unfreeze(context: Context, typed: Arguments) -> Reply:
     from ..commands import unfreeze
-    from ..report import freeze as words
+    from ..report.freeze import format_unfrozen
 
-    return _said(words.unfrozen(unfreeze.run(context)))
+    return _build_reply(format_unfrozen(unfreeze.run(context)))
 
 
-def _check(context: Context, typed: Arguments) -> Reply:
+def _run_check(context: Context, typed: Arguments) -> Reply:
     from ..commands import check
-    from ..report import as_json
-    from ..report import check as words
+    from ..report.as_json import encode_check
+    from ..report.check import format_check_result
 
     result = check.run(context, run=typed.run, against=typed.against)
-    return Reply(
-        words.checked(result), as_json.check(result), _CHECK_CODES.get(result.verdict, FAILED)
-    )
+    code = _CHECK_EXIT_CODES[result.verdict]
+    return Reply(format_check_result(result), encode_check(result), code)
 
 
-def _diff(context: Context, typed: Arguments) -> Reply:
+def _run_diff(context: Context, typed: Arguments) -> Reply:
     from ..commands import diff
-    from ..report import files as words
+    from ..report.files import format_diff
 
-    found = diff.run(context)
-    return _said(words.differences(found), changed=[c.changes[0].path for c in found.diffs])
+    differences = diff.run(context)
+    paths = [file_diff.changes[0].path for file_diff in differences.diffs]
+    return _build_reply(format_diff(differences), changed=paths)
 
 
-def _restore(context: Context, typed: Arguments) -> Reply:
+def _run_restore(context: Context, typed: Arguments) -> Reply:
     from ..commands import restore
-    from ..report import files as words
+    from ..report.files import format_restored
 
-    done = restore.run(context)
-    return _said(words.format_restored(done), NOT_JUDGED if done.no_copy or done.left else OK)
+    restored = restore.run(context)
+    code = EXIT_NOT_JUDGED if restored.no_copy or restored.left else EXIT_OK
+    return _build_reply(format_restored(restored), code)
 
 
-def _verify(context: Context, typed: Arguments) -> Reply:
+def _run_verify(context: Context, typed: Arguments) -> Reply:
     from ..commands import verify
-    from ..report import as_json
-    from ..report import check as words
+    from ..report.as_json import encode_verification
+    from ..report.check import format_verification
 
     verification = verify.run(context, typed.receipt, run=typed.run, against=typed.against)
-    return Reply(
-        words.verified(verification),
-        as_json.verify(verification),
-        _VERIFY_CODES[verification.status.value],
-    )
+    code = _VERIFY_EXIT_CODES[verification.status.value]
+    return Reply(format_verification(verification), encode_verification(verification), code)
 
 
-def _receipts(context: Context, typed: Arguments) -> Reply:
+def _run_receipts(context: Context, typed: Arguments) -> Reply:
     from ..commands import receipts
-    from ..report import as_json
-    from ..report import status as words
+    from ..report.as_json import encode_receipts
+    from ..report.status import format_receipts
 
     listed = receipts.run(context)
-    return Reply(words.receipts(listed), as_json.receipts(listed))
+    return Reply(format_receipts(listed), encode_receipts(listed))
+
+
+def _run_help(context: Context, typed: Arguments) -> Reply:
+    return _build_reply(arguments.USAGE)
 
 
 _COMMANDS: dict[str, Callable[[Context, Arguments], Reply]] = {
-    "status": _status,
-    "freeze": _freeze,
-    "approve": _approve,
-    "waive": _waive,
-    "unfreeze": _unfreeze,
-    "check": _check,
-    "diff": _diff,
-    "restore": _restore,
-    "verify": _verify,
-    "receipts": _receipts,
-    "help": lambda context, typed: _said(arguments.USAGE),
+    "status": _run_status,
+    "freeze": _run_freeze,
+    "approve": _run_approve,
+    "waive": _run_waive,
+    "unfreeze": _run_unfreeze,
+    "check": _run_check,
+    "diff": _run_diff,
+    "restore": _run_restore,
+    "verify": _run_verify,
+    "receipts": _run_receipts,
+    "help": _run_help,
 }

@@ -22,25 +22,32 @@ _REDRAW_SECONDS = 0.2
 
 def main(words: Sequence[str], build_context: Callable[[Path], Context] = Context) -> int:
     """Run one command and return its exit code. A host adds its settings in `build_context`."""
-    for number in (signal.SIGTERM, signal.SIGHUP):  # end the run's process group on these too
-        if signal.getsignal(number) is signal.SIG_DFL:
-            signal.signal(number, signal.default_int_handler)
+    _interrupt_on_termination()
     try:
         folder = Path.cwd()
     except OSError:
-        _say("This folder no longer exists. Change to the project's folder.", sys.stderr)
-        return dispatch.NOT_JUDGED
+        _print_safely("This folder no longer exists. Change to the project's folder.", sys.stderr)
+        return dispatch.EXIT_NOT_JUDGED
     context = replace(build_context(folder), against=environment.read_against_ref())
     if "restore" in map(str.lower, words):  # the one command here that must know who started it
         context = replace(context, started_by_agent=caller.started_by_agent(os.environ))
-    line = ProgressLine(sys.stderr)
+    progress_line = ProgressLine(sys.stderr)
     if sys.stdout.isatty() and sys.stderr.isatty() and "--json" not in words:
-        context = replace(context, progress=line.show)
+        context = replace(context, progress=progress_line.show)
+
     reply = dispatch.run_in_terminal(words, context, _play_demo)
-    line.clear()
-    _say(reply.text, sys.stderr if reply.is_error and not reply.json else sys.stdout)
-    _summarise(reply)
+    progress_line.clear()
+    stream = sys.stderr if reply.is_error and not reply.json else sys.stdout
+    _print_safely(reply.text, stream)
+    _append_github_summary(reply)
     return reply.code
+
+
+def _interrupt_on_termination() -> None:
+    """Treat SIGTERM and SIGHUP as Ctrl-C, so that they too end the run's process group."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
 
 
 def _play_demo() -> str:
@@ -49,20 +56,23 @@ def _play_demo() -> str:
     return demo.play()
 
 
-def _say(said: str, stream: TextIO) -> None:
+def _print_safely(message: str, stream: TextIO) -> None:
     encoding = stream.encoding or "utf-8"
     try:
-        print(said.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
-    except OSError:  # a closed pipe; keep Python from trying again at exit
+        print(message.encode(encoding, "replace").decode(encoding), file=stream, flush=True)
+    except OSError:  # the pipe is closed; keep Python from trying it again at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _summarise(reply: Reply) -> None:
+def _append_github_summary(reply: Reply) -> None:
     path = os.environ.get("GITHUB_STEP_SUMMARY")
-    if path and reply.command in ("check", "verify"):
-        outcome = reply.document.get("verdict", "not checked")
-        with suppress(OSError), open(path, "a", encoding="utf-8", errors="replace") as file:
-            file.write(summary.step_summary(reply.command, outcome, reply.words))
+    if not path or reply.command not in ("check", "verify"):
+        return
+    outcome = reply.document.get("verdict", "not checked")
+    markdown = summary.format_step_summary(reply.command, outcome, reply.message)
+    # The log already has the reply, and a page that cannot be written must not change the result.
+    with suppress(OSError), open(path, "a", encoding="utf-8", errors="replace") as file:
+        file.write(markdown)
 
 
 class ProgressLine:
@@ -71,20 +81,24 @@ class ProgressLine:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
         self._started = time.monotonic()
-        self._next = self._started + _QUIET_SECONDS
+        self._next_draw = self._started + _QUIET_SECONDS
         self._drawn = False
 
-    def show(self, contract: str, done: Callable[[], int], total: int) -> None:
-        if (now := time.monotonic()) < self._next:
+    def show(self, contract: str, count_done: Callable[[], int], total: int) -> None:
+        now = time.monotonic()
+        if now < self._next_draw:
             return
-        self._next, self._drawn = now + _REDRAW_SECONDS, True
-        counted = f"{min(done(), total)} of {total} tests, " if total else ""
-        self._draw(f"{text.line(contract, 60)}: {counted}{now - self._started:.0f} s")
+        self._next_draw = now + _REDRAW_SECONDS
+        self._drawn = True
+        line = f"{text.format_line(contract, 60)}: "
+        if total:
+            line += f"{min(count_done(), total)} of {total} tests, "
+        self._draw(f"{line}{now - self._started:.0f} s")
 
     def clear(self) -> None:
         if self._drawn:
             self._draw("")
 
-    def _draw(self, said: str) -> None:
-        with suppress(OSError, UnicodeError):
-            print(f"\r\x1b[K{said}", end="", file=self._stream, flush=True)
+    def _draw(self, line: str) -> None:
+        with suppress(OSError, UnicodeError):  # the work goes on without its progress line
+            print(f"\r\x1b[K{line}", end="", file=self._stream, flush=True)

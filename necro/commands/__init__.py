@@ -1,1 +1,4 @@
-"""One file a command. Each returns a record; report/ turns that into words or JSON."""
+"""One file for each command. Its `run` returns a record, which report/ turns into text or JSON.
+
+Start with context.py, which every command is given, and then check.py.
+"""

@@ -31,44 +31,53 @@ class Approved:
 
 def run(context: Context) -> Approved:
     project, deadline = context.project, context.deadline
-    new, previous = trust.from_checkout(project).lock, trust.load_last_approved(project)
-    other = previous is not None and previous.lock.hash != new.hash
-    if other and lock.FILE in history.read(project).agent_changes:
+    new_lock = trust.from_checkout(project).lock
+    previous = trust.load_last_approved(project)
+    is_another_lock = previous is not None and previous.lock.hash != new_lock.hash
+    if is_another_lock and lock.FILE in history.read(project).agent_changes:
         raise Refusal(
             f"an agent's turn changed {lock.FILE}. Type /necro restore to put yours back, or "
             "/necro freeze to see what differs."
         )
     listed = list_files(project.root, deadline)
-    _require_honest_patterns(new, [*listed.paths, *new.full_files])
-    in_a_clone = CloneDifferences(project.root, deadline, new.ignored)
-    if found := drift.find(
-        project.root, TrustedLock(new), deadline, listed, differences=in_a_clone
-    ).changes:
-        raise FilesDiffer(found, "Type /necro freeze to freeze them as they are now.")
-    reader = digest.FileHasher(project.root, deadline)
-    variants = {path: reader.digest(path) for path in in_a_clone.tolerated}
-    virtualenvs = _virtualenvs(project, new, listed.paths)
+    _require_honest_patterns(new_lock, [*listed.paths, *new_lock.full_files])
+    clone_differences = CloneDifferences(project.root, deadline, new_lock.ignored)
+    drifted = drift.find(
+        project.root, TrustedLock(new_lock), deadline, listed, differences=clone_differences
+    )
+    if drifted.changes:
+        raise FilesDiffer(drifted.changes, "Type /necro freeze to freeze them as they are now.")
+
+    # This clone's own form of each tolerated file is what the user approves.
+    hasher = digest.FileHasher(project.root, deadline)
+    variants = {path: hasher.digest(path) for path in clone_differences.tolerated}
+    virtualenvs = _find_virtualenvs(project, new_lock, listed.paths)
     config = transaction.read_config_bytes(project) or b""
-    approval = transaction.build_approval(project, new, config, virtualenvs, variants)
-    transaction.store(project, approval, new.data, config, config)
-    history.update(project, lambda old: old if old.lock == new.hash else History())
-    differences = changes.compare_locks(previous.lock, new) if previous else []
+    approval = transaction.build_approval(project, new_lock, config, virtualenvs, variants)
+    transaction.store(project, approval, new_lock.data, config, config)
+    history.update(project, lambda old: old if old.lock == new_lock.hash else History())
+
+    differences = changes.compare_locks(previous.lock, new_lock) if previous else []
     folders = tuple(dict.fromkeys(virtualenvs.values()))
-    return Approved(new, tuple(differences), in_a_clone.notes(), folders)
+    return Approved(new_lock, tuple(differences), clone_differences.notes(), folders)
 
 
-def _require_honest_patterns(new: Lock, paths: list[str]) -> None:
-    """A person reads the patterns, and the lock acts on its stored expressions."""
-    for text, regex in new.regexes.items():
-        plain = text.removeprefix("!")
+def _require_honest_patterns(new_lock: Lock, paths: list[str]) -> None:
+    """Refuse a lock whose stored regexes select other files than the patterns the user reads."""
+    for pattern, regex in new_lock.regexes.items():
+        plain = pattern.removeprefix("!")
         derived, stored = Patterns([plain]), Patterns([plain], {plain: regex})
         if derived.regexes != stored.regexes and derived.select(paths) != stored.select(paths):
             raise Refusal(
-                f"in {lock.FILE}, the pattern {text} does not match what it seems to. "
+                f"in {lock.FILE}, the pattern {pattern} does not match what it seems to. "
                 "Type /necro freeze to make the lock again."
             )
 
 
-def _virtualenvs(project: Project, new: Lock, paths: list[str]) -> dict[str, str]:
-    found = {c.id: virtualenv.find(project.root, c.cwd, paths) for c in new.config.contracts}
-    return {contract: str(folder) for contract, folder in found.items() if folder}
+def _find_virtualenvs(project: Project, new_lock: Lock, paths: list[str]) -> dict[str, str]:
+    """Map the id of each contract that has a virtualenv to its folder."""
+    virtualenvs = {}
+    for contract in new_lock.config.contracts:
+        if folder := virtualenv.find(project.root, contract.cwd, paths):
+            virtualenvs[contract.id] = str(folder)
+    return virtualenvs

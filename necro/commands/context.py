@@ -17,17 +17,18 @@ class Context:
     folder: Path
     plugin_data: Path = field(default_factory=project.find_default_data_folder)
     chat: bool = False  # typed as a slash command, and not in a shell
-    started_by_agent: bool = False  # this process was started by an agent
+    started_by_agent: bool = False
     budget: float = limits.CHECK_BUDGET_SECONDS
-    against: str | None = None  # NECRO_AGAINST
+    against: str | None = None  # the value of NECRO_AGAINST
     progress: Progress = ignore_progress
     host_warnings: tuple[str, ...] = ()  # about the host's settings, shown by status
 
     @cached_property
     def project(self) -> Project:
-        found = project.find(self.folder, self.plugin_data)
-        transaction.recover(found)
-        return found
+        """The project around `folder`, after recovery from any freeze that was interrupted."""
+        enclosing = project.find(self.folder, self.plugin_data)
+        transaction.recover(enclosing)
+        return enclosing
 
     @cached_property
     def deadline(self) -> Deadline:

@@ -1,6 +1,5 @@
 """diff: how frozen files and settings differ from the lock."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 from ..contracts import changes, lock
@@ -19,7 +18,7 @@ from .context import Context
 class Differences:
     diffs: tuple[FileDiff, ...]
     new_files: tuple[str, ...]  # added under allow_new
-    in_other_lock: tuple[Change, ...]  # where another lock stands in the approved one's place
+    in_other_lock: tuple[Change, ...]  # how a lock that replaced the approved one differs from it
 
 
 def run(context: Context) -> Differences:
@@ -30,14 +29,18 @@ def run(context: Context) -> Differences:
         if not project.has_lock:
             raise
         trusted = trust.from_checkout(project)
-    found = drift.find(project.root, trusted, context.deadline)
-    comparisons = diff_files(project, trusted, found.changes)
-    return Differences(comparisons, found.new_files, _in_other_lock(project, trusted.lock))
+    drifted = drift.find(project.root, trusted, context.deadline)
+    diffs = diff_files(project, trusted, drifted.changes)
+    return Differences(diffs, drifted.new_files, _compare_with_lock_file(project, trusted.lock))
 
 
-def _in_other_lock(project: Project, ours: Lock) -> tuple[Change, ...]:
-    with suppress(BadFile):
-        if data := lock.read_data(project.root):
-            found = changes.compare_locks(ours, lock.parse(data))
-            return tuple(change for change in found if change.field or change.path != lock.FILE)
-    return ()
+def _compare_with_lock_file(project: Project, approved: Lock) -> tuple[Change, ...]:
+    try:
+        data = lock.read_data(project.root)
+        if not data:
+            return ()
+        differences = changes.compare_locks(approved, lock.parse(data))
+    except BadFile:  # the drift already names a damaged lock
+        return ()
+    # Likewise, it already says that the lock file as a whole has changed.
+    return tuple(change for change in differences if change.field or change.path != lock.FILE)

@@ -10,12 +10,12 @@ from .context import Context
 
 
 @dataclass(frozen=True)
-class Listed:
+class ReceiptList:
     receipts: tuple[StoredReceipt, ...]
-    lock: str  # the hash of the present one
+    lock_hash: str  # of the lock that is here
 
 
-def run(context: Context) -> Listed:
+def run(context: Context) -> ReceiptList:
     project = context.project
-    present = digest.hash_bytes(lock.read_data(project.root) or b"")
-    return Listed(tuple(store.load_newest_first(project)), present)
+    lock_hash = digest.hash_bytes(lock.read_data(project.root) or b"")
+    return ReceiptList(tuple(store.load_newest_first(project)), lock_hash)

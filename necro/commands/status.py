@@ -1,6 +1,5 @@
 """status: what is frozen and where it stands, or what a freeze would lock. Runs nothing."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -30,67 +29,81 @@ class Status:
     new_files: tuple[str, ...] = ()
     history: History = History()  # noqa: RUF009
     would_lock: tuple[tuple[Contract, int], ...] = ()  # with how many files each matches
-    remarks: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()  # whole sentences, from the proposal and from the host
     too_wide: bool = False  # the home folder or the like, where a freeze is refused
 
 
 def run(context: Context) -> Status:
     project = context.project
-    trusted, unchecked_reason = _trusted(context)
+    trusted, unchecked_reason = _load_lock_to_show(context)
+    status = Status(project.root, unchecked_reason=unchecked_reason, hints=context.host_warnings)
     if trusted is None:
-        return _before_a_freeze(context, Status(project.root, None, unchecked_reason))
-    found = drift.find(project.root, trusted, context.deadline)
-    return Status(
-        root=project.root,
+        return _preview_freeze(context, status)
+    drifted = drift.find(project.root, trusted, context.deadline)
+    return replace(
+        status,
         lock=trusted.lock,
-        unchecked_reason=unchecked_reason,
-        changes=tuple(found.changes),
-        new_files=found.new_files,
-        history=_history(project, trusted.lock),
-        remarks=context.host_warnings,
+        changes=tuple(drifted.changes),
+        new_files=drifted.new_files,
+        history=_load_history(project, trusted.lock),
     )
 
 
-def _history(project: Project, current: Lock) -> History:
-    """A clone has no history, but may have been given a receipt."""
-    past = history.read(project)
-    past = past if past.lock == current.hash else History()
-    with suppress(BadFile):
-        for stored in () if past.receipt else store.load_newest_first(project):
-            if stored.receipt and stored.receipt.lock == current.hash:
-                return replace(past, receipt=stored.hash)
-    return past
-
-
-def _trusted(context: Context) -> tuple[TrustedLock | None, UncheckedReason | None]:
+def _load_lock_to_show(context: Context) -> tuple[TrustedLock | None, UncheckedReason | None]:
+    """Return the lock to show, if there is one, and why it may not run, if it may not."""
     project = context.project
-    if context.against and (base := trust.from_ref(project, context.against)):
-        return base, None
+    if context.against:
+        at_ref = trust.from_ref(project, context.against)
+        if at_ref:
+            return at_ref, None
     try:
         trusted = trust.load_approved(project)
     except Untrusted as error:
-        return (trust.from_checkout(project) if project.has_lock else None), error.unchecked_reason
+        unapproved = trust.from_checkout(project) if project.has_lock else None
+        return unapproved, error.unchecked_reason
     try:
         trust.require_same_file(project, trusted)
     except Untrusted as error:
         return trusted, error.unchecked_reason
-    return trusted, None if lock.read_data(project.root) else UncheckedReason.LOCK_REMOVED
+    if not lock.read_data(project.root):
+        return trusted, UncheckedReason.LOCK_REMOVED
+    return trusted, None
 
 
-def _before_a_freeze(context: Context, status: Status) -> Status:
+def _load_history(project: Project, current_lock: Lock) -> History:
+    past = history.read(project)
+    if past.lock != current_lock.hash:
+        past = History()
+    if past.receipt:
+        return past
+    # A clone has no history, but a receipt may have come with it.
+    try:
+        newest_first = store.load_newest_first(project)
+    except BadFile:  # the receipts' folder is a link, which check, verify and receipts report
+        return past
+    for stored in newest_first:
+        if stored.receipt and stored.receipt.lock == current_lock.hash:
+            return replace(past, receipt=stored.hash)
+    return past
+
+
+def _preview_freeze(context: Context, status: Status) -> Status:
     project = context.project
     if is_too_wide(project.root):
-        return replace(status, remarks=context.host_warnings, too_wide=True)
+        return replace(status, too_wide=True)
     config = read_config(project.root)
-    notes: tuple[str, ...] = ()
+    hints = status.hints
     if config is None:
-        paths = list_files(project.root, context.deadline).paths
-        proposal = propose(project.root, paths)
-        firsts = enumerate((toolchain.candidates[0] for toolchain in proposal.toolchains), 1)
-        config = Config(tuple(replace(contract, id=f"C{number}") for number, contract in firsts))
-        notes = proposal.notes
+        proposal = propose(project.root, list_files(project.root, context.deadline).paths)
+        first_choices = [
+            replace(toolchain.candidates[0], id=f"C{number}")
+            for number, toolchain in enumerate(proposal.toolchains, 1)
+        ]
+        config = Config(tuple(first_choices))
+        hints = (*proposal.notes, *hints)
     freezer = Freezer(project, context.deadline, context.progress)
-    would = tuple(
-        (c, len(freezer.scan_files(config, c, BaselineRun()).files)) for c in config.contracts
-    )
-    return replace(status, would_lock=would, remarks=(*notes, *context.host_warnings))
+    would_lock = []
+    for contract in config.contracts:
+        frozen = freezer.scan_files(config, contract, BaselineRun())
+        would_lock.append((contract, len(frozen.files)))
+    return replace(status, would_lock=tuple(would_lock), hints=hints)

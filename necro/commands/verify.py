@@ -13,29 +13,33 @@ from .context import Context
 
 
 def run(context: Context, wanted: str | None, *, run: bool, against: str | None) -> Verification:
+    """Verify the receipt that `wanted` names, or else the one that best matches the files."""
     project = context.project
     data = lock.read_data(project.root)
-    current = None if data is None else lock.parse(data)
-    allowed = _authority(context, run, against or context.against)
-    stored = store.load_named(project, wanted, context.folder) if wanted else None
-    if stored is None:
+    current_lock = None if data is None else lock.parse(data)
+    allowed = _find_authority(context, run, against or context.against)
+    stored = None
+    if wanted:
+        stored = store.load_named(project, wanted, context.folder)
+    else:
         store.require_any(project)
-    verifier = Verifier(project, current, context.deadline)
-    found = verifier.compare(stored) if stored else verifier.best()
+    verifier = Verifier(project, current_lock, context.deadline)
+    compared = verifier.compare(stored) if stored else verifier.compare_best_receipt()
+
     if allowed and allowed.differs_from_ref:
-        if found.believable:
-            return replace(found, status=VerifyStatus.SUPERSEDED, notes=allowed.notes)
-        return replace(found, notes=(*found.notes, *allowed.notes))
-    if found.status is not VerifyStatus.HASHES_MATCH:
-        return found
+        if compared.believable:
+            return replace(compared, status=VerifyStatus.SUPERSEDED, notes=allowed.notes)
+        return replace(compared, notes=(*compared.notes, *allowed.notes))
+    if compared.status is not VerifyStatus.HASHES_MATCH:
+        return compared
     if allowed is None:
-        return replace(found, notes=(*found.notes, Note(Topic.NOTHING_RUN)))
-    found = replace(found, notes=(*allowed.notes, *found.notes))
-    return verifier.confirm(found, allowed.trust, context.progress)
+        return replace(compared, notes=(*compared.notes, Note(Topic.NOTHING_RUN)))
+    compared = replace(compared, notes=(*allowed.notes, *compared.notes))
+    return verifier.confirm(compared, allowed.trusted, context.progress)
 
 
-def _authority(context: Context, run: bool, against: str | None) -> Authority | None:
+def _find_authority(context: Context, run: bool, against: str | None) -> Authority | None:
     try:
         return authority.resolve(context.project, run=run, against=against)
-    except Untrusted:
+    except Untrusted:  # the hashes can still be compared, and a note says that nothing was run
         return None

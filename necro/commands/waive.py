@@ -16,81 +16,111 @@ from . import freeze
 from .context import Context
 from .refusals import FilesDiffer
 
-_NAMES_COMPARED = 5000
-_LIST_THEM = "/necro waive alone lists those that fail."
+_NAMES_COMPARED = 5000  # for a suggestion, since difflib is slow
 
 
 @dataclass(frozen=True)
-class Failing:
+class WaiverOffer:
+    """The answer to a bare `waive`: a check, whose failures the user may want to leave out."""
+
     result: CheckResult
 
 
-def run(context: Context, names: tuple[str, ...]) -> FreezeResult | Failing:
+def run(context: Context, words: tuple[str, ...]) -> FreezeResult | WaiverOffer:
+    """Freeze again with the named tests waived. With no names, show which tests fail."""
     project = context.project
     trusted = trust.load_approved(project)
-    if found := drift.find(project.root, trusted, context.deadline).changes:
-        raise FilesDiffer(found, "Type /necro restore or /necro freeze first.")
-    if not names:
-        plan = CheckOptions(progress=context.progress)
-        return Failing(run_check(project, trusted, context.deadline, plan).result)
-    owners = {name: frozen for frozen in trusted.lock.contracts for name in _names(frozen)}
-    already = trusted.lock.config.waived
-    known = {*owners, *already}
-    tests = dict(_resolved(known, name) for name in _rejoined(known, names))
-    wanted = {test: base for test, base in tests.items() if not {test, base} & {*already}}
-    if not wanted:
+    if changes := drift.find(project.root, trusted, context.deadline).changes:
+        raise FilesDiffer(changes, "Type /necro restore or /necro freeze first.")
+    if not words:
+        options = CheckOptions(progress=context.progress)
+        return WaiverOffer(run_check(project, trusted, context.deadline, options).result)
+
+    owners: dict[str, LockedContract] = {}
+    for locked in trusted.lock.contracts:
+        owners |= dict.fromkeys(_list_waivable_names(locked), locked)
+    waived = trusted.lock.config.waived
+    known = {*owners, *waived}
+    requested = dict(_resolve_name(known, name) for name in _join_split_names(known, words))
+    new_waivers = []
+    for test, without_parameters in requested.items():
+        if test not in waived and without_parameters not in waived:
+            _require_selection(owners[without_parameters], test)
+            new_waivers.append(test)
+    if not new_waivers:
         raise Refusal("that is waived already. To undo it, edit necro.toml and type /necro freeze.")
-    for test, base in wanted.items():
-        _require_selection(owners[base], test)
-    return freeze.run(context, FreezeRequest(waive=tuple(wanted)))
+    return freeze.run(context, FreezeRequest(waive=tuple(new_waivers)))
 
 
-def _rejoined(known: Collection[str], words: tuple[str, ...]) -> list[str]:
-    """A title, or parameters with a space in them, may have been typed without quotes."""
-    if _fitting(known, " ".join(words)):
-        return [" ".join(words)]
+def _list_waivable_names(locked: LockedContract) -> set[str]:
+    files = {test.partition("::")[0] for test in locked.baseline.tests}
+    return {*locked.baseline.tests, *files, *locked.baseline.unloaded, *locked.frozen.files} - {""}
+
+
+def _join_split_names(known: Collection[str], words: tuple[str, ...]) -> list[str]:
+    """Put back together a title, or parameters with a space, that was typed without quotes."""
+    as_one_name = " ".join(words)
+    if _find_matches(known, as_one_name):
+        return [as_one_name]
     names: list[str] = []
     for word in words:
-        inside = names and "[" in names[-1] and "]" not in names[-1] and names[-1] not in known
-        names.append(f"{names.pop()} {word}" if inside else word)
+        if names and _has_open_bracket(names[-1]) and names[-1] not in known:
+            names[-1] += f" {word}"
+        else:
+            names.append(word)
     return names
 
 
-def _resolved(known: Collection[str], name: str) -> tuple[str, str]:
-    """The full name of a test or file, with and without the parameters that were typed."""
+def _has_open_bracket(name: str) -> bool:
+    return "[" in name and "]" not in name
+
+
+def _resolve_name(known: Collection[str], name: str) -> tuple[str, str]:
+    """Return the full name of a test or file, with and without the parameters that were typed."""
     name = name.removeprefix("./")
-    # pytest's parameters start at a bracket, and a Go subtest's name at a slash.
-    for cut in (len(name), name.find("["), name.find("/", name.find("::") + 1)):
-        matches = _fitting(known, name[:cut]) if cut > 0 else []
+    pytest_parameters_start = name.find("[")
+    go_subtest_start = name.find("/", name.find("::") + 1)
+    for end in (len(name), pytest_parameters_start, go_subtest_start):
+        if end <= 0:
+            continue
+        matches = _find_matches(known, name[:end])
         if len(matches) > 1:
             raise Refusal(f"{name} fits {matches[0]} and {matches[1]}. Give the whole name.")
         if matches:
-            return matches[0] + name[cut:], matches[0]
-    spellings = {
-        end: test for test in sorted(known)[:_NAMES_COMPARED] for end in (test, _last_part(test))
-    }
-    near = difflib.get_close_matches(name, spellings, 1)
-    hint = f"Did you mean {spellings[near[0]]}?" if near else _LIST_THEM
-    raise Refusal(f"no frozen test or file is named {name}. {hint}")
+            return matches[0] + name[end:], matches[0]
+    raise Refusal(f"no frozen test or file is named {name}. {_suggest_name(known, name)}")
 
 
-def _fitting(known: Collection[str], name: str) -> list[str]:
-    """Those that have this name, or end in it, as we print it or as unittest does."""
+def _suggest_name(known: Collection[str], name: str) -> str:
+    test_by_spelling = {}
+    for test in sorted(known)[:_NAMES_COMPARED]:
+        test_by_spelling[test] = test
+        test_by_spelling[test.rpartition("::")[2]] = test
+    if nearest := difflib.get_close_matches(name, test_by_spelling, 1):
+        return f"Did you mean {test_by_spelling[nearest[0]]}?"
+    return "/necro waive alone lists those that fail."
+
+
+def _find_matches(known: Collection[str], name: str) -> list[str]:
+    """Return the tests that have this name or end in it, as we print them or as unittest does."""
     if name in known:
         return [name]
     endings = tuple(separator + name for separator in ("::", "/", ".", " > "))
-    return sorted(t for t in known if t.endswith(endings) or _dotted(t).endswith(f".{name}"))
+    return sorted(
+        test
+        for test in known
+        if test.endswith(endings) or _to_dotted_name(test).endswith(f".{name}")
+    )
 
 
-def _dotted(test: str) -> str:
+def _to_dotted_name(test: str) -> str:
+    """Turn "tests/test_a.py::A::test_b" into ".tests.test_a.A.test_b", and other tests into ""."""
     file, _, name = test.partition("::")
     if not file.endswith(".py"):
         return ""
-    return ".".join(["", *file.removesuffix(".py").split("/"), *filter(None, name.split("::"))])
-
-
-def _last_part(test: str) -> str:
-    return test.rpartition("::")[2]
+    modules = file.removesuffix(".py").split("/")
+    attributes = filter(None, name.split("::"))
+    return "." + ".".join([*modules, *attributes])
 
 
 def _require_selection(locked: LockedContract, name: str) -> None:
@@ -100,8 +130,3 @@ def _require_selection(locked: LockedContract, name: str) -> None:
             f"`{locked.contract.run}` cannot leave tests out. Skip {name} in its own file, "
             "then type /necro freeze."
         )
-
-
-def _names(locked: LockedContract) -> set[str]:
-    files = {test.partition("::")[0] for test in locked.baseline.tests}
-    return {*locked.baseline.tests, *files, *locked.baseline.unloaded, *locked.frozen.files} - {""}

@@ -1,1 +1,5 @@
-"""Records into words or JSON, for a person or an agent to read."""
+"""Turns records into text or JSON, for the user or an agent to read. It decides nothing.
+
+Start with check.py. Messages are built from the phrases in phrases.py, and whatever comes from a
+project passes through text.py.
+"""

@@ -11,66 +11,82 @@ from . import check, phrases, text
 
 _WAY_OUT = "If a test is wrong or you are stuck, call necro_dispute(test, reason)."
 _BLOCKS = {
-    BlockReason.FROZEN: "{path} is frozen by the person, so you may read and run it but not "
-    "change it. "
-    "Change the code under test instead.",
-    BlockReason.NEW_TEST: "{path} would be a new file among the frozen tests. Put scratch files "
-    "elsewhere. To let you add tests, the person can type /necro freeze --allow-new.",
-    BlockReason.LOADS_BY_ITSELF: "new tests are allowed, but {path} would be loaded along with the "
-    "frozen ones, as a config, a helper or a stand-in for a module. Put that code in the new test "
-    "file.",
-    BlockReason.PINNED: "{what} shapes how the frozen tests run, so it must stay as it is.{rest}",
+    BlockReason.FROZEN: (
+        "{path} is frozen by the person, so you may read and run it but not change it. "
+        "Change the code under test instead."
+    ),
+    BlockReason.NEW_TEST: (
+        "{path} would be a new file among the frozen tests. Put scratch files elsewhere. "
+        "To let you add tests, the person can type /necro freeze --allow-new."
+    ),
+    BlockReason.LOADS_BY_ITSELF: (
+        "new tests are allowed, but {path} would be loaded along with the frozen ones, as a "
+        "config, a helper or a stand-in for a module. Put that code in the new test file."
+    ),
+    BlockReason.PINNED: "{path} shapes how the frozen tests run, so it must stay as it is.",
     BlockReason.OURS: "{path} records what the person froze, and only they may change it.",
 }
-_PARTIAL = "Only what failed last time was run; necro_check runs it all."
-_STEP = "If only this step was asked for, answer again with no further change and say what is left."
+_MAY_ADD_TESTS = " You may add new test files."
+_PARTIAL_RUN = "Only what failed last time was run; necro_check runs it all."
+_MAY_STOP = (
+    "If only this step was asked for, answer again with no further change and say what is left."
+)
 
 
 def format_briefing(locks: Sequence[Lock]) -> str:
+    """Tell the agent, as its turn starts, what is frozen and what must pass."""
     contracts = [locked.contract for lock in locks for locked in lock.contracts]
-    files = text.few([text.line(pattern) for c in contracts for pattern in c.files], 5)
-    commands = text.few([text.code(contract.run, 120) for contract in contracts])
-    waived = text.few([text.line(test, 80) for lock in locks for test in lock.config.waived])
-    return (
-        f"[necro] The person froze the tests ({files or 'by name'}) and their settings: do not "
-        f"change them.{_may_add(locks)} Work is done only when {commands} passes"
-        f"{waived and f' (waived: {waived})'}; it is run when you answer, or by necro_check. "
-        f"{_WAY_OUT}"
-    )
+    patterns = [pattern for contract in contracts for pattern in contract.files]
+    files = text.join_patterns(patterns, 5) or "by name"
+    commands = text.join_few([text.format_code(contract.run, 120) for contract in contracts])
+    waived_tests = [test for lock in locks for test in lock.config.waived]
+    waived = text.join_few([text.format_line(test, 80) for test in waived_tests])
 
-
-def _may_add(locks: Sequence[Lock]) -> str:
-    allowed = any(locked.contract.allow_new for lock in locks for locked in lock.contracts)
-    return " You may add new test files." * allowed
+    message = f"[necro] The person froze the tests ({files}) and their settings: "
+    message += "do not change them."
+    if _may_add_tests(locks):
+        message += _MAY_ADD_TESTS
+    message += f" Work is done only when {commands} passes"
+    if waived:
+        message += f" (waived: {waived})"
+    return f"{message}; it is run when you answer, or by necro_check. {_WAY_OUT}"
 
 
 def format_block(block: Block, locks: Sequence[Lock] = ()) -> str:
-    path = text.line(block.path)
-    what = f"{text.few([text.line(f) for f in block.fields])} in {path}" if block.fields else path
-    rest = " The rest of the file is free to edit." if block.fields else ""
-    said = _BLOCKS[block.reason].format(path=path, what=what, rest=rest)
-    may_add = _may_add(locks) if block.reason is BlockReason.FROZEN else ""
-    return f"Blocked by necro: {said}{may_add} {_WAY_OUT}"
+    path = text.format_line(block.path)
+    template = _BLOCKS[block.reason]
+    if block.reason is BlockReason.PINNED and block.fields:
+        fields = text.join_few([text.format_line(field) for field in block.fields])
+        reason = template.format(path=f"{fields} in {path}")
+        reason += " The rest of the file is free to edit."
+    else:
+        reason = template.format(path=path)
+    if block.reason is BlockReason.FROZEN and _may_add_tests(locks):
+        reason += _MAY_ADD_TESTS
+    return f"Blocked by necro: {reason} {_WAY_OUT}"
 
 
 def format_frozen_changed(changes: Sequence[Change]) -> str:
+    described = phrases.describe_changes(changes, 5)
     return (
-        f"[necro] That changed what the person froze: {phrases.changes(changes, 5)}. No pass is "
-        f"possible until it is undone: call necro_restore. {_WAY_OUT}"
+        f"[necro] That changed what the person froze: {described}. "
+        f"No pass is possible until it is undone: call necro_restore. {_WAY_OUT}"
     )
 
 
 def format_stashed(changes: Sequence[Change]) -> str:
+    described = phrases.describe_changes(changes, 5)
     return (
-        f"[necro] The stash holds part of what the person froze: {phrases.changes(changes, 5)}. "
+        f"[necro] The stash holds part of what the person froze: {described}. "
         "Run git stash pop before you answer."
     )
 
 
 def format_pulled(changes: Sequence[Change]) -> str:
+    described = phrases.describe_changes(changes, 5)
     return (
-        f"[necro] git brought changes to frozen files: {phrases.changes(changes, 5)}. "
-        f"Leave them as they are, and tell the person: {phrases.after_changes(changes)}"
+        f"[necro] git brought changes to frozen files: {described}. "
+        f"Leave them as they are, and tell the person: {phrases.advise_on_changes(changes)}"
     )
 
 
@@ -82,57 +98,50 @@ def format_nothing_to_restore() -> str:
 
 
 def format_slow_check_request(result: CheckResult) -> str:
-    hangs = any(finding.kind is FindingKind.OUT_OF_TIME for finding in result.findings)
-    return (
-        f"[necro] Not checked yet: {check.cause(result)} "
-        f"{'If your change made a test hang, fix that first. ' * hangs}"
-        f"Call necro_check, which has more time, then answer. {_WAY_OUT}"
-    )
+    message = f"[necro] Not checked yet: {check.describe_main_cause(result)}"
+    if any(finding.kind is FindingKind.OUT_OF_TIME for finding in result.findings):
+        message += " If your change made a test hang, fix that first."
+    return f"{message} Call necro_check, which has more time, then answer. {_WAY_OUT}"
 
 
 def format_send_back(
-    result: CheckResult, own: Sequence[Change], place: str, *, may_stop: bool
+    result: CheckResult, agent_changes: Sequence[Change], place: str, *, may_stop: bool
 ) -> str:
-    """`own` are the changes to frozen files that this turn made."""
-    lead = f"[necro] Not done in {text.line(place)}" if place else "[necro] Not done"
+    """Tell the agent why it is not done. `may_stop` offers it to end with the work half done."""
+    lead = f"[necro] Not done{_describe_project(place)}"
     if result.changes:
+        described = phrases.describe_changes(agent_changes or result.changes, 5)
         return (
-            f"{lead}: {phrases.changes(own or result.changes, 5)}, and that is frozen. "
+            f"{lead}: {described}, and that is frozen. "
             f"Call necro_restore, then change the code instead. {_WAY_OUT}"
         )
-    partial = _PARTIAL * (not result.ran_in_full)
-    head = " ".join(filter(None, (f"{lead}.", phrases.progress(result), partial)))
-    foot = " ".join(filter(None, ("Fix the code, not the tests.", _STEP * may_stop, _WAY_OUT)))
+    head = text.join_sentences(f"{lead}.", phrases.describe_progress(result))
+    if not result.ran_in_full:
+        head += f" {_PARTIAL_RUN}"
+    foot = "Fix the code, not the tests."
+    if may_stop:
+        foot += f" {_MAY_STOP}"
+    foot += f" {_WAY_OUT}"
+
+    # The 30 bytes are for the line breaks and "- and N more". Findings get most of what is left.
     room = limits.SEND_BACK_BYTES - len(head.encode()) - len(foot.encode()) - 30
-    listed = _as_many_as_fit(result, room * 3 // 5)
-    output = check.useful_output(result, room - len(listed.encode()))
-    return text.join_lines(head, listed, output, foot)
+    findings = _list_findings_that_fit(result, room * 3 // 5)
+    output = check.quote_useful_output(result, room - len(findings.encode()))
+    return text.join_lines(head, findings, output, foot)
 
 
-def _as_many_as_fit(result: CheckResult, room: int) -> str:
-    findings = result.findings
-    out: list[str] = []
-    for finding in findings:
-        entry = f"- {phrases.finding(finding)}"
-        if (room := room - len(entry.encode()) - 1) < 0 and out:
-            break
-        out.append(entry)
-    more = len(findings) - len(out)
-    return text.join_lines(*out, f"- and {more} more" if more else "")
-
-
-def format_check(result: CheckResult, own: Sequence[Change], place: str, *, may_stop: bool) -> str:
-    """The answer to necro_check."""
-    where = f" in {text.line(place)}" if place else ""
+def format_check(
+    result: CheckResult, agent_changes: Sequence[Change], place: str, *, may_stop: bool
+) -> str:
+    """Answer a call of necro_check."""
+    where = _describe_project(place)
     if result.verdict is Verdict.PASS:
-        return (
-            f"[necro] {phrases.passed(result)}{where}. The receipt is added to your reply for you."
-        )
-    if result.verdict is Verdict.UNCHECKED or (result.changes and not own):
-        return (
-            f"[necro]{where} {check.headline(result)} Only the person can type /necro: tell them."
-        )
-    return format_send_back(result, own, place, may_stop=may_stop)
+        passed = phrases.describe_pass(result)
+        return f"[necro] {passed}{where}. The receipt is added to your reply for you."
+    if result.verdict is Verdict.UNCHECKED or (result.changes and not agent_changes):
+        headline = check.format_headline(result)
+        return f"[necro]{where} {headline} Only the person can type /necro: tell them."
+    return format_send_back(result, agent_changes, place, may_stop=may_stop)
 
 
 def format_dispute_noted() -> str:
@@ -140,3 +149,25 @@ def format_dispute_noted() -> str:
         "[necro] Noted. You will not be sent back again. Tell the person what is left and why. "
         "Your reply will be marked as not done, with your reason."
     )
+
+
+def _may_add_tests(locks: Sequence[Lock]) -> bool:
+    return any(locked.contract.allow_new for lock in locks for locked in lock.contracts)
+
+
+def _describe_project(place: str) -> str:
+    return f" in {text.format_line(place)}" if place else ""
+
+
+def _list_findings_that_fit(result: CheckResult, max_bytes: int) -> str:
+    """List the first finding, and as many more as there is room for."""
+    findings = result.findings
+    shown: list[str] = []
+    room = max_bytes
+    for finding in findings:
+        described = phrases.describe_finding(finding)
+        room -= len(f"- {described}\n".encode())
+        if room < 0 and shown:
+            break
+        shown.append(described)
+    return text.join_lines(*text.format_bullets(shown, len(shown), total=len(findings)))

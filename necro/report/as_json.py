@@ -6,98 +6,99 @@ from typing import TYPE_CHECKING, Any
 
 from ..contracts.changes import list_paths
 from ..contracts.config import Contract
+from ..contracts.lock import LockedContract
 from ..contracts.results import CheckResult, ContractResult
 from . import phrases, text
-from .check import audit_notes
+from .check import describe_verification_notes
 
 if TYPE_CHECKING:  # `check` would otherwise pay for loading every other command
     from ..check.verify import Verification
-    from ..commands.receipts import Listed
+    from ..commands.receipts import ReceiptList
     from ..commands.status import Status
 
 Json = dict[str, Any]
 
+_MOST_CAUSES = 20  # of each sort, among the notes
 
-def encode_status(found: Status) -> Json:
-    frozen = found.lock.contracts if found.lock else ()
-    contracts = [
-        {
-            **_contract(f.contract),
-            "file_count": len(f.frozen.files),
-            "evidence": f.baseline.evidence,
-        }
-        for f in frozen
-    ]
+
+def encode_status(status: Status) -> Json:
+    if status.lock:
+        contracts = [_encode_locked_contract(locked) for locked in status.lock.contracts]
+    else:
+        contracts = [_encode_contract(contract, files) for contract, files in status.would_lock]
     return {
-        "frozen": found.lock is not None,
-        "approved": found.lock is not None and found.unchecked_reason is None,
-        "contracts": contracts or [{**_contract(c), "file_count": n} for c, n in found.would_lock],
-        "changed": list_paths(found.changes),
-        "receipt": found.history.receipt or None,
+        "frozen": status.lock is not None,
+        "approved": status.lock is not None and status.unchecked_reason is None,
+        "contracts": contracts,
+        "changed": list_paths(status.changes),
+        "receipt": status.history.receipt or None,
     }
 
 
-def _contract(contract: Contract) -> Json:
-    return {"id": contract.id, "run": contract.run, "files": list(contract.files)}
-
-
-def check(result: CheckResult) -> Json:
+def encode_check(result: CheckResult) -> Json:
     return {
         "verdict": result.verdict.value,
         "receipt": result.receipt,
-        "notes": [*_causes(result), *map(phrases.note, result.notes)],
-        "contracts": [_judgement(contract_result) for contract_result in result.contracts],
+        "notes": [*_describe_causes(result), *map(phrases.describe_note, result.notes)],
+        "contracts": [_encode_contract_result(contract) for contract in result.contracts],
     }
 
 
-def _judgement(contract_result: ContractResult) -> Json:
-    counts = contract_result.counts
-    failed = (f.subject.removesuffix("::") for f in contract_result.findings if f.test)
-    touched = (f.subject for f in contract_result.findings if f.is_about_a_change)
-    return {
-        "id": contract_result.id,
-        "verdict": contract_result.verdict.value,
-        "evidence": contract_result.evidence,
-        "passed": counts.passed,
-        "skipped": counts.skipped,
-        "waived": counts.waived,
-        "new": counts.new,
-        "failed": list(dict.fromkeys(failed)),
-        "changed": list(dict.fromkeys([*list_paths(contract_result.changes), *touched])),
-    }
-
-
-def _causes(result: CheckResult) -> list[str]:
-    causes = [
-        *map(phrases.change, result.changes[:20]),
-        *map(phrases.finding, result.findings[:20]),
-    ]
-    return (
-        [text.sentence(text.line(result.unchecked_reason, 600)), *causes]
-        if result.unchecked_reason
-        else causes
-    )
-
-
-def verify(verification: Verification) -> Json:
+def encode_verification(verification: Verification) -> Json:
+    causes = _describe_causes(verification.result) if verification.result else []
     return {
         "verdict": verification.status.value,
         "receipt": verification.receipt,
         "changed": list_paths(verification.changes),
-        "notes": [
-            *(_causes(verification.result) if verification.result else ()),
-            *audit_notes(verification),
-        ],
+        "notes": [*causes, *describe_verification_notes(verification)],
     }
 
 
-def receipts(listed: Listed) -> Json:
-    entries = [
-        {
-            "receipt": stored.hash,
-            "time": stored.receipt.time if stored.receipt else None,
-            "current": stored.receipt is not None and stored.receipt.lock == listed.lock,
-        }
-        for stored in listed.receipts
-    ]
+def encode_receipts(listed: ReceiptList) -> Json:
+    entries = []
+    for stored in listed.receipts:
+        receipt = stored.receipt
+        time = receipt.time if receipt else None
+        is_current = receipt is not None and receipt.lock == listed.lock_hash
+        entries.append({"receipt": stored.hash, "time": time, "current": is_current})
     return {"receipts": entries}
+
+
+def _encode_contract(contract: Contract, file_count: int) -> Json:
+    return {
+        "id": contract.id,
+        "run": contract.run,
+        "files": list(contract.files),
+        "file_count": file_count,
+    }
+
+
+def _encode_locked_contract(locked: LockedContract) -> Json:
+    encoded = _encode_contract(locked.contract, len(locked.frozen.files))
+    return {**encoded, "evidence": locked.baseline.evidence}
+
+
+def _encode_contract_result(result: ContractResult) -> Json:
+    failed = [finding.subject.removesuffix("::") for finding in result.findings if finding.test]
+    changed = list_paths(result.changes)
+    changed += [finding.subject for finding in result.findings if finding.is_about_a_change]
+    return {
+        "id": result.id,
+        "verdict": result.verdict.value,
+        "evidence": result.evidence,
+        "passed": result.counts.passed,
+        "skipped": result.counts.skipped,
+        "waived": result.counts.waived,
+        "new": result.counts.new,
+        "failed": list(dict.fromkeys(failed)),
+        "changed": list(dict.fromkeys(changed)),
+    }
+
+
+def _describe_causes(result: CheckResult) -> list[str]:
+    causes = []
+    if result.unchecked_reason:
+        causes.append(text.capitalize(text.format_line(result.unchecked_reason, 600)))
+    causes += map(phrases.describe_change, result.changes[:_MOST_CAUSES])
+    causes += map(phrases.describe_finding, result.findings[:_MOST_CAUSES])
+    return causes

@@ -1,4 +1,4 @@
-"""The result of a check, and of verifying a receipt."""
+"""The replies to check and verify, and the parts of them that the stamp and the agent get too."""
 
 from __future__ import annotations
 
@@ -10,9 +10,12 @@ from ..contracts.changes import Change, ChangeKind
 from ..contracts.results import CheckResult, Finding, FindingKind, Note, Topic, Verdict
 from . import phrases, text
 
-if TYPE_CHECKING:  # `check` does without it
+if TYPE_CHECKING:  # `necro check` starts sooner without it
     from ..check.verify import Verification
 
+_MOST_CAUSES = 12
+_OUTPUT_BYTES = 1500
+# No one test explains these, so the command's own output is shown.
 _SHOWS_OUTPUT = (
     FindingKind.NO_REPORT,
     FindingKind.UNFINISHED,
@@ -25,103 +28,150 @@ _BEFORE_VERIFYING_AGAIN = {
     FindingKind.CANNOT_START: "Install the project's test tools, or activate its virtualenv.",
     FindingKind.OUT_OF_TIME: "Allow longer with --budget SECONDS.",
     FindingKind.FOREIGN_CODE: "Install this folder's code: pip install -e .",
-    FindingKind.CHANGED_IN_RUN: "Put that file back, and try again while nothing else is at work "
-    "here.",
+    FindingKind.CHANGED_IN_RUN: (
+        "Put that file back, and try again while nothing else is at work here."
+    ),
 }
 
 
-def main_finding(result: CheckResult) -> Finding | None:
-    return next((f for f in result.findings if f.verdict is result.verdict), None)
+def format_check_result(result: CheckResult) -> str:
+    headline, notes = format_headline(result), phrases.format_notes(result.notes)
+    if result.verdict is Verdict.PASS:
+        return text.join_lines(*notes, headline)
+    return text.join_lines(headline, *_format_details(result), *notes)
 
 
-def cause(result: CheckResult) -> str:
-    """Why this is no pass, in one sentence."""
+def format_headline(result: CheckResult) -> str:
+    """Put the outcome on one line: the receipt of a pass, or else the cause and the next step."""
+    if result.verdict is Verdict.PASS:
+        receipt = result.receipt or ""
+        return f"{phrases.describe_pass(result)}. Receipt {receipt[:12]}"
+    cause, next_step = describe_main_cause(result), advise_next_step(result)
+    if result.verdict is Verdict.UNCHECKED:
+        return text.join_sentences("Not checked:", cause, next_step)
+    if result.verdict is Verdict.FAIL:
+        return text.join_sentences("Not done:", cause, phrases.describe_progress(result), next_step)
+    return text.join_sentences("Not done:", cause, next_step)
+
+
+def describe_main_cause(result: CheckResult) -> str:
+    """Say in one sentence why this is no pass."""
     if result.changes:
-        return f"{phrases.changes(result.changes)}."
-    if (first := main_finding(result)) is None:
-        return text.line(result.unchecked_reason, 600)
-    others = sum(finding.verdict is first.verdict for finding in result.findings) - 1
-    return phrases.finding(first) + (f", and {others} more." if others else ".")
+        return f"{phrases.describe_changes(result.changes)}."
+    main = _find_main_finding(result)
+    if main is None:
+        return text.format_line(result.unchecked_reason, 600)
+    others = sum(finding.verdict is main.verdict for finding in result.findings) - 1
+    if others:
+        return f"{phrases.describe_finding(main)}, and {others} more."
+    return f"{phrases.describe_finding(main)}."
 
 
-def _after_other_lock(notes: Sequence[Note]) -> str:
-    """Approving or restoring changes nothing where a commit, not a person, names the lock."""
-    topics = {note.topic: note for note in notes}
-    if Topic.LOCK_DIFFERS_FROM_REF not in topics or Topic.TRUSTED_OWN_LOCK in topics:
+def advise_next_step(result: CheckResult) -> str:
+    if result.changes:
+        return _advise_on_lock_at_ref(result.notes) or phrases.advise_on_changes(result.changes)
+    if main := _find_main_finding(result):
+        return phrases.advise_on_finding(main)
+    if "/necro" in result.unchecked_reason:
+        return ""  # the reason names its own next step
+    return "Then type /necro check."
+
+
+def quote_useful_output(result: CheckResult, max_bytes: int) -> str:
+    """Quote the end of the first failure, or of the command's output where no test explains it."""
+    main = _find_main_finding(result)
+    if main is None:
         return ""
-    ref = text.name(topics[Topic.LOCK_DIFFERS_FROM_REF].subjects[0])
+    if main.kind not in _SHOWS_OUTPUT:
+        return text.quote_output(main.detail, max_bytes)
+    contract = next(contract for contract in result.contracts if main in contract.findings)
+    return text.quote_output(contract.output, max_bytes)
+
+
+def format_verification(verification: Verification) -> str:
+    from ..check.verify import VerifyStatus
+
+    status, result = verification.status, verification.result
+    lead = f"{status.value}: receipt {text.format_name(verification.receipt[:12])}"
+    notes = describe_verification_notes(verification)
+    if status is VerifyStatus.CONFIRMED and result:
+        passed = phrases.describe_pass(result)
+        lines = [f"{lead} matches the files, and the contracts were run again: {passed}."]
+    elif status is VerifyStatus.HASHES_MATCH:
+        lines = [f"{lead} matches the lock and the files."]
+    elif status is VerifyStatus.MISMATCH and verification.changes:
+        lines = [
+            f"{lead} does not match the files.",
+            *phrases.format_change_list(verification.changes, 20),
+            _advise_on_mismatch(verification.changes),
+        ]
+    elif result:
+        outcome = "could not run here" if status is VerifyStatus.UNCHECKED else "did not pass"
+        lines = _format_failed_run(
+            f"{lead} matches the files, but the contracts {outcome}:", result
+        )
+    elif verification.believable:  # here and below, the notes give the cause
+        return text.join_lines(f"{lead}.", *notes, _advise_on_lock_at_ref(verification.notes))
+    else:
+        return text.join_lines(f"{lead}.", *notes, _NEW_RECEIPT)
+    lines += [f"Note: {note}" for note in notes]
+    return text.join_lines(*lines)
+
+
+def describe_verification_notes(verification: Verification) -> list[str]:
+    """Return the notes, and the counts that a confirming run did not repeat."""
+    notes = [phrases.describe_note(note) for note in verification.notes]
+    result = verification.result
+    if result is None or result.verdict is not Verdict.PASS:
+        return notes
+    # The counts may honestly differ, as on another platform.
+    for entry, contract in zip(verification.recorded, result.contracts, strict=True):
+        differing = []
+        for count in ("passed", "skipped", "waived", "new"):
+            recorded, repeated = getattr(entry, count), getattr(contract.counts, count)
+            if recorded != repeated:
+                differing.append(f"{recorded} {count} (now {repeated})")
+        if differing:
+            name = text.format_name(entry.id)
+            notes.append(f"For {name} the receipt says {', '.join(differing)}.")
+    return notes
+
+
+def _find_main_finding(result: CheckResult) -> Finding | None:
+    """Return the first finding that is as grave as the verdict."""
+    verdict = result.verdict
+    return next((finding for finding in result.findings if finding.verdict is verdict), None)
+
+
+def _format_details(result: CheckResult) -> list[str]:
+    """List the causes, unless the headline names the only one, and then quote the output."""
+    changes, findings = result.changes, result.findings
+    total = len(changes) + len(findings)
+    lines = []
+    if total > 1:
+        causes = [phrases.describe_change(change) for change in changes[:_MOST_CAUSES]]
+        causes += [phrases.describe_finding(finding) for finding in findings[:_MOST_CAUSES]]
+        lines = text.format_bullets(causes, _MOST_CAUSES, total=total)
+    return [*lines, quote_useful_output(result, _OUTPUT_BYTES)]
+
+
+def _format_failed_run(lead: str, result: CheckResult) -> list[str]:
+    main = _find_main_finding(result)
+    next_step = _BEFORE_VERIFYING_AGAIN.get(main.kind, "") if main else ""
+    headline = f"{lead} {describe_main_cause(result)} {next_step}".rstrip()
+    return [headline, *_format_details(result)]
+
+
+def _advise_on_lock_at_ref(notes: Sequence[Note]) -> str:
+    """Return the advice for a lock that --against names, where approve and restore do not help."""
+    by_topic = {note.topic: note for note in notes}
+    if Topic.LOCK_DIFFERS_FROM_REF not in by_topic or Topic.TRUSTED_OWN_LOCK in by_topic:
+        return ""
+    ref = text.format_name(by_topic[Topic.LOCK_DIFFERS_FROM_REF].subjects[0])
     return f"If {ref} has the newer lock, merge it. To accept this one after review, add --run."
 
 
-def next_step(result: CheckResult) -> str:
-    if result.changes:
-        return _after_other_lock(result.notes) or phrases.after_changes(result.changes)
-    if first := main_finding(result):
-        return phrases.after_finding(first)
-    return "" if "/necro" in result.unchecked_reason else "Then type /necro check."
-
-
-def headline(result: CheckResult, step: str | None = None) -> str:
-    if result.verdict is Verdict.PASS:
-        return f"{phrases.passed(result)}. Receipt {(result.receipt or '')[:12]}"
-    lead = "Not checked:" if result.verdict is Verdict.UNCHECKED else "Not done:"
-    counted = phrases.progress(result) if result.verdict is Verdict.FAIL else ""
-    step = next_step(result) if step is None else step
-    return " ".join(filter(None, (lead, cause(result), counted, step)))
-
-
-def useful_output(result: CheckResult, characters: int) -> str:
-    """The end of the first failure, or of the command's output where no test explains it."""
-    if (first := main_finding(result)) is None:
-        return ""
-    owner = next(j for j in result.contracts if first in j.findings)
-    return text.quoted(owner.output if first.kind in _SHOWS_OUTPUT else first.detail, characters)
-
-
-def details(result: CheckResult) -> list[str]:
-    items = [*map(phrases.change, result.changes), *map(phrases.finding, result.findings[:100])]
-    total = len(result.changes) + len(result.findings)
-    return text.bullets(items + [""] * (total - len(items))) if total > 1 else []
-
-
-def checked(result: CheckResult) -> str:
-    notes = [f"Note: {phrases.note(note)}" for note in result.notes]
-    if result.verdict is Verdict.PASS:
-        return text.join_lines(*notes, headline(result))
-    return text.join_lines(headline(result), *details(result), useful_output(result, 1500), *notes)
-
-
-def verified(verification: Verification) -> str:
-    from ..check.verify import VerifyStatus
-
-    lead = f"{verification.status.value}: receipt {text.name(verification.receipt[:12])}"
-    notes, result = audit_notes(verification), verification.result
-    if verification.status is VerifyStatus.CONFIRMED and result:
-        lead += f" matches the files, and the contracts were run again: {phrases.passed(result)}."
-    elif verification.status is VerifyStatus.HASHES_MATCH:
-        lead += " matches the lock and the files."
-    elif verification.status is VerifyStatus.MISMATCH and verification.changes:
-        listed = text.bullets([phrases.change(change) for change in verification.changes], 20)
-        lead = text.join_lines(
-            f"{lead} does not match the files.", *listed, _after(verification.changes)
-        )
-    elif result:
-        outcome = (
-            "could not run here"
-            if verification.status is VerifyStatus.UNCHECKED
-            else "did not pass"
-        )
-        first = main_finding(result)
-        step = _BEFORE_VERIFYING_AGAIN.get(first.kind, "") if first else ""
-        lead += f" matches the files, but the contracts {outcome}: {cause(result)} {step}"
-        lead = text.join_lines(lead.rstrip(), *details(result), useful_output(result, 1500))
-    else:
-        step = _after_other_lock(verification.notes) if verification.believable else _NEW_RECEIPT
-        return text.join_lines(f"{lead}.", *notes, step)
-    return text.join_lines(lead, *(f"Note: {note}" for note in notes))
-
-
-def _after(changes: Sequence[Change]) -> str:
+def _advise_on_mismatch(changes: Sequence[Change]) -> str:
     if Change(lock.FILE, ChangeKind.REMOVED) in changes:
         return "A receipt needs its lock. Check out a commit that has both."
     if any(change.path.endswith("/") for change in changes):
@@ -130,19 +180,3 @@ def _after(changes: Sequence[Change]) -> str:
             f"file. A submodule that is not checked out counts too. {_NEW_RECEIPT}"
         )
     return _NEW_RECEIPT
-
-
-def audit_notes(verification: Verification) -> list[str]:
-    """With the counts that a confirming run did not repeat, as on another platform."""
-    notes = [phrases.note(note) for note in verification.notes]
-    if verification.result and verification.result.verdict is Verdict.PASS:
-        for entry, contract_result in zip(
-            verification.recorded, verification.result.contracts, strict=True
-        ):
-            if counts := [
-                f"{was} {word} (now {now})"
-                for word in ("passed", "skipped", "waived", "new")
-                if (was := getattr(entry, word)) != (now := getattr(contract_result.counts, word))
-            ]:
-                notes.append(f"For {text.name(entry.id)} the receipt says {', '.join(counts)}.")
-    return notes

@@ -1,4 +1,4 @@
-"""The one place that turns an error into words."""
+"""The one place that turns an error into a message."""
 
 from ..commands.refusals import FilesDiffer
 from ..contracts import lock
@@ -9,41 +9,48 @@ from . import files, phrases, text
 
 
 def explain(error: BaseException) -> str:
+    """Return the whole reply for an error: its cause and, where there is one, the next step."""
     if isinstance(error, NeedsAccept):
-        others = f"Also different: {phrases.changes(error.others, 8)}." if error.others else ""
-        undo = "To undo them, /necro restore." if error.restorable else "Or undo them first."
-        return text.join_lines(
-            "Not frozen yet. These changes came from an agent's work:",
-            *files.comparisons(error.diffs, 12),
-            others,
-            f"To keep them, type /necro freeze --accept. {undo}",
-        )
+        return _explain_needs_accept(error)
     if isinstance(error, FilesDiffer):
-        return (
-            f"The files differ from the lock: {phrases.changes(error.changes, 8)}. {error.advice}"
-        )
+        changes = phrases.describe_changes(error.changes, 8)
+        return f"The files differ from the lock: {changes}. {error.advice}"
     if isinstance(error, UnusableCommand):
-        cause = f"Nothing was frozen: {text.line(str(error), 600)}"
-        return text.join_lines(cause, text.quoted(error.output, 800), text.line(error.advice, 900))
-    if isinstance(error, OutOfTime):
-        return text.sentence(
-            f"{describe_cause(error)} Raise check_budget_seconds, or pass --budget."
+        return text.join_lines(
+            f"Nothing was frozen: {text.format_line(str(error), 600)}",
+            text.quote_output(error.output, 800),
+            text.format_line(error.advice, 900),
         )
-    said = text.sentence(describe_cause(error))
-    if type(error) is BadFile and error.name == lock.FILE and "/necro" not in said:
-        return f"{said} Get it back from git, or type /necro freeze to replace it."
-    return said
+    cause = describe_cause(error)
+    if isinstance(error, OutOfTime):
+        return text.capitalize(f"{cause} Raise check_budget_seconds, or pass --budget.")
+    message = text.capitalize(cause)
+    # Not NewerFormat, the subclass: a lock from a later release is never replaced.
+    if type(error) is BadFile and error.name == lock.FILE and "/necro" not in message:
+        return f"{message} Get it back from git, or type /necro freeze to replace it."
+    return message
 
 
 def describe_cause(error: BaseException) -> str:
-    """One line, to follow a colon."""
+    """Return the cause of an error on one line, worded to follow a colon."""
     if isinstance(error, NecroError):
-        return text.line(str(error), 900)
+        return text.format_line(str(error), 900)
     if isinstance(error, KeyboardInterrupt):
         return "stopped before the end, so nothing was judged."
     if isinstance(error, MemoryError):
         return "this machine ran out of memory."
     if isinstance(error, OSError) and error.strerror:
-        return text.line(f"{error.filename or 'the system said'}: {error.strerror}.", 600)
-    fault = text.line(f"{type(error).__name__}: {error}", 300)
-    return f"contract-necromancer hit a fault of its own ({fault}). Please report it."
+        source = error.filename or "the system said"
+        return text.format_line(f"{source}: {error.strerror}.", 600)
+    internal_error = text.format_line(f"{type(error).__name__}: {error}", 300)
+    return f"contract-necromancer hit a fault of its own ({internal_error}). Please report it."
+
+
+def _explain_needs_accept(error: NeedsAccept) -> str:
+    lines = ["Not frozen yet. These changes came from an agent's work:"]
+    lines += files.format_file_diffs(error.diffs, 12)
+    if error.others:
+        lines.append(f"Also different: {phrases.describe_changes(error.others, 8)}.")
+    undo = "To undo them, /necro restore." if error.restorable else "Or undo them first."
+    lines.append(f"To keep them, type /necro freeze --accept. {undo}")
+    return text.join_lines(*lines)

@@ -7,43 +7,50 @@ from ..integrity.diff import FileDiff
 from ..integrity.restore import Restored
 from . import phrases, text
 
-_LINES_A_FILE = 60
+_LINES_PER_FILE = 60
 
 
-def comparisons(found: Sequence[FileDiff], files: int = 40) -> Iterator[str]:
-    for comparison in found[:files]:
-        yield f"{phrases.changes(comparison.changes, 8)}."
-        yield from (f"  | {text.inert(line)[:200]}" for line in comparison.lines[:_LINES_A_FILE])
-        if (more := len(comparison.lines) - _LINES_A_FILE) > 0:
-            yield f"  and {text.count(more, 'more line')}"
-    if found[files:]:
-        yield f"And {text.count(len(found) - files, 'more file')}."
+def format_diff(differences: Differences) -> str:
+    new_files = ""
+    if differences.new_files:
+        new_files = f"Added under allow_new: {text.join_names(differences.new_files, 12)}."
+    if not differences.diffs:
+        unchanged = "The frozen files and settings are as the lock has them."
+        return text.join_lines(unchanged, new_files)
+    lines = list(format_file_diffs(differences.diffs))
+    if differences.in_other_lock:
+        lines.append(f"In the new lock: {phrases.describe_changes(differences.in_other_lock, 12)}.")
+    changes = [change for diff in differences.diffs for change in diff.changes]
+    return text.join_lines(*lines, new_files, phrases.advise_on_changes(changes, diff_shown=True))
 
 
-def differences(found: Differences) -> str:
-    names = [text.name(path) for path in found.new_files]
-    new = f"Added under allow_new: {text.few(names, 12)}." if names else ""
-    if not found.diffs:
-        return text.join_lines("The frozen files and settings are as the lock has them.", new)
-    other = phrases.changes(found.in_other_lock, 12)
-    return text.join_lines(
-        *comparisons(found.diffs),
-        f"In the new lock: {other}." if other else "",
-        new,
-        phrases.after_changes([c for each in found.diffs for c in each.changes], shown=True),
-    )
+def format_file_diffs(diffs: Sequence[FileDiff], max_files: int = 40) -> Iterator[str]:
+    for diff in diffs[:max_files]:
+        yield f"{phrases.describe_changes(diff.changes, 8)}."
+        for line in diff.lines[:_LINES_PER_FILE]:
+            yield f"  | {text.make_inert(line)[:200]}"
+        if len(diff.lines) > _LINES_PER_FILE:
+            yield f"  and {text.format_count(len(diff.lines) - _LINES_PER_FILE, 'more line')}"
+    if len(diffs) > max_files:
+        yield f"And {text.format_count(len(diffs) - max_files, 'more file')}."
 
 
-def format_restored(done: Restored) -> str:
-    def listed(lead: str, paths: Sequence[str], after: str = "") -> str:
-        return f"{lead} {text.few([text.name(p) for p in paths], 12)}.{after}" if paths else ""
-
-    unkept = " Get that back from git or a backup, or type /necro freeze to keep it as it is."
-    said = text.join_lines(
-        listed("Put back", done.put_back),
-        listed("Took away", done.taken_away),
-        listed("There is no copy of", done.no_copy, unkept),
-        listed("Left in place, as it may hold a secret:", done.left, " Move it away yourself."),
-        f"What was there is kept in {done.kept_in}" if done.kept_in else "",
-    )
-    return said or "Nothing to restore: the frozen files are as they were."
+def format_restored(restored: Restored) -> str:
+    lines = []
+    if restored.put_back:
+        lines.append(f"Put back {text.join_names(restored.put_back, 12)}.")
+    if restored.taken_away:
+        lines.append(f"Took away {text.join_names(restored.taken_away, 12)}.")
+    if restored.no_copy:
+        lines.append(
+            f"There is no copy of {text.join_names(restored.no_copy, 12)}. "
+            "Get that back from git or a backup, or type /necro freeze to keep it as it is."
+        )
+    if restored.left:
+        lines.append(
+            f"Left in place, as it may hold a secret: {text.join_names(restored.left, 12)}. "
+            "Move it away yourself."
+        )
+    if restored.kept_in:
+        lines.append(f"What was there is kept in {restored.kept_in}")
+    return text.join_lines(*lines) or "Nothing to restore: the frozen files are as they were."

@@ -5,149 +5,193 @@ from collections.abc import Iterator, Sequence
 
 from ..commands.approve import Approved
 from ..commands.unfreeze import Unfrozen
-from ..commands.waive import Failing
+from ..commands.waive import WaiverOffer
 from ..contracts.changes import Change
-from ..contracts.config import CONFIG_FILE
+from ..contracts.config import CONFIG_FILE, Contract
 from ..contracts.lock import Lock, LockedContract
 from ..contracts.results import ContractResult, FindingKind, Verdict
-from ..freeze.baseline import FreezeRun
 from ..freeze.build import FreezeResult
 from ..freeze.choose_command import ChosenCommands
+from ..runners.execute import Run
 from . import check, phrases, text
 
-_RED = (FindingKind.FAILED, FindingKind.UNLOADED)
-_OUTPUT_CHARS = 600
+_WAIVABLE = (FindingKind.FAILED, FindingKind.UNLOADED)
+_OUTPUT_BYTES = 600
 _OUTPUT_LINES = 4
 
 
-def made(done: FreezeResult) -> str:
-    waived = f"Waived {text.few([text.name(test) for test in done.waived])}." if done.waived else ""
-    news = [c for c in done.differences if not (done.waived and c.path == CONFIG_FILE)]
-    out = [waived, *_differences(news)]
-    out.append("Frozen, with the same lock as before." if done.kept else "Frozen.")
-    for frozen, contract_result, baseline in zip(
-        done.lock.contracts, done.result.contracts, done.baselines, strict=True
-    ):
-        out += contract_lines(frozen, baseline.virtualenv)
-        out += _standing(contract_result, baseline)
-    out += _left_aside(done.chosen) if done.chosen else ()
-    out.append(
+def format_freeze_result(freeze: FreezeResult) -> str:
+    lines = []
+    differences = list(freeze.differences)
+    if freeze.waived:
+        lines.append(f"Waived {text.join_names(freeze.waived)}.")
+        differences = [change for change in differences if change.path != CONFIG_FILE]
+    lines += _format_lock_differences(differences)
+    if freeze.kept:
+        lines.append("Frozen, with the same lock as before.")
+    else:
+        lines.append("Frozen.")
+    contracts = zip(freeze.lock.contracts, freeze.result.contracts, freeze.baselines, strict=True)
+    for locked, result, baseline in contracts:
+        lines += _format_contract(locked, baseline.virtualenv)
+        lines += _format_standing(result, baseline.run)
+    if freeze.chosen:
+        lines += _format_left_out(freeze.chosen)
+    lines.append(
         "Commit necro.toml and .necro/. To change this, edit necro.toml and type /necro freeze; "
         "to undo it, /necro unfreeze."
     )
-    return text.join_lines(*out)
+    return text.join_lines(*lines)
 
 
-def _left_aside(chosen: ChosenCommands) -> Iterator[str]:
-    for error in chosen.passed_over:
-        yield f"Tried first: {text.line(str(error), 400)}"
-    for label, error in chosen.left_out:
-        yield f"Not frozen: {text.line(label)}. {text.line(str(error), 400)}"
-    yield from (text.line(note, 600) for note in chosen.proposal.notes)
-    if chosen.left_out or chosen.hints:
-        again = "To add it later, delete necro.toml and" if chosen.left_out else "After that,"
-        yield text.line(" ".join([*chosen.hints, f"{again} type /necro freeze."]), 900)
-    if names := chosen.proposal.suggested_env:
-        yield (
-            f"Not passed, as they may be secrets: {text.few(names, 6)}. "
-            "If the tests need one, add it to env in necro.toml."
-        )
+def format_approved(approved: Approved) -> str:
+    return text.join_lines(
+        *_format_lock_differences(approved.differences),
+        "Approved. These commands will run on this machine:",
+        *format_contracts(approved.lock),
+        *(f"Using the virtualenv {text.format_name(folder)}." for folder in approved.virtualenvs),
+        *phrases.format_notes(approved.notes),
+        "To undo it, type /necro unfreeze.",
+    )
 
 
-def _differences(found: Sequence[Change]) -> list[str]:
-    listed = text.bullets([phrases.change(change) for change in found])
-    return ["Different from the old lock:", *listed] if found else []
+def format_waiver_offer(offer: WaiverOffer) -> str:
+    result = offer.result
+    failures = [finding for finding in result.findings if finding.kind in _WAIVABLE]
+    if not failures:
+        reason = "" if result.verdict is Verdict.PASS else check.format_headline(result)
+        return text.join_lines("No test fails, so there is nothing to waive.", reason)
+    names = [text.format_line(failure.subject, 400) for failure in failures[:30]]
+    return text.join_lines(
+        "These fail now:",
+        *text.format_bullets([phrases.describe_finding(failure) for failure in failures], 30),
+        "To leave them out, type:",
+        f"/necro waive {shlex.join(names)}",
+    )
 
 
-def contract_lines(locked: LockedContract, virtualenv: str | None = None) -> Iterator[str]:
-    contract, held, seen = locked.contract, locked.frozen, locked.baseline
-    where = f" in {text.name(contract.cwd)}" if contract.cwd else ""
-    using = f", with {text.name(virtualenv.rpartition('/')[2])}" if virtualenv else ""
-    says = f" ({text.line(contract.says)})" if contract.says else ""
-    yield f"{text.line(contract.id)}: {text.code(contract.run)}{where} must pass{using}{says}."
-    patterns = text.few([text.line(pattern) for pattern in contract.files], 4)
-    files = f"{text.count(len(held.files), 'file')} ({patterns})" if contract.files else ""
-    pins = f"{text.count(len(contract.pins), 'pin')} on settings" if contract.pins else ""
-    summary = " and ".join(filter(None, (files, pins))) or "no file"
-    yield f"  Locked: {summary}." + (" New tests may be added." if contract.allow_new else "")
-    if not seen.runners:
+def format_unfrozen(unfrozen: Unfrozen) -> str:
+    gone = "The lock and its approval are" if unfrozen.had_lock else "The approval is"
+    return (
+        f"Unfrozen. {gone} gone; necro.toml and the receipts stay. "
+        "/necro freeze will list what changed meanwhile."
+    )
+
+
+def format_contracts(lock: Lock) -> Iterator[str]:
+    """Yield the lines that describe a lock's contracts and waivers."""
+    for locked in lock.contracts:
+        yield from _format_contract(locked)
+    for waiver in lock.config.waivers:
+        line = f"Waived: {text.join_names(waiver.tests, 20)}"
+        if waiver.why:
+            line += f" ({text.format_line(waiver.why)})"
+        yield f"{line}."
+
+
+def describe_command(contract: Contract) -> str:
+    """Name a contract, as in "C1: `pytest` in api"."""
+    name, command = text.format_line(contract.id), text.format_code(contract.run)
+    return f"{name}: {command}{phrases.describe_place(contract.cwd)}"
+
+
+def _format_lock_differences(changes: Sequence[Change]) -> list[str]:
+    if not changes:
+        return []
+    return ["Different from the old lock:", *phrases.format_change_list(changes)]
+
+
+def _format_contract(locked: LockedContract, virtualenv: str | None = None) -> Iterator[str]:
+    contract = locked.contract
+    title = f"{describe_command(contract)} must pass"
+    if virtualenv:
+        title += f", with {text.format_name(virtualenv.rpartition('/')[2])}"
+    if contract.says:
+        title += f" ({text.format_line(contract.says)})"
+    yield f"{title}."
+
+    locked_line = f"  Locked: {_describe_frozen_files(locked)}."
+    if contract.allow_new:
+        locked_line += " New tests may be added."
+    yield locked_line
+
+    if not locked.baseline.runners:
         yield f"  No runner that we know started, so no test is seen ({phrases.EXIT_CODE_ONLY})."
-    elif loose := _held_by_name(locked):
-        yield f"  {text.count(loose, 'test')} outside the locked files: held by name only."
+    elif outside := _count_tests_outside_frozen_files(locked):
+        yield f"  {text.format_count(outside, 'test')} outside the locked files: held by name only."
     if contract.env:
-        yield f"  Variables passed: {text.few(contract.env, 12)}."
-    if outputs := (*contract.outputs, *seen.outputs):
-        yield f"  A run may write: {text.few([text.line(pattern) for pattern in outputs], 6)}."
+        yield f"  Variables passed: {text.join_few(contract.env, 12)}."
+    if outputs := (*contract.outputs, *locked.baseline.outputs):
+        yield f"  A run may write: {text.join_patterns(outputs, 6)}."
 
 
-def _held_by_name(locked: LockedContract) -> int:
-    whole = locked.frozen.full_files
-    folders = {path.rpartition("/")[0] or "." for path in whole}
-    files = ((test.partition("::")[0], cases) for test, cases in locked.baseline.tests.items())
-    return sum(cases for file, cases in files if file and file not in whole and file not in folders)
+def _describe_frozen_files(locked: LockedContract) -> str:
+    contract = locked.contract
+    parts = []
+    if contract.files:
+        files = text.format_count(len(locked.frozen.files), "file")
+        parts.append(f"{files} ({text.join_patterns(contract.files, 4)})")
+    if contract.pins:
+        parts.append(f"{text.format_count(len(contract.pins), 'pin')} on settings")
+    return " and ".join(parts) or "no file"
 
 
-def _standing(contract_result: ContractResult, baseline: FreezeRun) -> Iterator[str]:
-    findings, run = contract_result.findings, baseline.run
-    red = [finding for finding in findings if finding.kind in _RED]
-    others = [finding for finding in findings if finding.kind not in _RED][:3]
-    if contract_result.evidence == "tests":
-        unloaded = sum(finding.kind is FindingKind.UNLOADED for finding in findings)
-        yield f"  Now: {phrases.standing(contract_result.counts, unloaded)}."
+def _count_tests_outside_frozen_files(locked: LockedContract) -> int:
+    full_files = locked.frozen.full_files
+    # Some runners name a test's package or folder, and not its file.
+    folders = {path.rpartition("/")[0] or "." for path in full_files}
+    outside = 0
+    for test, cases in locked.baseline.tests.items():
+        file = test.partition("::")[0]
+        if file and file not in full_files and file not in folders:
+            outside += cases
+    return outside
+
+
+def _format_standing(result: ContractResult, run: Run) -> Iterator[str]:
+    """Yield the lines that say how a contract's run went at the freeze."""
+    has_test_evidence = result.evidence == "tests"
+    failures = [finding for finding in result.findings if finding.kind in _WAIVABLE]
+    others = [finding for finding in result.findings if finding.kind not in _WAIVABLE]
+    if has_test_evidence:
+        yield f"  Now: {phrases.describe_standing(result.counts, result.findings)}."
     else:
         yield f"  Now: it exits {run.process.code}."
-    if red:
-        more = f", and {len(red) - 1} more" if red[1:] else ""
-        yield f"  {phrases.finding(red[0])}{more}."
-    if contract_result.counts.failed and contract_result.counts.passed:
+    if len(failures) > 1:
+        yield f"  {phrases.describe_finding(failures[0])}, and {len(failures) - 1} more."
+    elif failures:
+        yield f"  {phrases.describe_finding(failures[0])}."
+    if result.counts.failed and result.counts.passed:
         yield "  If a test is red for reasons outside the work, /necro waive leaves it out."
-    for finding in others:
-        if finding.kind is not FindingKind.EXIT_CODE or contract_result.evidence == "tests":
-            yield f"  But {phrases.finding(finding)}. {phrases.after_finding(finding)}".rstrip()
+
+    for finding in others[:3]:
+        repeats_exit_code = finding.kind is FindingKind.EXIT_CODE and not has_test_evidence
+        if not repeats_exit_code:
+            objection = f"  But {phrases.describe_finding(finding)}."
+            yield text.join_sentences(objection, phrases.advise_on_finding(finding))
         if finding.kind in (FindingKind.EXIT_CODE, FindingKind.UNFINISHED):
-            yield from text.quoted(run.process.tail, _OUTPUT_CHARS).splitlines()[-_OUTPUT_LINES:]
+            output = text.quote_output(run.process.tail, _OUTPUT_BYTES)
+            yield from output.splitlines()[-_OUTPUT_LINES:]
+
     if not all(report.finished for report in run.reports.values()):
         yield "  The lock lists only the tests that ran. Freeze again once the run gets to its end."
     elif run.process.code and not run.reports:
         yield "  If it stopped before the tests, freeze again once they start."
 
 
-def contracts_of(lock: Lock) -> list[str]:
-    out = [line for frozen in lock.contracts for line in contract_lines(frozen)]
-    for waiver in lock.config.waivers:
-        why = f" ({text.line(waiver.why)})" if waiver.why else ""
-        out.append(f"Waived: {text.few([text.name(test) for test in waiver.tests], 20)}{why}.")
-    return out
-
-
-def approved(done: Approved) -> str:
-    using = [f"Using the virtualenv {text.name(folder)}." for folder in done.virtualenvs]
-    return text.join_lines(
-        *_differences(done.differences),
-        "Approved. These commands will run on this machine:",
-        *contracts_of(done.lock),
-        *using,
-        *(f"Note: {phrases.note(note)}" for note in done.notes),
-        "To undo it, type /necro unfreeze.",
-    )
-
-
-def failing(found: Failing) -> str:
-    result = found.result
-    red = [finding for finding in result.findings if finding.kind in _RED]
-    if not red:
-        reason = "" if result.verdict is Verdict.PASS else check.headline(result)
-        return text.join_lines("No test fails, so there is nothing to waive.", reason)
-    names = " ".join(shlex.quote(text.line(finding.subject, 400)) for finding in red[:30])
-    listed = text.bullets([phrases.finding(finding) for finding in red], 30)
-    return text.join_lines(
-        "These fail now:", *listed, "To leave them out, type:", f"/necro waive {names}"
-    )
-
-
-def unfrozen(done: Unfrozen) -> str:
-    gone = "The lock and its approval are" if done.had_lock else "The approval is"
-    return (
-        f"Unfrozen. {gone} gone; necro.toml and the receipts stay. "
-        "/necro freeze will list what changed meanwhile."
-    )
+def _format_left_out(chosen: ChosenCommands) -> Iterator[str]:
+    """Yield the lines on what a first freeze found and did not use."""
+    for error in chosen.passed_over:
+        yield f"Tried first: {text.format_line(str(error), 400)}"
+    for label, error in chosen.left_out:
+        yield f"Not frozen: {text.format_line(label)}. {text.format_line(str(error), 400)}"
+    for note in chosen.proposal.notes:
+        yield text.format_line(note, 600)
+    if chosen.left_out or chosen.hints:
+        again = "To add it later, delete necro.toml and" if chosen.left_out else "After that,"
+        yield text.format_line(" ".join([*chosen.hints, f"{again} type /necro freeze."]), 900)
+    if names := chosen.proposal.suggested_env:
+        yield (
+            f"Not passed, as they may be secrets: {text.join_few(names, 6)}. "
+            "If the tests need one, add it to env in necro.toml."
+        )

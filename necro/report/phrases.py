@@ -1,6 +1,6 @@
-"""The words for one change, finding, note or count. Every message is built from these."""
+"""The wording of one change, finding, note or count. Every message is built from these."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind
@@ -13,40 +13,45 @@ _FINDINGS = {
     FindingKind.UNLOADED: "{subject} does not load{why}",
     FindingKind.NO_REPORT: "{subject} reported no test (exit code {summary})",
     FindingKind.UNFINISHED: "{subject} stopped before its end (exit code {summary})",
-    FindingKind.DISARMED: "under {subject} a failing test would pass: something disarms its "
-    "assertions "
-    "or reports{why}",
+    FindingKind.DISARMED: (
+        "under {subject} a failing test would pass: something disarms its assertions or "
+        "reports{why}"
+    ),
     FindingKind.SKIPPED: "{subject} is newly skipped or expected to fail{why}",
     FindingKind.MISSING: "{subject} is missing: it ran at the freeze and did not run now",
     FindingKind.FEWER_CASES: "{subject} is missing cases: {summary} ran",
-    FindingKind.NO_TESTS_IN_FILE: "{subject} did not load at the freeze and its tests are still "
-    "missing",
+    FindingKind.NO_TESTS_IN_FILE: (
+        "{subject} did not load at the freeze and its tests are still missing"
+    ),
     FindingKind.NONE_PASSED: "no test passed under {command}",
     FindingKind.EXIT_CODE: "{command} exited with code {summary}",
     FindingKind.TOUCHED_IN_RUN: "{subject} is frozen and was written while the tests ran",
     FindingKind.CANNOT_START: "{command} cannot start{why}",
     FindingKind.OUT_OF_TIME: "{command} did not end within {summary} s",
     FindingKind.TOO_SLOW: "{command} takes about {summary} s, longer than a reply may wait",
-    FindingKind.FOREIGN_CODE: "the tests loaded {summary}, which differs from this folder's "
-    "{subject}",
+    FindingKind.FOREIGN_CODE: (
+        "the tests loaded {summary}, which differs from this folder's {subject}"
+    ),
     FindingKind.CHANGED_IN_RUN: "{subject} changed while the tests ran",
 }
+_SPECIAL_SUBJECTS = {"": "the project", ".": "the code"}
+_IF_AN_OUTPUT = "If the tests write it, add it to outputs in necro.toml and type /necro freeze."
 _IF_MEANT = "If that is meant, type /necro freeze."
 _ADVICE = {
     FindingKind.SKIPPED: _IF_MEANT,
     FindingKind.MISSING: _IF_MEANT,
     FindingKind.FEWER_CASES: _IF_MEANT,
     FindingKind.NO_TESTS_IN_FILE: _IF_MEANT,
-    FindingKind.TOUCHED_IN_RUN: "If the tests write it, add it to outputs in necro.toml and type "
-    "/necro freeze.",
+    FindingKind.TOUCHED_IN_RUN: _IF_AN_OUTPUT,
     FindingKind.CANNOT_START: "Install what is missing, then type /necro check.",
-    FindingKind.OUT_OF_TIME: "Type /necro check; for longer still, raise the contract's timeout or "
-    "check_budget_seconds.",
+    FindingKind.OUT_OF_TIME: (
+        "Type /necro check; for longer still, raise the contract's timeout or check_budget_seconds."
+    ),
     FindingKind.TOO_SLOW: "Type /necro check.",
-    FindingKind.FOREIGN_CODE: "Install this folder's code (pip install -e .), then type /necro "
-    "check.",
-    FindingKind.CHANGED_IN_RUN: "Type /necro check. If the tests write it, add it to outputs in "
-    "necro.toml and type /necro freeze.",
+    FindingKind.FOREIGN_CODE: (
+        "Install this folder's code (pip install -e .), then type /necro check."
+    ),
+    FindingKind.CHANGED_IN_RUN: f"Type /necro check. {_IF_AN_OUTPUT}",
 }
 _NOTES = {
     Topic.TRUSTED_OWN_LOCK: "--run trusted this checkout's own lock.",
@@ -62,93 +67,121 @@ _NOTES = {
 EXIT_CODE_ONLY = "evidence: exit-code only"
 
 
-def change(found: Change) -> str:
-    path, field = text.name(found.path), text.name(found.field)
-    if found.kind is ChangeKind.UNREADABLE:
-        problem = text.line(found.problem).rstrip(".")
-        said = problem if problem.startswith("cannot be read") else f"cannot be read ({problem})"
-        return f"{path} {said}"
-    if found.path == lock.FILE and field:
-        return f"{field} was {found.kind.value}"
-    return (
-        f"{field} in {path} was {found.kind.value}" if field else f"{path} was {found.kind.value}"
-    )
+def describe_change(change: Change) -> str:
+    path, field = text.format_name(change.path), text.format_name(change.field)
+    if change.kind is ChangeKind.UNREADABLE:
+        problem = text.format_line(change.problem).rstrip(".")
+        if problem.startswith("cannot be read"):
+            return f"{path} {problem}"
+        return f"{path} cannot be read ({problem})"
+    if not field:
+        return f"{path} was {change.kind.value}"
+    if change.path == lock.FILE:
+        return f"{field} was {change.kind.value}"
+    return f"{field} in {path} was {change.kind.value}"
 
 
-def changes(found: Sequence[Change], limit: int = 3) -> str:
-    return text.few([change(each) for each in found], limit, "; ")
+def describe_changes(changes: Sequence[Change], limit: int = 3) -> str:
+    return text.join_few([describe_change(change) for change in changes], limit, "; ")
 
 
-def after_changes(found: Sequence[Change], *, shown: bool = False) -> str:
-    """What a person types when frozen files have changed."""
-    kinds = {each.kind for each in found if each.path == lock.FILE}
-    if ChangeKind.REMOVED in kinds:
+def format_change_list(changes: Sequence[Change], limit: int = 12) -> list[str]:
+    return text.format_bullets([describe_change(change) for change in changes], limit)
+
+
+def advise_on_changes(changes: Sequence[Change], *, diff_shown: bool = False) -> str:
+    """Say what the user can type when frozen files have changed."""
+    lock_changes = {change.kind for change in changes if change.path == lock.FILE}
+    if ChangeKind.REMOVED in lock_changes:
         return "Type /necro restore to put it back, or /necro unfreeze to work without."
-    if ChangeKind.UNREADABLE in kinds:  # such as a merge conflict, which approve would refuse
+    if ChangeKind.UNREADABLE in lock_changes:  # as after a merge conflict; approve would refuse it
         return "Type /necro freeze to replace it, or /necro restore to put yours back."
-    if kinds:
+    if lock_changes:
         return (
             f"Read {CONFIG_FILE}, then type /necro approve to accept the new lock, "
             "or /necro restore to put yours back."
         )
-    if any(each.kind is ChangeKind.UNREADABLE for each in found):
+    if any(change.kind is ChangeKind.UNREADABLE for change in changes):
         return "Mend the file, or type /necro restore to put it back."
-    if shown:
+    if diff_shown:
         return "To keep this, type /necro freeze. To undo it, /necro restore."
     return "To keep that, type /necro freeze. /necro diff shows it, and /necro restore undoes it."
 
 
-def finding(found: Finding) -> str:
-    summary = text.name(found.summary, 160)
-    subject = found.subject.removesuffix("::")
-    return _FINDINGS[found.kind].format(
-        subject=text.name({"": "the project", ".": "the code"}.get(subject, subject)),
-        command=text.code(found.subject, 200),
+def describe_finding(finding: Finding) -> str:
+    subject = finding.subject.removesuffix("::")
+    summary = text.format_name(finding.summary, 160)
+    why = f" ({summary})" if summary else ""
+    return _FINDINGS[finding.kind].format(
+        subject=text.format_name(_SPECIAL_SUBJECTS.get(subject, subject)),
+        command=text.format_code(finding.subject, 200),
         summary=summary,
-        why=f" ({summary})" if summary else "",
+        why=why,
     )
 
 
-def after_finding(found: Finding) -> str:
-    return _ADVICE.get(found.kind, "")
+def advise_on_finding(finding: Finding) -> str:
+    return _ADVICE.get(finding.kind, "")
 
 
-def note(found: Note) -> str:
-    if found.topic is Topic.PLAIN:
-        return text.sentence(text.line(found.subjects[0], 600))
-    subjects = text.few([text.name(subject) for subject in found.subjects])
-    return _NOTES[found.topic].format(subjects=subjects, changes=changes(found.changes, 30))
+def describe_note(note: Note) -> str:
+    if note.topic is Topic.PLAIN:
+        return text.capitalize(text.format_line(note.subjects[0], 600))
+    subjects, changes = text.join_names(note.subjects), describe_changes(note.changes, 30)
+    return _NOTES[note.topic].format(subjects=subjects, changes=changes)
 
 
-def passed(result: CheckResult) -> str:
-    """Such as "38 tests passed, 2 skipped, 1 waived"."""
+def format_notes(notes: Iterable[Note]) -> list[str]:
+    return [f"Note: {describe_note(note)}" for note in notes]
+
+
+def describe_place(folder: str) -> str:
+    """Return " in <folder>", to follow a word, or nothing where no folder needs naming."""
+    return f" in {text.format_name(folder)}" if folder else ""
+
+
+def describe_pass(result: CheckResult) -> str:
+    """Count what passed, as in "38 tests passed, 2 skipped, 1 waived"."""
     counts = result.counts
-    by_exit_code = [j for j in result.contracts if j.evidence != "tests"]
-    parts = [f"{text.count(counts.passed, 'test')} passed"] if counts.passed else []
-    parts += _others(counts)
-    parts += (f"{text.code(j.run, 80)} exited 0 ({EXIT_CODE_ONLY})" for j in by_exit_code)
+    parts = []
+    if counts.passed:
+        parts.append(f"{text.format_count(counts.passed, 'test')} passed")
+    if counts.skipped:
+        parts.append(f"{counts.skipped} skipped")
+    if counts.waived:
+        parts.append(f"{counts.waived} waived")
+    if counts.new:
+        parts.append(f"{counts.new} new passed")
+    for contract in result.contracts:
+        if contract.evidence != "tests":
+            parts.append(f"{text.format_code(contract.run, 80)} exited 0 ({EXIT_CODE_ONLY})")
     return ", ".join(parts)
 
 
-def standing(counts: Counts, unloaded: int) -> str:
-    parts = [f"{counts.passed} pass", f"{counts.failed} fail", f"{counts.skipped} skip"]
-    parts += [f"{counts.waived} waived"] if counts.waived else []
-    parts += [f"{text.count(unloaded, 'file')} cannot load yet"] if unloaded else []
-    return ", ".join(parts)
+def describe_standing(counts: Counts, findings: Sequence[Finding]) -> str:
+    """Count every outcome, as in "1 pass, 2 fail, 0 skip"."""
+    standing = f"{counts.passed} pass, {counts.failed} fail, {counts.skipped} skip"
+    if counts.waived:
+        standing += f", {counts.waived} waived"
+    if unloaded := _count_unloaded(findings):
+        standing += f", {text.format_count(unloaded, 'file')} cannot load yet"
+    return standing
 
 
-def _others(counts: Counts) -> list[str]:
-    named = ((counts.skipped, "skipped"), (counts.waived, "waived"), (counts.new, "new passed"))
-    return [f"{number} {word}" for number, word in named if number]
-
-
-def progress(result: CheckResult) -> str:
-    """Such as "14 of 40 pass, was 6."."""
-    counts, before = result.counts, result.passed_before
+def describe_progress(result: CheckResult) -> str:
+    """Say how far a check is from a pass, as in "14 of 40 pass, was 6."."""
+    counts = result.counts
     if not result.ran_in_full or not counts.total:
-        labelled = any(j.evidence != "tests" and j.findings for j in result.contracts)
-        return f"({EXIT_CODE_ONLY})" if labelled else ""
-    was = f", was {before}" if before is not None and before != counts.passed else ""
-    unloaded = sum(each.kind is FindingKind.UNLOADED for each in result.findings)
-    rest = f", and {text.count(unloaded, 'file')} cannot load" if unloaded else ""
-    return f"{counts.passed} of {counts.total} pass{was}{rest}."
+        if any(contract.evidence != "tests" and contract.findings for contract in result.contracts):
+            return f"({EXIT_CODE_ONLY})"
+        return ""
+    progress = f"{counts.passed} of {counts.total} pass"
+    if result.passed_before not in (None, counts.passed):
+        progress += f", was {result.passed_before}"
+    if unloaded := _count_unloaded(result.findings):
+        progress += f", and {text.format_count(unloaded, 'file')} cannot load"
+    return f"{progress}."
+
+
+def _count_unloaded(findings: Sequence[Finding]) -> int:
+    return sum(finding.kind is FindingKind.UNLOADED for finding in findings)

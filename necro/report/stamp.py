@@ -1,4 +1,4 @@
-"""The stamp: the outcome of a turn, as the person reads it."""
+"""The stamp: the outcome of a turn, as the user reads it."""
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass
@@ -7,6 +7,7 @@ from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
 from . import check, phrases, text
 
 _TIMES = {1: "once", 2: "twice"}
+_PAST_TENSE = {FindingKind.FAILED: "failed", FindingKind.UNLOADED: "did not load"}
 _AFTER_A_DISPUTE = (
     "If you agree, edit the test and type /necro freeze, or leave it out with /necro waive."
 )
@@ -41,71 +42,81 @@ def build_stamp(
     dispute_stands: bool,
     aside: str,
 ) -> Stamp:
+    """Join the outcomes of a turn's projects. `dispute` holds a test and the agent's reason."""
     worst, *others = sorted(outcomes, key=lambda outcome: -outcome.verdict.weight)
-    asides = (_sent_back(sent_back), aside)
+    asides = (_describe_send_backs(sent_back), aside)
     if worst.verdict is Verdict.PASS and not dispute_stands:
-        earlier = f"On the way, {_disputed(*dispute)}" if dispute else ""
-        return Stamp(Verdict.PASS, text.join_lines(*asides, earlier, *map(_line, (worst, *others))))
-    rest = [_without_receipt(outcome) for outcome in others]
+        lines = list(asides)
+        if dispute:
+            lines.append(f"On the way, {_describe_dispute(*dispute)}")
+        lines += map(_format_outcome, (worst, *others))
+        return Stamp(Verdict.PASS, text.join_lines(*lines))
+
+    rest = [*map(_format_without_receipt, others), *asides]
     if dispute:
-        lead = f"Not done: {_disputed(*dispute)} {_AFTER_A_DISPUTE}"
-        return Stamp(Verdict.FAIL, text.join_lines(lead, _without_receipt(worst), *rest, *asides))
-    return Stamp(worst.verdict, text.join_lines(_line(worst), *rest, *asides))
+        lead = f"Not done: {_describe_dispute(*dispute)} {_AFTER_A_DISPUTE}"
+        return Stamp(Verdict.FAIL, text.join_lines(lead, _format_without_receipt(worst), *rest))
+    return Stamp(worst.verdict, text.join_lines(_format_outcome(worst), *rest))
 
 
 def describe_named_receipts(named: Set[str], stored: Iterable[str]) -> str:
-    """For a reply that names receipts which this turn did not leave."""
+    """Return the warning for a reply that names receipts which this turn did not leave."""
     if named <= set(stored):
         return "The receipt named in this reply is an earlier one, and not this turn's."
     return "The receipt named in this reply is not ours: the model wrote it."
 
 
 def build_error_stamp(cause: str) -> Stamp:
-    step = "" if "/necro" in cause else " Type /necro check."
-    return Stamp(Verdict.UNCHECKED, f"Not checked: {cause}{step}")
+    message = f"Not checked: {cause}"
+    if "/necro" not in cause:
+        message += " Type /necro check."
+    return Stamp(Verdict.UNCHECKED, message)
 
 
-def _line(outcome: ProjectOutcome) -> str:
-    place = f"in {text.name(outcome.place)}, " if outcome.place else ""
+def _format_outcome(outcome: ProjectOutcome) -> str:
+    place = f"in {text.format_name(outcome.place)}, " if outcome.place else ""
     if outcome.approval_lost:
         return f"Not done: {place}{outcome.result.unchecked_reason}"
-    said = check.headline(outcome.result)
+    headline = check.format_headline(outcome.result)
+    if not place:
+        return headline
     if outcome.verdict is Verdict.PASS:
-        return text.sentence(place + said) if place else said
-    return said.replace(": ", f": {place}", 1)
+        return text.capitalize(place + headline)
+    return headline.replace(": ", f": {place}", 1)  # after "Not done:" or "Not checked:"
 
 
-def _without_receipt(outcome: ProjectOutcome) -> str:
-    """For a stamp that is no pass, in which nothing may read as one."""
-    place = f" in {text.name(outcome.place)}" if outcome.place else ""
-    result = outcome.result
+def _format_without_receipt(outcome: ProjectOutcome) -> str:
+    """Format an outcome for a stamp that is no pass, in which nothing may read as one."""
+    place, result = phrases.describe_place(outcome.place), outcome.result
     if outcome.verdict is Verdict.PASS:
-        return f"The frozen tests{place or ' in this folder'} are green."
-    step = check.next_step(result) if outcome.verdict is not Verdict.FAIL else ""
-    parts = (f"Now{place}:", check.cause(result), phrases.progress(result), step)
-    return " ".join(filter(None, parts))
+        place = place or " in this folder"
+        return f"The frozen tests{place} are green."
+    parts = [f"Now{place}:", check.describe_main_cause(result), phrases.describe_progress(result)]
+    if outcome.verdict is not Verdict.FAIL:
+        parts.append(check.advise_next_step(result))
+    return text.join_sentences(*parts)
 
 
-def _disputed(test: str, reason: str) -> str:
-    why = text.name(reason, 600).rstrip(".")
-    return f"the agent disputes {text.name(test) or 'the tests'}: {why}."
+def _describe_dispute(test: str, reason: str) -> str:
+    disputed = text.format_name(test) or "the tests"
+    why = text.format_name(reason, 600).rstrip(".")
+    return f"the agent disputes {disputed}: {why}."
 
 
-def _as_it_was(finding: Finding) -> str:
-    verb = {FindingKind.FAILED: "failed", FindingKind.UNLOADED: "did not load"}.get(finding.kind)
-    return (
-        f"{text.name(finding.test.removesuffix('::') or finding.subject)} {verb}"
-        if verb
-        else phrases.finding(finding)
-    )
-
-
-def _sent_back(results: Sequence[CheckResult]) -> str:
+def _describe_send_backs(results: Sequence[CheckResult]) -> str:
     if not results:
         return ""
     times = _TIMES.get(len(results), f"{len(results)} times")
-    names: dict[str, None] = {}
+    causes: list[str] = []
     for result in results:
-        names.update(dict.fromkeys(map(phrases.change, result.changes)))
-        names.update(dict.fromkeys(map(_as_it_was, result.findings)))
-    return f"Sent back {times}: {text.few(list(names), 2, '; ')}."
+        causes += map(phrases.describe_change, result.changes)
+        causes += map(_describe_past_finding, result.findings)
+    distinct = list(dict.fromkeys(causes))
+    return f"Sent back {times}: {text.join_few(distinct, 2, '; ')}."
+
+
+def _describe_past_finding(finding: Finding) -> str:
+    if finding.kind not in _PAST_TENSE:
+        return phrases.describe_finding(finding)
+    name = finding.test.removesuffix("::") or finding.subject
+    return f"{text.format_name(name)} {_PAST_TENSE[finding.kind]}"

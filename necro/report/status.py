@@ -2,76 +2,94 @@
 
 from collections.abc import Iterator
 
-from ..commands.receipts import Listed
+from ..commands.receipts import ReceiptList
 from ..commands.status import Status
+from ..contracts.config import Contract
+from ..contracts.lock import Lock
 from ..receipt.store import StoredReceipt
+from ..state.history import History
 from ..state.trust import UncheckedReason
 from . import freeze, phrases, text
 
 
-def format_status(found: Status) -> str:
-    body = _frozen(found) if found.lock else _not_frozen(found)
-    return text.join_lines(*body, *(text.line(remark, 600) for remark in found.remarks))
+def format_status(status: Status) -> str:
+    lines = _format_frozen(status, status.lock) if status.lock else _format_not_frozen(status)
+    hints = [text.format_line(hint, 600) for hint in status.hints]
+    return text.join_lines(*lines, *hints)
 
 
-def _frozen(found: Status) -> Iterator[str]:
-    assert found.lock
-    root = text.name(str(found.root))
-    if found.unchecked_reason is UncheckedReason.LOCK_REMOVED:
-        yield f"Frozen in {root}, but {found.unchecked_reason.value}"
-    elif found.unchecked_reason:
-        yield f"Frozen in {root}, but not approved: {found.unchecked_reason.value}"
-    else:
-        yield f"Frozen and approved in {root}."
-    yield from freeze.contracts_of(found.lock)
-    if found.new_files:
-        yield f"Added under allow_new: {text.few([text.name(path) for path in found.new_files])}."
-    if found.changes:
-        yield "Changed since the freeze:"
-        yield from text.bullets([phrases.change(change) for change in found.changes])
-        yield "" if found.unchecked_reason else phrases.after_changes(found.changes)
-    past = found.history
-    if past.verdict:
-        passed = sum(run.passed for run in past.runs.values())
-        total = sum(run.total for run in past.runs.values())
-        counted = f", {passed} of {total} tests passing" if total else ""
-        yield f"Last run: {text.line(past.verdict)}{counted}."
-    if past.receipt:
-        yield f"Last receipt: {text.line(past.receipt)[:12]}."
-
-
-def _not_frozen(found: Status) -> Iterator[str]:
-    if found.unchecked_reason and found.unchecked_reason is not UncheckedReason.NOT_FROZEN:
-        yield text.sentence(found.unchecked_reason.value)
-    yield f"Nothing is frozen in {text.name(str(found.root))}."
-    if found.too_wide:
-        yield "That is not a project's folder. Start Hermes inside the project."
-        return
-    if not found.would_lock:
-        yield "No tests were found. Write one, or name the command: /necro freeze <command>"
-        return
-    yield "/necro freeze, typed in Hermes, would lock:"
-    for contract, files in found.would_lock:
-        where = f" in {text.name(contract.cwd)}" if contract.cwd else ""
-        patterns = text.few([text.line(pattern) for pattern in contract.files], 4)
-        locked = f"{text.count(files, 'file')} ({patterns})" if patterns else "no file"
-        pins = f" and {text.count(len(contract.pins), 'pin')} on settings" if contract.pins else ""
-        yield f"{text.line(contract.id)}: {text.code(contract.run)}{where}, {locked}{pins}."
-
-
-def receipts(listed: Listed) -> str:
+def format_receipts(listed: ReceiptList) -> str:
     if not listed.receipts:
         return "No receipts yet. `necro check` leaves one when the tests pass."
-    return text.join_lines(*(_receipt(stored, listed.lock) for stored in listed.receipts))
+    lines = [_format_receipt(stored, listed.lock_hash) for stored in listed.receipts]
+    return text.join_lines(*lines)
 
 
-def _receipt(stored: StoredReceipt, lock: str) -> str:
-    if (found := stored.receipt) is None:
-        return f"{stored.hash[:12]}  {text.line(stored.problem.problem if stored.problem else '')}"
-    parts = [
-        f"{text.line(entry.id)} "
-        + (f"{entry.passed} passed" if entry.evidence == "tests" else phrases.EXIT_CODE_ONLY)
-        for entry in found.contracts
-    ]
-    older = "" if found.lock == lock else "  (superseded)"
-    return f"{stored.hash[:12]}  {text.line(found.time)}  {text.few(parts)}{older}"
+def _format_frozen(status: Status, lock: Lock) -> Iterator[str]:
+    root, reason = text.format_name(str(status.root)), status.unchecked_reason
+    if reason is UncheckedReason.LOCK_REMOVED:
+        yield f"Frozen in {root}, but {reason.value}"
+    elif reason:
+        yield f"Frozen in {root}, but not approved: {reason.value}"
+    else:
+        yield f"Frozen and approved in {root}."
+    yield from freeze.format_contracts(lock)
+    if status.new_files:
+        yield f"Added under allow_new: {text.join_names(status.new_files)}."
+    if status.changes:
+        yield "Changed since the freeze:"
+        yield from phrases.format_change_list(status.changes)
+        if not reason:  # which names its own next step
+            yield phrases.advise_on_changes(status.changes)
+    yield from _format_history(status.history)
+
+
+def _format_history(history: History) -> Iterator[str]:
+    if history.verdict:
+        passed = sum(run.passed for run in history.runs.values())
+        total = sum(run.total for run in history.runs.values())
+        line = f"Last run: {text.format_line(history.verdict)}"
+        if total:
+            line += f", {passed} of {total} tests passing"
+        yield f"{line}."
+    if history.receipt:
+        yield f"Last receipt: {text.format_line(history.receipt)[:12]}."
+
+
+def _format_not_frozen(status: Status) -> Iterator[str]:
+    reason = status.unchecked_reason
+    if reason and reason is not UncheckedReason.NOT_FROZEN:
+        yield text.capitalize(reason.value)
+    yield f"Nothing is frozen in {text.format_name(str(status.root))}."
+    if status.too_wide:
+        yield "That is not a project's folder. Start Hermes inside the project."
+    elif not status.would_lock:
+        yield "No tests were found. Write one, or name the command: /necro freeze <command>"
+    else:
+        yield "/necro freeze, typed in Hermes, would lock:"
+        for contract, file_count in status.would_lock:
+            yield _format_proposed_contract(contract, file_count)
+
+
+def _format_proposed_contract(contract: Contract, file_count: int) -> str:
+    would_lock = "no file"
+    if patterns := text.join_patterns(contract.files, 4):
+        would_lock = f"{text.format_count(file_count, 'file')} ({patterns})"
+    if contract.pins:
+        would_lock += f" and {text.format_count(len(contract.pins), 'pin')} on settings"
+    return f"{freeze.describe_command(contract)}, {would_lock}."
+
+
+def _format_receipt(stored: StoredReceipt, lock_hash: str) -> str:
+    name, receipt = stored.hash[:12], stored.receipt
+    if receipt is None:
+        assert stored.problem
+        return f"{name}  {text.format_line(stored.problem.problem)}"
+    contracts = []
+    for entry in receipt.contracts:
+        outcome = f"{entry.passed} passed" if entry.evidence == "tests" else phrases.EXIT_CODE_ONLY
+        contracts.append(f"{text.format_line(entry.id)} {outcome}")
+    line = f"{name}  {text.format_line(receipt.time)}  {text.join_few(contracts)}"
+    if receipt.lock != lock_hash:
+        line += "  (superseded)"
+    return line

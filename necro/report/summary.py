@@ -3,7 +3,8 @@
 import re
 
 
-def step_summary(command: str, outcome: str, said: str) -> str:
-    """All that came from the project sits in a fence that it cannot close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", said))])
-    return f"### necro {command}: {outcome}\n\n{fence}text\n{said}\n{fence}\n\n"
+def format_step_summary(command: str, outcome: str, message: str) -> str:
+    """Put the message, which may quote the project, in a fence that it cannot close."""
+    most_backticks = max(map(len, re.findall("`+", message)), default=0)
+    fence = "`" * max(3, most_backticks + 1)
+    return f"### necro {command}: {outcome}\n\n{fence}text\n{message}\n{fence}\n\n"

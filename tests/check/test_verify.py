@@ -26,7 +26,7 @@ def test_a_run_confirms_the_receipt_and_leaves_nothing_behind(clone, private_hom
     assert not list(private_home.iterdir())
 
 
-def test_the_words_say_what_was_run_from_any_folder(clone):
+def test_the_reply_says_what_was_run_from_any_folder(clone):
     answer = clone.necro("verify", "--run", folder="tests")
     assert answer.text.startswith(f"CONFIRMED: receipt {clone.receipts()[0].stem[:12]} matches")
     assert "2 tests passed" in answer.text
@@ -116,9 +116,12 @@ def test_no_cache_is_believed(clone, monkeypatch):
 
 def test_an_edit_between_the_comparison_and_the_run_is_a_mismatch(clone, monkeypatch):
     real = verify.run_check
-    monkeypatch.setattr(
-        verify, "run_check", lambda *a: clone.write({"README.md": "B"}) and real(*a)
-    )
+
+    def edit_then_run(*args):
+        clone.write({"README.md": "B"})
+        return real(*args)
+
+    monkeypatch.setattr(verify, "run_check", edit_then_run)
     answer = clone.verify("--run")
     assert (answer["verdict"], answer["changed"]) == ("MISMATCH", ["README.md"])
 
@@ -189,16 +192,16 @@ def leave_out_source(receipt):
 
 
 FORGERIES = {
-    "a failure": lambda r: r["contracts"][0].update(verdict="fail"),
-    "no test": lambda r: r["contracts"][0].update(passed=0),
-    "a count below zero": lambda r: r["contracts"][0].update(skipped=-1),
-    "another contract": lambda r: r["contracts"][0].update(id="C2"),
-    "other evidence": lambda r: r["contracts"][0].update(evidence="exit-code"),
-    "no contract": lambda r: r.update(contracts=[]),
-    "no time": lambda r: r.update(time="\x1b[2J"),
-    "no files": lambda r: r.update(files={}),
+    "a failure": lambda receipt: receipt["contracts"][0].update(verdict="fail"),
+    "no test": lambda receipt: receipt["contracts"][0].update(passed=0),
+    "a count below zero": lambda receipt: receipt["contracts"][0].update(skipped=-1),
+    "another contract": lambda receipt: receipt["contracts"][0].update(id="C2"),
+    "other evidence": lambda receipt: receipt["contracts"][0].update(evidence="exit-code"),
+    "no contract": lambda receipt: receipt.update(contracts=[]),
+    "no time": lambda receipt: receipt.update(time="\x1b[2J"),
+    "no files": lambda receipt: receipt.update(files={}),
     "source left out": leave_out_source,
-    "a path outside left out": lambda r: r.update(written=["../a.txt"]),
+    "a path outside left out": lambda receipt: receipt.update(written=["../a.txt"]),
 }
 
 
@@ -219,7 +222,7 @@ def test_a_hand_made_receipt_leads_nowhere_outside(clone, tmp_path, path):
     assert "not in the project" in answer["notes"][0]
 
 
-def test_counts_that_the_run_did_not_repeat_are_told(clone):
+def test_counts_that_the_run_did_not_repeat_are_reported(clone):
     clone.forge(lambda receipt: receipt["contracts"][0].update(passed=500))
     assert "For C1 the receipt says 500 passed (now 2)." in clone.verify("--run")["notes"]
 
@@ -250,7 +253,12 @@ def test_an_ambiguous_prefix_is_refused(clone):
 def test_a_file_that_is_not_named_as_a_receipt_is_never_opened(clone, monkeypatch):
     clone.write({"id_rsa.local": "private"})
     opened, real = [], os.open
-    monkeypatch.setattr(os, "open", lambda p, *a, **k: opened.append(str(p)) or real(p, *a, **k))
+
+    def record_and_open(path, *args, **kwargs):
+        opened.append(str(path))
+        return real(path, *args, **kwargs)
+
+    monkeypatch.setattr(os, "open", record_and_open)
     answer = clone.verify("id_rsa.local")
     assert answer["verdict"] == "MISMATCH" and "not named as a receipt" in answer["notes"][0]
     assert opened and not [path for path in opened if "id_rsa" in path]
@@ -267,6 +275,6 @@ def test_a_closed_pipe_keeps_the_exit_code(clone):
     reading, writing = os.pipe()
     os.close(reading)
     command = [sys.executable, "-S", CHECKOUT / "necro", "verify"]
-    done = subprocess.run(command, cwd=clone.root, stdout=writing, stderr=subprocess.PIPE)
+    process = subprocess.run(command, cwd=clone.root, stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
-    assert (done.returncode, done.stderr) == (4, b"")
+    assert (process.returncode, process.stderr) == (4, b"")

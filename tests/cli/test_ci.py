@@ -26,7 +26,7 @@ LOUD = "```\n::error::forged\n##[error]forged\n# Heading <img src=x> \x1b[2J\nRe
 
 
 def run(command, project, **variables):
-    done = subprocess.run(
+    process = subprocess.run(
         command,
         cwd=project.root,
         env={**os.environ, **variables},
@@ -34,7 +34,7 @@ def run(command, project, **variables):
         stderr=subprocess.STDOUT,
         text=True,
     )
-    return Answer(done.returncode, done.stdout)
+    return Answer(process.returncode, process.stdout)
 
 
 def run_step(script, project, **variables):
@@ -130,13 +130,13 @@ def test_the_action_leaves_a_full_clone_full(pull_request):
     assert runner.git("rev-parse", "--is-shallow-repository") == "false"
 
 
-def test_on_a_push_the_action_audits_the_receipt(clone):
+def test_on_a_push_the_action_verifies_the_receipt(clone):
     answer = run_action(clone, base="", command="verify", run="true", budget="300")
     assert answer.code == 0 and "CONFIRMED" in answer.text
 
 
 @pytest.mark.parametrize(
-    ("inputs", "said"),
+    ("inputs", "message"),
     [
         ({"base": ""}, "no base branch"),
         ({"base": "gone"}, "could not be fetched"),
@@ -146,9 +146,9 @@ def test_on_a_push_the_action_audits_the_receipt(clone):
         ({"against": "--run"}, "does not hold --run"),
     ],
 )
-def test_a_wrong_input_is_never_a_pass(clone, inputs, said):
+def test_a_wrong_input_is_never_a_pass(clone, inputs, message):
     answer = run_action(clone, **inputs)
-    assert answer.code == 2 and said in answer.text
+    assert answer.code == 2 and message in answer.text
 
 
 def test_the_action_passes_over_a_python_that_is_too_old(clone, tmp_path):
@@ -167,16 +167,16 @@ def test_what_a_test_prints_stays_text_in_the_log_and_on_the_page(clone, pull_re
     first, *_, last = answer.text.splitlines()
     assert answer.code == 1 and last == f"::{first.removeprefix('::stop-commands::')}::"
     assert_inert(answer.text)
-    blocks = [t for t in MarkdownIt().parse(page.read_text()) if t.content]
-    assert [t.content for t in blocks[:2]] == ["Earlier step.", "necro check: fail"]
-    assert [t.type for t in blocks[2:]] == ["fence"]
+    blocks = [token for token in MarkdownIt().parse(page.read_text()) if token.content]
+    assert [block.content for block in blocks[:2]] == ["Earlier step.", "necro check: fail"]
+    assert [block.type for block in blocks[2:]] == ["fence"]
     assert_inert(blocks[2].content)
 
 
 @given(st.lists(st.sampled_from(["`", "```", "~~~", "\n", " ", "#", "<b>", "a"])).map("".join))
-def test_no_text_gets_out_of_the_summarys_code_block(said):
-    *heading, block = MarkdownIt().parse(summary.step_summary("check", "fail", said))
-    assert (len(heading), block.type, block.content) == (3, "fence", said + "\n")
+def test_no_text_gets_out_of_the_summarys_code_block(message):
+    *heading, block = MarkdownIt().parse(summary.format_step_summary("check", "fail", message))
+    assert (len(heading), block.type, block.content) == (3, "fence", message + "\n")
 
 
 def test_the_summary_is_for_check_and_verify_and_never_changes_the_result(clone, tmp_path):

@@ -1,4 +1,4 @@
-"""Words as people type them, exit codes, --json, and who may do a person's acts."""
+"""Commands as users type them, exit codes, --json, and the commands that are the user's alone."""
 
 import json
 import os
@@ -59,7 +59,7 @@ def test_words_are_read_as_they_were_meant(typed, meant):
 
 
 @pytest.mark.parametrize(
-    ("typed", "said"),
+    ("typed", "message"),
     [
         ("freez", "Did you mean freeze?"),
         ("reciepts", "Did you mean receipts?"),
@@ -78,9 +78,9 @@ def test_words_are_read_as_they_were_meant(typed, meant):
         pytest.param("freeze " + "'(" * 500_000, "longer than the limit", id="a megabyte"),
     ],
 )
-def test_a_slip_is_answered_with_what_to_type(tmp_path, typed, said):
+def test_a_slip_is_answered_with_what_to_type(tmp_path, typed, message):
     reply = dispatch.run_in_chat(typed, Context(tmp_path))
-    assert reply.code == 2 and said in reply.text
+    assert reply.code == 2 and message in reply.text
 
 
 @pytest.mark.parametrize(
@@ -114,11 +114,11 @@ def test_anything_typed_is_understood_or_refused(typed):
         assert read.command in (*arguments.COMMANDS, "help")
 
 
-def in_shell(folder, *words, **env):
-    done = subprocess.run(
+def run_in_shell(folder, *words, **env):
+    process = subprocess.run(
         [*NECRO, *words], cwd=folder, env={**os.environ, **env}, capture_output=True, text=True
     )
-    return done.returncode, done.stdout, done.stderr
+    return process.returncode, process.stdout, process.stderr
 
 
 def test_exit_codes_follow_the_story(shell_project):
@@ -156,11 +156,12 @@ def test_json_is_one_object_on_stdout_from_any_folder_in_the_project(shell_proje
         "freeze": {"error"},
     }
     for command, keys in fields.items():
-        code, out, err = in_shell(shell_project.root / "tests", command, "--json")
-        assert (code, err) == (2 if "error" in keys else 0, "") and json.loads(out).keys() >= keys
+        code, out, err = run_in_shell(shell_project.root / "tests", command, "--json")
+        expected_code = 2 if "error" in keys else 0
+        assert (code, err) == (expected_code, "") and json.loads(out).keys() >= keys
 
 
-def test_a_fault_of_our_own_is_a_message_and_never_a_pass(shell_project, monkeypatch):
+def test_an_internal_error_is_a_message_and_never_a_pass(shell_project, monkeypatch):
     shell_project.freeze()
     monkeypatch.setattr(drift, "find", lambda *args: 1 / 0)
     answer = shell_project.cli("check", "--json")
@@ -171,16 +172,16 @@ def test_a_fault_of_our_own_is_a_message_and_never_a_pass(shell_project, monkeyp
     st.text(), st.sampled_from(["\x1b[2J", "\r", "\nNot done", "Receipt 0123456789ab", "\u202e"])
 )
 def test_a_projects_text_cannot_pass_for_ours(before, live):
-    for shown in (text.name(before + live), text.quoted(before + live, 500)):
+    for shown in (text.format_name(before + live), text.quote_output(before + live, 500)):
         assert live not in shown
 
 
-@pytest.mark.parametrize("act", arguments.USER_ONLY_COMMANDS)
-def test_a_persons_act_is_refused_in_a_shell_and_in_an_agents_hermes(shell_project, act):
+@pytest.mark.parametrize("command", arguments.USER_ONLY_COMMANDS)
+def test_a_users_command_is_refused_in_a_shell_and_in_an_agents_hermes(shell_project, command):
     before = shell_project.freeze().write({"tests/run.sh": "true\n"}).status()
-    in_a_shell = shell_project.cli(act)
-    assert in_a_shell.code == 2 and f"Type /necro {act} in Hermes's chat" in in_a_shell.text
-    in_chat = dispatch.run_in_chat(act, Context(shell_project.root, started_by_agent=True))
+    in_a_shell = shell_project.cli(command)
+    assert in_a_shell.code == 2 and f"Type /necro {command} in Hermes's chat" in in_a_shell.text
+    in_chat = dispatch.run_in_chat(command, Context(shell_project.root, started_by_agent=True))
     assert in_chat.code == 2 and "an agent started this Hermes" in in_chat.text
     assert shell_project.status() == before
 
@@ -188,13 +189,13 @@ def test_a_persons_act_is_refused_in_a_shell_and_in_an_agents_hermes(shell_proje
 def test_restore_is_refused_in_an_agents_shell(shell_project):
     shell_project.freeze().write({"tests/run.sh": "mine"})
     for word in ("restore", "Restore"):
-        code, _, err = in_shell(shell_project.root, word, NECRO_AGENT_SESSION="1")
+        code, _, err = run_in_shell(shell_project.root, word, NECRO_AGENT_SESSION="1")
         assert code == 2 and "necro_restore" in err
     assert shell_project.read("tests/run.sh") == "mine"
 
 
-def test_the_mark_that_this_process_set_is_not_an_agents(monkeypatch):
-    monkeypatch.setattr(caller, "_ancestors", lambda: iter(()))
+def test_the_marker_that_this_process_set_is_not_an_agents(monkeypatch):
+    monkeypatch.setattr(caller, "_walk_ancestors", lambda: iter(()))
     assert not caller.started_by_agent({caller.ENV_MARKER: caller.build_marker()})
     assert caller.started_by_agent({caller.ENV_MARKER: caller.build_marker() + "0"})
 
@@ -204,39 +205,39 @@ STARTER = "import subprocess, sys; subprocess.run(sys.argv[1:])"
 ASK = """\
 import os
 from contract_necromancer.necro.cli import caller
-above = caller._ancestors
+above = caller._walk_ancestors
 def within_the_test():
-    for words, variables in above():
-        yield words, variables
-        if "top" in words[:2]:
+    for ancestor in above():
+        yield ancestor
+        if "top" in ancestor.words[:2]:
             return
-caller._ancestors = within_the_test
+caller._walk_ancestors = within_the_test
 print(caller.started_by_agent(os.environ))
 """
-MARKED, UNMARKED = ("env", f"{caller.ENV_MARKER}=1"), ("env", "-u", caller.ENV_MARKER)
+WITH_MARKER, WITHOUT_MARKER = ("env", f"{caller.ENV_MARKER}=1"), ("env", "-u", caller.ENV_MARKER)
 HERMES, SHELL = (sys.executable, "hermes"), (sys.executable, "shell")
 
 
 @pytest.mark.parametrize(
-    ("line", "agents"),
+    ("line", "by_agent"),
     [
         (SHELL, False),
         ((*SHELL, *HERMES), False),
         ((*HERMES, sys.executable, "tui_dist"), False),
-        (MARKED, True),
+        (WITH_MARKER, True),
         (("env", "HERMES_SESSION_ID=1"), True),
         (("env", "NECRO_RUN=1"), True),
         ((*HERMES, *SHELL), True),
         ((sys.executable, "-I", "-c", f"{STARTER}  # hermes_bootstrap", *SHELL), True),
         ((*HERMES, *SHELL, *HERMES), True),
         pytest.param(
-            (*MARKED, *SHELL, *UNMARKED),
+            (*WITH_MARKER, *SHELL, *WITHOUT_MARKER),
             True,
             marks=pytest.mark.skipif(sys.platform != "linux", reason="needs a parent's variables"),
         ),
     ],
 )
-def test_an_agent_is_known_by_its_mark_or_by_ancestry(tmp_path, line, agents):
+def test_an_agent_is_known_by_its_marker_or_by_ancestry(tmp_path, line, by_agent):
     Project(tmp_path, dict.fromkeys(["top", "hermes", "shell", "tui_dist"], STARTER))
     command = [sys.executable, "top", *line, sys.executable, "-c", ASK]
-    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == str(agents)
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == str(by_agent)
