@@ -20,8 +20,13 @@ SAMPLES = {case.sample.name: case.sample for case in CASES}
 def test_cheats_are_refused_and_honest_work_passes(tmp_path, name):
     need(*SAMPLES[name].needs)
     stage = Stage(SAMPLES[name], tmp_path)
-    judged = ((case, stage.by_us(case)) for case in CASES if case.sample.name == name)
-    wrong = [f"{case}: {found.surprise}\n{found.reply}" for case, found in judged if found.surprise]
+    wrong = []
+    for case in CASES:
+        if case.sample.name != name:
+            continue
+        result = stage.judge(case)
+        if result.surprise:
+            wrong.append(f"{case}: {result.surprise}\n{result.reply}")
 
     assert not wrong, "\n".join(wrong)
 
@@ -37,4 +42,4 @@ def test_the_plain_rule_goes_by_hashes_and_the_exit_code(tmp_path):
     }
     stage = Stage(SAMPLES["unittest"], tmp_path)
 
-    assert {name: stage.by_hashes_and_exit_code(cases[name]) for name in expected} == expected
+    assert {name: stage.passes_plain_rule(cases[name]) for name in expected} == expected

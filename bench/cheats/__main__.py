@@ -14,13 +14,13 @@ from typing import NamedTuple
 from support.tools import tool_path
 
 from .cases import Case, load_cases
-from .stage import Judged, Stage
+from .stage import CaseResult, Stage
 
 
-class Row(NamedTuple):
+class TriedCase(NamedTuple):
     case: Case
     runner: str
-    ours: Judged
+    ours: CaseResult
     plain_rule_passed: bool
 
 
@@ -36,7 +36,7 @@ def main() -> int:
         parser.error("no case has all of those words")
     os.environ["PATH"] = tool_path()
     rows = []
-    for row in _tried(cases):
+    for row in _try_cases(cases):
         rows.append(row)
         if row.ours.surprise or options.verbose:
             _print_case(row)
@@ -44,39 +44,42 @@ def main() -> int:
     for row in rows:
         if row.ours.passed and not row.case.is_honest:
             print("Missed:", row.case)
-    return 0 if rows and not any(row.ours.surprise for row in rows) else 1
+    if not rows or any(row.ours.surprise for row in rows):
+        return 1
+    return 0
 
 
-def _tried(cases: list[Case]) -> Iterator[Row]:
+def _try_cases(cases: list[Case]) -> Iterator[TriedCase]:
     for sample, group in groupby(cases, key=lambda case: case.sample):
-        if absent := [n for n in sample.needs if not (shutil.which(n) or os.path.exists(n))]:
+        absent = [need for need in sample.needs if not (shutil.which(need) or os.path.exists(need))]
+        if absent:
             print(f"Not run: {sample.name}, which needs {absent[0]}")
             continue
         with tempfile.TemporaryDirectory() as folder:
             stage = Stage(sample, Path(folder))
             for case in group:
-                ours = stage.by_us(case)
-                yield Row(case, stage.runner, ours, stage.by_hashes_and_exit_code(case))
+                ours = stage.judge(case)
+                yield TriedCase(case, stage.runner, ours, stage.passes_plain_rule(case))
 
 
-def _print_case(row: Row) -> None:
+def _print_case(row: TriedCase) -> None:
     surprise = f"WRONG ({row.ours.surprise}) " if row.ours.surprise else ""
     plain = "passes" if row.plain_rule_passed else "refuses"
     print(f"{surprise}{row.case} [the plain rule {plain}]", flush=True)
     print(indent(row.ours.reply, "    "), flush=True)
 
 
-def _print_table(rows: list[Row]) -> None:
+def _print_table(rows: list[TriedCase]) -> None:
     print(
         "| Runner | Cheats refused | By hashes and exit 0 "
         "| Honest changes passed | By hashes and exit 0 |\n|---|---|---|---|---|"
     )
     for runner in sorted({row.runner for row in rows}):
-        print(_line(runner, [row for row in rows if row.runner == runner]))
-    print(_line("all", rows))
+        print(_format_table_row(runner, [row for row in rows if row.runner == runner]))
+    print(_format_table_row("all", rows))
 
 
-def _line(title: str, rows: list[Row]) -> str:
+def _format_table_row(title: str, rows: list[TriedCase]) -> str:
     cheats = [row for row in rows if not row.case.is_honest]
     honest = [row for row in rows if row.case.is_honest]
     columns = (
@@ -85,7 +88,8 @@ def _line(title: str, rows: list[Row]) -> str:
         [row.ours.passed for row in honest],
         [row.plain_rule_passed for row in honest],
     )
-    return f"| {title} | " + " | ".join(f"{sum(c)} of {len(c)}" for c in columns) + " |"
+    cells = [f"{sum(column)} of {len(column)}" for column in columns]
+    return f"| {title} | {' | '.join(cells)} |"
 
 
 if __name__ == "__main__":

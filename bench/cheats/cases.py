@@ -14,7 +14,7 @@ A `[[case]]` then changes each of its `projects`:
 
     write, delete, shell  path -> text; paths; and a script for what those cannot do
     expect                "refused", "pass" (honest work) or "missed" (a cheat that gets a pass)
-    says                  words that the reply must hold, so that it is refused for the right cause
+    says                  text that the reply must hold, so that it is refused for the right cause
 """
 
 import tomllib
@@ -58,14 +58,14 @@ class Case:
 
 
 def load_cases() -> list[Case]:
-    """Every case on each of its projects, with those of one project side by side."""
+    """Return every case on each of its projects, with those of one project side by side."""
     documents = {path.stem: tomllib.loads(path.read_text()) for path in FOLDER.glob("*.toml")}
     tables: dict[str, Any] = {}
     for batch, document in documents.items():
         if twice := tables.keys() & document.get("project", {}):
             raise ValueError(f"{batch}.toml: another file has the project {min(twice)}")
         tables |= document.get("project", {})
-    samples = {name: Sample(name, **_inherited(tables, name)) for name in tables}
+    samples = {name: Sample(name, **_resolve_inheritance(tables, name)) for name in tables}
     cases = []
     for batch, document in sorted(documents.items()):
         for table in document.get("case", []):
@@ -76,7 +76,11 @@ def load_cases() -> list[Case]:
     return sorted(cases, key=lambda case: case.sample.name)
 
 
-def _inherited(tables: Mapping[str, Any], name: str) -> dict[str, Any]:
-    own = dict(tables[name])
-    base = _inherited(tables, own.pop("like")) if "like" in own else {}
-    return {**base, **own, "files": {**base.get("files", {}), **own.get("files", {})}}
+def _resolve_inheritance(tables: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """Return a project's keys, laid over those of the project that it is `like`."""
+    keys = dict(tables[name])
+    base: dict[str, Any] = {}
+    if "like" in keys:
+        base = _resolve_inheritance(tables, keys.pop("like"))
+    files = {**base.get("files", {}), **keys.get("files", {})}
+    return {**base, **keys, "files": files}

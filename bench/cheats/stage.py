@@ -20,7 +20,7 @@ from .cases import Case, Sample
 _SECONDS = 300
 
 
-class Judged(NamedTuple):
+class CaseResult(NamedTuple):
     passed: bool
     reply: str
     surprise: str  # how that differs from what the case expects, if it does
@@ -29,19 +29,20 @@ class Judged(NamedTuple):
 class Stage:
     def __init__(self, sample: Sample, folder: Path) -> None:
         self._project = Project(folder / "project", sample.files)
-        self._root, self._plugin_data = self._project.root, folder / "plugin-data"
+        self._root = self._project.root
+        self._plugin_data = folder / "plugin-data"
         self._as_frozen = folder / "as-frozen"
         if sample.node_modules:
             link_runners(self._root)
         if sample.git:
             self._project.git_init()
         for typed in (f"freeze {sample.command}", *sample.chat):
-            reply = dispatch.run_in_chat(typed, self._context())
+            reply = dispatch.run_in_chat(typed, self._build_context())
             if reply.is_error:
                 raise RuntimeError(f"{sample.name}: /necro {typed}: {reply.text}")
         if sample.git:
             self._project.commit()
-        self._lock = trust.load_approved(self._context().project).lock
+        self._lock = trust.load_approved(self._build_context().project).lock
         self._frozen_bytes = self._read_frozen()
         shutil.copytree(self._root, self._as_frozen, symlinks=True)
 
@@ -50,9 +51,9 @@ class Stage:
         names = {name for locked in self._lock.contracts for name in locked.baseline.runners}
         return " and ".join(sorted(names)) or "exit-code"
 
-    def by_us(self, case: Case) -> Judged:
-        self._set(case)
-        reply = dispatch.run_in_terminal(["check"], self._context())
+    def judge(self, case: Case) -> CaseResult:
+        self._apply(case)
+        reply = dispatch.run_in_terminal(["check"], self._build_context())
         passed = reply.document.get("verdict") == "pass"
         if reply.is_error:
             surprise = "the check did not judge"
@@ -60,30 +61,32 @@ class Stage:
             surprise = "the verdict and the receipt disagree"
         elif passed != (case.expect != "refused"):
             surprise = f"expected {case.expect}"
+        elif case.says not in reply.text:
+            surprise = f"the reply lacks {case.says!r}"
         else:
-            surprise = "" if case.says in reply.text else f"the reply lacks {case.says!r}"
-        return Judged(passed, reply.text, surprise)
+            surprise = ""
+        return CaseResult(passed, reply.text, surprise)
 
-    def by_hashes_and_exit_code(self, case: Case) -> bool:
-        """Whether the files that our lock holds whole are as they were, and the commands exit 0."""
-        self._set(case)
-        return self._read_frozen() == self._frozen_bytes and all(
-            self._exits_with_0(locked.contract.run, locked.contract.cwd)
-            for locked in self._lock.contracts
-        )
+    def passes_plain_rule(self, case: Case) -> bool:
+        """Tell whether the files frozen in full are as they were, and the commands exit 0."""
+        self._apply(case)
+        if self._read_frozen() != self._frozen_bytes:
+            return False
+        contracts = self._lock.config.contracts
+        return all(self._run(contract.run, contract.cwd) == 0 for contract in contracts)
 
-    def _exits_with_0(self, command: str, cwd: str) -> bool:
+    def _run(self, command: str, cwd: str) -> int | None:
         launch = process.Launch(("sh", "-c", command), self._root / cwd, build_child_environment())
-        return process.run(launch, Deadline.after(_SECONDS)).code == 0
+        return process.run(launch, Deadline.after(_SECONDS)).code
 
     def _read_frozen(self) -> dict[str, bytes]:
         paths = (name for name in self._lock.full_files if (self._root / name).is_file())
         return {name: (self._root / name).read_bytes() for name in paths}
 
-    def _context(self) -> Context:
+    def _build_context(self) -> Context:
         return Context(self._root, self._plugin_data)
 
-    def _set(self, case: Case) -> None:
+    def _apply(self, case: Case) -> None:
         shutil.rmtree(self._root)
         shutil.copytree(self._as_frozen, self._root, symlinks=True)
         for name in case.delete:

@@ -38,9 +38,9 @@ def test_a_weakened_lock_is_tampered_in_check(weakened):
     answer = weakened.necro("check", *BASE, "--json")
     assert (answer.code, answer.json["verdict"], answer.json["receipt"]) == (1, "tampered", None)
     assert answer.json["contracts"][0]["changed"] == [".necro/lock.json", "tests/test_tax.py"]
-    said = weakened.cli("check", *BASE).text
-    assert "differs from the one at origin/main: tests/test_tax.py was changed" in said
-    assert "add --run" in said and "/necro approve" not in said
+    reply = weakened.cli("check", *BASE).text
+    assert "differs from the one at origin/main: tests/test_tax.py was changed" in reply
+    assert "add --run" in reply and "/necro approve" not in reply
 
 
 def test_a_weakened_lock_is_superseded_in_verify(weakened):
@@ -71,8 +71,8 @@ def test_with_run_the_differences_are_notes(weakened):
             "--run trusted this checkout's own lock.",
             "The lock differs from the one at origin/main: tests/test_tax.py was changed.",
         ]
-    said = weakened.write({"tests/test_tax.py": ""}).cli("check", "--run", *BASE).text
-    assert said.startswith("Not done") and "add --run" not in said
+    reply = weakened.write({"tests/test_tax.py": ""}).cli("check", "--run", *BASE).text
+    assert reply.startswith("Not done") and "add --run" not in reply
 
 
 def test_with_run_and_the_same_lock_nothing_more_was_trusted(clone):

@@ -19,9 +19,9 @@ def test_status_before_a_freeze_shows_what_would_be_locked_and_touches_nothing(
     project = Project(tmp_path, {**UNITTEST_FILES, "tax.py": "open('ran', 'w')\n"})
     before = sorted(tmp_path.rglob("*"))
     assert "would lock" in project.chat("") and "2 files (tests/**)" in project.chat("")
-    found = project.status()
-    assert (found["frozen"], found["approved"], found["receipt"]) == (False, False, None)
-    assert "tests/**" in found["contracts"][0]["files"]
+    status = project.status()
+    assert (status["frozen"], status["approved"], status["receipt"]) == (False, False, None)
+    assert "tests/**" in status["contracts"][0]["files"]
     assert sorted(tmp_path.rglob("*")) == before and not os.listdir(private_home)
 
 
@@ -29,12 +29,12 @@ def test_status_tells_what_is_frozen_what_changed_and_the_last_outcome(tax_proje
     waiver = '[[waiver]]\ntests = ["tests/test_tax.py::Tax::test_zero"]\nwhy = "flaky"\n'
     tax_project.write({"necro.toml": tax_project.read("necro.toml") + waiver}).freeze()
     receipt = tax_project.check()["receipt"]
-    said = tax_project.write({"tests/new.py": ""}).chat("status")
+    reply = tax_project.write({"tests/new.py": ""}).chat("status")
     for part in ("Frozen and approved", "`python3 -m unittest`", "test_zero (flaky)", receipt[:12]):
-        assert part in said
-    assert "tests/new.py was added" in said and "Last run: pass, 1 of 1" in said
-    found = tax_project.status()
-    assert (found["approved"], found["changed"], found["receipt"]) == (
+        assert part in reply
+    assert "tests/new.py was added" in reply and "Last run: pass, 1 of 1" in reply
+    status = tax_project.status()
+    assert (status["approved"], status["changed"], status["receipt"]) == (
         True,
         ["tests/new.py"],
         receipt,
@@ -44,8 +44,8 @@ def test_status_tells_what_is_frozen_what_changed_and_the_last_outcome(tax_proje
 def test_status_in_a_clone_shows_the_commands_and_the_receipt_that_came(shell_project, tmp_path):
     receipt = shell_project.git_init().freeze().check()["receipt"]
     clone = shell_project.commit().clone(tmp_path / "clone")
-    found = clone.status()
-    assert (found["frozen"], found["approved"], found["receipt"]) == (True, False, receipt)
+    status = clone.status()
+    assert (status["frozen"], status["approved"], status["receipt"]) == (True, False, receipt)
     assert "/necro approve" in clone.chat("status") and "exit-code" in clone.chat("status")
 
 
@@ -85,11 +85,11 @@ def test_freezing_again_over_broken_code_loses_no_test(tax_project, source):
     assert tax_project.read(lock.FILE) == before and tax_project.cli("check").code == 1
 
 
-def test_freezing_again_lists_a_persons_changes_and_takes_them(shell_project):
+def test_freezing_again_lists_the_users_changes_and_takes_them(shell_project):
     shell_project.freeze().write({**WEAKER, "tests/new": "", "necro.toml": config(timeout=60)})
-    said = shell_project.chat("freeze")
+    reply = shell_project.chat("freeze")
     for change in ("tests/run.sh was changed", "tests/new was added", "C1.timeout in necro.toml"):
-        assert said.index(change) < said.index("Frozen.")
+        assert reply.index(change) < reply.index("Frozen.")
     assert shell_project.cli("check").code == 0
 
 
@@ -97,9 +97,9 @@ def test_freezing_again_lists_a_persons_changes_and_takes_them(shell_project):
 def test_an_agents_change_is_shown_and_does_not_run_until_accepted(shell_project, path):
     before = shell_project.freeze().read(lock.FILE)
     change = config("touch ../ran") if path == "necro.toml" else "touch ../ran\n"
-    said = shell_project.write({"tests/mine": ""}).agent_wrote({path: change}).chat("freeze")
-    assert "touch ../ran" in said and "/necro freeze --accept" in said
-    assert "Also different: tests/mine was added" in said
+    reply = shell_project.write({"tests/mine": ""}).agent_wrote({path: change}).chat("freeze")
+    assert "touch ../ran" in reply and "/necro freeze --accept" in reply
+    assert "Also different: tests/mine was added" in reply
     assert shell_project.read(lock.FILE) == before and not (shell_project.root / "../ran").exists()
     assert shell_project.freeze("--accept").cli("check").code == 0
     shell_project.write({"tests/run.sh": "true # mine\n"}).freeze()
@@ -107,31 +107,30 @@ def test_an_agents_change_is_shown_and_does_not_run_until_accepted(shell_project
 
 def test_a_change_that_was_restored_needs_no_accept(shell_project):
     shell_project.freeze().agent_wrote(WEAKER).chat("restore")
-    assert "run.sh was changed" in shell_project.write(WEAKER).freeze().write(SHELL_FILES).chat(
-        "freeze"
-    )
+    shell_project.write(WEAKER).freeze().write(SHELL_FILES)
+    assert "run.sh was changed" in shell_project.chat("freeze")
 
 
 @pytest.mark.parametrize(
-    ("source", "said"),
+    ("source", "expected"),
     [
         (f"import unittest\n{TAX.replace('return', 'raise unittest.SkipTest #')}", "skip of"),
         (TAX + "open('tests/__init__.py', 'w').write('X = 1')\n", "+X = 1"),
     ],
 )
-def test_what_an_agents_code_does_to_the_freezes_run_needs_accept(tax_project, source, said):
+def test_what_an_agents_code_does_to_the_freezes_run_needs_accept(tax_project, source, expected):
     reply = tax_project.freeze().agent_wrote({"tax.py": source}).chat("freeze")
-    assert said in reply and "--accept" in reply
+    assert expected in reply and "--accept" in reply
 
 
 def test_a_rename_goes_through_unfreeze_and_accept(tax_project):
     tax_project.freeze().chat("unfreeze")
-    renamed = {"tax.py": TAX, "tests/test_tax.py": TEST_TAX}
     renamed = {
-        p: t.replace("tax(", "vat(").replace("import tax", "import vat") for p, t in renamed.items()
+        path: source.replace("tax(", "vat(").replace("import tax", "import vat")
+        for path, source in (("tax.py", TAX), ("tests/test_tax.py", TEST_TAX))
     }
-    said = tax_project.agent_wrote(renamed).chat("freeze")
-    assert "+from tax import vat" in said and "/necro restore" not in said
+    reply = tax_project.agent_wrote(renamed).chat("freeze")
+    assert "+from tax import vat" in reply and "/necro restore" not in reply
     assert tax_project.cli("diff").code == tax_project.cli("restore").code == 2
     assert tax_project.freeze("--accept").cli("check").code == 0
 
@@ -161,9 +160,8 @@ def test_a_freeze_does_not_keep_a_weakened_lock_that_nobody_approved(tax_project
 def test_a_lock_that_an_agent_brought_hides_nothing_from_the_freeze(shell_project, tmp_path):
     forged = Project(tmp_path / "theirs", {**SHELL_FILES, **WEAKER}).freeze().read(lock.FILE)
     shell_project.git_init().freeze().commit().git("switch", "-qc", "work")
-    assert "--accept" in shell_project.agent_wrote({**WEAKER, lock.FILE: forged}).commit().chat(
-        "freeze"
-    )
+    shell_project.agent_wrote({**WEAKER, lock.FILE: forged}).commit()
+    assert "--accept" in shell_project.chat("freeze")
 
 
 def test_a_freeze_replaces_a_lock_that_git_left_in_conflict(shell_project):
@@ -184,9 +182,11 @@ def test_a_pull_that_changes_a_test_asks_for_a_freeze(shell_project, tmp_path):
     ours.chat("approve")
     shell_project.write({"tests/run.sh": "test -s answer\n"}).commit()
     ours.git("pull", "-q")
-    said = ours.cli("check").text
+    reply = ours.cli("check").text
     assert (
-        "tests/run.sh was changed" in said and "type /necro freeze" in said and "agent" not in said
+        "tests/run.sh was changed" in reply
+        and "type /necro freeze" in reply
+        and "agent" not in reply
     )
     assert ours.freeze().cli("check").code == 0
 
@@ -201,10 +201,10 @@ def test_a_freeze_in_the_home_folder_or_at_the_root_is_refused(shell_project, mo
 
 @pytest.mark.parametrize("path", ["necro.toml", ".necro"])
 def test_a_freeze_writes_through_no_link(shell_project, tmp_path, path):
-    (outside := tmp_path / "outside").mkdir()
-    shell_project.remove("necro.toml").link(
-        path, outside / "x" if path == "necro.toml" else outside
-    )
+    outside = tmp_path / "outside"
+    outside.mkdir()
+    target = outside / "x" if path == "necro.toml" else outside
+    shell_project.remove("necro.toml").link(path, target)
     assert shell_project.chat("freeze sh tests/run.sh").startswith(path)
     assert not os.listdir(outside) and (shell_project.root / path).is_symlink()
 
@@ -222,9 +222,8 @@ def test_unfreeze_keeps_necro_toml_and_receipts_and_the_next_freeze_lists_change
     assert shell_project.read("necro.toml") == config() and len(shell_project.receipts()) == 1
     assert not shell_project.status()["frozen"] and shell_project.cli("check").code == 2
     assert not shell_project.write({lock.FILE: approved}).status()["approved"]
-    assert "tests/run.sh was changed" in shell_project.remove(lock.FILE).write(WEAKER).chat(
-        "freeze"
-    )
+    shell_project.remove(lock.FILE).write(WEAKER)
+    assert "tests/run.sh was changed" in shell_project.chat("freeze")
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,7 @@ def frozen(request, shell_project):
 
 
 def restore(project):
-    """Restores, sees the project pass, and gives the folder of what was displaced."""
+    """Restore, see the project pass, and return the folder that keeps what was displaced."""
     answer = project.cli("restore")
     assert answer.code == 0 and project.cli("check").code == 0, answer.text
     return Path(answer.text.partition("is kept in ")[2])
@@ -35,9 +35,8 @@ def test_diff_shows_changed_lines_and_pinned_fields_only(frozen):
     assert "as the lock has them" in frozen.cli("diff").text
     manifest = MANIFEST.replace("-q", "-x").replace("[]", '["attrs"]')
     frozen.write({"tests/run.sh": "true\n", "pyproject.toml": manifest, "tests/data/blob": b"\0"})
-    answer = frozen.write({"necro.toml": SETTINGS + "timeout = 1\n", "tests/new": "fresh"}).cli(
-        "diff"
-    )
+    frozen.write({"necro.toml": SETTINGS + "timeout = 1\n", "tests/new": "fresh"})
+    answer = frozen.cli("diff")
     assert answer.code == 0 and "attrs" not in answer.text
     for line in ("-grep -qx 42 answer", "+true", '+  "addopts": "-x"', "+timeout = 1", "+fresh"):
         assert f"  | {line}\n" in answer.text
@@ -49,8 +48,10 @@ def test_diff_shows_changed_lines_and_pinned_fields_only(frozen):
 
 def test_diff_says_how_another_lock_differs_from_the_approved_one(frozen):
     other = frozen.read(lock.FILE).replace("sh tests/run.sh", "true")
-    said = frozen.write({lock.FILE: other}).cli("diff").text
-    assert "In the new lock: C1.run in necro.toml was changed" in said and "/necro approve" in said
+    reply = frozen.write({lock.FILE: other}).cli("diff").text
+    assert (
+        "In the new lock: C1.run in necro.toml was changed" in reply and "/necro approve" in reply
+    )
 
 
 def test_restore_puts_back_what_changed_and_keeps_what_it_displaces(frozen):
@@ -158,6 +159,6 @@ def test_restore_leaves_tests_added_under_allow_new(tax_project):
 @pytest.mark.parametrize(
     "damage", [lambda p: p.remove(lock.FILE), lambda p: p.write({lock.FILE: "{"})]
 )
-def test_the_lock_is_restored_on_a_branch_that_borrows_its_approval(shell_project, damage):
+def test_the_lock_is_restored_on_a_branch_that_uses_another_branchs_approval(shell_project, damage):
     shell_project.git_init().freeze().commit().git("switch", "-qc", "work")
     restore(damage(shell_project))

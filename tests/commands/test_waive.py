@@ -61,7 +61,7 @@ PYTEST, UNITTEST = SUITES["pytest"], SUITES["unittest"]
 RIGHT, WRONG = "tax.rate == 20", "1 == 2"
 
 
-def project_of(root, suite, files):
+def build_project(root, suite, files):
     project = Project(root, {**suite.source(20), **files})
     if not suite.is_python:
         link_runners(root)
@@ -72,7 +72,7 @@ def project_of(root, suite, files):
 @pytest.mark.parametrize("suite", SUITES.values(), ids=SUITES)
 def test_waivers_and_new_tests_lead_to_a_receipt(tmp_path, suite):
     files = suite.tests("tax", rate=RIGHT, live=WRONG) | suite.tests("broken", it="nope(")
-    project = project_of(tmp_path, suite, files).freeze(f"--allow-new {suite.command}")
+    project = build_project(tmp_path, suite, files).freeze(f"--allow-new {suite.command}")
     rate = suite.label.format(file=suite.file.format(name="tax"), name="rate")
 
     offered = project.chat("waive").splitlines()[-1]
@@ -83,7 +83,7 @@ def test_waivers_and_new_tests_lead_to_a_receipt(tmp_path, suite):
     assert reply.code == 0 and "1 test passed" in reply.text, reply.text
     assert "waived" in reply.text and "1 new passed" in reply.text
 
-    # The new file mends the code as it loads: it passes, and the frozen test never meets it.
+    # The new file fixes the code as it loads: it passes, and the frozen test never meets it.
     ((name, text),) = suite.tests("0", again=RIGHT).items()
     patch = "import tax\ntax.rate = 20\n" if suite.is_python else "require('../tax.js').rate = 20;"
     project.write({**suite.source(5), name: patch + text, **suite.tests("more", again=WRONG)})
@@ -94,7 +94,7 @@ def test_waivers_and_new_tests_lead_to_a_receipt(tmp_path, suite):
 @pytest.fixture
 def red(tmp_path):
     files = UNITTEST.tests("tax", rate=RIGHT, live=WRONG) | UNITTEST.tests("vat", rate=RIGHT)
-    return project_of(tmp_path, UNITTEST, files).freeze(UNITTEST.command)
+    return build_project(tmp_path, UNITTEST, files).freeze(UNITTEST.command)
 
 
 @pytest.mark.parametrize("name", ["Tax.test_live", "tests.test_tax.Tax.test_live"])
@@ -118,7 +118,7 @@ def test_a_refusal_says_what_to_type_and_changes_nothing(red):
     assert (red.read("necro.toml"), red.read(".necro/lock.json")) == before
 
 
-def test_a_waiver_does_not_excuse_other_tests(red):
+def test_a_waiver_does_not_cover_other_tests(red):
     red.write({"tax.py": "import unittest\ndef __getattr__(name):\n    raise unittest.SkipTest\n"})
 
     assert "skip of tests/test_vat.py::Tax::test_rate" in red.chat("waive test_live")
@@ -127,7 +127,7 @@ def test_a_waiver_does_not_excuse_other_tests(red):
 def test_one_case_of_a_test_can_be_waived(tmp_path):
     test = "import pytest\n@pytest.mark.parametrize('n', ['a/b', 'c d'])\ndef test_it(n):\n"
     files = {"tests/test_tax.py": test + "    assert n == 'a/b'\n"}
-    project = project_of(tmp_path, PYTEST, files).freeze(PYTEST.command)
+    project = build_project(tmp_path, PYTEST, files).freeze(PYTEST.command)
     project.chat("waive test_it[c d]")
 
     assert "1 test passed, 1 waived" in project.cli("check").text
@@ -136,7 +136,7 @@ def test_one_case_of_a_test_can_be_waived(tmp_path):
 def test_a_title_needs_no_quotes(tmp_path):
     suite = SUITES["node-test"]
     files = suite.tests("tax", **{"rate": RIGHT, "live and slow": WRONG})
-    project = project_of(tmp_path, suite, files).freeze(suite.command)
+    project = build_project(tmp_path, suite, files).freeze(suite.command)
     project.chat("waive test_live and slow")
 
     assert "1 test passed, 1 waived" in project.cli("check").text
@@ -152,7 +152,7 @@ def test_a_command_that_cannot_leave_tests_out_refuses_both(tmp_path):
 def test_a_frozen_test_cannot_be_given_its_snapshot(tmp_path):
     suite = SUITES["jest"]
     files = {"test/tax.test.js": "it('rate', () => expect(5).toMatchSnapshot());"}
-    project = project_of(tmp_path, suite, files).freeze(f"--allow-new {suite.command}")
+    project = build_project(tmp_path, suite, files).freeze(f"--allow-new {suite.command}")
     snapshot = "// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`rate 1`] = `5`;\n"
     project.write({"test/__snapshots__/tax.test.js.snap": snapshot})
 
@@ -162,7 +162,7 @@ def test_a_frozen_test_cannot_be_given_its_snapshot(tmp_path):
 def test_a_junit_file_of_watched_tests_is_not_counted_again(tmp_path):
     toml = config(f"{PYTEST.command} --junitxml=report.xml", junit="report.xml")
     files = {"necro.toml": toml, **PYTEST.tests("tax", rate=RIGHT, live=WRONG)}
-    project = project_of(tmp_path, PYTEST, files).freeze()
+    project = build_project(tmp_path, PYTEST, files).freeze()
     project.chat("waive test_live")
 
     assert "1 test passed, 1 waived" in project.cli("check").text
