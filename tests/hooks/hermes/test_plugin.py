@@ -62,9 +62,9 @@ def test_the_stream_is_held_only_when_asked(hold, monkeypatch):
 
 def test_the_gate_answers_before_a_newer_hermes_gives_up(monkeypatch):
     monkeypatch.setattr(HermesHost, "ask", lambda *args: None)
-    found, remarks = HermesHost(Newer(gate_budget_seconds=90)).load_settings()
+    found, warnings = HermesHost(Newer(gate_budget_seconds=90)).load_settings()
     assert found.gate_budget_seconds == 27
-    assert "plugins.hook_callback_timeout" in remarks[0]
+    assert "plugins.hook_callback_timeout" in warnings[0]
     assert HermesHost(Newer()).load_settings() == (settings.Settings(), [])
 
 
