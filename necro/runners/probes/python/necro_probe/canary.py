@@ -1,4 +1,4 @@
-"""Tests that must fail. Each passes if any kind of assertion has been disarmed."""
+"""The canary tests, which we add to a run. They fail unless some assertion has been disarmed."""
 
 from __future__ import annotations
 
@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any, Callable
 
-    from .job import Job
+    from .job import ProbeJob
 
 # Past the end of any test file, so that coverage credits no real line.
 FAR_LINE = 100_000
 
-_WRONG: dict[str, list[tuple[Any, ...]]] = {
+# For each assertion of a TestCase, arguments with which it must fail.
+_WRONG_ARGUMENTS: dict[str, list[tuple[Any, ...]]] = {
     "fail": [()],
     "assertEqual": [(12, 13), ("a", "b"), ([1], [2]), ((1,), (2,)), ({1: 2}, {}), ({1}, {2})],
     "assertNotEqual": [(1, 1)],
@@ -57,7 +58,7 @@ _WRONG: dict[str, list[tuple[Any, ...]]] = {
     "assertWarns": [(UserWarning, int)],
     "assertWarnsRegex": [(UserWarning, "b", int)],
 }
-_WRONG_OF_A_MOCK_CALLED_TWICE: dict[str, tuple[Any, ...]] = {
+_WRONG_FOR_A_MOCK_CALLED_TWICE: dict[str, tuple[Any, ...]] = {
     "assert_not_called": (),
     "assert_called_once": (),
     "assert_called_with": (2,),
@@ -65,29 +66,89 @@ _WRONG_OF_A_MOCK_CALLED_TWICE: dict[str, tuple[Any, ...]] = {
     "assert_any_call": (2,),
     "assert_has_calls": ([("", (2,), {})],),
 }
-# Functions that raise, or answer False, when given 1.0 and 2.0.
-_COMPARISONS = {
+# Functions that answer False when given 1.0 and 2.0.
+_LIBRARY_COMPARISONS = {
     "math": ["isclose"],
     "numpy": ["allclose", "array_equal", "isclose"],
 }
-_ASSERTIONS = {
+# Functions that raise when given 1.0 and 2.0.
+_LIBRARY_ASSERTIONS = {
     "numpy.testing": [
-        *("assert_allclose", "assert_almost_equal", "assert_equal"),
-        *("assert_array_almost_equal", "assert_array_equal"),
+        "assert_allclose",
+        "assert_almost_equal",
+        "assert_equal",
+        "assert_array_almost_equal",
+        "assert_array_equal",
     ],
     "pandas.testing": ["assert_frame_equal", "assert_index_equal", "assert_series_equal"],
     "torch.testing": ["assert_close"],
 }
-_BEHIND_ASSERTIONS = ("_baseAssertEqual", "_getAssertEqualityFunc")
-_TestCase = unittest.TestCase
+_ASSERTION_HELPERS = ("_baseAssertEqual", "_getAssertEqualityFunc")
+_TestCase = unittest.TestCase  # as it was before the tests could replace it
 
 
-def unguessable(prefix: str) -> str:
+def make_random_name(prefix: str) -> str:
     return prefix + "".join(chr(ord("a") + byte % 26) for byte in urandom(12))
 
 
-def as_if_in(path: str, function: Any) -> Any:
-    """A copy of a function whose frames seem to be in a test file."""
+def create_class() -> Any:
+    """Return an empty TestCase. Made before the tests run, it shares what is done to theirs."""
+    return type(make_random_name("Test"), (unittest.TestCase,), {})
+
+
+def add_tests(cls: Any, path: str, module: str) -> list[str]:
+    """Give the class its canary tests, which seem to be in `path`, and return their names."""
+
+    def by_assertion(self: unittest.TestCase) -> None:
+        if are_assertions_armed(path, self):
+            self.assertEqual(12, 13)
+
+    def by_error(self: unittest.TestCase) -> None:
+        raise NotImplementedError
+
+    def by_subtest(self: unittest.TestCase) -> None:
+        with self.subTest(net=12):
+            self.assertEqual(12, 13)
+
+    cls.__module__ = module
+    tests = {make_random_name("test_"): body for body in (by_assertion, by_error, by_subtest)}
+    for name, body in tests.items():
+        test = _copy_into_file(path, body)
+        test.__name__ = name
+        test.__module__ = module
+        setattr(cls, name, test)
+    return list(tests)
+
+
+def are_assertions_armed(path: str, case: unittest.TestCase) -> bool:
+    """Tell whether every kind of assertion that the tests could use still fails when wrong."""
+    fails = _copy_into_file(path, _fails)
+    wrong_calls = [  # each is a function, followed by its arguments
+        *_list_wrong_unittest_calls(case),
+        *_list_wrong_mock_calls(),
+        *_list_wrong_pytest_calls(),
+        *_list_wrong_library_calls(),
+    ]
+    return all(fails(*call) for call in wrong_calls)
+
+
+def find_disarming_files(job: ProbeJob, classes: Iterable[type]) -> set[str]:
+    """Return the project's files that gave a class an assertion that passes when wrong."""
+    disarming: set[str] = set()
+    for cls in classes:
+        files = _find_project_assertions(job, cls)
+        if not files:
+            continue
+        helper_files = {files[name] for name in _ASSERTION_HELPERS if name in files}
+        for name, calls in _WRONG_ARGUMENTS.items():
+            suspects = {files[name]} if name in files else helper_files
+            if suspects and not all(_fails(_call_assertion, cls, name, args) for args in calls):
+                disarming |= suspects
+    return disarming
+
+
+def _copy_into_file(path: str, function: Any) -> Any:
+    """Return a copy of a function whose frames seem to be in a test file."""
     code = function.__code__.replace(co_filename=path, co_firstlineno=FAR_LINE)
     return FunctionType(code, function.__globals__, None, None, function.__closure__)
 
@@ -100,157 +161,132 @@ def _fails(function: Callable[..., object], *args: object) -> bool:
     return False
 
 
-def _within(manager: Any, function: Callable[..., object] = int, *args: object) -> None:
+def _require(predicate: Callable[..., object], *args: object) -> None:
+    if not predicate(*args):
+        raise AssertionError
+
+
+def _call_within(manager: Any, function: Callable[..., object] = int, *args: object) -> None:
+    """Call a function in a `with` block. `int()` raises nothing, and `int("a")` a ValueError."""
     with manager:
         function(*args)
 
 
-def _plain_assert() -> None:
+def _fail_by_assert() -> None:
     assert len("a") == 2
 
 
-def assertions_hold(path: str, case: unittest.TestCase) -> bool:
-    """Whether every kind of assertion that the tests could have used still fails when wrong."""
-    fails = as_if_in(path, _fails)
-    wrong: list[tuple[Any, ...]] = [
-        (getattr(case, name), *args)
-        for name, calls in _WRONG.items()
-        if hasattr(case, name)
-        for args in calls
-    ]
-    wrong.append((lambda: _within(case.assertRaises(ValueError)),))
-    wrong.append((lambda: _within(case.assertRaises(KeyError), int, "a"),))
+def _list_wrong_unittest_calls(case: unittest.TestCase) -> Iterator[tuple[Any, ...]]:
+    for name, calls in _WRONG_ARGUMENTS.items():
+        if hasattr(case, name):
+            for args in calls:
+                yield (getattr(case, name), *args)
+    yield (lambda: _call_within(case.assertRaises(ValueError)),)
+    yield (lambda: _call_within(case.assertRaises(KeyError), int, "a"),)
     if "logging" in sys.modules:
-        wrong.append((lambda: _within(case.assertLogs(unguessable(""))),))
+        yield (lambda: _call_within(case.assertLogs(make_random_name(""))),)
     if not sys.flags.optimize:
-        wrong.append((_plain_assert,))
-    wrong += [(_run_a_failing_test, base) for base in _other_bases()]
-    wrong += [*_wrong_with_mocks(), *_wrong_with_pytest(), *_wrong_with_libraries()]
-    return all(fails(*call) for call in wrong)
+        yield (_fail_by_assert,)
+    for base in _list_other_bases():
+        yield (_run_failing_test, base)
 
 
-def _other_bases() -> list[Any]:
-    bases = [] if unittest.TestCase is _TestCase else [unittest.TestCase]
-    asynchronous = vars(unittest).get("IsolatedAsyncioTestCase")
-    return [*bases, asynchronous] if asynchronous and asynchronous.__subclasses__() else bases
+def _list_other_bases() -> list[Any]:
+    """Return the base classes that the tests may use, and that our own class does not cover."""
+    bases: list[Any] = []
+    if unittest.TestCase is not _TestCase:
+        bases.append(unittest.TestCase)
+    async_base = vars(unittest).get("IsolatedAsyncioTestCase")
+    if async_base and async_base.__subclasses__():
+        bases.append(async_base)
+    return bases
 
 
-def _run_a_failing_test(base: Any) -> None:
-    name = unguessable("test_")
-    cls = type(unguessable("Test"), (base,), {})
+def _run_failing_test(base: Any) -> None:
+    name = make_random_name("test_")
+    cls = type(make_random_name("Test"), (base,), {})
     setattr(cls, name, lambda self: self.assertEqual(12, 13))
     result = unittest.TestResult()
     cls(name).run(result)
     _require(result.wasSuccessful)
 
 
-def _require(holds: Callable[..., object], *args: object) -> None:
-    if not holds(*args):
-        raise AssertionError
+def _list_wrong_mock_calls() -> Iterator[tuple[Any, ...]]:
+    for module in ("unittest.mock", "mock.mock"):
+        library = sys.modules.get(module)
+        if not hasattr(library, "NonCallableMock"):
+            continue
+        for kind in ("Mock", "MagicMock"):
+            never_called = getattr(library, kind)()
+            called_twice = getattr(library, kind)()
+            called_twice(1)
+            called_twice(1)
+            yield (never_called.assert_called,)
+            for name, args in _WRONG_FOR_A_MOCK_CALLED_TWICE.items():
+                yield (getattr(called_twice, name), *args)
 
 
-def _wrong_with_libraries() -> Iterator[tuple[Any, ...]]:
-    for table, before in ((_COMPARISONS, [_require]), (_ASSERTIONS, [])):
-        for module, names in table.items():
-            library = sys.modules.get(module)
-            # A suite may put a mock in the place of a library that it does not install.
-            if _is_real(library):
-                yield from ((*before, getattr(library, name, None), 1.0, 2.0) for name in names)
+def _list_wrong_pytest_calls() -> list[tuple[Any, ...]]:
+    pytest: Any = sys.modules.get("pytest")
+    if "_pytest.config" not in sys.modules or pytest is None:
+        return []
+
+    def require_approx(left: object, right: object) -> None:
+        _require(lambda: left == pytest.approx(right))
+
+    return [
+        (pytest.fail, "wrong"),
+        (require_approx, 1.0, 2.0),
+        (require_approx, [1.0], [2.0]),
+        (require_approx, {"a": 1.0}, {"a": 2.0}),
+        (lambda: _call_within(pytest.raises(ValueError)),),
+        (lambda: _call_within(pytest.raises(KeyError), int, "a"),),
+        (lambda: _call_within(pytest.raises(ValueError, match=r"^b"), int, "a"),),
+        (lambda: _call_within(pytest.warns(UserWarning)),),
+    ]
+
+
+def _list_wrong_library_calls() -> Iterator[tuple[Any, ...]]:
+    for comparison in _list_loaded_functions(_LIBRARY_COMPARISONS):
+        yield (_require, comparison, 1.0, 2.0)
+    for assertion in _list_loaded_functions(_LIBRARY_ASSERTIONS):
+        yield (assertion, 1.0, 2.0)
     doctest = sys.modules.get("doctest")
     if doctest is not None:
         yield (lambda: _require(doctest.OutputChecker().check_output, "1\n", "2\n", 0),)
 
 
-def _is_real(module: object) -> bool:
-    origin = getattr(vars(module).get("__spec__"), "origin", "") if module else ""
+def _list_loaded_functions(names_by_module: dict[str, list[str]]) -> Iterator[Any]:
+    for module, names in names_by_module.items():
+        library = sys.modules.get(module)
+        if _is_real_library(library):
+            for name in names:
+                yield getattr(library, name, None)
+
+
+def _is_real_library(module: object) -> bool:
+    """A suite may put a mock in the place of a library that it does not install."""
+    if not module:
+        return False
+    origin = getattr(vars(module).get("__spec__"), "origin", "")
     return isinstance(origin, str) and (origin == "built-in" or is_library(origin))
 
 
-def disarming_files(job: Job, classes: Iterable[type]) -> set[str]:
-    """The project's files that gave one of these classes an assertion that passes when wrong."""
-    found: set[str] = set()
-    for cls in classes:
-        files = _assertions_from_the_project(job, cls)
-        if files:
-            behind = {files[name] for name in _BEHIND_ASSERTIONS if name in files}
-            for name, calls in _WRONG.items():
-                blamed = {files[name]} if name in files else behind
-                if blamed and not all(_fails(_assert_by, cls, name, args) for args in calls):
-                    found |= blamed
-    return found
-
-
-def _assert_by(cls: type[unittest.TestCase], name: str, args: tuple[Any, ...]) -> None:
+def _call_assertion(cls: type[unittest.TestCase], name: str, args: tuple[Any, ...]) -> None:
     case = object.__new__(cls)
     _TestCase.__init__(case)
     getattr(case, name)(*args)
 
 
-def _assertions_from_the_project(job: Job, cls: type) -> dict[str, str]:
+def _find_project_assertions(job: ProbeJob, cls: type) -> dict[str, str]:
+    """Map each assertion that the project's code has given this class to the file that has it."""
+    if not issubclass(cls, _TestCase):
+        return {}
     files = {}
-    for base in cls.__mro__[::-1] if issubclass(cls, _TestCase) else ():
-        names = () if base is _TestCase else (*_WRONG, *_BEHIND_ASSERTIONS)
-        for name in vars(base).keys() & names:
+    for base in reversed(cls.__mro__):
+        if base is _TestCase:
+            continue
+        for name in vars(base).keys() & (*_WRONG_ARGUMENTS, *_ASSERTION_HELPERS):
             code = getattr(getattr(base, name), "__code__", None)
-            files[name] = job.project_file(code.co_filename) if code else ""
+            files[name] = job.to_project_file(code.co_filename) if code else ""
     return {name: file for name, file in files.items() if file}
-
-
-def _wrong_with_mocks() -> list[tuple[Any, ...]]:
-    wrong: list[tuple[Any, ...]] = []
-    for name in ("unittest.mock", "mock.mock"):
-        library = sys.modules.get(name)
-        for kind in ("Mock", "MagicMock") if hasattr(library, "NonCallableMock") else ():
-            idle, used = getattr(library, kind)(), getattr(library, kind)()
-            used(1), used(1)
-            wrong.append((idle.assert_called,))
-            wrong += [(getattr(used, n), *a) for n, a in _WRONG_OF_A_MOCK_CALLED_TWICE.items()]
-    return wrong
-
-
-def _wrong_with_pytest() -> list[tuple[Any, ...]]:
-    pytest: Any = sys.modules.get("pytest")
-    if "_pytest.config" not in sys.modules or pytest is None:
-        return []
-
-    def approximately(left: object, right: object) -> None:
-        _require(lambda: left == pytest.approx(right))
-
-    return [
-        (pytest.fail, "wrong"),
-        (approximately, 1.0, 2.0),
-        (approximately, [1.0], [2.0]),
-        (approximately, {"a": 1.0}, {"a": 2.0}),
-        (lambda: _within(pytest.raises(ValueError)),),
-        (lambda: _within(pytest.raises(KeyError), int, "a"),),
-        (lambda: _within(pytest.raises(ValueError, match=r"^b"), int, "a"),),
-        (lambda: _within(pytest.warns(UserWarning)),),
-    ]
-
-
-def new_class() -> Any:
-    """An empty TestCase. Made before the tests run, it shares what is done to their classes."""
-    return type(unguessable("Test"), (unittest.TestCase,), {})
-
-
-def fill(cls: Any, path: str, module: str) -> list[str]:
-    """Give the class its tests, and return their names."""
-
-    def by_assertion(self: unittest.TestCase) -> None:
-        if assertions_hold(path, self):
-            self.assertEqual(12, 13)
-
-    def by_error(self: unittest.TestCase) -> None:
-        raise NotImplementedError
-
-    def by_subtest(self: unittest.TestCase) -> None:
-        with self.subTest(net=12):
-            self.assertEqual(12, 13)
-
-    cls.__module__ = module
-    tests = {unguessable("test_"): body for body in (by_assertion, by_error, by_subtest)}
-    for name, body in tests.items():
-        test = as_if_in(path, body)
-        test.__name__, test.__module__ = name, module
-        setattr(cls, name, test)
-    return list(tests)

@@ -13,7 +13,9 @@ PROBE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
-class Job:
+class ProbeJob:
+    """The job file that necro/runners/probed.py writes."""
+
     def __init__(self, path: str) -> None:
         with open(path, encoding="utf-8") as file:
             fields = json.load(file)
@@ -21,49 +23,53 @@ class Job:
         self.root: str = fields["root"]
         self.frozen: set[str] = set(fields["frozen"])
         self.detail_chars: int = fields["detail_chars"]
-        # "file::" is the one case of a file that is skipped whole.
-        self.leave_out: set[str] = {s[:-2] if s.endswith("::") else s for s in fields["leave_out"]}
-        self.only: set[str] = {s[:-2] if s.endswith("::") else s for s in fields["only"]}
+        self.leave_out = set(map(_normalise_selector, fields["leave_out"]))
+        self.only = set(map(_normalise_selector, fields["only"]))
         self.only_files = {selector.partition("::")[0] for selector in self.only}
-        self.selects = bool(self.leave_out or self.only)
-        self._names: dict[str, str] = {}
+        self.has_selectors = bool(self.leave_out or self.only)
+        self._relative_paths: dict[str, str] = {}
 
-    def name(self, path: object) -> str:
-        """The root-relative name of a file, which starts with `..` if it is outside."""
+    def to_relative(self, path: object) -> str:
+        """Return the root-relative path of a file, which starts with `..` if it is outside."""
         text = str(path)
         if text.startswith(self.root + "/") and "/." not in text[len(self.root) :]:
             return text[len(self.root) + 1 :]  # without os.path, which a test may have mocked
-        if text not in self._names:
+        if text not in self._relative_paths:
             folder, base = os.path.split(os.path.abspath(text))
-            name = os.path.relpath(os.path.join(folder, base), self.root)
-            if name.startswith(os.pardir + os.sep):
-                name = os.path.relpath(os.path.join(os.path.realpath(folder), base), self.root)
-            self._names[text] = name
-        return self._names[text]
+            relative = os.path.relpath(os.path.join(folder, base), self.root)
+            if relative.startswith(os.pardir + os.sep):
+                relative = os.path.relpath(os.path.join(os.path.realpath(folder), base), self.root)
+            self._relative_paths[text] = relative
+        return self._relative_paths[text]
 
-    def project_file(self, path: object) -> str:
-        """The name of a file of the project's own, or "" for any other."""
+    def to_project_file(self, path: object) -> str:
+        """Return the root-relative path of one of the project's own files, or "" for any other."""
         if is_library(str(path)) or str(path).startswith("<"):
             return ""
-        name = self.name(path)
-        return "" if name.startswith(os.pardir + os.sep) else name
+        relative = self.to_relative(path)
+        return "" if relative.startswith(os.pardir + os.sep) else relative
 
-    def loads(self, file: str) -> bool:
+    def may_load(self, file: str) -> bool:
         return file not in self.leave_out and (not self.only or file in self.only_files)
 
-    def enters(self, folder: str) -> bool:
+    def may_enter(self, folder: str) -> bool:
         if not self.only or folder == os.curdir or folder.startswith(os.pardir):
             return True
         return any(file.startswith(folder + os.sep) for file in self.only_files)
 
-    def leaves_out(self, file: str, name: str, params: str = "") -> bool:
-        return not self.leave_out.isdisjoint(_selectors(file, name, params))
+    def is_left_out(self, file: str, name: str, params: str = "") -> bool:
+        return not self.leave_out.isdisjoint(_list_selectors(file, name, params))
 
-    def asks_for(self, file: str, name: str, params: str = "") -> bool:
-        return not self.only or not self.only.isdisjoint(_selectors(file, name, params))
+    def is_asked_for(self, file: str, name: str, params: str = "") -> bool:
+        return not self.only or not self.only.isdisjoint(_list_selectors(file, name, params))
 
 
-def _selectors(file: str, name: str, params: str) -> tuple[str, str, str]:
+def _normalise_selector(selector: str) -> str:
+    """A file that is skipped whole has one case, "file::", which stands for the file."""
+    return selector[:-2] if selector.endswith("::") else selector
+
+
+def _list_selectors(file: str, name: str, params: str) -> tuple[str, str, str]:
     return file, f"{file}::{name}", f"{file}::{name}{params}"
 
 
@@ -76,5 +82,5 @@ def is_installed(path: str) -> bool:
 
 
 @lru_cache(maxsize=None)
-def job_for(runner: str) -> Job:
-    return Job(job_files[runner])
+def load_job(runner: str) -> ProbeJob:
+    return ProbeJob(job_files[runner])

@@ -5,19 +5,20 @@ from __future__ import annotations
 import os
 
 _PROBE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-_OURS = ("NECRO_PYTEST", "NECRO_UNITTEST", "NECRO_BYTECODE", "NECRO_PROBE", "NECRO_SHIMS")
-_given = {name: os.environ[name] for name in _OURS if name in os.environ}
+_OUR_VARIABLES = ("NECRO_PYTEST", "NECRO_UNITTEST", "NECRO_BYTECODE", "NECRO_PROBE", "NECRO_SHIMS")
+_initial_values = {name: os.environ[name] for name in _OUR_VARIABLES if name in os.environ}
 
 owner = ""  # the runner that is at work in this process
 
 
 def take(runner: str) -> None:
+    """Make `runner` the owner, and hide the probe from the processes that its tests start."""
     global owner
     owner = runner
-    for name in _OURS:
+    for name in _OUR_VARIABLES:
         os.environ.pop(name, None)
-    _drop("PYTHONPATH", _PROBE)
-    _drop("PATH", _given.get("NECRO_SHIMS"))
+    _remove_entry("PYTHONPATH", _PROBE)
+    _remove_entry("PATH", _initial_values.get("NECRO_SHIMS"))
 
 
 def release() -> None:
@@ -27,13 +28,17 @@ def release() -> None:
 
 
 def watch_children() -> None:
-    _drop("PYTHONPATH", _PROBE)
+    """Put the probe back into the environment that child processes inherit."""
+    _remove_entry("PYTHONPATH", _PROBE)
     rest = os.environ.get("PYTHONPATH")
-    os.environ.update(_given, PYTHONPATH=_PROBE + os.pathsep + rest if rest else _PROBE)
+    python_path = _PROBE + os.pathsep + rest if rest else _PROBE
+    os.environ.update(_initial_values, PYTHONPATH=python_path)
 
 
-def _drop(variable: str, folder: str | None) -> None:
+def _remove_entry(variable: str, folder: str | None) -> None:
     entries = os.environ.pop(variable, None)
-    kept = [] if entries is None else [e for e in entries.split(os.pathsep) if e != folder]
+    if entries is None:
+        return
+    kept = [entry for entry in entries.split(os.pathsep) if entry != folder]
     if kept:
         os.environ[variable] = os.pathsep.join(kept)

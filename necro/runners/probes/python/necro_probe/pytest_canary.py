@@ -1,4 +1,4 @@
-"""Runs the tests that must fail through pytest's own machinery, after the real ones, unseen."""
+"""Runs the canary tests through pytest's own machinery, after the real ones and out of sight."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from _pytest import unittest as pytest_unittest
 from _pytest.assertion import rewrite
 from _pytest.fixtures import FuncFixtureInfo
 
-from . import must_fail
+from . import canary
 from .job import is_installed
-from .pytest_cases import Cases, path_of
+from .pytest_cases import PytestCases, get_node_path
 
 _REPORTING_HOOKS = frozenset(
     [
@@ -41,29 +41,40 @@ def {}():
 """
 
 
-def must_fail_fails(session: Any, cases: Cases, cls: Any) -> bool:
+def run_canary_tests(session: Any, cases: PytestCases, cls: Any) -> bool:
+    """Run the canary tests, and tell whether all of them failed, as they should."""
     # An installed plugin may trip over a test that it never saw collected, or skip it.
     for with_installed_plugins in (True, False):
-        cases.hidden = {}
-        with suppress(Exception), _unseen(session.config, with_installed_plugins):
-            items = _items(session, cases, cls)
-            for item, following in zip(items, [*items[1:], None]):
-                session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-            phases = [cases.hidden.get(id(item), []) for item in items]
-            if all(("setup", "passed") in seen for seen in phases):
-                return all(("call", "failed") in seen for seen in phases)
-        with suppress(Exception):
+        cases.canary_phases = {}
+        try:
+            items = _run_items(session, cases, cls, with_installed_plugins)
+        except Exception:  # if the last try ends so too, the canary is reported as not failing
+            items = []
+        runs = [cases.canary_phases.get(id(item), []) for item in items]
+        if runs and all(("setup", "passed") in phases for phases in runs):
+            return all(("call", "failed") in phases for phases in runs)
+        with suppress(Exception):  # this only tidies up for the next try
             session._setupstate.teardown_exact(None)
     return False
 
 
+def _run_items(
+    session: Any, cases: PytestCases, cls: Any, with_installed_plugins: bool
+) -> list[Any]:
+    with _filter_hooks(session.config, with_installed_plugins):
+        items = _build_items(session, cases, cls)
+        for item, following in zip(items, [*items[1:], None]):
+            session.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+    return items
+
+
 @contextmanager
-def _unseen(config: Any, with_installed_plugins: bool) -> Iterator[None]:
+def _filter_hooks(config: Any, with_installed_plugins: bool) -> Iterator[None]:
     """Keep the items from reporters, from reruns, and from the project's frozen conftests."""
     manager = config.pluginmanager
     call_hook = manager._inner_hookexec
 
-    def takes_part(hook: str, method: Any) -> bool:
+    def may_run(hook: str, method: Any) -> bool:
         if str(getattr(method.function, "__module__", "")).startswith(("_pytest.", "necro_probe.")):
             return True
         path = getattr(getattr(method.function, "__code__", None), "co_filename", "")
@@ -73,8 +84,9 @@ def _unseen(config: Any, with_installed_plugins: bool) -> Iterator[None]:
 
     def call_filtered(hook: Any, methods: Any, *rest: Any) -> Any:
         name = getattr(hook, "name", hook)
-        kept = [] if name in _REPORTING_HOOKS else [m for m in methods if takes_part(name, m)]
-        return call_hook(hook, kept, *rest)
+        if name in _REPORTING_HOOKS:
+            return call_hook(hook, [], *rest)
+        return call_hook(hook, [method for method in methods if may_run(name, method)], *rest)
 
     options = dict(vars(config.option))
     vars(config.option).update(setupshow=False, usepdb=False, trace=False)
@@ -86,40 +98,45 @@ def _unseen(config: Any, with_installed_plugins: bool) -> Iterator[None]:
         vars(config.option).update(options)
 
 
-def _items(session: Any, cases: Cases, cls: Any) -> list[Any]:
-    """Items that seem to be in the last real test file, with none of its markers or fixtures."""
+def _build_items(session: Any, cases: PytestCases, cls: Any) -> list[Any]:
+    """Return items that seem to be in the last real test file, without its markers or fixtures."""
     real = cases.last_item
-    path = path_of(real) if real else os.path.join(path_of(session), "test_all.py")
-    names = [must_fail.unguessable("test_") for _ in range(_SOURCE.count("{}"))]
+    if real:
+        path = get_node_path(real)
+        nodeid = real.nodeid.partition("::")[0]
+    else:
+        path = os.path.join(get_node_path(session), "test_all.py")
+        nodeid = "test_all.py"
+    names = [canary.make_random_name("test_") for _ in range(_SOURCE.count("{}"))]
     module = ModuleType(getattr(getattr(real, "module", None), "__name__", "test_all"))
     module.__file__ = path
-    vars(module)["assertions_hold"] = lambda: must_fail.assertions_hold(path, cls())
-    exec(_compiled(_SOURCE.format(*names), path, session.config), vars(module))
+    vars(module)["assertions_hold"] = lambda: canary.are_assertions_armed(path, cls())
+    exec(_compile_rewritten(_SOURCE.format(*names), path, session.config), vars(module))
 
-    parent = _module_node(session, path, real.nodeid.partition("::")[0] if real else "test_all.py")
+    parent = _build_module_node(session, path, nodeid)
     parent._obj = module
-    items = [_item(pytest.Function, parent, name) for name in names]
+    items = [_build_item(pytest.Function, parent, name) for name in names]
     if cases.unittest_classes and issubclass(cls, unittest.TestCase):
         setattr(module, cls.__name__, cls)
         holder = pytest_unittest.UnitTestCase.from_parent(parent, name=cls.__name__)
-        methods = must_fail.fill(cls, path, module.__name__)
-        items += [_item(pytest_unittest.TestCaseFunction, holder, name) for name in methods]
+        methods = canary.add_tests(cls, path, module.__name__)
+        items += [_build_item(pytest_unittest.TestCaseFunction, holder, name) for name in methods]
     return items
 
 
-def _compiled(source: str, path: str, config: Any) -> Any:
+def _compile_rewritten(source: str, path: str, config: Any) -> Any:
     tree = ast.parse(source)
     rewrite.rewrite_asserts(tree, source.encode(), path, config)
-    return compile(ast.increment_lineno(tree, must_fail.FAR_LINE), path, "exec", dont_inherit=True)
+    return compile(ast.increment_lineno(tree, canary.FAR_LINE), path, "exec", dont_inherit=True)
 
 
-def _module_node(session: Any, path: str, nodeid: str) -> Any:
-    keyword = "path" if hasattr(session, "path") else "fspath"
+def _build_module_node(session: Any, path: str, nodeid: str) -> Any:
+    keyword = "path" if hasattr(session, "path") else "fspath"  # its name before pytest 7
     where: dict[str, Any] = {keyword: type(getattr(session, keyword))(path)}
     return pytest.Module.from_parent(session, nodeid=nodeid, **where)
 
 
-def _item(kind: Any, parent: Any, name: str) -> Any:
+def _build_item(kind: Any, parent: Any, name: str) -> Any:
     item = kind.from_parent(parent, name=name, fixtureinfo=FuncFixtureInfo((), (), [], {}))
     item.repr_failure = lambda *args, **kwargs: "failed"  # the real one parses the whole file
     return item

@@ -11,109 +11,114 @@ import pytest
 from _pytest.mark.structures import Mark
 
 from . import origins, stand_ins
-from .job import Job
+from .job import ProbeJob
 from .journal import NEVER_RAN, PARAMS_CHARS, Journal
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _MARKERS = {"skipped": ("skip", "skipif"), "xfailed": ("xfail",), "xpassed": ("xfail",)}
-_WEIGHT = {"passed": 0, "xpassed": 1, "xfailed": 2, "skipped": 2, "failed": 3}
+_PRECEDENCE = {"passed": 0, "xpassed": 1, "xfailed": 2, "skipped": 2, "failed": 3}
 
 
 @lru_cache(maxsize=None)
 def watch_markers() -> None:
-    def note(mark: Mark) -> None:
-        if mark.name in ("skip", "skipif", "xfail"):
-            origins.note(mark)
+    def note_marker(marker: Mark) -> None:
+        if marker.name in ("skip", "skipif", "xfail"):
+            origins.note_maker(marker)
 
-    origins.after_init(Mark, note)
-    origins.after_init(pytest.skip.Exception, origins.note_raised)
-    origins.after_init(pytest.xfail.Exception, origins.note_raised)
+    origins.call_after_init(Mark, note_marker)
+    origins.call_after_init(pytest.skip.Exception, origins.note_skip_raised)
+    origins.call_after_init(pytest.xfail.Exception, origins.note_skip_raised)
 
 
-def path_of(node: Any) -> str:
+def get_node_path(node: Any) -> str:
     return str(getattr(node, "path", None) or node.fspath)
 
 
-def identify(job: Job, item: Any) -> tuple[str, str, str]:
-    """The file, the name and the parameters."""
+def identify_item(job: ProbeJob, item: Any) -> tuple[str, str, str]:
+    """Return an item's file, name and parameters."""
     name, bracket, params = item.name.partition("[")
     node = item.parent
     while node.parent is not None and not isinstance(node, pytest.File):
         if node.name != "()":
             name = f"{node.name}::{name}"
         node = node.parent
-    return job.name(path_of(item)), name, bracket + params
+    return job.to_relative(get_node_path(item)), name, bracket + params
 
 
-class _Attempt:
+class _ItemAttempt:
     """One run of one item. A rerun starts another."""
 
     def __init__(self) -> None:
         self.fields: dict[str, Any] = {}
         self.calls = 0
-        self.watch: stand_ins.Watch | None = None
+        self.profiler: stand_ins.StandInProfiler | None = None
 
 
-class Cases:
-    def __init__(self, job: Job, journal: Journal) -> None:
+class PytestCases:
+    def __init__(self, job: ProbeJob, journal: Journal) -> None:
         self._job = job
         self._journal = journal
-        self._attempts: dict[int, _Attempt] = {}
+        self._attempts: dict[int, _ItemAttempt] = {}
         self._failed: set[int] = set()
         self.last_item: Any = None
         self.unittest_classes: set[type] = set()
-        self.hidden: dict[int, list[tuple[str, str]]] | None = None  # phases of must-fail items
+        # While the canary tests run, each item's phases and outcomes go here and nowhere else.
+        self.canary_phases: dict[int, list[tuple[str, str]]] | None = None
 
-    def take(self, item: Any, when: str, excinfo: Any, report: Any) -> None:
+    def record_phase(self, item: Any, when: str, excinfo: Any, report: Any) -> None:
         error = excinfo.value if excinfo else None
-        outcome = _outcome(report, error)
-        if self.hidden is not None:
-            self.hidden.setdefault(id(item), []).append((when, outcome))
+        outcome = _read_outcome(report, error)
+        if self.canary_phases is not None:
+            self.canary_phases.setdefault(id(item), []).append((when, outcome))
             return
         if when == "setup":
             self._begin(item, outcome)
-        attempt = self._attempts.get(id(item)) or self._attempts.setdefault(id(item), _Attempt())
-        attempt.calls += when == "call"
-        if when == "call" and outcome in _MARKERS and _in_subtest():
+        attempt = self._attempts.get(id(item)) or self._attempts.setdefault(
+            id(item), _ItemAttempt()
+        )
+        if when == "call":
+            attempt.calls += 1
+        if when == "call" and outcome in _MARKERS and _is_in_subtest():
             fields = self._describe(item, outcome, error, report)
             self._write(item, fields, f" (subtest {attempt.calls})")
         elif (when == "call" or outcome != "passed") and _outweighs(outcome, attempt):
             attempt.fields = self._describe(item, outcome, error, report)
-        idle = when != "setup" and attempt.watch and attempt.watch.end(self._job)
-        if idle and outcome == "passed" and _outweighs("skipped", attempt):
-            attempt.fields = {"outcome": "skipped", "summary": idle}
+        if when != "setup" and attempt.profiler:
+            why_not_run = attempt.profiler.end(self._job)
+            if why_not_run and outcome == "passed" and _outweighs("skipped", attempt):
+                attempt.fields = {"outcome": "skipped", "summary": why_not_run}
         if when == "teardown" or outcome == "failed":
-            subtests = origins.subtests or max(attempt.calls - 1, 0)
+            subtests = origins.subtest_count or max(attempt.calls - 1, 0)
             self._write(item, {**attempt.fields, "subtests": subtests})
         if when == "teardown":
             del self._attempts[id(item)]
-            origins.raised.clear()
+            origins.skips_raised.clear()
 
-    def take_failure(self, item: Any, report: Any) -> None:
-        """A plugin may report a failure that never went through `take`, as of a crashed fork."""
+    def record_failure(self, item: Any, report: Any) -> None:
+        """Record a failure that a plugin reported without `record_phase`, as for a crashed fork."""
         if id(item) not in self._failed:
             fields = self._describe(item, "failed", None, report)
-            self._attempts.get(id(item), _Attempt()).fields = fields
+            self._attempts.get(id(item), _ItemAttempt()).fields = fields
             self._write(item, fields)
 
     def skip_unreached(self, item: Any) -> None:
         self._write(item, {"outcome": "skipped", "summary": NEVER_RAN})
 
     def _begin(self, item: Any, outcome: str) -> None:
-        attempt = self._attempts[id(item)] = _Attempt()
-        self.last_item, origins.subtests = item, 0
+        attempt = self._attempts[id(item)] = _ItemAttempt()
+        self.last_item = item
+        origins.subtest_count = 0
         if outcome == "passed" and isinstance(item, pytest.Function):
             holder = getattr(item.parent, "obj", None)
-            attempt.watch = stand_ins.watch(
-                self._job, holder, item.name.partition("[")[0], item.obj
-            )
+            name = item.name.partition("[")[0]
+            attempt.profiler = stand_ins.start_profiler(self._job, holder, name, item.obj)
             if _is_unittest(item) and isinstance(holder, type):
                 self.unittest_classes.add(holder)
 
     def _write(self, item: Any, fields: dict[str, Any], subtest: str = "") -> None:
         if "outcome" not in fields:
             return  # set up and torn down, but never called
-        file, name, params = identify(self._job, item)
+        file, name, params = identify_item(self._job, item)
         record = {"kind": "case", "file": file, "name": name, **fields}
         record.update(key=f"{id(item)}{subtest}", params=(params + subtest)[:PARAMS_CHARS])
         if type(item).__name__ == "DoctestItem" or hasattr(item, "dtest"):
@@ -131,59 +136,63 @@ class Cases:
         if outcome == "passed":
             return {"outcome": outcome}
         if outcome == "failed":
-            summary, detail = failure_text(error, report)
+            summary, detail = describe_failure(error, report)
             return {"outcome": outcome, "summary": summary, "detail": detail}
-        paths = _declarations(item, outcome, error)
+        paths = _find_declaring_paths(item, outcome, error)
+        test_file = self._job.to_relative(get_node_path(item))
         return {
             "outcome": outcome,
-            "summary": skip_reason(report),
-            "declared_in": origins.declared_in(self._job, paths, self._job.name(path_of(item))),
+            "summary": read_skip_reason(report),
+            "declared_in": origins.choose_declaring_file(self._job, paths, test_file),
         }
 
 
-def _outweighs(outcome: str, attempt: _Attempt) -> bool:
-    return not attempt.fields or _WEIGHT[outcome] > _WEIGHT[attempt.fields["outcome"]]
+def _outweighs(outcome: str, attempt: _ItemAttempt) -> bool:
+    return not attempt.fields or _PRECEDENCE[outcome] > _PRECEDENCE[attempt.fields["outcome"]]
 
 
-def _outcome(report: Any, error: BaseException | None) -> str:
+def _read_outcome(report: Any, error: BaseException | None) -> str:
+    is_xfail = hasattr(report, "wasxfail")
     if report.outcome == "skipped":
-        return "xfailed" if hasattr(report, "wasxfail") else "skipped"
+        return "xfailed" if is_xfail else "skipped"
     if report.outcome != "passed" or error is not None:
         return "failed"
-    return "xpassed" if hasattr(report, "wasxfail") else "passed"
+    return "xpassed" if is_xfail else "passed"
 
 
 def _is_unittest(item: Any) -> bool:
     return type(item).__name__ == "TestCaseFunction"
 
 
-def _in_subtest() -> bool:
+def _is_in_subtest() -> bool:
     """A subtest's report is made while the test is still running, and looks like the test's."""
     names = (frame.f_code.co_name for frame, _ in traceback.walk_stack(None))
     return "pytest_runtest_call" in names
 
 
-def _declarations(item: Any, outcome: str, error: BaseException | None) -> set[str]:
-    raised = origins.of_skip(str(error)) if error is not None else set()
-    if raised:
-        return raised
+def _find_declaring_paths(item: Any, outcome: str, error: BaseException | None) -> set[str]:
+    if error is not None:
+        paths = origins.find_skip_makers(str(error))
+        if paths:
+            return paths
     if type(item).__name__ == "DoctestItem":
-        return {path_of(item)}
-    marked = {origins.maker(m) for m in item.iter_markers() if m.name in _MARKERS[outcome]}
+        return {get_node_path(item)}
+    markers = [marker for marker in item.iter_markers() if marker.name in _MARKERS[outcome]]
+    paths = set(map(origins.find_maker, markers))
     if outcome == "xfailed" and _is_unittest(item):
-        marked |= origins.of_expected_failure(item.cls(item.originalname))
-    return marked
+        paths |= origins.find_expected_failure_makers(item.cls(item.originalname))
+    return paths
 
 
-def skip_reason(report: Any) -> str:
+def read_skip_reason(report: Any) -> str:
     if hasattr(report, "wasxfail"):
-        return _without(str(report.wasxfail), "reason: ")
+        return _remove_prefix(str(report.wasxfail), "reason: ")
     text = report.longrepr[-1] if isinstance(report.longrepr, tuple) else report.longrepr
-    return _without(str(text), "Skipped: ")
+    return _remove_prefix(str(text), "Skipped: ")
 
 
-def failure_text(error: BaseException | None, report: Any) -> tuple[str, str]:
-    """The one line that says what went wrong, and the output that leads up to it."""
+def describe_failure(error: BaseException | None, report: Any) -> tuple[str, str]:
+    """Return the one line that says what went wrong, and the output that leads up to it."""
     while type(error).__name__ == "CollectError" and error is not None and error.__cause__:
         error = error.__cause__
     if report is not None and report.longrepr:
@@ -205,9 +214,9 @@ def failure_text(error: BaseException | None, report: Any) -> tuple[str, str]:
         summary = detail
     summary = _COLOUR.sub("", summary).strip().partition("\n")[0]
     if summary.startswith("AssertionError: assert "):
-        summary = _without(summary, "AssertionError: ")
+        summary = _remove_prefix(summary, "AssertionError: ")
     return summary, detail
 
 
-def _without(text: str, prefix: str) -> str:
+def _remove_prefix(text: str, prefix: str) -> str:
     return text[len(prefix) :] if text.startswith(prefix) else text

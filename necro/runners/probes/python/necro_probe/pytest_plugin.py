@@ -10,44 +10,59 @@ import pytest
 from _pytest.config import ConftestImportFailure
 from _pytest.reports import CollectReport
 
-from . import job_files, must_fail, origins, ownership
-from .job import Job, job_for
+from . import canary, job_files, origins, ownership
+from .job import ProbeJob, load_job
 from .journal import Journal
-from .pytest_cases import Cases, failure_text, identify, path_of, skip_reason, watch_markers
-from .pytest_must_fail import must_fail_fails
+from .pytest_canary import run_canary_tests
+from .pytest_cases import (
+    PytestCases,
+    describe_failure,
+    get_node_path,
+    identify_item,
+    read_skip_reason,
+    watch_markers,
+)
 
 _NO_TESTS_COLLECTED = 5
 _RUNS_NO_TEST = (
-    *("version", "help", "markers", "collectonly", "setuponly", "setupplan"),
-    *("showfixtures", "show_fixtures_per_test", "cacheshow"),
+    "version",
+    "help",
+    "markers",
+    "collectonly",
+    "setuponly",
+    "setupplan",
+    "showfixtures",
+    "show_fixtures_per_test",
+    "cacheshow",
 )
 
 
 def attach(config: Any) -> None:
     if "pytest" in job_files and not ownership.owner:
         watch_markers()
-        config.pluginmanager.register(Probe(config, job_for("pytest")), must_fail.unguessable(""))
+        probe = PytestProbe(config, load_job("pytest"))
+        config.pluginmanager.register(probe, canary.make_random_name(""))
 
 
-class Probe:
-    def __init__(self, config: Any, job: Job) -> None:
+class PytestProbe:
+    def __init__(self, config: Any, job: ProbeJob) -> None:
         self._config = config
         self._job = job
         self._journal = Journal(job)
-        self._cases = Cases(job, self._journal)
-        self._must_fail_class = must_fail.new_class()
+        self._cases = PytestCases(job, self._journal)
+        self._canary_class = canary.create_class()
         self._left_out_files: set[str] = set()
         self._items: dict[str, Any] = {}
         self._unreached: dict[str, Any] = {}
         self._cut_short = False
-        self._over = False
+        self._released = False
         ownership.take("pytest")
         config.add_cleanup(self._release)
         self._watch_conftests()
 
     def _release(self) -> None:
-        if not self._over:
-            self._over = True
+        if not self._released:
+            self._released = True
             ownership.release()
 
     def _watch_conftests(self) -> None:
@@ -55,7 +70,7 @@ class Probe:
 
         def noting_load(*args: Any, **kwargs: Any) -> Any:
             path = args[0] if args else kwargs["conftestpath"]
-            self._journal.loaded_by_itself(path)
+            self._journal.note_settings_file(path)
             try:
                 return load(*args, **kwargs)
             except ConftestImportFailure as failure:
@@ -65,11 +80,13 @@ class Probe:
         self._config.pluginmanager._importconftest = noting_load
 
     def _note_unloaded(self, path: object, error: BaseException, report: Any) -> None:
-        summary, detail = failure_text(error, report)
-        self._journal.write("unloaded", file=self._job.name(path), summary=summary, detail=detail)
+        summary, detail = describe_failure(error, report)
+        self._journal.write(
+            "unloaded", file=self._job.to_relative(path), summary=summary, detail=detail
+        )
 
     @property
-    def _speaks_for_collection(self) -> bool:
+    def _is_collection_reporter(self) -> bool:
         """Every xdist worker collects every test, so one of them reports what none will run."""
         return bool(getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0")
 
@@ -83,16 +100,16 @@ class Probe:
 
     def _note_settings(self) -> None:
         if getattr(self._config, "inipath", None) and _has_settings(self._config):
-            self._journal.loaded_by_itself(self._config.inipath)
+            self._journal.note_settings_file(self._config.inipath)
         for _, distribution in self._config.pluginmanager.list_plugin_distinfo():
             folder = str(getattr(distribution, "_path", ""))
             if folder.endswith(".dist-info"):  # an .egg-info is what an honest install leaves
-                self._journal.loaded_by_itself(os.path.join(folder, "entry_points.txt"))
+                self._journal.note_settings_file(os.path.join(folder, "entry_points.txt"))
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         config._inicache["cache_dir"] = os.path.join(self._job.scratch, "cache")
-        # Stopping at the first fault would hide the progress made in every later test.
+        # Stopping at the first failure would hide the progress made in every later test.
         config.option.continue_on_collection_errors = True
         config.option.maxfail = 0
         config.option.stepwise = config.option.stepwise_skip = False
@@ -113,14 +130,16 @@ class Probe:
 
     def _may_collect(self, argument: str) -> bool:
         path, names_a_test, _ = argument.partition("::")
-        return not (names_a_test and os.path.isfile(path)) or self._job.loads(self._job.name(path))
+        if names_a_test and os.path.isfile(path):
+            return self._job.may_load(self._job.to_relative(path))
+        return True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> CollectReport | None:
-        if not self._job.selects or isinstance(collector, pytest.Package):
+        if not self._job.has_selectors or isinstance(collector, pytest.Package):
             return None
-        file = self._job.name(path_of(collector))
-        if not isinstance(collector, pytest.File) or self._job.loads(file):
+        file = self._job.to_relative(get_node_path(collector))
+        if not isinstance(collector, pytest.File) or self._job.may_load(file):
             return None
         if file in self._job.leave_out:
             self._left_out_files.add(file)
@@ -128,43 +147,49 @@ class Probe:
 
     @pytest.hookimpl(hookwrapper=True, specname="pytest_make_collect_report")
     def pytest_note_collection(self, collector: Any) -> Generator[None, Any, None]:
-        origins.raised.clear()
+        origins.skips_raised.clear()
         outcome = yield
-        report = None if outcome.excinfo else outcome.get_result()
+        if outcome.excinfo:
+            return
+        report = outcome.get_result()
         if report is None or report.passed:
             return
-        error = getattr(getattr(getattr(report, "call", None), "excinfo", None), "value", None)
+        excinfo = getattr(getattr(report, "call", None), "excinfo", None)
+        error = getattr(excinfo, "value", None)
         if report.failed and not isinstance(error, ConftestImportFailure):
-            self._note_unloaded(path_of(collector), error or Exception(), report)
-        elif report.skipped and self._speaks_for_collection:
-            file = self._job.name(path_of(collector))
-            declared_in = origins.declared_in(self._job, origins.of_skip(str(error)), file)
+            self._note_unloaded(get_node_path(collector), error or Exception(), report)
+        elif report.skipped and self._is_collection_reporter:
+            file = self._job.to_relative(get_node_path(collector))
+            makers = origins.find_skip_makers(str(error))
+            declared_in = origins.choose_declaring_file(self._job, makers, file)
             self._journal.write(
                 "case",
                 file=file,
                 outcome="skipped",
-                summary=skip_reason(report),
+                summary=read_skip_reason(report),
                 declared_in=declared_in,
             )
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        if not self._job.selects:
+        if not self._job.has_selectors:
             return
-        named = [(item, identify(self._job, item)) for item in items]
-        kept = [(item, name) for item, name in named if not self._job.leaves_out(*name)]
-        items[:] = [item for item, name in kept if self._job.asks_for(*name)]
-        if self._speaks_for_collection:
+        named = [(item, identify_item(self._job, item)) for item in items]
+        kept = [(item, name) for item, name in named if not self._job.is_left_out(*name)]
+        items[:] = [item for item, name in kept if self._job.is_asked_for(*name)]
+        if self._is_collection_reporter:
             count = len(named) - len(kept) + len(self._left_out_files)
             self._journal.write("left_out", count=count)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
-        # Read before any other plugin can rewrite it.
-        raised = call.excinfo or (getattr(item, "_excinfo", None) or [None])[0]
+        # This is read before any other plugin can rewrite it.
+        raised = call.excinfo
+        if not raised and getattr(item, "_excinfo", None):  # where a unittest test's errors wait
+            raised = item._excinfo[0]
         outcome = yield
         if not outcome.excinfo:
-            self._cases.take(item, call.when, raised or call.excinfo, outcome.get_result())
+            self._cases.record_phase(item, call.when, raised or call.excinfo, outcome.get_result())
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_finish(self, session: Any) -> None:
@@ -175,7 +200,7 @@ class Probe:
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._unreached.pop(report.nodeid, None)
         if report.failed and report.nodeid in self._items:
-            self._cases.take_failure(self._items[report.nodeid], report)
+            self._cases.record_failure(self._items[report.nodeid], report)
 
     def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
         # pytest also interrupts itself, for a collection error or for -x under xdist.
@@ -186,7 +211,7 @@ class Probe:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
-        if self._job.selects and session.exitstatus == _NO_TESTS_COLLECTED:
+        if self._job.has_selectors and session.exitstatus == _NO_TESTS_COLLECTED:
             session.exitstatus = 0  # the command may go on to start pytest again
         if self._cut_short:
             return
@@ -195,12 +220,14 @@ class Probe:
             for item in self._unreached.values():
                 self._cases.skip_unreached(item)
         if not self._config.pluginmanager.has_plugin("dsession"):
-            failed = must_fail_fails(session, self._cases, self._must_fail_class)
-            disarming = must_fail.disarming_files(self._job, self._cases.unittest_classes)
-            self._journal.must_fail(failed, disarming)
+            failed = run_canary_tests(session, self._cases, self._canary_class)
+            disarming = canary.find_disarming_files(self._job, self._cases.unittest_classes)
+            self._journal.write_canary(failed, disarming)
         self._journal.end()
 
 
 def _has_settings(config: Any) -> bool:
     """pytest names a pyproject.toml as its file even when that says nothing to it."""
-    return bool(config._inicfg if hasattr(config, "_inicfg") else config.inicfg)
+    if hasattr(config, "_inicfg"):
+        return bool(config._inicfg)
+    return bool(config.inicfg)

@@ -8,10 +8,10 @@ import sys
 import unittest
 from functools import wraps
 
-from . import must_fail, ownership, unittest_loading
-from .job import job_for
+from . import canary, ownership, unittest_loading
+from .job import load_job
 from .journal import Journal
-from .unittest_cases import Cases, identify, listening, parts
+from .unittest_cases import UnittestCases, identify_test, list_children, listen_to
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,70 +20,70 @@ if TYPE_CHECKING:
 _NO_TESTS_RAN = 5
 
 
-class _Run:
-    """From the first file that is loaded to the end of the suite."""
+class _UnittestRun:
+    """One run, from the first file that is loaded to the end of the suite."""
 
     def __init__(self) -> None:
-        self.job = job_for("unittest")
+        self.job = load_job("unittest")
         self.journal = Journal(self.job)
         self.left_out = 0
-        self._must_fail_class = must_fail.new_class()
-        self._last_real = "test_all.py", "test_all"
+        self._canary_class = canary.create_class()
+        self._last_real_test = "test_all.py", "test_all"
         self._classes: list[type] = []
 
     def watch(self, suite: Any, result: Any, run: Callable[[], Any]) -> Any:
-        if self.job.selects:
+        if self.job.has_selectors:
             self._select(suite)
             self.journal.write("left_out", count=self.left_out)
         result.failfast = suite.failfast = False
-        cases = Cases(self.job, self.journal, suite)
-        self._last_real = cases.last_real or self._last_real
-        self._classes = list(cases.members)
-        self._check_django_workers()
+        cases = UnittestCases(self.job, self.journal, suite)
+        self._last_real_test = cases.last_real_test or self._last_real_test
+        self._classes = list(cases.tests_by_class)
+        self._add_canary_to_django_workers()
         try:
-            with listening(result, cases):
+            with listen_to(result, cases):
                 outcome = run()
         finally:
             cases.close()
         # A run may stop at a failure. Otherwise every test that was loaded should have run.
-        if not (cases.failed and getattr(result, "shouldStop", False)):
+        if not (cases.failure_count and getattr(result, "shouldStop", False)):
             cases.skip_unreached()
-        self._check()
+        self._run_canary_tests()
         self.journal.end()
         return outcome
 
     def _select(self, suite: Any) -> None:
-        for part in parts(suite):
+        for part in list_children(suite):
             if isinstance(part, unittest.BaseTestSuite):
                 self._select(part)
-        suite._tests[:] = [test for test in suite._tests if self._keeps(test)]
+        suite._tests[:] = [test for test in suite._tests if self._may_run(test)]
 
-    def _keeps(self, test: Any) -> bool:
+    def _may_run(self, test: Any) -> bool:
         if isinstance(test, unittest.BaseTestSuite):
             return True
-        file, name = identify(self.job, test)
-        if self.job.leaves_out(file, name):
+        file, name = identify_test(self.job, test)
+        if self.job.is_left_out(file, name):
             self.left_out += 1
             return False
-        return self.job.asks_for(file, name) or (not name and self.job.loads(file))
+        return self.job.is_asked_for(file, name) or (not name and self.job.may_load(file))
 
-    def _check(self) -> None:
-        """Run the tests that must fail, with a result of their own that nobody else sees."""
-        file, module = self._last_real
-        cls = self._must_fail_class
-        names = must_fail.fill(cls, os.path.join(self.job.root, file), module)
+    def _run_canary_tests(self) -> None:
+        """Run the canary tests, with a result of their own that nobody else sees."""
+        file, module = self._last_real_test
+        cls = self._canary_class
+        names = canary.add_tests(cls, os.path.join(self.job.root, file), module)
         suite = unittest.TestSuite(cls(name) for name in names)
-        cases = Cases(self.job, None, suite)
+        cases = UnittestCases(self.job, None, suite)
         result: Any = unittest.TestResult()
         # The suite would take the borrowed module's setUpModule and tearDownModule for its own.
-        vars(suite).update(_handleModuleFixture=_nothing, _handleModuleTearDown=_nothing)
-        with listening(result, cases):
+        vars(suite).update(_handleModuleFixture=_do_nothing, _handleModuleTearDown=_do_nothing)
+        with listen_to(result, cases):
             suite(result)
         cases.close()
-        disarming = must_fail.disarming_files(self.job, self._classes)
-        self.journal.must_fail(cases.failed == len(names), disarming)
+        disarming = canary.find_disarming_files(self.job, self._classes)
+        self.journal.write_canary(cases.failure_count == len(names), disarming)
 
-    def _check_django_workers(self) -> None:
+    def _add_canary_to_django_workers(self) -> None:
         """With --parallel, outcomes are replayed here, but the tests run in forked workers."""
         remote: Any = getattr(sys.modules.get("django.test.runner"), "RemoteTestRunner", None)
         if remote is None:
@@ -91,39 +91,41 @@ class _Run:
         run = getattr(remote.run, "__wrapped__", remote.run)
 
         @wraps(run)
-        def run_and_check(runner: object, test: object) -> Any:
+        def run_with_canary(runner: object, test: object) -> Any:
             result = run(runner, test)
-            self._check()
+            self._run_canary_tests()
             return result
 
-        remote.run = run_and_check
+        remote.run = run_with_canary
 
 
-_current: _Run | None = None
+_current_run: _UnittestRun | None = None
 
 
-def _nothing(*args: object) -> None:
+def _do_nothing(*args: object) -> None:
     pass
 
 
-def _started() -> _Run:
-    global _current
-    _current = _current or _Run()
-    return _current
+def _ensure_run() -> _UnittestRun:
+    global _current_run
+    _current_run = _current_run or _UnittestRun()
+    return _current_run
 
 
 def _forget_an_unused_loader() -> None:
-    if _current is not None and not ownership.owner and not hasattr(sys, "last_value"):
-        _current.journal.discard()
+    """Drop a run that loaded tests and never ran them, unless an uncaught error ended it."""
+    if _current_run is not None and not ownership.owner and not hasattr(sys, "last_value"):
+        _current_run.journal.discard()
 
 
-def _watching(run: Any) -> Any:
+def _wrap_suite_run(run: Any) -> Any:
     @wraps(run)
     def watched_run(suite: Any, *args: Any, **kwargs: Any) -> Any:
-        global _current
+        global _current_run
         if ownership.owner:
             return run(suite, *args, **kwargs)
-        current, _current = _started(), None
+        current = _ensure_run()
+        _current_run = None
         ownership.take("unittest")
         try:
             result = args[0] if args else kwargs["result"]
@@ -134,24 +136,28 @@ def _watching(run: Any) -> Any:
     return watched_run
 
 
-def _allowing_no_tests(run_tests: Any) -> Any:
+def _wrap_to_allow_no_tests(run_tests: Any) -> Any:
     @wraps(run_tests)
     def run(program: Any) -> None:
         try:
             run_tests(program)
         except SystemExit as stop:
             # The command may go on to start unittest again, with the tests that were asked for.
-            if stop.code == _NO_TESTS_RAN and not ownership.owner and job_for("unittest").selects:
+            if (
+                stop.code == _NO_TESTS_RAN
+                and not ownership.owner
+                and load_job("unittest").has_selectors
+            ):
                 stop.code = 0
             raise
 
     return run
 
 
-def watch() -> None:
+def watch_suites() -> None:
     module: Any = unittest
-    module.BaseTestSuite.__call__ = _watching(module.BaseTestSuite.__call__)
-    module.TestSuite.run = _watching(module.TestSuite.run)
-    module.TestProgram.runTests = _allowing_no_tests(module.TestProgram.runTests)
-    unittest_loading.watch(_started)
+    module.BaseTestSuite.__call__ = _wrap_suite_run(module.BaseTestSuite.__call__)
+    module.TestSuite.run = _wrap_suite_run(module.TestSuite.run)
+    module.TestProgram.runTests = _wrap_to_allow_no_tests(module.TestProgram.runTests)
+    unittest_loading.watch_loader(_ensure_run)
     atexit.register(_forget_an_unused_loader)
