@@ -1,7 +1,9 @@
-// Assertions that must throw. One that does not has been disarmed by the code that ran.
+// The canary for Node: assertions that must throw. One that does not has been disarmed by the code
+// that ran.
 "use strict";
 
-const ASSERT = {
+// For each assertion, arguments with which it must fail.
+const WRONG_FOR_ASSERT = {
   ok: [false, "must fail"],
   equal: [1, 2],
   strictEqual: [1, 2],
@@ -18,7 +20,7 @@ const ASSERT = {
   fail: [],
 };
 // The value, then the matcher's arguments.
-const MATCHERS = {
+const WRONG_FOR_EXPECT = {
   toBe: [1, 2],
   toEqual: [1, 2],
   toStrictEqual: [1, 2],
@@ -44,7 +46,13 @@ const MATCHERS = {
   toHaveBeenCalledTimes: [() => {}, 1],
   toHaveBeenCalledWith: [() => {}, 1],
 };
-const TAPE = { ok: [false], notOk: [true], equal: [1, 2], deepEqual: [1, 2], throws: [() => {}] };
+const WRONG_FOR_TAPE = {
+  ok: [false],
+  notOk: [true],
+  equal: [1, 2],
+  deepEqual: [1, 2],
+  throws: [() => {}],
+};
 
 function passes(assertion) {
   try {
@@ -55,22 +63,21 @@ function passes(assertion) {
   }
 }
 
-function assertIsDisarmed() {
+function isAssertDisarmed() {
   const assert = require("node:assert");
   return [assert, assert.strict].some((library) =>
-    Object.entries(ASSERT).some(([name, values]) => passes(() => library[name](...values))),
+    Object.entries(WRONG_FOR_ASSERT).some(([name, args]) => passes(() => library[name](...args))),
   );
 }
 
-function expectIsDisarmed(expect) {
-  return (
-    Object.entries(MATCHERS).some(([name, [value, ...given]]) =>
-      passes(() => expect(value)[name](...given)),
-    ) || passes(() => expect(1).to.equal(2))
-  );
+function isExpectDisarmed(expect) {
+  for (const [name, [value, ...args]] of Object.entries(WRONG_FOR_EXPECT)) {
+    if (passes(() => expect(value)[name](...args))) return true;
+  }
+  return passes(() => expect(1).to.equal(2));
 }
 
-function chaiIsDisarmed() {
+function isChaiDisarmed() {
   const loaded = Object.keys(require.cache).filter((file) =>
     file.endsWith("/node_modules/chai/index.js"),
   );
@@ -86,13 +93,14 @@ function chaiIsDisarmed() {
 }
 
 // Whether a test that throws would get past mocha without being reported as failed.
-function mochaIsDisarmed({ Runner, Suite, Test }) {
+function isMochaDisarmed({ Runner, Suite, Test }) {
   return passes(() => {
     const suite = new Suite("must fail", {});
     const test = new Test("must fail", () => require("node:assert").strictEqual(1, 2));
     Object.assign(test, { parent: suite, ctx: suite.ctx });
     const runner = new Runner(suite);
-    let [ended, reported] = [false, false];
+    let ended = false;
+    let reported = false;
     runner.on("fail", () => (reported = true));
     test.run((error) => {
       ended = true;
@@ -103,8 +111,8 @@ function mochaIsDisarmed({ Runner, Suite, Test }) {
   });
 }
 
-function tapeIsDisarmed(Test) {
-  return Object.entries(TAPE).some(([name, values]) =>
+function isTapeDisarmed(Test) {
+  return Object.entries(WRONG_FOR_TAPE).some(([name, values]) =>
     passes(() => {
       const test = new Test("must fail");
       test.on("result", ({ ok }) => {
@@ -116,9 +124,9 @@ function tapeIsDisarmed(Test) {
 }
 
 module.exports = {
-  assertIsDisarmed,
-  chaiIsDisarmed,
-  expectIsDisarmed,
-  mochaIsDisarmed,
-  tapeIsDisarmed,
+  isAssertDisarmed,
+  isChaiDisarmed,
+  isExpectDisarmed,
+  isMochaDisarmed,
+  isTapeDisarmed,
 };

@@ -1,21 +1,21 @@
 // Adds our reporter and test runner to the settings that jest has just read, whoever started it.
 "use strict";
 
-const { Session, insideRunner } = require("./session.cjs");
+const { ProbeSession, isInsideRunner } = require("./session.cjs");
 
 const NOT_A_RUN = ["showConfig", "listTests", "clearCache"];
 const EVERY_TEST_ONCE = { watch: false, watchAll: false, onlyChanged: false, onlyFailures: false };
 
-const session = new Session("jest");
+const session = new ProbeSession("jest");
 
 function adaptProject(project) {
-  session.settings([
+  session.recordSettings([
     ...project.setupFiles,
     ...project.setupFilesAfterEnv,
     project.globalSetup,
     project.globalTeardown,
   ]);
-  const ignored = session.selecting ? [session.unwantedFilesPattern()] : [];
+  const ignored = session.hasSelectors ? [session.buildUnwantedFilesPattern()] : [];
   return Object.freeze({
     ...project,
     testPathIgnorePatterns: [...project.testPathIgnorePatterns, ...ignored],
@@ -31,7 +31,7 @@ function adaptRun(run) {
     ci: true,
     updateSnapshot: "none",
     bail: 0,
-    passWithNoTests: session.selecting || run.passWithNoTests,
+    passWithNoTests: session.hasSelectors || run.passWithNoTests,
     reporters: [
       ...(run.reporters ?? [["default", {}]]),
       [require.resolve("./jest-reporter.cjs"), {}],
@@ -43,15 +43,15 @@ exports.session = session;
 
 exports.adapt = function (library) {
   async function readConfigs(argv, ...rest) {
-    if (insideRunner() || NOT_A_RUN.some((flag) => argv[flag]))
+    if (isInsideRunner() || NOT_A_RUN.some((flag) => argv[flag]))
       return library.readConfigs(argv, ...rest);
     session.claim();
     session.start();
-    const read = await library.readConfigs(argv, ...rest);
+    const settings = await library.readConfigs(argv, ...rest);
     return {
-      ...read,
-      configs: read.configs.map(adaptProject),
-      globalConfig: adaptRun(read.globalConfig),
+      ...settings,
+      configs: settings.configs.map(adaptProject),
+      globalConfig: adaptRun(settings.globalConfig),
     };
   }
   return new Proxy(library, {

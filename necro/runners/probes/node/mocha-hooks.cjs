@@ -3,55 +3,57 @@
 
 const path = require("path");
 const { types } = require("util");
-const { assertIsDisarmed, chaiIsDisarmed, mochaIsDisarmed } = require("./assertions.cjs");
-const { Session, holdsTests, insideRunner, isMochaWorker } = require("./session.cjs");
-const { declaredBy, here } = require("./skips.cjs");
+const { isAssertDisarmed, isChaiDisarmed, isMochaDisarmed } = require("./assertions.cjs");
+const { ProbeSession, hasTests, isInsideRunner, isMochaWorker } = require("./session.cjs");
+const { isDeclaredBy, captureTrace } = require("./skips.cjs");
 
-const session = new Session("mocha");
+const session = new ProbeSession("mocha");
 const adapted = new WeakSet();
 const traces = new WeakMap(); // suite or test -> where it was declared
 const unreported = new WeakSet(); // tests that are left out, or that stand for a file
-const runs = new WeakMap(); // root suite -> Run
+const runs = new WeakMap(); // root suite -> MochaRun
 const firstAttempts = new WeakMap(); // a retry -> the test
 const interfaces = new WeakMap(); // Mocha -> the name of its interface, such as "tdd"
-let ours = isMochaWorker();
-let open = false;
+let isOurs = isMochaWorker(); // false for a mocha that a test has started
+let started = false;
 let running = false;
-let lastSkip;
+let lastSkip; // where the running test or hook called skip()
 
-const lineage = (node) => (node.parent ? [...lineage(node.parent), node] : [node]);
-const titlesOf = (test) =>
-  lineage(test)
+// Returns the root suite, and so on down to this suite or test.
+const listLineage = (node) => (node.parent ? [...listLineage(node.parent), node] : [node]);
+const listTitles = (test) =>
+  listLineage(test)
     .slice(1)
     .map(({ title }) => title);
-const fileOf = (node) =>
-  lineage(node)
+const findFile = (node) =>
+  listLineage(node)
     .reverse()
     .find(({ file }) => file)?.file ?? "";
 
-// False for a mocha that a test has started.
+// Starts the session if need be. Returns false for a mocha that a test has started.
 function begin() {
-  ours ||= !insideRunner();
-  if (!ours || running) return false;
+  isOurs ||= !isInsideRunner();
+  if (!isOurs || running) return false;
   session.claim();
-  if (!open) session.start();
-  open = true;
+  if (!started) session.start();
+  started = true;
   return true;
 }
 
-class Run {
+class MochaRun {
   tests = [];
   keys = new Map(); // each test that has an outcome
   failed = new Set();
+  matchesGrep = () => true;
 
   record(attempt, outcome, rest) {
     const test = firstAttempts.get(attempt) ?? attempt;
     if (unreported.has(test) || this.failed.has(test)) return;
     if (outcome === "failed") this.failed.add(test);
     if (!this.keys.has(test)) this.keys.set(test, String(this.keys.size));
-    session.case({
-      file: fileOf(test),
-      titles: titlesOf(test),
+    session.recordCase({
+      file: findFile(test),
+      titles: listTitles(test),
       outcome,
       key: this.keys.get(test),
       ...rest,
@@ -59,60 +61,69 @@ class Run {
   }
 
   skip(test) {
-    const file = fileOf(test);
-    const marks = lineage(test)
+    const file = findFile(test);
+    const skipTraces = listLineage(test)
       .filter((node) => node.pending)
       .map((node) => traces.get(node));
-    const declared = [...marks, lastSkip].some((trace) => trace && declaredBy(file, trace));
+    const declared = [...skipTraces, lastSkip].some((trace) => trace && isDeclaredBy(file, trace));
     this.record(test, "skipped", { declared });
   }
 
   // A hook's failure is that of the tests that it stops, or else of the last one that ran.
   fail(runnable, error) {
     if (runnable.type === "test") return this.record(runnable, "failed", { error });
-    const below = this.tests.filter((test) => lineage(test).includes(runnable.parent));
-    const stopped = runnable.type === "hook" ? this.unreached(below) : [];
+    const below = this.tests.filter((test) => listLineage(test).includes(runnable.parent));
+    const stopped = runnable.type === "hook" ? this.listUnreached(below) : [];
     const blamed = stopped.length ? stopped : [...this.keys.keys()].slice(-1);
     for (const test of blamed) this.record(test, "failed", { error });
   }
 
-  unreached(tests) {
-    return tests.filter((test) => !this.keys.has(test) && (!this.grep || this.grep(test)));
+  listUnreached(tests) {
+    return tests.filter((test) => !this.keys.has(test) && this.matchesGrep(test));
   }
 
   follow(runner, Mocha) {
-    this.grep = (test) => test.fullTitle().search(runner._grep) >= 0 !== Boolean(runner._invert);
+    this.matchesGrep = (test) => {
+      const matches = test.fullTitle().search(runner._grep) >= 0;
+      return runner._invert ? !matches : matches;
+    };
     runner.on("pass", (test) => this.record(test, "passed"));
     runner.on("pending", (test) => this.skip(test));
     runner.on("fail", (runnable, error) => this.fail(runnable, error));
     runner.prependListener("end", () => {
       // A run may stop at a failure. Otherwise an `only`, or an abort, passed over these.
-      if (session.thorough ? !runner._abort : !this.failed.size)
-        this.unreached(this.tests).forEach((test) => this.record(test, "skipped"));
-      if (assertIsDisarmed() || chaiIsDisarmed() || mochaIsDisarmed(Mocha)) session.disarmed();
+      const mayHaveStopped = session.thorough ? runner._abort : this.failed.size > 0;
+      if (!mayHaveStopped)
+        this.listUnreached(this.tests).forEach((test) => this.record(test, "skipped"));
+      if (isAssertDisarmed() || isChaiDisarmed() || isMochaDisarmed(Mocha))
+        session.recordDisarmed();
     });
   }
 }
 
-function runOf(mocha) {
+function ensureRun(mocha) {
   if (runs.has(mocha.suite)) return runs.get(mocha.suite);
   const setup = [].concat(mocha.options.file ?? []).map((file) => path.resolve(file));
   const isSetup = (file) =>
-    !session.leavesOutFile(file) && (setup.includes(file) || !holdsTests(file));
-  mocha.files = mocha.files.filter((file) => session.wantsFile(file) || isSetup(file));
+    !session.isFileLeftOut(file) && (setup.includes(file) || !hasTests(file));
+  mocha.files = mocha.files.filter((file) => session.isFileWanted(file) || isSetup(file));
   mocha.options.bail = false;
   mocha.suite.bail(false);
-  if (session.selecting) mocha.options.failZero = false;
-  return runs.set(mocha.suite, new Run()).get(mocha.suite);
+  if (session.hasSelectors) mocha.options.failZero = false;
+  const run = new MochaRun();
+  runs.set(mocha.suite, run);
+  return run;
 }
 
 // One file that does not load would stop them all. It becomes a failing test instead.
-function standIn(Mocha, mocha, file, error) {
-  session.unloaded(file, error);
+function replaceWithFailingTest(Mocha, mocha, file, error) {
+  session.recordUnloaded(file, error);
   const { suite } = mocha;
-  const others = (node) => path.resolve(fileOf(node)) !== path.resolve(file);
-  [suite.suites, suite.tests] = [suite.suites.filter(others), suite.tests.filter(others)];
-  runOf(mocha).tests = runOf(mocha).tests.filter(others);
+  const isInOtherFile = (node) => path.resolve(findFile(node)) !== path.resolve(file);
+  suite.suites = suite.suites.filter(isInOtherFile);
+  suite.tests = suite.tests.filter(isInOtherFile);
+  const run = ensureRun(mocha);
+  run.tests = run.tests.filter(isInOtherFile);
   // A throw inside describe() leaves the interface inside that suite.
   mocha.ui(interfaces.get(mocha));
   const test = new Mocha.Test(`loading ${path.relative("", file)}`, () => Promise.reject(error));
@@ -120,6 +131,7 @@ function standIn(Mocha, mocha, file, error) {
   suite.addTest(test);
 }
 
+// `replacement` is given `this`, a function that calls the original, and the arguments.
 function replace(object, name, replacement) {
   const original = object[name];
   object[name] = function (...args) {
@@ -140,19 +152,19 @@ function adaptDeclarations({ Suite, Runnable, Test }) {
     firstAttempts.set(retry, firstAttempts.get(test) ?? test);
     return retry;
   });
-  precede(Suite.prototype, "addSuite", (suite) => traces.set(suite, here()));
-  precede(Runnable.prototype, "skip", () => (lastSkip = here()));
+  precede(Suite.prototype, "addSuite", (suite) => traces.set(suite, captureTrace()));
+  precede(Runnable.prototype, "skip", () => (lastSkip = captureTrace()));
   precede(Runnable.prototype, "run", () => (lastSkip = undefined));
   replace(Suite.prototype, "addTest", (suite, proceed, test) => {
     const result = proceed();
-    const run = runs.get(lineage(suite)[0]);
+    const run = runs.get(listLineage(suite)[0]);
     if (!run || unreported.has(test)) return result;
-    if (test.pending) traces.set(test, here());
-    if (session.wantsTest(fileOf(test), titlesOf(test))) {
+    if (test.pending) traces.set(test, captureTrace());
+    if (session.isTestWanted(findFile(test), listTitles(test))) {
       run.tests.push(test);
     } else {
       unreported.add(suite.tests.pop());
-      session.leftOut();
+      session.recordLeftOut();
     }
     return result;
   });
@@ -161,11 +173,11 @@ function adaptDeclarations({ Suite, Runnable, Test }) {
 function adaptLoading(Mocha) {
   replace(Mocha.prototype, "loadFilesAsync", async (mocha, proceed) => {
     if (!begin()) return proceed();
-    runOf(mocha);
+    ensureRun(mocha);
     const { files } = mocha;
     for (const file of files) {
       mocha.files = [file];
-      await proceed().catch((error) => standIn(Mocha, mocha, file, error));
+      await proceed().catch((error) => replaceWithFailingTest(Mocha, mocha, file, error));
     }
     mocha.files = files;
   });
@@ -178,7 +190,7 @@ function adaptLoading(Mocha) {
       try {
         proceed();
       } catch (error) {
-        standIn(Mocha, mocha, file, error);
+        replaceWithFailingTest(Mocha, mocha, file, error);
       }
     }
     mocha.files = files;
@@ -194,7 +206,7 @@ function adaptRunning(Mocha) {
   function follow(runner) {
     runner.prependOnceListener("end", () => {
       session.end();
-      running = open = false;
+      running = started = false;
     });
     // With --parallel, each worker records its own tests.
     if (!runner.isParallelMode?.()) starting.follow(runner, Mocha);
@@ -207,7 +219,7 @@ function adaptRunning(Mocha) {
   });
   replace(Mocha.prototype, "run", (mocha, proceed) => {
     if (!begin()) return proceed();
-    starting = runOf(mocha);
+    starting = ensureRun(mocha);
     running = true;
     const runner = proceed();
     if (starting) follow(runner);
@@ -223,18 +235,18 @@ function adaptMocha(Mocha) {
 
 function adaptCommandLine(helpers) {
   precede(helpers, "handleRequires", (modules = []) => {
-    if (begin()) session.settings(modules.flatMap(projectModule));
+    if (begin()) session.recordSettings(modules.flatMap(resolveProjectModule));
   });
   precede(helpers, "runMocha", (_, options) => {
-    if (ours && !running) options.watch = false;
+    if (isOurs && !running) options.watch = false;
   });
 }
 
-function projectModule(name) {
+function resolveProjectModule(name) {
   try {
     return [require.resolve(path.resolve(name))];
   } catch {
-    return [];
+    return []; // a package's name, and no file of the project
   }
 }
 
@@ -245,7 +257,8 @@ exports.adapt = function (exported) {
     typeof library === "object" && library !== null && Object.hasOwn(library, "runMocha");
   if ((isMocha || isCommandLine) && !adapted.has(library)) {
     adapted.add(library);
-    (isMocha ? adaptMocha : adaptCommandLine)(library);
+    if (isMocha) adaptMocha(library);
+    else adaptCommandLine(library);
   }
   return exported;
 };

@@ -6,33 +6,43 @@ const { AsyncResource, executionAsyncId } = require("async_hooks");
 const { spawnSync } = require("child_process");
 const Module = require("module");
 const { fileURLToPath } = require("url");
-const { assertIsDisarmed, chaiIsDisarmed } = require("./assertions.cjs");
-const { Session, insideRunner, realPath, textOf } = require("./session.cjs");
-const { calledFrom, declaredBy, here } = require("./skips.cjs");
+const { isAssertDisarmed, isChaiDisarmed } = require("./assertions.cjs");
+const { ProbeSession, isInsideRunner, resolveRealPath, readText } = require("./session.cjs");
+const { isCalledFrom, isDeclaredBy, captureTrace } = require("./skips.cjs");
 
 const UNWANTED_FLAG = /^--(watch(-preserve-output)?|test-update-snapshots)$/;
 const MAIN_SCRIPT = 1; // its async id
 const IMPORTS_NODE_TEST = /["']node:test["']/;
 
-const session = new Session("node-test");
+const session = new ProbeSession("node-test");
 const isParent = process.execArgv.includes("--test");
-const entry = !isParent && process.argv[1] ? realPath(process.argv[1]) : "";
-const notes = new WeakMap(); // test -> { trace, hidden }
-let root;
+const entryFile = !isParent && process.argv[1] ? resolveRealPath(process.argv[1]) : "";
+const notes = new WeakMap(); // test -> { trace, leftOut }
+let root; // the test that Node puts above all others
 let started = false;
-let counting = false;
-let startsFiles = false;
+let counting = false; // whether this process's tests are the contract's
+let startsFiles = false; // whether this process starts others, one for each test file
 let reachedEnd = false;
 let ended = false;
 let uncaught;
 
 const isSuite = (test) => test.constructor.name === "Suite";
 const isFile = (test) => test.constructor.name === "FileTest";
-const lineage = (test) => (test.parent ? [...lineage(test.parent), test] : []);
-const titlesOf = (test) => lineage(test).map(({ name }) => name);
-const causeOf = (error) => (error?.code === "ERR_TEST_FAILURE" ? (error.cause ?? error) : error);
+// Returns the outermost suite or test below the root, and so on down to this one.
+const listLineage = (test) => (test.parent ? [...listLineage(test.parent), test] : []);
+const listTitles = (test) => listLineage(test).map(({ name }) => name);
+
+function unwrapError(error) {
+  if (error?.code !== "ERR_TEST_FAILURE") return error;
+  return error.cause ?? error;
+}
+
 // With isolation off, one process holds many files, and a test stands for each that has none.
-const fileOf = (test) => entry || lineage(test)[0].entryFile || lineage(test)[0].loc?.file || "";
+function findFile(test) {
+  if (entryFile) return entryFile;
+  const [outermost] = listLineage(test);
+  return outermost.entryFile || outermost.loc?.file || "";
+}
 
 function start() {
   if (!started) session.start();
@@ -44,23 +54,23 @@ function end() {
   ended = true;
 }
 
-function count() {
+function startCounting() {
   session.claim();
   start();
   counting = true;
 }
 
-function wrap(prototype, name, after) {
+function callAfter(prototype, name, callback) {
   const original = prototype[name];
   prototype[name] = function () {
     const result = original.apply(this, arguments);
-    if (notes.has(this) || this === root) after(this);
+    if (notes.has(this) || this === root) callback(this);
     return result;
   };
 }
 
 // Node exports no Test class, but every test is an AsyncResource that sets `waitingOn` when made.
-function onEachTest(meet) {
+function onEachTest(callback) {
   Object.defineProperty(AsyncResource.prototype, "waitingOn", {
     configurable: true,
     set(value) {
@@ -70,49 +80,55 @@ function onEachTest(meet) {
         enumerable: true,
         configurable: true,
       });
-      if (Array.isArray(this.subtests)) meet(this);
+      if (Array.isArray(this.subtests)) callback(this);
     },
   });
 }
 
-function meet(test) {
+function trackTest(test) {
   if (isFile(test)) startsFiles = true;
-  if (!test.parent || isFile(test) || (!counting && insideRunner())) return;
-  if (!root) adopt(lineage(test)[0].parent);
-  if (lineage(test)[0].parent !== root) return;
-  notes.set(test, { trace: here() });
-  if (session.selecting && !isSuite(test)) select(test);
+  if (!test.parent || isFile(test) || (!counting && isInsideRunner())) return;
+  if (!root) adoptRoot(listLineage(test)[0].parent);
+  if (listLineage(test)[0].parent !== root) return;
+  notes.set(test, { trace: captureTrace() });
+  if (session.hasSelectors && !isSuite(test)) select(test);
 }
 
-function adopt(test) {
+function adoptRoot(test) {
   root = test;
-  count();
+  startCounting();
   const prototype = Object.getPrototypeOf(root);
-  wrap(prototype, "finalize", record);
-  wrap(prototype, "postRun", (done) => (reachedEnd ||= done === root));
+  callAfter(prototype, "finalize", record);
+  callAfter(prototype, "postRun", (ranTest) => {
+    if (ranTest === root) reachedEnd = true;
+  });
   for (const name of ["skip", "todo"]) {
-    wrap(prototype, name, (skipped) => skipped !== root && (notes.get(skipped).trace = here()));
+    callAfter(prototype, name, (skipped) => {
+      if (skipped !== root) notes.get(skipped).trace = captureTrace();
+    });
   }
 }
 
 function select(test) {
-  const [file, titles] = [fileOf(test), titlesOf(test)];
-  const barred = session.leavesOutTest(file, titles);
-  const inWanted = lineage(test.parent).some(
-    (outer) => !isSuite(outer) && !notes.get(outer)?.hidden,
+  const file = findFile(test);
+  const titles = listTitles(test);
+  const isLeftOut = session.isTestLeftOut(file, titles);
+  const isInWantedTest = listLineage(test.parent).some(
+    (outer) => !isSuite(outer) && !notes.get(outer)?.leftOut,
   );
-  if (!barred && (inWanted || session.wantsTest(file, titles))) return;
-  notes.get(test).hidden = true;
-  session.leftOut();
-  if (barred || !session.wantsTestBelow(file, titles)) {
+  if (!isLeftOut && (isInWantedTest || session.isTestWanted(file, titles))) return;
+  notes.get(test).leftOut = true;
+  session.recordLeftOut();
+  if (isLeftOut || !session.hasWantedTestBelow(file, titles)) {
     Object.assign(test, { fn() {}, skipped: true, expectedAssertions: undefined });
   }
 }
 
-function outcomeOf(test) {
+function readOutcome(test) {
   if (test.isTodo && !test.skipped) {
     if (!test.passed) return "xfailed";
-    return test.fn.name === "noop" || test.fn === Function.prototype ? "skipped" : "xpassed";
+    const hasNoBody = test.fn.name === "noop" || test.fn === Function.prototype;
+    return hasNoBody ? "skipped" : "xpassed";
   }
   if (!test.passed) return "failed";
   if (test.skipped) return "skipped";
@@ -120,49 +136,55 @@ function outcomeOf(test) {
 }
 
 // A test that a suite's hook kept from running has only "cancelled" to say for itself.
-function errorOf(test) {
+function findError(test) {
   const cancelled = test.error?.failureType === "cancelledByParent";
-  return cancelled && test.parent?.error ? errorOf(test.parent) : causeOf(test.error);
+  return cancelled && test.parent?.error ? findError(test.parent) : unwrapError(test.error);
+}
+
+function hasDeclaredSkip(test, file) {
+  return listLineage(test)
+    .filter((node) => node.skipped || node.isTodo || node.expectFailure)
+    .some((node) => isDeclaredBy(file, notes.get(node)?.trace));
 }
 
 function record(test) {
-  if (test === root || notes.get(test).hidden) return;
-  const [file, titles, outcome] = [fileOf(test), titlesOf(test), outcomeOf(test)];
-  const declared =
-    !["passed", "failed"].includes(outcome) &&
-    lineage(test).some(
-      (t) => (t.skipped || t.isTodo || t.expectFailure) && declaredBy(file, notes.get(t)?.trace),
-    );
-  // Node never looks inside a skipped suite, so the suite stands for tests that its file did not skip.
+  if (test === root || notes.get(test).leftOut) return;
+  const file = findFile(test);
+  const titles = listTitles(test);
+  const outcome = readOutcome(test);
+  const declared = outcome !== "passed" && outcome !== "failed" && hasDeclaredSkip(test, file);
+  // Node never enters a skipped suite, so the suite stands for tests that its file did not skip.
   const hidesTests = outcome === "skipped" && !declared && !test.subtests.length;
-  const standsForFile = !entry && test.parent === root && realPath(test.name) === realPath(file);
+  const standsForFile =
+    !entryFile && test.parent === root && resolveRealPath(test.name) === resolveRealPath(file);
   if (standsForFile || (isSuite(test) && test.error?.failureType === "testCodeFailure")) {
-    if (outcome === "failed") session.unloaded(file, errorOf(test));
-  } else if (!isSuite(test) || (hidesTests && session.wantsTest(file, titles))) {
-    session.case({ file, titles, outcome, declared, error: errorOf(test), reason: test.message });
+    if (outcome === "failed") session.recordUnloaded(file, findError(test));
+  } else if (!isSuite(test) || (hidesTests && session.isTestWanted(file, titles))) {
+    const error = findError(test);
+    session.recordCase({ file, titles, outcome, declared, error, reason: test.message });
   } else if (outcome === "failed" && test.error?.failureType !== "subtestsFailed") {
-    session.blame(file, errorOf(test));
+    session.blameLastTest(file, findError(test));
   }
 }
 
 function endTests() {
-  const file = entry || fileOf(root.subtests.at(-1) ?? root);
+  const file = entryFile || findFile(root.subtests.at(-1) ?? root);
   const allRan = root.subtests.every((test) => test.finished);
   const failure = root.hooks?.after.find((hook) => hook.error)?.error;
-  if (failure) session.blame(file, causeOf(failure));
-  if (assertIsDisarmed() || chaiIsDisarmed()) session.disarmed();
-  if (reachedEnd || (allRan && calledFrom(file, here()))) end();
+  if (failure) session.blameLastTest(file, unwrapError(failure));
+  if (isAssertDisarmed() || isChaiDisarmed()) session.recordDisarmed();
+  if (reachedEnd || (allRan && isCalledFrom(file, captureTrace()))) end();
 }
 
 function endWithoutTests(drained) {
-  const leftEarly = !drained && !calledFrom(entry, here());
+  const leftEarly = !drained && !isCalledFrom(entryFile, captureTrace());
   if (!counting) {
-    if (!(uncaught || leftEarly) || insideRunner() || startsFiles) return;
-    if (!IMPORTS_NODE_TEST.test(textOf(entry))) return;
+    if (!(uncaught || leftEarly) || isInsideRunner() || startsFiles) return;
+    if (!IMPORTS_NODE_TEST.test(readText(entryFile))) return;
     start();
   }
   if (uncaught || leftEarly)
-    session.unloaded(entry, uncaught?.error ?? "the process exited while it loaded");
+    session.recordUnloaded(entryFile, uncaught?.error ?? "the process exited while it loaded");
   if (uncaught || !leftEarly) end();
 }
 
@@ -172,13 +194,9 @@ function listenForTheEnd() {
   process.on("uncaughtExceptionMonitor", (error) => {
     uncaught ??= { error };
     // The file threw after declaring some tests. Node may now stop without an exit event.
-    if (
-      entry &&
-      root &&
-      executionAsyncId() <= MAIN_SCRIPT &&
-      !root.subtests.some((test) => test.finished)
-    ) {
-      session.unloaded(entry, error);
+    const isLoading = entryFile && root && executionAsyncId() <= MAIN_SCRIPT;
+    if (isLoading && !root.subtests.some((test) => test.finished)) {
+      session.recordUnloaded(entryFile, error);
       end();
     }
   });
@@ -191,31 +209,32 @@ function listenForTheEnd() {
 
 function restartWithout(flags) {
   const kept = process.execArgv.filter((flag) => !flags.test(flag));
-  process.exit(
-    spawnSync(process.execPath, [...kept, ...process.argv.slice(1)], { stdio: "inherit" }).status ??
-      1,
-  );
+  const args = [...kept, ...process.argv.slice(1)];
+  const { status } = spawnSync(process.execPath, args, { stdio: "inherit" });
+  process.exit(status ?? 1);
 }
 
 // With isolation off there is no process to end, so a file that is left out is loaded as empty.
 function blankUnwantedFiles() {
   Module.registerHooks?.({
-    load: (url, context, next) =>
-      url.startsWith("file:") && session.leavesOutFile(fileURLToPath(url))
-        ? { format: "module", source: "", shortCircuit: true }
-        : next(url, context),
+    load(url, context, next) {
+      if (url.startsWith("file:") && session.isFileLeftOut(fileURLToPath(url)))
+        return { format: "module", source: "", shortCircuit: true };
+      return next(url, context);
+    },
   });
 }
 
 exports.watch = function () {
-  const isChild = Boolean(entry && process.env.NODE_TEST_CONTEXT);
+  const isChild = Boolean(entryFile && process.env.NODE_TEST_CONTEXT);
   if (isParent && process.execArgv.some((flag) => UNWANTED_FLAG.test(flag)))
     restartWithout(UNWANTED_FLAG);
-  if (isParent && session.selecting && /isolation[= ]none/.test(process.execArgv.join(" ")))
+  if (isParent && session.hasSelectors && /isolation[= ]none/.test(process.execArgv.join(" ")))
     blankUnwantedFiles();
   if (isParent) start();
-  if (isChild ? !session.wantsFile(entry) : entry && session.leavesOutFile(entry)) process.exit(0);
-  if (isChild) count();
-  onEachTest(meet);
+  if (entryFile && session.isFileLeftOut(entryFile)) process.exit(0);
+  if (isChild && !session.isFileWanted(entryFile)) process.exit(0);
+  if (isChild) startCounting();
+  onEachTest(trackTest);
   listenForTheEnd();
 };

@@ -1,4 +1,5 @@
-// Loaded through NODE_OPTIONS into every Node process of a run. It does nothing until a runner starts.
+// The start of the Node probe. NODE_OPTIONS loads it into every Node process of a run, and it does
+// nothing until a runner starts. Each runner has a module here, and they share session.cjs.
 "use strict";
 
 const Module = require("module");
@@ -6,7 +7,7 @@ const { isMainThread } = require("worker_threads");
 
 const OLDEST_NODE = 16; // an older one cannot parse the probe, and is left alone
 
-// Gives what some `require` calls return to `adapt`, which answers with what to return instead.
+// When a `require` matches `requests`, `adapt` is given its exports and returns what to use.
 function onRequire(requests, adapt) {
   const load = Module._load;
   Module._load = function (request) {
@@ -40,5 +41,5 @@ function watchAll({ isArmed }) {
 if (isMainThread && parseInt(process.versions.node) >= OLDEST_NODE) {
   const session = require("./session.cjs");
   if (session.isMochaWorker()) watchMocha();
-  else if (!session.insideRunner()) watchAll(session);
+  else if (!session.isInsideRunner()) watchAll(session);
 }

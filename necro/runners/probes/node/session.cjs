@@ -1,28 +1,28 @@
 // One process's part in a run: its job, which tests it may run, and the records that it writes.
 "use strict";
 
-// Taken now, because tests replace these.
+// These are taken at the start, because tests replace them.
 const { openSync, readFileSync, realpathSync, writeSync } = require("fs");
 const { relative, resolve } = require("path");
 const { stringify } = JSON;
-const { describeFailure, escaped, identify } = require("./wording.cjs");
+const { describeFailure, escapeRegExp, identifyTest } = require("./wording.cjs");
 
 const TEST_FILE_NAME = /[.\-_](test|spec)\.\w+$/;
 const TEST_FILE_TEXT = /(?<![.\w])(test|it|describe|suite|context|specify)(\.\w+)*\s*\(/;
 
-const jobFile = (runner) =>
+const getJobFile = (runner) =>
   Reflect.get(process.env, `NECRO_JOB_${runner.toUpperCase().replace("-", "_")}`);
-const isArmed = (runner) => Boolean(jobFile(runner));
+const isArmed = (runner) => Boolean(getJobFile(runner));
 // The Python probe takes its own variable away from whatever a test starts.
-const insidePython = () =>
+const isInsidePython = () =>
   Boolean(process.env.NECRO_NODE_BESIDE_PYTHON) && !process.env.NECRO_UNITTEST;
-const insideRunner = () =>
-  Boolean(process.env.NECRO_NODE_INSIDE || process.env.PYTEST_CURRENT_TEST) || insidePython();
+const isInsideRunner = () =>
+  Boolean(process.env.NECRO_NODE_INSIDE || process.env.PYTEST_CURRENT_TEST) || isInsidePython();
 const isMochaWorker = () =>
   process.env.NECRO_NODE_INSIDE === `mocha ${process.ppid}` &&
   /mocha\/lib\/nodejs\/worker\.c?js$/.test(process.argv[1] || "");
 
-function realPath(file) {
+function resolveRealPath(file) {
   try {
     return realpathSync(file);
   } catch {
@@ -30,7 +30,7 @@ function realPath(file) {
   }
 }
 
-function textOf(file) {
+function readText(file) {
   try {
     return readFileSync(file, "utf8");
   } catch {
@@ -39,25 +39,25 @@ function textOf(file) {
 }
 
 // Runners also load helpers that merely lie in the test folder.
-const holdsTests = (file) => TEST_FILE_NAME.test(file) || TEST_FILE_TEXT.test(textOf(file));
+const hasTests = (file) => TEST_FILE_NAME.test(file) || TEST_FILE_TEXT.test(readText(file));
 
-class Session {
+class ProbeSession {
   #job;
   #leaveOut;
   #only;
   #output;
-  #names = new Map();
+  #relativePaths = new Map();
   #lastCase = new Map();
   #unnamed = 0;
 
   constructor(runner) {
     this.runner = runner;
-    this.#job = JSON.parse(readFileSync(jobFile(runner), "utf8"));
+    this.#job = JSON.parse(readFileSync(getJobFile(runner), "utf8"));
     this.#leaveOut = new Set(this.#job.leave_out);
     this.#only = new Set(this.#job.only);
     this.thorough = this.#job.thorough;
-    this.narrowed = this.#only.size > 0;
-    this.selecting = this.narrowed || this.#leaveOut.size > 0;
+    this.hasOnly = this.#only.size > 0;
+    this.hasSelectors = this.hasOnly || this.#leaveOut.size > 0;
   }
 
   // From here on, a runner that starts in or below this process is some test's own business.
@@ -67,37 +67,39 @@ class Session {
 
   start() {
     this.#write({ kind: "start", runtime: `node ${process.versions.node.split(".")[0]}` });
-    this.#write({ kind: "must_fail", failed: true });
+    this.#write({ kind: "must_fail", failed: true }); // it stands unless recordDisarmed follows
   }
 
   end() {
     this.#write({ kind: "end" });
   }
 
-  disarmed() {
+  recordDisarmed() {
     this.#write({ kind: "must_fail", failed: false });
   }
 
-  leftOut() {
+  recordLeftOut() {
     this.#write({ kind: "left_out", count: 1 });
   }
 
-  settings(files) {
-    for (const file of files
-      .filter((name) => typeof name === "string")
-      .map((name) => this.#name(name))) {
+  // Records the project's own files among those that the runner loads by itself.
+  recordSettings(paths) {
+    for (const path of paths) {
+      if (typeof path !== "string") continue;
+      const file = this.#toRelative(path);
       if (!/^\.\.\/|(^|\/)node_modules\//.test(file)) this.#write({ kind: "settings", file });
     }
   }
 
-  // `titles` run from the outermost suite to the test. A second record with one `key` replaces the first.
-  case({ file, titles, outcome, error, reason, declared, key = `#${this.#unnamed++}` }) {
+  // `titles` run from the outermost suite to the test. A later record with the same `key` replaces
+  // this one.
+  recordCase({ file, titles, outcome, error, reason, declared, key = `#${this.#unnamed++}` }) {
     const record = {
       kind: "case",
       key,
-      file: this.#name(file),
+      file: this.#toRelative(file),
       outcome,
-      ...this.#identify(titles),
+      ...identifyTest(titles, this.#job),
     };
     if (outcome === "failed") Object.assign(record, describeFailure(error, this.#job));
     else if (typeof reason === "string") record.summary = reason;
@@ -106,71 +108,73 @@ class Session {
     this.#write(record);
   }
 
-  // A failure that is no test's, such as a closing hook's, is laid on the file's last test.
-  // A case of its own would be frozen, and then missed once the failure was mended.
-  blame(file, error) {
-    const last = this.#lastCase.get(this.#name(file));
-    if (!last) return this.unloaded(file, error);
+  // A failure that is no test's, such as a closing hook's, goes to the file's last test.
+  // A case of its own would be frozen, and then missed once the failure was fixed.
+  blameLastTest(file, error) {
+    const last = this.#lastCase.get(this.#toRelative(file));
+    if (!last) return this.recordUnloaded(file, error);
     if (last.outcome === "failed") return;
     this.#write(Object.assign(last, { outcome: "failed" }, describeFailure(error, this.#job)));
   }
 
-  unloaded(file, error) {
+  recordUnloaded(file, error) {
     // A file frozen as unloaded must later report tests, which a helper never will.
-    if (this.thorough && !holdsTests(file)) return;
-    this.#write({ kind: "unloaded", file: this.#name(file), ...describeFailure(error, this.#job) });
+    if (this.thorough && !hasTests(file)) return;
+    const failure = describeFailure(error, this.#job);
+    this.#write({ kind: "unloaded", file: this.#toRelative(file), ...failure });
   }
 
-  leavesOutFile(file) {
-    return this.#leaveOut.has(this.#name(file));
+  isFileLeftOut(file) {
+    return this.#leaveOut.has(this.#toRelative(file));
   }
 
-  wantsFile(file) {
-    if (this.leavesOutFile(file)) return false;
-    const name = this.#name(file);
-    return !this.narrowed || this.#only.has(name) || this.#onlyStartsWith(`${name}::`);
+  isFileWanted(file) {
+    if (this.isFileLeftOut(file)) return false;
+    const name = this.#toRelative(file);
+    return !this.hasOnly || this.#only.has(name) || this.#hasOnlyWithPrefix(`${name}::`);
   }
 
-  // A regular expression's source, for the absolute paths that wantsFile refuses.
-  unwantedFilesPattern() {
-    const anyOf = (names) =>
-      `(?:${names.map((name) => escaped(`${this.#job.root}/${name}`)).join("|")})$`;
+  // Returns a regular expression's source, for the absolute paths that isFileWanted refuses.
+  buildUnwantedFilesPattern() {
+    const matchAny = (names) =>
+      `(?:${names.map((name) => escapeRegExp(`${this.#job.root}/${name}`)).join("|")})$`;
+    const leftOut = `^${matchAny(this.#job.leave_out)}`;
+    if (!this.hasOnly) return leftOut;
     const wanted = this.#job.only.map((selector) => selector.split("::")[0]);
-    return `^${anyOf(this.#job.leave_out)}${this.narrowed ? `|^(?!${anyOf(wanted)})` : ""}`;
+    return `${leftOut}|^(?!${matchAny(wanted)})`;
   }
 
-  wantsTest(file, titles) {
-    if (!this.selecting) return true;
-    const names = this.#selectors(file, titles);
+  isTestWanted(file, titles) {
+    if (!this.hasSelectors) return true;
+    const names = this.#listSelectors(file, titles);
     if (names.some((name) => this.#leaveOut.has(name))) return false;
-    return !this.narrowed || names.some((name) => this.#only.has(name));
+    return !this.hasOnly || names.some((name) => this.#only.has(name));
   }
 
-  leavesOutTest(file, titles) {
-    return this.selecting && this.#selectors(file, titles).some((name) => this.#leaveOut.has(name));
+  isTestLeftOut(file, titles) {
+    if (!this.hasSelectors) return false;
+    return this.#listSelectors(file, titles).some((name) => this.#leaveOut.has(name));
   }
 
-  wantsTestBelow(file, titles) {
-    return this.#onlyStartsWith(`${this.#selectors(file, titles)[1]} > `);
+  hasWantedTestBelow(file, titles) {
+    const [, test] = this.#listSelectors(file, titles);
+    return this.#hasOnlyWithPrefix(`${test} > `);
   }
 
-  #selectors(file, titles) {
-    const { name, params } = this.#identify(titles);
-    const test = `${this.#name(file)}::${name}`;
-    return [this.#name(file), test, test + params];
+  #listSelectors(file, titles) {
+    const { name, params } = identifyTest(titles, this.#job);
+    const test = `${this.#toRelative(file)}::${name}`;
+    return [this.#toRelative(file), test, test + params];
   }
 
-  #onlyStartsWith(prefix) {
+  #hasOnlyWithPrefix(prefix) {
     return this.#job.only.some((selector) => selector.startsWith(prefix));
   }
 
-  #identify(titles) {
-    return identify(titles, this.#job);
-  }
-
-  #name(file) {
-    if (!this.#names.has(file)) this.#names.set(file, relative(this.#job.root, realPath(file)));
-    return this.#names.get(file);
+  #toRelative(file) {
+    if (!this.#relativePaths.has(file))
+      this.#relativePaths.set(file, relative(this.#job.root, resolveRealPath(file)));
+    return this.#relativePaths.get(file);
   }
 
   #write(record) {
@@ -182,4 +186,12 @@ class Session {
   }
 }
 
-module.exports = { Session, holdsTests, insideRunner, isArmed, isMochaWorker, realPath, textOf };
+module.exports = {
+  ProbeSession,
+  hasTests,
+  isArmed,
+  isInsideRunner,
+  isMochaWorker,
+  readText,
+  resolveRealPath,
+};

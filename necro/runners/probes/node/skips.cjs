@@ -3,48 +3,49 @@
 "use strict";
 
 const { fileURLToPath } = require("url");
-const { realPath, textOf } = require("./session.cjs");
+const { resolveRealPath, readText } = require("./session.cjs");
 const { isOwnFrame } = require("./wording.cjs");
 
 const STACK_FRAMES = 30;
 const CALL_LINES = 8;
-const MARK =
+const SKIP_SYNTAX =
   /\.(skip|todo|skipIf|runIf|failing|fails|expectFailure)\b|\b(skip|todo|expectFailure)\s*[:,}]|\bx(it|test|describe|context|specify)\b/;
 const STRING = /(["'`])(?:\\.|(?!\1)[^\\])*\1/g;
 const NO_BODY = /\b(it|test|specify)\(\s*""\s*\)/;
 
 const sources = new Map();
 
-// An object whose `stack` is worked out only if it is read.
-function here() {
+// Returns an object whose `stack` is worked out only if it is read.
+function captureTrace() {
   const limit = Error.stackTraceLimit;
   const trace = {};
   Error.stackTraceLimit = STACK_FRAMES;
-  Error.captureStackTrace(trace, here);
+  Error.captureStackTrace(trace, captureTrace);
   Error.stackTraceLimit = limit;
   return trace;
 }
 
-function caller(trace) {
+function findCaller(trace) {
   const frame = String(trace?.stack).split("\n").find(isOwnFrame);
   const match = /(?:\(|at (?:async )?)((?:file:\/\/)?\/.*?):(\d+)(?::\d+)?\)?$/.exec(frame || "");
   if (!match) return {};
   const file = match[1].startsWith("file:") ? fileURLToPath(match[1]) : match[1];
-  return { file: realPath(file), line: Number(match[2]) };
+  return { file: resolveRealPath(file), line: Number(match[2]) };
 }
 
-function declaredAt(file, line) {
+function isDeclaredAt(file, line) {
   if (!line) return false;
-  if (!sources.has(file)) sources.set(file, textOf(file).split("\n"));
+  if (!sources.has(file)) sources.set(file, readText(file).split("\n"));
   for (const source of sources.get(file).slice(line - 1, line - 1 + CALL_LINES)) {
     const code = source.replace(STRING, '""').trim();
-    if (MARK.test(code) || NO_BODY.test(code)) return true;
+    if (SKIP_SYNTAX.test(code) || NO_BODY.test(code)) return true;
     if (/=>|\bfunction\b/.test(code) || !/[{(,]$/.test(code)) break;
   }
   return false;
 }
 
-const calledFrom = (file, trace) => caller(trace).file === realPath(file);
-const declaredBy = (file, trace) => calledFrom(file, trace) && declaredAt(file, caller(trace).line);
+const isCalledFrom = (file, trace) => findCaller(trace).file === resolveRealPath(file);
+const isDeclaredBy = (file, trace) =>
+  isCalledFrom(file, trace) && isDeclaredAt(file, findCaller(trace).line);
 
-module.exports = { calledFrom, declaredAt, declaredBy, here };
+module.exports = { isCalledFrom, isDeclaredAt, isDeclaredBy, captureTrace };

@@ -3,28 +3,29 @@ import { createRequire } from "node:module";
 import { afterAll, beforeAll, expect } from "vitest";
 
 const load = createRequire(`${process.env.NECRO_NODE_PROBES}/`);
-const { assertIsDisarmed, expectIsDisarmed } = load("./assertions.cjs");
-const session = new (load("./session.cjs").Session)("vitest");
+const { isAssertDisarmed, isExpectDisarmed } = load("./assertions.cjs");
+const { ProbeSession } = load("./session.cjs");
+const session = new ProbeSession("vitest");
 
-function leaveOut(file, suite, outer) {
+function leaveOut(file, suite, outerTitles) {
   for (const task of suite.tasks) {
-    const titles = [...outer, task.name];
+    const titles = [...outerTitles, task.name];
     if (task.type === "suite") leaveOut(file, task, titles);
-    else if (!session.wantsTest(file, titles)) task.mode = "skip";
+    else if (!session.isTestWanted(file, titles)) task.mode = "skip";
   }
 }
 
 // The file is a hook's first argument, or its second from vitest 4.1, which reads parameter lists.
-function withFile(hook) {
+function passFileTo(hook) {
   return function () {
     hook([...arguments].find((given) => given?.filepath));
   };
 }
 
-beforeAll(withFile((file) => leaveOut(file.filepath, file, [])));
+beforeAll(passFileTo((file) => leaveOut(file.filepath, file, [])));
 afterAll(
-  withFile((file) => {
+  passFileTo((file) => {
     const inUse = new Set([expect, globalThis.expect ?? expect]);
-    file.meta.necroDisarmed = assertIsDisarmed() || [...inUse].some(expectIsDisarmed);
+    file.meta.necroDisarmed = isAssertDisarmed() || [...inUse].some(isExpectDisarmed);
   }),
 );

@@ -2,28 +2,32 @@
 "use strict";
 
 const path = require("path");
-const { Session } = require("./session.cjs");
-const { declaredAt } = require("./skips.cjs");
+const { ProbeSession } = require("./session.cjs");
+const { isDeclaredAt } = require("./skips.cjs");
 
 const NOT_A_RUN = /^(list|init|bench|complete|-h|--help|-v|--version|--clearCache)$/;
 const UNWANTED_FLAG = /^(-w|--watch(=true)?|--ui|--run)$/;
 
-const session = new Session("vitest");
+const session = new ProbeSession("vitest");
 
 function adaptSettings(config) {
-  session.settings([...config.setupFiles, ...[].concat(config.globalSetup ?? [])]);
+  session.recordSettings([...config.setupFiles, ...[].concat(config.globalSetup ?? [])]);
   config.snapshotOptions.updateSnapshot = "none";
   config.includeTaskLocation = true;
   config.bail = 0;
-  if (session.selecting) config.passWithNoTests = true;
+  if (session.hasSelectors) config.passWithNoTests = true;
   if (!config.browser?.enabled)
     config.setupFiles = [path.join(__dirname, "vitest-setup.js"), ...config.setupFiles];
 }
 
-const errorsOf = (task) => (task.result?.state === "fail" && task.result.errors) || [];
-const isMarked = (task) => task.mode === "skip" || task.mode === "todo" || task.fails;
+const isSkipOrFailing = (task) => task.mode === "skip" || task.mode === "todo" || task.fails;
 
-function outcomeOf(test) {
+function listErrors({ result }) {
+  if (result?.state !== "fail") return [];
+  return result.errors || [];
+}
+
+function readOutcome(test) {
   const state = test.result?.state ?? test.mode;
   if (state === "pass") return test.fails ? "xfailed" : "passed";
   return { fail: "failed", skip: "skipped", todo: "skipped" }[state];
@@ -32,15 +36,16 @@ function outcomeOf(test) {
 // `outer` holds the file and the suites around the test.
 function recordTest(file, test, outer) {
   const titles = [...outer.slice(1), test].map(({ name }) => name);
-  let outcome = outcomeOf(test);
-  if (outcome !== "failed" && !session.wantsTest(file, titles)) return session.leftOut();
+  let outcome = readOutcome(test);
+  if (outcome !== "failed" && !session.isTestWanted(file, titles)) return session.recordLeftOut();
   const declared = [...outer, test].some(
-    (task) => isMarked(task) && declaredAt(file, task.location?.line),
+    (task) => isSkipOrFailing(task) && isDeclaredAt(file, task.location?.line),
   );
-  const [error] = [...errorsOf(test), ...outer.flatMap(errorsOf)];
+  const [error] = [...listErrors(test), ...outer.flatMap(listErrors)];
   // Tests that a failing hook kept from running are marked as skipped.
-  if (error && !declared && (outcome ?? "skipped") === "skipped") outcome = "failed";
-  if (outcome) session.case({ file, titles, outcome, declared, error, reason: test.result?.note });
+  if (error && !declared && (!outcome || outcome === "skipped")) outcome = "failed";
+  if (outcome)
+    session.recordCase({ file, titles, outcome, declared, error, reason: test.result?.note });
 }
 
 function recordSuite(file, suite, outer) {
@@ -48,10 +53,10 @@ function recordSuite(file, suite, outer) {
     if (task.type === "suite") recordSuite(file, task, [...outer, suite]);
     else recordTest(file, task, [...outer, suite]);
   }
-  if (errorsOf(suite).length) session.blame(file, errorsOf(suite)[0]);
+  if (listErrors(suite).length) session.blameLastTest(file, listErrors(suite)[0]);
 }
 
-class Reporter {
+class VitestReporter {
   #recorded = new Set();
   #ended = false;
 
@@ -63,7 +68,7 @@ class Reporter {
       (project.vite ?? project.server).config.server.fs.allow.push(__dirname);
     const { runFiles } = vitest;
     vitest.runFiles = function (files, ...rest) {
-      const wanted = files.filter((file) => session.wantsFile(file.moduleId ?? file[1]));
+      const wanted = files.filter((file) => session.isFileWanted(file.moduleId ?? file[1]));
       return runFiles.call(this, wanted, ...rest);
     };
   }
@@ -81,8 +86,10 @@ class Reporter {
     if (this.#ended) return;
     this.#ended = true;
     this.vitest.state.getFiles().forEach((file) => this.#record(file));
-    for (const error of this.vitest.config.dangerouslyIgnoreUnhandledErrors ? [] : errors) {
-      if (error?.VITEST_TEST_PATH) session.blame(error.VITEST_TEST_PATH, error);
+    if (!this.vitest.config.dangerouslyIgnoreUnhandledErrors) {
+      for (const error of errors) {
+        if (error?.VITEST_TEST_PATH) session.blameLastTest(error.VITEST_TEST_PATH, error);
+      }
     }
     session.end();
   }
@@ -90,23 +97,23 @@ class Reporter {
   #record(file) {
     if (!file || this.#recorded.has(file.id)) return;
     this.#recorded.add(file.id);
-    if (file.meta?.necroDisarmed) session.disarmed();
+    if (file.meta?.necroDisarmed) session.recordDisarmed();
     recordSuite(file.filepath, file, []);
   }
 }
 
 exports.watch = function () {
-  const given = process.argv.slice(2);
-  const split = given.includes("--") ? given.indexOf("--") : given.length;
-  const own = given.slice(0, split).filter((word) => !UNWANTED_FLAG.test(word));
+  const args = process.argv.slice(2);
+  const ownCount = args.includes("--") ? args.indexOf("--") : args.length;
+  const own = args.slice(0, ownCount).filter((word) => !UNWANTED_FLAG.test(word));
   if (own.some((word, place) => NOT_A_RUN.test(word) && (place === 0 || word.startsWith("-"))))
     return;
   if (own[0] === "watch" || own[0] === "dev") own[0] = "run";
   if (!own.some((word) => /^--reporters?\b/.test(word))) own.push("--reporter=default");
   own.push("--run", `--reporter=${path.join(__dirname, "vitest-reporter.mjs")}`);
-  process.argv.splice(2, split, ...own);
+  process.argv.splice(2, ownCount, ...own);
   process.env.NECRO_NODE_PROBES = __dirname;
-  globalThis[Symbol.for("necro.vitest.reporter")] = Reporter;
+  globalThis[Symbol.for("necro.vitest.reporter")] = VitestReporter;
   session.claim();
   session.start();
 };

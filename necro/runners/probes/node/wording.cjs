@@ -5,6 +5,7 @@ const { inspect, stripVTControlCharacters } = require("util");
 
 const SUMMARY_CHARS = 200;
 const OWN_FRAMES = 4;
+// What may differ from run to run: temporary paths, ids, times, random numbers and ports.
 const VOLATILE = [
   /(?<![\w.])(?:\/private)?(?:\/var\/folders|\/var\/tmp|\/tmp)\/[^\s'"`,)]+/,
   /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}/,
@@ -19,11 +20,11 @@ const VOLATILE = [
 
 let volatile;
 
-const escaped = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+const escapeRegExp = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
-function identify(titles, { root, temporary }) {
+function identifyTest(titles, { root, temporary }) {
   volatile ??= new RegExp(
-    [`(?<![\\w.])${escaped(temporary)}/[^\\s'"\`,)]+`, ...VOLATILE].join("|"),
+    [`(?<![\\w.])${escapeRegExp(temporary)}/[^\\s'"\`,)]+`, ...VOLATILE].join("|"),
     "gi",
   );
   const values = [];
@@ -34,16 +35,16 @@ function identify(titles, { root, temporary }) {
       values.push(value);
       return "*";
     });
-  return { name, params: values.length ? `[${values.join(", ")}]` : "" };
+  const params = values.length ? `[${values.join(", ")}]` : "";
+  return { name, params };
 }
 
-function printed(error) {
+function formatError(error) {
   if (typeof error === "string") return error;
   if (typeof error?.message !== "string") return inspect(error);
   const stack = typeof error.stack === "string" ? error.stack : "";
-  return stack.includes(error.message)
-    ? stack
-    : `${error.name || "Error"}: ${error.message}\n${stack}`;
+  if (stack.includes(error.message)) return stack;
+  return `${error.name || "Error"}: ${error.message}\n${stack}`;
 }
 
 const isFrame = (line) => /^\s+at /.test(line);
@@ -53,29 +54,27 @@ const isOwnFrame = (line) =>
   !/node:|node_modules\//.test(line) &&
   !line.includes(__dirname);
 
+function listComparedValues(head, rest) {
+  const labelled = rest.join("\n").match(/^(Expected|Received)\b.*?:\s.+/gm);
+  if (labelled) return labelled.slice(0, 2);
+  if (!head.endsWith(":")) return [];
+  return rest.filter((line) => !/^\+ actual - expected|^\^+$/.test(line));
+}
+
 function summarise(lines) {
-  const said = lines.map((line) => line.trim()).filter((line) => line && !line.startsWith("● "));
+  const trimmed = lines.map((line) => line.trim());
+  const message = trimmed.filter((line) => line && !line.startsWith("● "));
   // A syntax error puts the offending source before its message.
-  const first = Math.max(
-    said.findIndex((line) => /^\w*Error\b/.test(line)),
-    0,
-  );
-  const [head = "failed", ...rest] = said.slice(first);
-  const compared =
-    rest
-      .join("\n")
-      .match(/^(Expected|Received)\b.*?:\s.+/gm)
-      ?.slice(0, 2) ?? [];
-  const values = rest.filter((line) => !/^\+ actual - expected|^\^+$/.test(line));
-  const more = compared.length ? compared : head.endsWith(":") ? values : [];
-  return [head.replace(/ \/\/ .*/, ""), ...more]
+  const errorLine = message.findIndex((line) => /^\w*Error\b/.test(line));
+  const [head = "failed", ...rest] = message.slice(Math.max(errorLine, 0));
+  return [head.replace(/ \/\/ .*/, ""), ...listComparedValues(head, rest)]
     .join(" ")
     .replaceAll("\n", " ")
     .slice(0, SUMMARY_CHARS);
 }
 
 function describeFailure(error, { root, detail_chars: room }) {
-  const text = stripVTControlCharacters(printed(error));
+  const text = stripVTControlCharacters(formatError(error));
   const lines = text.replaceAll(`file://${root}/`, "").replaceAll(`${root}/`, "").split("\n");
   const message = lines.filter((line) => !isFrame(line));
   const frames = lines
@@ -90,4 +89,4 @@ function describeFailure(error, { root, detail_chars: room }) {
   return { summary: summarise(message), detail: `${body}\n${frames}`.trim() };
 }
 
-module.exports = { describeFailure, escaped, identify, isOwnFrame };
+module.exports = { describeFailure, escapeRegExp, identifyTest, isOwnFrame };
