@@ -56,7 +56,7 @@ class Report:
     finished: bool  # every start of the runner reported its end
     cases: tuple[Case, ...] = ()
     unloaded: tuple[Unloaded, ...] = ()
-    canary_failed: bool | None = None  # None where the runner adds no such test
+    canary_failed: bool | None = None  # None where the runner adds no canary test
     disarmed_by: tuple[str, ...] = ()  # project files with an assertion that passes when wrong
     left_out: int = 0  # cases that Job.leave_out removed
     settings_loaded: tuple[str, ...] = ()  # project files that the runner loaded by itself
@@ -73,7 +73,7 @@ class Job:
     scratch: Path  # empty, private, and removed after the run
     cache: Path | None = None  # kept between runs of this project; None keeps nothing
     digests: Mapping[str, str] = field(default_factory=dict)  # each project file, before the run
-    frozen: Collection[str] = ()  # those that the contract holds whole
+    frozen: Collection[str] = ()  # the files that the contract freezes in full
     thorough: bool = False  # a freeze, which must see every test that it can
     leave_out: tuple[str, ...] = ()  # selectors; a file left out is never loaded
     only: tuple[str, ...] = ()  # selectors; if any, nothing else runs
@@ -89,17 +89,17 @@ class Runner(Protocol):
     def __init__(self, job: Job) -> None: ...
 
     def prepare(self, launch: Launch) -> Launch:
-        """Add the probe. It must do no harm to a command that never starts this runner."""
+        """Add the probe or shim. It must not harm a command that never starts this runner."""
 
-    def hear(self, chunk: bytes) -> None:
+    def on_output(self, chunk: bytes) -> None:
         """Take the next piece of the command's merged output."""
 
-    def done(self) -> int:
-        """How many cases have ended so far, for the progress line."""
+    def count_done(self) -> int:
+        """Return how many cases have ended so far, for the progress line."""
 
-    def report(self) -> Report | None:
-        """The evidence, or None if this runner never started."""
+    def read_report(self) -> Report | None:
+        """Return the evidence, or None if this runner never started."""
 
     @staticmethod
     def loads_by_itself(path: str) -> bool:
-        """Whether a file of this name is a config or helper that runs without being imported."""
+        """Tell whether this file is a config or helper that runs without being imported."""

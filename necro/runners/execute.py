@@ -9,7 +9,7 @@ from ..system import process
 from ..system.deadline import Deadline
 from ..system.process import ProcessResult
 from .base import Case, Job, Outcome, Report, Runner, Unloaded
-from .table import RUNNERS, load
+from .table import RUNNERS, load_runner
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Run:
 def load_runners(names: Collection[str]) -> list[type[Runner]]:
     if unknown := set(names).difference(RUNNERS):
         raise Refusal(f"the lock needs the runner {min(unknown)}. Update contract-necromancer.")
-    return [load(name) for name in RUNNERS if name in names]
+    return [load_runner(name) for name in RUNNERS if name in names]
 
 
 def execute(
@@ -42,34 +42,37 @@ def execute(
     job: Job,
     deadline: Deadline,
     names: Collection[str] | None = None,
-    progress: Callable[[Callable[[], int]], None] = lambda done: None,
+    progress: Callable[[Callable[[], int]], None] = lambda count_done: None,
 ) -> Run:
     """Run with the named runners watching, or with all of them to find out which start."""
-    watching = []
-    for kind in load_runners(RUNNERS if names is None else names):
-        scratch = job.scratch / kind.name
+    wanted = RUNNERS if names is None else names
+    runners = []
+    for runner_class in load_runners(wanted):
+        scratch = job.scratch / runner_class.name
         scratch.mkdir()
-        watching.append(kind(replace(job, scratch=scratch)))
-    for runner in watching:
+        runners.append(runner_class(replace(job, scratch=scratch)))
+    for runner in runners:
         launch = runner.prepare(launch)
 
-    def hear(chunk: bytes) -> None:
-        for runner in watching:
-            runner.hear(chunk)
+    def on_output(chunk: bytes) -> None:
+        for runner in runners:
+            runner.on_output(chunk)
 
-    def done() -> int:
-        return sum(runner.done() for runner in watching)
+    def count_done() -> int:
+        return sum(runner.count_done() for runner in runners)
 
-    ended = process.run(launch, deadline, hear, lambda: progress(done))
-    reports = {runner.name: runner.report() for runner in watching}
+    result = process.run(launch, deadline, on_output, lambda: progress(count_done))
+    reports = {runner.name: runner.read_report() for runner in runners}
     started = {name: report for name, report in reports.items() if report is not None}
-    if names is None and _repeats_a_probe(started):
+    if names is None and _is_junit_redundant(started):
         del started["junit"]
-    return Run(ended, started)
+    return Run(result, started)
 
 
-def _repeats_a_probe(reports: Mapping[str, Report]) -> bool:
-    """Whether the JUnit files tell only of tests that we watched run, as with --junitxml."""
+def _is_junit_redundant(reports: Mapping[str, Report]) -> bool:
+    """Tell whether other runners saw every file in the JUnit reports, as with pytest --junitxml."""
     files = {name: {case.file for case in report.cases} for name, report in reports.items()}
-    written = files.pop("junit", None)
-    return written is not None and bool(files) and written <= set().union(*files.values())
+    junit_files = files.pop("junit", None)
+    if junit_files is None or not files:
+        return False
+    return junit_files <= set().union(*files.values())

@@ -1,11 +1,11 @@
-"""What the Python and Node runners share: a probe takes orders from a file and writes records."""
+"""The base of the Python and Node runners, whose probes read a job file and write records."""
 
 import json
 from typing import ClassVar
 
 from .. import limits
 from .base import Job
-from .records import Records
+from .records import RecordFolder
 
 
 class ProbedRunner:
@@ -14,24 +14,24 @@ class ProbedRunner:
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._records = Records(job.scratch / "records")
+        self._records = RecordFolder(job.scratch / "records")
 
-    def hear(self, chunk: bytes) -> None:
+    def on_output(self, chunk: bytes) -> None:
         """The output is no evidence: anything can print it."""
 
-    def done(self) -> int:
-        return self._records.done()
+    def count_done(self) -> int:
+        return self._records.count_done()
 
-    def _write_orders(self, **own: object) -> str:
-        """Make ready for the probe, and return the path of its orders."""
+    def _write_job_file(self, **extra_fields: object) -> str:
+        """Write the probe's job, make the folder for its records, and return the job's path."""
         self._records.folder.mkdir(exist_ok=True)
-        orders = {
+        fields = {
             "root": str(self._job.root.resolve()),
             "leave_out": self._job.leave_out,
             "only": self._job.only,
             "detail_chars": limits.FAILURE_DETAIL_CHARS,
-            **own,
+            **extra_fields,
         }
         path = self._job.scratch / "job.json"
-        path.write_text(json.dumps(orders), encoding="ascii")
+        path.write_text(json.dumps(fields), encoding="ascii")
         return str(path)

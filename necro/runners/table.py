@@ -18,7 +18,7 @@ RUNNERS = {
 }
 
 
-def load(name: str) -> type[Runner]:
-    module, _, kind = RUNNERS[name].partition(":")
-    runner: type[Runner] = getattr(import_module(f".{module}", __package__), kind)
+def load_runner(name: str) -> type[Runner]:
+    module, _, class_name = RUNNERS[name].partition(":")
+    runner: type[Runner] = getattr(import_module(f".{module}", __package__), class_name)
     return runner

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from contract_necromancer.necro import limits
 from contract_necromancer.necro.runners.base import Outcome
-from contract_necromancer.necro.runners.records import Records
+from contract_necromancer.necro.runners.records import RecordFolder
 
 START, END = {"kind": "start", "runtime": "cpython 3.11"}, {"kind": "end"}
 
@@ -15,56 +15,60 @@ def case(name="t", outcome="passed", **more):
     return {"kind": "case", "file": "f.py", "name": name, "outcome": outcome, **more}
 
 
-def written(folder, *processes):
+def write_records(folder, *processes):
     for number, records in enumerate(processes):
         (folder / f"{number}.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records))
-    return Records(folder)
+    return RecordFolder(folder)
 
 
 def test_no_start_is_no_report(tmp_path):
-    assert written(tmp_path, [case(), END]).report() is None
-    assert Records(tmp_path / "absent").report() is None
+    assert write_records(tmp_path, [case(), END]).read_report() is None
+    assert RecordFolder(tmp_path / "absent").read_report() is None
 
 
 def test_one_process_without_an_end_leaves_the_run_unfinished(tmp_path):
-    assert written(tmp_path, [START, END], [START, END]).report().finished
-    assert not written(tmp_path, [START, END, END], [START]).report().finished
+    assert write_records(tmp_path, [START, END], [START, END]).read_report().finished
+    assert not write_records(tmp_path, [START, END, END], [START]).read_report().finished
 
 
 def test_a_key_replaces_an_outcome_only_within_one_start(tmp_path):
     first = [START, case(outcome="failed", key="1"), case(key="1"), END]
     second = [START, case(outcome="skipped", key="1"), END]
-    cases = written(tmp_path, first, second).report().cases
-    assert [c.outcome for c in cases] == [Outcome.PASSED, Outcome.SKIPPED]
+    cases = write_records(tmp_path, first, second).read_report().cases
+    assert [case.outcome for case in cases] == [Outcome.PASSED, Outcome.SKIPPED]
 
 
 def test_an_unknown_outcome_is_a_failure(tmp_path):
-    [found] = written(tmp_path, [START, case(outcome="fine"), END]).report().cases
-    assert found.outcome is Outcome.FAILED
+    [read_case] = write_records(tmp_path, [START, case(outcome="fine"), END]).read_report().cases
+    assert read_case.outcome is Outcome.FAILED
 
 
-@pytest.mark.parametrize(("said", "failed"), [([], False), ([True], True), ([True, False], False)])
-def test_the_must_fail_test_has_to_fail_everywhere(tmp_path, said, failed):
-    records = written(tmp_path, [START, *({"kind": "must_fail", "failed": s} for s in said), END])
-    assert records.report(adds_must_fail=True).canary_failed is failed
-    assert records.report().canary_failed is None
+@pytest.mark.parametrize(
+    ("reported", "failed"), [([], False), ([True], True), ([True, False], False)]
+)
+def test_the_canary_test_has_to_fail_everywhere(tmp_path, reported, failed):
+    records = write_records(
+        tmp_path, [START, *({"kind": "must_fail", "failed": value} for value in reported), END]
+    )
+    assert records.read_report(has_canary=True).canary_failed is failed
+    assert records.read_report().canary_failed is None
 
 
 def test_records_past_the_limit_are_not_read(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "REPORT_BYTES", 1000)
-    report = written(tmp_path, [START, END, *[case()] * 100]).report()
+    report = write_records(tmp_path, [START, END, *[case()] * 100]).read_report()
     assert not report.finished
     assert len(report.cases) < 20
 
 
-def test_done_counts_a_half_written_line_once_it_is_whole(tmp_path):
-    records = written(tmp_path, [START, case("a")])
+def test_count_done_counts_a_half_written_line_once_it_is_whole(tmp_path):
+    records = write_records(tmp_path, [START, case("a")])
     line = json.dumps(case("b")) + "\n"
     with (tmp_path / "0.jsonl").open("a") as file:
         print(line[:20], end="", file=file, flush=True)
-        assert records.done() == 1
+        assert records.count_done() == 1
         print(line[20:], end="", file=file, flush=True)
-    assert records.done() == records.done() == 2
+    assert records.count_done() == records.count_done() == 2
 
 
 KINDS = st.sampled_from(["case", "unloaded", "left_out", "settings", "foreign", "must_fail"])
@@ -75,7 +79,7 @@ FIELDS = st.sampled_from(["file", "name", "outcome", "key", "count", "summary", 
 @given(st.binary(), KINDS, st.dictionaries(FIELDS, VALUES))
 def test_junk_never_raises_or_finishes_a_run(tmp_path_factory, junk, kind, fields):
     folder = tmp_path_factory.mktemp("junk")
-    records = written(folder, [START, {**fields, "kind": kind}, [1], 7])
+    records = write_records(folder, [START, {**fields, "kind": kind}, [1], 7])
     with (folder / "0.jsonl").open("ab") as file:
         file.write(b"[" * 5000 + b"\n" + junk)
-    assert not records.report().finished
+    assert not records.read_report().finished

@@ -56,21 +56,21 @@ class NodeProject:
     def scripts(self, **scripts):
         self.write({"package.json": json.dumps({"name": "p", "scripts": scripts})})
 
-    def run(self, command=None, runners=RUNNERS, **job):
+    def run(self, command=None, runners=RUNNERS, **job_fields):
         """Run with all four runners armed, as a freeze does."""
         argv = tuple(shlex.split(command or COMMANDS[self.runner]))
         launch = Launch(argv, self.root, build_child_environment())
         launch = launch.with_first("PATH", str(self.root / "node_modules" / ".bin"))
         with tempfile.TemporaryDirectory(prefix="necro scratch ") as scratch:
-            work = Job(self.root, self.root, Path(scratch), **job)
-            return execute(launch, work, Deadline.after(120), runners)
+            job = Job(self.root, self.root, Path(scratch), **job_fields)
+            return execute(launch, job, Deadline.after(120), runners)
 
-    def report(self, command=None, **job):
+    def report(self, command=None, **job_fields):
         """The report of this project's runner, which must be the only one that started."""
-        run = self.run(command, **job)
+        run = self.run(command, **job_fields)
         assert list(run.reports) == [self.runner], run.process.tail
         return run.reports[self.runner]
 
 
-def outcomes(report):
+def list_outcomes(report):
     return {case.name: case.outcome.value for case in report.cases}

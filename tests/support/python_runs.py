@@ -24,7 +24,7 @@ _CACHE = tempfile.TemporaryDirectory(prefix="necro-bytecode-")
 
 
 @dataclass
-class Watched:
+class PythonRun:
     code: int
     output: str
     reports: dict[str, Report]
@@ -45,17 +45,18 @@ class Watched:
         return {case.name: case for case in self.report.cases}
 
     @property
-    def sound(self):
+    def is_sound(self):
+        """Whether the run reached its end, and its canary tests failed as they should."""
         return self.report.finished and self.report.canary_failed
 
 
 def watch(root, command, files=None, env=None, ignored=(), **job_fields):
     write_files(root, files or {})
-    digests = {
-        name: hashlib.sha256(path.read_bytes()).hexdigest()
-        for path in root.rglob("*")
-        if path.is_file() and not (name := path.relative_to(root).as_posix()).startswith(ignored)
-    }
+    digests = {}
+    for path in root.rglob("*"):
+        name = path.relative_to(root).as_posix()
+        if path.is_file() and not name.startswith(ignored):
+            digests[name] = hashlib.sha256(path.read_bytes()).hexdigest()
     environment = {
         **build_child_environment(),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
@@ -68,10 +69,13 @@ def watch(root, command, files=None, env=None, ignored=(), **job_fields):
     fields = {"cache": Path(_CACHE.name), "digests": digests, **job_fields}
     with tempfile.TemporaryDirectory() as scratch:
         runners = []
-        for kind in (Pytest, Unittest):
-            Path(scratch, kind.name).mkdir()
-            runners.append(kind(Job(root, root, Path(scratch, kind.name), **fields)))
+        for runner_class in (Pytest, Unittest):
+            Path(scratch, runner_class.name).mkdir()
+            runners.append(
+                runner_class(Job(root, root, Path(scratch, runner_class.name), **fields))
+            )
             launch = runners[-1].prepare(launch)
-        ended = process.run(launch, Deadline.after(120))
-        reports = {runner.name: runner.report() for runner in runners}
-    return Watched(ended.code, ended.tail, {k: v for k, v in reports.items() if v is not None})
+        result = process.run(launch, Deadline.after(120))
+        reports = {runner.name: runner.read_report() for runner in runners}
+    started = {name: report for name, report in reports.items() if report is not None}
+    return PythonRun(result.code, result.tail, started)

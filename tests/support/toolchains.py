@@ -31,28 +31,35 @@ MAVEN_PLUGINS = tuple(
 def need(*wanted):
     """Skip without these programs or absolute paths; with ALL_RUNNERS=1, fail."""
     for name in wanted:
-        if not (
-            os.path.exists(name) if os.path.isabs(name) else shutil.which(name, path=tool_path())
-        ):
-            reason = f"{name} is not installed; .ci/install-toolchains installs it"
-            (pytest.fail if os.environ.get("ALL_RUNNERS") == "1" else pytest.skip)(reason)
+        if _is_installed(name):
+            continue
+        reason = f"{name} is not installed; .ci/install-toolchains installs it"
+        if os.environ.get("ALL_RUNNERS") == "1":
+            pytest.fail(reason)
+        pytest.skip(reason)
 
 
-def watch(root, command, cwd=".", **job):
+def _is_installed(name):
+    if os.path.isabs(name):
+        return os.path.exists(name)
+    return shutil.which(name, path=tool_path()) is not None
+
+
+def watch(root, command, cwd=".", **job_fields):
     """Run a command with the three runners armed, as at a freeze."""
     files = (path.relative_to(root) for path in root.rglob("*") if path.is_file())
     digests = {str(path): "" for path in files if not {"target", "build"} & set(path.parts)}
     launch = Launch(tuple(shlex.split(command)), root / cwd, build_child_environment())
     with tempfile.TemporaryDirectory(prefix="a scratch ") as scratch:
-        whole = Job(root, root / cwd, Path(scratch), digests=digests, **job)
-        return execute(launch, whole, Deadline.after(300), ("go", "cargo", "junit"))
+        job = Job(root, root / cwd, Path(scratch), digests=digests, **job_fields)
+        return execute(launch, job, Deadline.after(300), ("go", "cargo", "junit"))
 
 
-def outcomes(run):
+def list_outcomes(run):
     return {case.label: case.outcome.value for case in run.cases}
 
 
-def case_named(run, name):
+def find_case(run, name):
     (case,) = (case for case in run.cases if case.name + case.params == name)
     return case
 

@@ -5,10 +5,11 @@ a pass is believed only when the result line's counts agree with them.
 """
 
 import re
+from collections import Counter
 from dataclasses import dataclass, field
 
 from ..base import Outcome
-from ..shim.evidence import Tail, one_line
+from ..shim.evidence import OutputTail, to_one_line
 
 _TEST = re.compile(r"test (\S+(?: - .{1,500}?)?) \.\.\. (ok\b|FAILED|ignored(?:, (.*))?)?")
 _MODE = re.compile(r" - (?:should panic|compile fail|compile)$")
@@ -21,51 +22,60 @@ _NOISE = ("note: run with `RUST_BACKTRACE", "note: Some details are omitted")
 
 
 @dataclass
-class Test:
+class RustTest:
     should_panic: bool
     outcome: Outcome | None = None
     reason: str = ""  # why it was ignored
-    printed: Tail = field(default_factory=Tail)
+    printed: OutputTail = field(default_factory=OutputTail)
 
     @property
     def summary(self) -> str:
         lines = str(self.printed).split("\n")
-        for at in reversed(range(len(lines))):
-            if panic := _PANIC.match(lines[at]):  # before Rust 1.73 the message starts here
-                return one_line(" ".join([panic[1] or "", *lines[at + 1 :]]))
-        errors = [line for line in lines if line.lower().startswith("error")]
-        return one_line(self.reason or (errors[0] if errors else lines[-1]))
+        for index in reversed(range(len(lines))):
+            if panic := _PANIC.match(lines[index]):  # before Rust 1.73 the message starts here
+                return to_one_line(" ".join([panic[1] or "", *lines[index + 1 :]]))
+        errors = (line for line in lines if line.lower().startswith("error"))
+        return to_one_line(self.reason or next(errors, lines[-1]))
 
 
-class Binary:
+class CargoBinary:
     def __init__(self, announced: int) -> None:
-        self.tests: dict[str, Test] = {}
+        self.tests: dict[str, RustTest] = {}
         self.ended = False
         self._announced = announced
         self._reporting = False  # past the last test, where their captured output follows
-        self._section: Test | None = None
-        self._listed: set[str] = set()
+        self._section: RustTest | None = None
+        self._listed: set[str] = set()  # the names in the last list, which is of the failures
 
-    def hear(self, line: str) -> None:
-        if (result := _RESULT.match(line)) and self._settle(*map(int, result.groups())):
+    def on_output(self, line: str) -> None:
+        result = _RESULT.match(line)
+        if result and self._settle(*map(int, result.groups())):
             self.ended = True
         elif line in ("failures:", "successes:") and len(self.tests) >= self._announced:
-            self._reporting, self._section, self._listed = True, None, set()
+            self._reporting = True
+            self._section = None
+            self._listed = set()
         elif self._reporting:
-            self._hear_report(line)
-        elif len(self.tests) <= self._announced and (found := _TEST.search(line)):
-            self._hear_test(found[1], found[2] or "", found[3] or "")
+            self._read_report_line(line)
+        elif len(self.tests) <= self._announced:
+            self._read_test_line(line)
 
-    def _hear_test(self, printed: str, word: str, reason: str) -> None:
+    def _read_test_line(self, line: str) -> None:
+        match = _TEST.search(line)
+        if not match:
+            return
+        printed, status, reason = match.groups(default="")
         should_panic = printed.endswith(" - should panic")
-        test = self.tests.setdefault(_MODE.sub("", printed), Test(should_panic))
-        if word == "FAILED":
+        test = self.tests.setdefault(_MODE.sub("", printed), RustTest(should_panic))
+        if status == "FAILED":
             test.outcome = Outcome.FAILED
-        elif word and test.outcome is None:
-            test.outcome, test.reason = Outcome.PASSED if word == "ok" else Outcome.SKIPPED, reason
+        elif status and test.outcome is None:
+            test.outcome = Outcome.PASSED if status == "ok" else Outcome.SKIPPED
+            test.reason = reason
 
-    def _hear_report(self, line: str) -> None:
-        if (section := _SECTION.fullmatch(line)) and section[1] in self.tests:
+    def _read_report_line(self, line: str) -> None:
+        section = _SECTION.fullmatch(line)
+        if section and section[1] in self.tests:
             self._section = self.tests[section[1]]
         elif self._section is None and line.strip() in self.tests:
             self._listed.add(line.strip())
@@ -73,13 +83,14 @@ class Binary:
             self._section.printed.add(line + "\n")
 
     def _settle(self, passed: int, failed: int, ignored: int) -> bool:
-        """Take the outcomes that this result line implies, if it is this binary's own."""
+        """If a result line's counts agree with the names, fix the outcomes and return True."""
         outcomes = {name: test.outcome or Outcome.PASSED for name, test in self.tests.items()}
         if failed:
             outcomes.update(dict.fromkeys(self._listed, Outcome.FAILED))
-        found = list(outcomes.values())
-        counts = [found.count(each) for each in (Outcome.PASSED, Outcome.FAILED, Outcome.SKIPPED)]
-        if counts != [passed, failed, ignored] or len(found) != self._announced:
+        claimed = Counter(
+            {Outcome.PASSED: passed, Outcome.FAILED: failed, Outcome.SKIPPED: ignored}
+        )
+        if Counter(outcomes.values()) != claimed or len(outcomes) != self._announced:
             return False
         for name, outcome in outcomes.items():
             self.tests[name].outcome = outcome

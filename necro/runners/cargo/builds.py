@@ -13,63 +13,69 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..base import Job
-from ..shim.selection import source_text
+from ..shim.selection import read_source
 
 _FOLDER = "cargo-target"
-_SEEN = "cargo-sources.json"
+_STAT_KEYS_FILE = "cargo-sources.json"
 _BUILT_PROGRAM = re.compile(r"target/(?:debug|release)")
 
 
-class Builds:
+class CargoBuildFolder:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._manifests = [path for path in job.digests if os.path.basename(path) == "Cargo.toml"]
         self._home = job.cache if job.cache and self._manifests else job.scratch
-        self._stamps: dict[str, list[int]] = {}
+        self._stat_keys: dict[str, list[int]] = {}
 
     def open(self) -> dict[str, str]:
-        """Drop what is stale, and give the variable that points cargo here."""
+        """Drop what is stale, and return the variable that points cargo here."""
         if self._home == self._job.cache:
-            self._stamps = {path: _stamp(self._job.root / path) for path in self._job.digests}
-            if self._cargo_would_miss_an_edit():
+            root = self._job.root
+            self._stat_keys = {path: _read_stat_key(root / path) for path in self._job.digests}
+            if self._has_edit_that_cargo_would_miss():
                 self._drop_own_crates()
         # A test that starts target/debug/x needs it made afresh there. Cargo 1.91 can do both.
-        variable = "CARGO_BUILD_BUILD_DIR" if self._tests_name_target() else "CARGO_TARGET_DIR"
-        return {variable: str(self._home / _FOLDER)}
+        if self._has_test_that_names_target():
+            return {"CARGO_BUILD_BUILD_DIR": str(self._home / _FOLDER)}
+        return {"CARGO_TARGET_DIR": str(self._home / _FOLDER)}
 
     def close(self) -> None:
         """Note the files as they were before the build. The note's own time is the build's end."""
-        if self._stamps and (self._home / _FOLDER).is_dir():
-            with suppress(OSError):
-                (self._home / _SEEN).write_text(json.dumps(self._stamps))
+        if self._stat_keys and (self._home / _FOLDER).is_dir():
+            with suppress(OSError):  # with no note, the next run builds our crates again
+                (self._home / _STAT_KEYS_FILE).write_text(json.dumps(self._stat_keys))
 
-    def _cargo_would_miss_an_edit(self) -> bool:
-        note = self._home / _SEEN
+    def _has_edit_that_cargo_would_miss(self) -> bool:
+        note = self._home / _STAT_KEYS_FILE
         try:
-            built, seen = note.stat().st_mtime_ns, dict(json.loads(note.read_bytes()))
+            built_ns = note.stat().st_mtime_ns
+            noted = dict(json.loads(note.read_bytes()))
             note.unlink()  # a run that is killed leaves no note, and nothing is trusted
         except (OSError, ValueError, TypeError):
             return True
-        return any(
-            stamp != seen.get(path) and stamp[0] <= built for path, stamp in self._stamps.items()
-        )
+        for path, stat_key in self._stat_keys.items():
+            modified_ns = stat_key[0]
+            if stat_key != noted.get(path) and modified_ns <= built_ns:
+                return True
+        return False
 
     def _drop_own_crates(self) -> None:
         folder = self._home / _FOLDER
-        names = {_package_name(self._job.root / manifest) for manifest in self._manifests}
+        names = {_read_package_name(self._job.root / manifest) for manifest in self._manifests}
         places = ("*/.fingerprint/*", "*/*/.fingerprint/*")
-        records = [path for place in places for path in folder.glob(place)]
+        fingerprints = [path for place in places for path in folder.glob(place)]
+        ours = [path for path in fingerprints if path.name.rpartition("-")[0] in names]
         # With a layout that we do not know, everything goes.
-        stale = [path for path in records if path.name.rpartition("-")[0] in names] or [folder]
-        for path in stale:
+        for path in ours or [folder]:
             shutil.rmtree(path, ignore_errors=True)
 
-    def _tests_name_target(self) -> bool:
-        tests = (p for p in self._job.digests if p.endswith(".rs") and "/tests/" in f"/{p}")
-        return any(_BUILT_PROGRAM.search(source_text(self._job.root / path)) for path in tests)
+    def _has_test_that_names_target(self) -> bool:
+        sources = (path for path in self._job.digests if path.endswith(".rs"))
+        tests = (path for path in sources if "/tests/" in f"/{path}")
+        return any(_BUILT_PROGRAM.search(read_source(self._job.root / path)) for path in tests)
 
 
-def _stamp(path: Path) -> list[int]:
+def _read_stat_key(path: Path) -> list[int]:
     try:
         status = path.stat()
     except OSError:
@@ -77,8 +83,8 @@ def _stamp(path: Path) -> list[int]:
     return [status.st_mtime_ns, status.st_ctime_ns, status.st_ino, status.st_size]
 
 
-def _package_name(manifest: Path) -> str:
+def _read_package_name(manifest: Path) -> str:
     try:
-        return str(tomllib.loads(source_text(manifest).lstrip("\ufeff"))["package"]["name"])
+        return str(tomllib.loads(read_source(manifest).lstrip("\ufeff"))["package"]["name"])
     except (ValueError, KeyError, TypeError, RecursionError):
         return ""

@@ -1,11 +1,12 @@
 """The relay's view of a `cargo test` command line: what we add to it and take from it."""
 
 import re
+from itertools import pairwise
 
 from ..shim.evidence import EvidenceWriter
-from ..shim.relay import Setup, ToolLaunch
+from ..shim.relay import RelayJob, ToolLaunch
 from .output import CargoOutput
-from .selection import selection
+from .selection import plan_selection
 
 _RUNS_NO_TEST = {"--no-run", "--list", "--help", "-h"}
 _TAKES_A_VALUE = {"--color", "--config", "-C", "-Z"}
@@ -15,34 +16,33 @@ _FORMATS = ("--message-format", "--format")
 _ENV = {"CARGO_TERM_QUIET": "false", "RUST_TEST_NOCAPTURE": "0"}
 
 
-def plan(setup: Setup, args: list[str]) -> ToolLaunch | None:
-    args = _with_names_shown(args)
-    at = _subcommand(args)
-    if args[at : at + 1] not in (["test"], ["t"]) or _RUNS_NO_TEST.intersection(args):
+def plan_launch(job: RelayJob, args: list[str]) -> ToolLaunch | None:
+    args = _drop_flags_that_hide_names(args)
+    index = _find_subcommand(args)
+    if args[index : index + 1] not in (["test"], ["t"]) or _RUNS_NO_TEST.intersection(args):
         return None
-    selected = selection(setup)
+    selected = plan_selection(job)
     added = ["--message-format=json", *selected.args]
-    if setup.thorough and "--no-fail-fast" not in args:
+    if job.thorough and "--no-fail-fast" not in args:
         added.append("--no-fail-fast")
-    return ToolLaunch([*args[: at + 1], *added, *args[at + 1 :]], {**_ENV, **selected.env})
+    return ToolLaunch([*args[: index + 1], *added, *args[index + 1 :]], {**_ENV, **selected.env})
 
 
-def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> CargoOutput:
-    return CargoOutput(setup, args, out)
+def create_listener(job: RelayJob, args: list[str], evidence: EvidenceWriter) -> CargoOutput:
+    return CargoOutput(job, args, evidence)
 
 
-def _subcommand(args: list[str]) -> int:
-    at = 0
-    while at < len(args) and args[at].startswith(("-", "+")):
-        at += 2 if args[at] in _TAKES_A_VALUE else 1
-    return at
+def _find_subcommand(args: list[str]) -> int:
+    index = 0
+    while index < len(args) and args[index].startswith(("-", "+")):
+        index += 2 if args[index] in _TAKES_A_VALUE else 1
+    return index
 
 
-def _with_names_shown(args: list[str]) -> list[str]:
-    return [
-        re.sub(r"^-q(?=[a-zA-Z])", "-", word)
-        for before, word in zip(["", *args], args, strict=False)
-        if word not in _HIDES_NAMES
-        and word.partition("=")[0] not in _FORMATS
-        and before not in _FORMATS
-    ]
+def _drop_flags_that_hide_names(args: list[str]) -> list[str]:
+    kept = []
+    for previous, word in pairwise(["", *args]):
+        if word in _HIDES_NAMES or word.partition("=")[0] in _FORMATS or previous in _FORMATS:
+            continue
+        kept.append(re.sub(r"^-q(?=[a-zA-Z])", "-", word))  # -q joined to other short flags
+    return kept

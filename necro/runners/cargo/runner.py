@@ -8,7 +8,7 @@ from ...system.process import Launch
 from ..base import Job, Report
 from ..shim.install import Shim
 from ..shim.selection import count_left_out, is_wanted
-from .builds import Builds
+from .builds import CargoBuildFolder
 from .targets import TEST_ATTRIBUTE
 
 _SETTINGS = ("Cargo.toml", "build.rs", "rust-toolchain", "rust-toolchain.toml")
@@ -21,21 +21,22 @@ class Cargo:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._shim = Shim(job)
-        self._builds = Builds(job)
+        self._build_folder = CargoBuildFolder(job)
 
     def prepare(self, launch: Launch) -> Launch:
-        env = self._builds.open()
-        return self._shim.arm(launch, {"cargo": "cargo.command"}, words=["test", "t"], env=env)
+        env = self._build_folder.open()
+        return self._shim.install(launch, {"cargo": "cargo.command"}, words=["test", "t"], env=env)
 
-    def hear(self, chunk: bytes) -> None:
-        """The relay has heard it already."""
+    def on_output(self, chunk: bytes) -> None:
+        """The relay has read the output already."""
 
-    def done(self) -> int:
-        return self._shim.evidence.done()
+    def count_done(self) -> int:
+        return self._shim.evidence.count_done()
 
-    def report(self) -> Report | None:
-        self._builds.close()
-        if (report := self._shim.evidence.report()) is None:
+    def read_report(self) -> Report | None:
+        self._build_folder.close()
+        report = self._shim.evidence.read_report()
+        if report is None:
             return None
         return replace(
             report,

@@ -3,10 +3,11 @@
 import json
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
-from ..shim.relay import Setup, ToolLaunch
-from ..shim.selection import by_file
+from ..shim.relay import RelayJob, ToolLaunch
+from ..shim.selection import group_by_file
 from .output import DOCTEST, SHOULD_PANIC, WHOLE_CRATE
 
 # Cargo starts each test binary through this. The .d file beside it names its root source file.
@@ -25,48 +26,60 @@ _FILTERED = """exec "$@" --exact $([ $# = 1 ] || "$@" --list | sed -n 's/: test$
 _NO_DOCTEST = "--skip=."  # every doctest's name holds a file name
 
 
-def selection(setup: Setup) -> ToolLaunch:
-    """The flags and variables that make cargo run only what is wanted."""
-    left_out, only = (
-        by_file((selector.removesuffix(SHOULD_PANIC) for selector in selectors), ".rs")
-        for selectors in (setup.leave_out, setup.only)
-    )
-    if not left_out and not setup.only:
+def plan_selection(job: RelayJob) -> ToolLaunch:
+    """Return the flags and variables that make cargo run only what is wanted."""
+    left_out = _group_tests(job.leave_out)
+    only = _group_tests(job.only)
+    if not left_out and not job.only:
         return ToolLaunch([])
-    branches = [
-        f"{shlex.quote(os.path.join(setup.root, file))}) "
-        f"{_command(left_out.get(file, []), only.get(file, [] if setup.only else ['']))} ;;"
-        for file in sorted({*left_out, *only})
-    ]
-    branches.append(f"*) {_command([], [] if setup.only else [''])} ;;")
-    launcher = Path(setup.scratch, f"{os.getpid()}-launcher")
+    wanted_elsewhere = [] if job.only else [""]  # an empty name is the whole file
+    branches = []
+    for file in sorted({*left_out, *only}):
+        pattern = shlex.quote(os.path.join(job.root, file))
+        command = _format_command(left_out.get(file, []), only.get(file, wanted_elsewhere))
+        branches.append(f"{pattern}) {command} ;;")
+    branches.append(f"*) {_format_command([], wanted_elsewhere)} ;;")
+    launcher = Path(job.scratch, f"{os.getpid()}-launcher")
     launcher.write_bytes(os.fsencode(_LAUNCHER.format(branches="\n".join(branches))))
     runner = json.dumps(["/bin/sh", str(launcher)], ensure_ascii=False)
-    return ToolLaunch(["--config", f"target.'cfg(all())'.runner={runner}"], _doctest_filters(setup))
+    return ToolLaunch(["--config", f"target.'cfg(all())'.runner={runner}"], _build_doctest_env(job))
 
 
-def _command(left_out: list[str], wanted: list[str]) -> str:
+def _group_tests(selectors: Sequence[str]) -> dict[str, list[str]]:
+    return group_by_file((selector.removesuffix(SHOULD_PANIC) for selector in selectors), ".rs")
+
+
+def _format_command(left_out: list[str], wanted: list[str]) -> str:
+    """Return the launcher's shell command for one test binary."""
     if "" in left_out or not wanted:
         return "exit 0"
-    skips = shlex.join(word for name in left_out for word in ("--skip", name))
+    skips = " ".join(shlex.join(["--skip", name]) for name in left_out)
     if "" not in wanted:
         return f'exec "$1" --exact {shlex.join(wanted)} {skips}'
-    return f"{_FILTERED} {skips}" if skips else 'exec "$@"'
+    if skips:
+        return f"{_FILTERED} {skips}"
+    return 'exec "$@"'
 
 
-def _doctest_filters(setup: Setup) -> dict[str, str]:
-    """rustdoc splits its filters at spaces, so these also match a longer name."""
-    filters = [f"--skip={word}" for word in _doctest_words(list(setup.leave_out))]
-    if setup.only:
-        filters += _doctest_words(list(setup.only)) or [_NO_DOCTEST]
-    flags = [os.environ.get("RUSTDOCFLAGS", ""), *(f"--test-args={each}" for each in filters)]
-    return {"RUSTDOCFLAGS": " ".join(flags).strip()} if filters else {}
+def _build_doctest_env(job: RelayJob) -> dict[str, str]:
+    filters = [f"--skip={word}" for word in _list_doctest_words(job.leave_out)]
+    if job.only:
+        filters += _list_doctest_words(job.only) or [_NO_DOCTEST]
+    if not filters:
+        return {}
+    flags = [os.environ.get("RUSTDOCFLAGS", ""), *(f"--test-args={word}" for word in filters)]
+    return {"RUSTDOCFLAGS": " ".join(flags).strip()}
 
 
-def _doctest_words(selectors: list[str]) -> list[str]:
+def _list_doctest_words(selectors: Sequence[str]) -> list[str]:
+    """rustdoc splits its filters at spaces, so each is one word and may match a longer name too."""
     words = []
-    for file, _, name in (selector.partition("::") for selector in selectors):
+    for selector in selectors:
+        file, _, name = selector.partition("::")
+        if not name.startswith(DOCTEST):
+            continue
         item = name.removeprefix(DOCTEST)
-        if item != name:
-            words.append(os.path.basename(file) if item == WHOLE_CRATE else item)
-    return [word.split()[0] for word in words if word.strip()]
+        if item == WHOLE_CRATE:
+            item = os.path.basename(file)
+        words += item.split()[:1]
+    return words

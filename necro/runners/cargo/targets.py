@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from ..shim.selection import source_text
+from ..shim.selection import read_source
 
 TEST_ATTRIBUTE = re.compile(r"#\[(?:\w+::)*(?:test|rstest)\b")
 _CONDITION = re.compile(r"\bcfg(?!\(test\))")
@@ -17,14 +17,14 @@ _NARROWS_NOTHING = re.compile(
 )
 
 
-def sure_to_report(args: list[str]) -> list[Path]:
-    """The root file of each target whose tests this command runs, once everything compiles."""
+def list_sure_to_report(args: list[str]) -> list[Path]:
+    """Return the root file of each target whose tests this command runs, once all compiles."""
     if not all(map(_NARROWS_NOTHING.fullmatch, args)):
         return []
     command = ["cargo", "metadata", "--no-deps", "--offline", "--format-version=1"]
     try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
-        metadata = json.loads(done.stdout)
+        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=True)
+        metadata = json.loads(result.stdout)
         members = metadata["workspace_members"]
         if len(members) > 1 and not _WORKSPACE.intersection(args):
             members = metadata["workspace_default_members"]  # since cargo 1.71
@@ -36,22 +36,22 @@ def sure_to_report(args: list[str]) -> list[Path]:
         ]
     except (OSError, subprocess.CalledProcessError, ValueError, KeyError):
         return []
-    return [root for root in roots if _always_has_tests(source_text(root))]
+    return [root for root in roots if _has_unconditional_tests(read_source(root))]
 
 
-def ignored_in(root: Path, test: str) -> Path | None:
-    """The file that says #[ignore] for this test of the target whose root file is given."""
-    *_, innermost = _module_files(root, test.split("::")[:-1])
-    return innermost if "ignore" in source_text(innermost) else None
+def find_ignoring_file(root: Path, test: str) -> Path | None:
+    """Return the file that says #[ignore] for a test. `root` is its target's root file."""
+    *_, innermost = _list_module_files(root, test.split("::")[:-1])
+    return innermost if "ignore" in read_source(innermost) else None
 
 
-def _always_has_tests(text: str) -> bool:
+def _has_unconditional_tests(text: str) -> bool:
     code = re.sub(r"//.*", "", text)
     return bool(TEST_ATTRIBUTE.search(code)) and not _CONDITION.search(code) and "/*" not in code
 
 
-def _module_files(root: Path, modules: list[str]) -> Iterator[Path]:
-    """Outermost first. A module that is written inline has no file."""
+def _list_module_files(root: Path, modules: list[str]) -> Iterator[Path]:
+    """Yield the modules' files, outermost first. A module that is written inline has no file."""
     yield root
     folder = root.parent
     for module in modules:

@@ -8,7 +8,7 @@ from ...system.process import Launch
 from ..base import Job, Report
 from ..shim.install import Shim
 from ..shim.selection import count_left_out, is_wanted
-from .sources import TEST_SUFFIX, declared_tests
+from .sources import TEST_SUFFIX, list_declared_tests
 
 
 class Go:
@@ -21,21 +21,22 @@ class Go:
 
     def prepare(self, launch: Launch) -> Launch:
         manifests = (path for path in self._job.digests if path.endswith("/go.mod"))
-        return self._shim.arm(launch, {"go": "go.command"}, words=["test"], manifests=manifests)
+        return self._shim.install(launch, {"go": "go.command"}, words=["test"], manifests=manifests)
 
-    def hear(self, chunk: bytes) -> None:
-        """The relay has heard it already."""
+    def on_output(self, chunk: bytes) -> None:
+        """The relay has read the output already."""
 
-    def done(self) -> int:
-        return self._shim.evidence.done()
+    def count_done(self) -> int:
+        return self._shim.evidence.count_done()
 
-    def report(self) -> Report | None:
-        if (report := self._shim.evidence.report()) is None:
+    def read_report(self) -> Report | None:
+        report = self._shim.evidence.read_report()
+        if report is None:
             return None
         return replace(
             report,
             cases=tuple(case for case in report.cases if is_wanted(case, self._job.only)),
-            left_out=count_left_out(self._job, TEST_SUFFIX, declared_tests),
+            left_out=count_left_out(self._job, TEST_SUFFIX, list_declared_tests),
         )
 
     @staticmethod

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ... import limits
 from ..base import Case, Outcome, Unloaded
-from ..shim.evidence import one_line, plain
-from ..shim.selection import source_text
-from .jvm_sources import build_text
-from .xml_report import Entry
+from ..shim.evidence import strip_colour, to_one_line
+from ..shim.selection import read_source
+from .jvm_sources import read_build_files
+from .xml_report import JUnitEntry
 
 _TEST_PATH = re.compile(r"test|spec", re.IGNORECASE)
 _SOURCE_SUFFIXES = {".java", ".kt", ".scala", ".groovy", ".py", ".php", ".cs", ".rb", ".js", ".ts"}
@@ -26,7 +26,7 @@ _FRAMEWORK = re.compile(
 _SKIP_ANNOTATION = re.compile(r"^\s*(?:@\w+ )*@(?:[\w.]+\.)?(?:Disabled|Enabled|Ignore)", re.M)
 
 
-class Sources:
+class JUnitSources:
     """The project's test files, by the names of their classes or modules."""
 
     def __init__(self, root: Path, files: Iterable[str]) -> None:
@@ -38,44 +38,51 @@ class Sources:
             if suffix in _SOURCE_SUFFIXES and _TEST_PATH.search(file):
                 self._by_stem.setdefault(stem, []).append(file)
 
-    def result(self, entry: Entry, module: str | None) -> Case | Unloaded:
-        """`module` is the folder of the Maven or Gradle module that wrote the report, if any."""
+    def to_result(self, entry: JUnitEntry, module: str | None) -> Case | Unloaded:
+        """Convert an entry. `module` is the folder of its Maven or Gradle module, if it has one."""
         failed = entry.outcome is Outcome.FAILED
         classname, name = entry.classname, entry.name
         if failed and not classname and entry.message == "collection failure":  # pytest's
             classname, name = name, ""
-        file, scope = self._place(entry.file, classname, module)
-        summary = one_line(plain(entry.message or entry.text.strip().partition("\n")[0]))
-        detail = _without_framework(plain(entry.text)) if failed else ""
+        file, scope = self._find_source(entry.file, classname, module)
+        summary = to_one_line(strip_colour(entry.message or entry.text.strip().partition("\n")[0]))
+        detail = _drop_framework_frames(strip_colour(entry.text)) if failed else ""
         if failed and (name in _NOT_A_TEST or (module is not None and name == classname)):
             return Unloaded(file, summary, detail)
-        name, params = _without_parameters(name)
-        declared = entry.outcome is Outcome.SKIPPED and self._declares_skip(file, name, entry)
+        name, params = _split_parameters(name)
+        declared_in = ""
+        if entry.outcome is Outcome.SKIPPED and self._is_skip_declared(file, name, entry):
+            declared_in = file
         name = ".".join(filter(None, [scope, name])) or classname.rpartition(".")[2]
-        return Case(file, name, entry.outcome, params, summary, detail, file if declared else "")
+        return Case(file, name, entry.outcome, params, summary, detail, declared_in)
 
-    def _place(self, given: str, classname: str, module: str | None) -> tuple[str, str]:
-        """The file, and what the class's name says beyond it."""
-        if given and (file := os.path.relpath(self._root / given, self._root)) in self._files:
-            return file, classname
+    def _find_source(self, given: str, classname: str, module: str | None) -> tuple[str, str]:
+        """Return a class's file, and the part of its name that the file does not account for."""
+        if given:
+            file = os.path.relpath(self._root / given, self._root)
+            if file in self._files:
+                return file, classname
         parts = re.split(r"[.$\\]", classname)
         prefix = f"{module}/" if module else ""
         for end in range(len(parts), 0, -1):
-            files = [f for f in self._by_stem.get(parts[end - 1], []) if f.startswith(prefix)]
             path = "/" + "/".join(parts[:end])
-            exact = [f for f in files if f"/{os.path.splitext(f)[0]}".endswith(path)]
-            # Kotlin's folders need not follow its packages.
-            if found := exact or [f for f in files if f.endswith(".kt") and len(files) == 1]:
-                return self._compiled(found, prefix, path), ".".join(parts[end:])
+            if files := self._list_candidates(parts[end - 1], prefix, path):
+                return self._choose_compiled(files, prefix, path), ".".join(parts[end:])
         if module is None:
             return classname or "junit", ""
         return f"{prefix}src/test", classname
 
-    def _compiled(self, files: list[str], module: str, path: str) -> str:
-        """Which of the files that hold a class ran: a build file may point at a weaker copy."""
+    def _list_candidates(self, stem: str, module: str, path: str) -> list[str]:
+        files = [file for file in self._by_stem.get(stem, []) if file.startswith(module)]
+        if len(files) == 1 and files[0].endswith(".kt"):
+            return files  # Kotlin's folders need not follow its packages
+        return [file for file in files if f"/{os.path.splitext(file)[0]}".endswith(path)]
+
+    def _choose_compiled(self, files: list[str], module: str, path: str) -> str:
+        """Return which of a class's files ran, since a build file may point at a weaker copy."""
         if len(files) == 1:
             return files[0]
-        build = build_text(self._root / module)
+        build = read_build_files(self._root / module)
         for file in files:
             folder = file.removeprefix(module).rpartition(path)[0]
             named = re.search(rf"""[>'"/]{re.escape(folder)}/?[<'"]""", build)
@@ -83,21 +90,22 @@ class Sources:
                 return file
         return min(files, key=lambda file: not file.startswith(f"{module}src/"))
 
-    def _declares_skip(self, file: str, method: str, entry: Entry) -> bool:
-        """Whether an assumption or annotation of the test's own file skipped it."""
+    def _is_skip_declared(self, file: str, method: str, entry: JUnitEntry) -> bool:
+        """Tell whether an assumption or annotation of the test's own file skipped it."""
         if file not in self._files:
             return False
         frames = [frame[1] for frame in map(_FRAME.match, entry.text.split("\n")) if frame]
         if own := [frame for frame in frames if not _FRAMEWORK.match(frame)]:
             return own[0].partition("$")[0] == entry.classname.partition("$")[0]
-        text = source_text(self._root / file)
-        head = re.split(r"\bclass \w", text, maxsplit=1)[0]
-        before = re.split(rf"\b{re.escape(method)}`?\s*\(", text, maxsplit=1)
-        above = re.split(r"(?m)[{};]\s*$", before[0])[-1] if len(before) > 1 else ""
-        return bool(_SKIP_ANNOTATION.search(head + "\n" + above))
+        text = read_source(self._root / file)
+        above_class = re.split(r"\bclass \w", text, maxsplit=1)[0]
+        above_method = ""
+        if definition := re.search(rf"\b{re.escape(method)}`?\s*\(", text):
+            above_method = re.split(r"(?m)[{};]\s*$", text[: definition.start()])[-1]
+        return bool(_SKIP_ANNOTATION.search(above_class + "\n" + above_method))
 
 
-def _without_parameters(name: str) -> tuple[str, str]:
+def _split_parameters(name: str) -> tuple[str, str]:
     if _NUMBERED.match(name):  # Gradle gives no method for these
         return "", name
     if signature := _SIGNATURE.match(name):
@@ -108,11 +116,15 @@ def _without_parameters(name: str) -> tuple[str, str]:
     return name, ""
 
 
-def _without_framework(trace: str) -> str:
+def _drop_framework_frames(trace: str) -> str:
     lines = trace.strip().split("\n")
-    kept = [x for x in lines if not ((frame := _FRAME.match(x)) and _FRAMEWORK.match(frame[1]))]
-    text = "\n".join(kept)
+    text = "\n".join(line for line in lines if not _is_framework_frame(line))
     # A JVM trace starts with its cause; most others end with it.
-    on_the_jvm = any(map(_FRAME.match, lines))
-    size = limits.FAILURE_DETAIL_CHARS
-    return text[:size] if on_the_jvm else text[-size:]
+    if any(map(_FRAME.match, lines)):
+        return text[: limits.FAILURE_DETAIL_CHARS]
+    return text[-limits.FAILURE_DETAIL_CHARS :]
+
+
+def _is_framework_frame(line: str) -> bool:
+    frame = _FRAME.match(line)
+    return bool(frame and _FRAMEWORK.match(frame[1]))

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from ..base import Unloaded
-from ..shim.evidence import EvidenceWriter, Tail, one_line, plain
-from ..shim.relay import Setup, show
-from .jvm_sources import sure_to_report
+from ..shim.evidence import EvidenceWriter, OutputTail, strip_colour, to_one_line
+from ..shim.relay import RelayJob, show
+from .jvm_sources import list_sure_to_report
 
 # Maven's javac, plain javac, and kotlinc.
 _ERROR = re.compile(
@@ -20,49 +20,54 @@ _CRASH = re.compile(
 _LINES_OF_AN_ERROR = 4
 
 
-class BuildOutput:
+class JvmBuildOutput:
     """Listens to one build. The results of its tests are in its XML reports."""
 
-    def __init__(self, setup: Setup, args: list[str], out: EvidenceWriter) -> None:
-        self._setup = setup
+    def __init__(self, job: RelayJob, args: list[str], evidence: EvidenceWriter) -> None:
+        self._job = job
         self._args = args
-        self._out = out
-        self._errors: dict[str, tuple[str, Tail]] = {}
-        self._error = Tail()
+        self._evidence = evidence
+        self._errors: dict[str, tuple[str, OutputTail]] = {}  # the first for each test folder
+        self._error_text = OutputTail()
         self._lines_left = 0
         self._crashed = False
 
-    def hear(self, line: str) -> None:
+    def on_output(self, line: str) -> None:
         show(line + "\n")
-        line = plain(line)
-        self._crashed |= bool(_CRASH.match(line))
-        if _IS_ERROR.search(line) and (error := _ERROR.match(line)):
-            file = self._setup.relative(error[1])
-            summary = one_line(f"{file}: {error[2]}")
-            folder = self._tests_that_need(file)
+        line = strip_colour(line)
+        if _CRASH.match(line):
+            self._crashed = True
+        error = _IS_ERROR.search(line) and _ERROR.match(line)
+        if error:
+            file = self._job.to_relative(error[1])
+            summary = to_one_line(f"{file}: {error[2]}")
+            folder = self._find_test_folder(file)
             if folder not in self._errors:
-                self._errors[folder] = summary, (error_text := Tail())
-                self._error, self._lines_left = error_text, _LINES_OF_AN_ERROR
+                self._error_text = OutputTail()
+                self._lines_left = _LINES_OF_AN_ERROR
+                self._errors[folder] = summary, self._error_text
         if self._lines_left:
             self._lines_left -= 1
-            self._error.add(line.replace(self._setup.root + "/", "") + "\n")
+            self._error_text.add(line.replace(self._job.root + "/", "") + "\n")
 
     def close(self, code: int) -> bool:
         if code:  # in a build that passed, a test printed them
             for folder, (summary, text) in self._errors.items():
-                for place in self._classes_in(folder) or [folder]:
-                    self._out.unloaded(Unloaded(place, summary, str(text)))
+                for place in self._list_test_classes(folder) or [folder]:
+                    self._evidence.write_unloaded(Unloaded(place, summary, str(text)))
         return not (code and self._crashed)
 
-    def _classes_in(self, folder: str) -> list[str]:
-        """A freeze names each, so that the build file cannot drop one that never ran."""
-        if not (self._setup.thorough and folder.endswith("src/test")):
+    def _list_test_classes(self, folder: str) -> list[str]:
+        """A freeze names each class, so that the build file cannot drop one that never ran."""
+        if not (self._job.thorough and folder.endswith("src/test")):
             return []
-        root = Path(self._setup.root)
-        files = sure_to_report(root, (root / folder).parents[1], self._args)
-        return list(map(self._setup.relative, files))
+        root = Path(self._job.root)
+        files = list_sure_to_report(root, (root / folder).parents[1], self._args)
+        return list(map(self._job.to_relative, files))
 
-    def _tests_that_need(self, file: str) -> str:
+    def _find_test_folder(self, file: str) -> str:
         """A module's tests are compiled together, and any one file may hold none."""
         tests = (f"/{file}".partition("/src/")[0] + "/src/test").lstrip("/")
-        return tests if Path(self._setup.root, tests).is_dir() else self._setup.relative(".")
+        if Path(self._job.root, tests).is_dir():
+            return tests
+        return self._job.to_relative(".")

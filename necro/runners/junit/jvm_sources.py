@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from ..shim.selection import source_text
+from ..shim.selection import read_source
 
 BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts")
 _CHOOSES_TESTS = re.compile(
@@ -16,23 +16,25 @@ _TEST = re.compile(r"^\s*@(?:Test|ParameterizedTest)\b", re.MULTILINE)
 _UNSURE = re.compile(r"\b(?:abstract|interface)\s|@(?:Tag|Category|DisplayName|RunWith|Nested)")
 
 
-def build_text(module: Path) -> str:
-    return "\n".join(source_text(module / name) for name in BUILD_FILES)
+def read_build_files(module: Path) -> str:
+    return "\n".join(read_source(module / name) for name in BUILD_FILES)
 
 
-def sure_to_report(root: Path, module: Path, args: list[str]) -> list[Path]:
-    """The test classes that this command runs once the module compiles."""
+def list_sure_to_report(root: Path, module: Path, args: list[str]) -> list[Path]:
+    """Return the test classes that this command runs once the module compiles."""
     folders = [folder for folder in (module, *module.parents) if folder.is_relative_to(root)]
-    settings = [source_text(folder / ".mvn/maven.config") for folder in folders]
-    if _CHOOSES_TESTS.search("\n".join([*args, *settings, *map(build_text, folders)])):
+    settings = [read_source(folder / ".mvn/maven.config") for folder in folders]
+    if _CHOOSES_TESTS.search("\n".join([*args, *settings, *map(read_build_files, folders)])):
         return []
     files = (file for kind in ("java", "kotlin") for file in module.glob(f"src/test/{kind}/**/*"))
-    return sorted(file for file in files if _TEST_CLASS.fullmatch(file.name) and _is_plain(file))
+    return sorted(
+        file for file in files if _TEST_CLASS.fullmatch(file.name) and _is_plain_test(file)
+    )
 
 
-def _is_plain(file: Path) -> bool:
-    """Whether it holds tests, in a class that has the name and package of its path."""
-    code = re.sub(r"(?s)/\*.*?\*/", "", source_text(file))
+def _is_plain_test(file: Path) -> bool:
+    """Tell whether a file holds tests, in a class that has the name and package of its path."""
+    code = re.sub(r"(?s)/\*.*?\*/", "", read_source(file))
     package = re.search(r"^package\s+([\w.]+)", code, re.MULTILINE)
     in_place = not package or file.parent.as_posix().endswith(package[1].replace(".", "/"))
     named = re.findall(r"(?m)^[\w ]*\bclass (\w+)", code)[:1] == [file.stem]

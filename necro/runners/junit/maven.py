@@ -7,9 +7,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from ..shim.evidence import EvidenceWriter
-from ..shim.relay import Setup, ToolLaunch
-from ..shim.selection import source_text
-from .jvm_output import BuildOutput
+from ..shim.relay import RelayJob, ToolLaunch
+from ..shim.selection import read_source
+from .jvm_output import JvmBuildOutput
 
 _PHASES = {"test", "prepare-package", "package", "integration-test", "verify", "install", "deploy"}
 _GOAL = re.compile(r".*(?:surefire|failsafe).*:(?:integration-)?test")
@@ -21,51 +21,53 @@ _MODULE = re.compile(r"<module>\s*([^<\s]+)\s*</module>")
 _COMPILED = ("classes", "test-classes", "maven-status")
 
 
-def plan(setup: Setup, args: list[str]) -> ToolLaunch | None:
-    compiles = _PHASES.intersection(args)
-    if not (compiles or any(map(_GOAL.fullmatch, args))) or any(map(_SKIPS.fullmatch, args)):
+def plan_launch(job: RelayJob, args: list[str]) -> ToolLaunch | None:
+    phases = _PHASES.intersection(args)
+    if not (phases or any(map(_GOAL.fullmatch, args))) or any(map(_SKIPS.fullmatch, args)):
         return None
-    if compiles:
-        _drop_classes(setup, args)
-    if not setup.thorough:
+    if phases:
+        _drop_classes(job, args)
+    if not job.thorough:
         return ToolLaunch(args)
-    # Going past a red test must not publish its build.
-    added = _SEE_EVERYTHING if compiles & _PUBLISHES else [*_SEE_EVERYTHING, _PAST_A_RED_MODULE]
-    return ToolLaunch([*args, *added])
+    if phases & _PUBLISHES:  # going past a red test must not publish its build
+        return ToolLaunch([*args, *_SEE_EVERYTHING])
+    return ToolLaunch([*args, *_SEE_EVERYTHING, _PAST_A_RED_MODULE])
 
 
-def listen(setup: Setup, args: list[str], out: EvidenceWriter) -> BuildOutput:
-    return BuildOutput(setup, args, out)
+def create_listener(job: RelayJob, args: list[str], evidence: EvidenceWriter) -> JvmBuildOutput:
+    return JvmBuildOutput(job, args, evidence)
 
 
-def _drop_classes(setup: Setup, args: list[str]) -> None:
+def _drop_classes(job: RelayJob, args: list[str]) -> None:
     """Maven trusts a class that is newer than its source, and `clean` may not be at hand offline.
 
     Once a run is enough, and a second build in it may need what the first one made.
     """
-    for module in _modules(_first_pom(args), Path(setup.root)):
+    for module in _list_modules(_find_first_pom(args), Path(job.root)):
         target = module / "target"
-        dropped = Path(setup.scratch, "dropped", setup.relative(module), "pom.xml")
+        dropped = Path(job.scratch, "dropped", job.to_relative(module), "pom.xml")
         if not target.is_symlink() and not dropped.exists():
             dropped.mkdir(parents=True, exist_ok=True)
             for name in _COMPILED:
                 shutil.rmtree(target / name, ignore_errors=True)
 
 
-def _first_pom(args: list[str]) -> Path:
+def _find_first_pom(args: list[str]) -> Path:
     words = [part for word in args for part in word.split("=", 1)]
     given = (word for flag, word in pairwise(words) if flag in ("-f", "--file"))
     return Path(next(given, "."))
 
 
-def _modules(first: Path, root: Path) -> set[Path]:
-    """The folders that this build makes. Any other pom.xml may be a test's data."""
-    seen: set[Path] = set()
+def _list_modules(first: Path, root: Path) -> set[Path]:
+    """Return the folders that this build makes. Any other pom.xml may be a test's data."""
+    poms: set[Path] = set()
     waiting = [first]
     while waiting:
         place = Path(os.path.realpath(waiting.pop()))
         pom = place / "pom.xml" if place.is_dir() else place
-        if pom not in seen and pom.is_relative_to(root) and (text := source_text(pom)):
-            seen.add(pom)
+        if pom in poms or not pom.is_relative_to(root):
+            continue
+        if text := read_source(pom):
+            poms.add(pom)
             waiting += [pom.parent / name for name in _MODULE.findall(text)]
-    return {pom.parent for pom in seen}
+    return {pom.parent for pom in poms}

@@ -3,7 +3,6 @@
 import os
 import stat
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
@@ -13,9 +12,9 @@ from ...errors import BadFile
 from ...system.process import Launch
 from ..base import Case, Job, Report, Unloaded
 from ..shim.install import Shim
-from .cases import Sources
+from .cases import JUnitSources
 from .jvm_sources import BUILD_FILES
-from .xml_report import read_report
+from .xml_report import parse_report
 
 _TOOLS = {
     "mvn": "junit.maven",
@@ -32,13 +31,11 @@ _USUAL_PLACES = (
 
 
 @dataclass(frozen=True)
-class _Found:
-    """A report on disk."""
-
+class _ReportFile:
     path: Path
     size: int
-    written: tuple[int, int]  # inode and modification time
-    module: str | None
+    stat_key: tuple[int, int]  # inode and modification time
+    module: str | None  # the folder of the Maven or Gradle module that wrote it
 
 
 class JUnit:
@@ -49,81 +46,87 @@ class JUnit:
         self._job = job
         self._shim = Shim(job)
         self._manifests = [path for path in job.digests if path.endswith(_MANIFESTS)]
-        self._before: set[_Found] = set()
+        self._old_reports: set[_ReportFile] = set()
 
     def prepare(self, launch: Launch) -> Launch:
-        self._before = set(self._on_disk(usual=True))
-        return self._shim.arm(launch, _TOOLS)
+        self._old_reports = set(self._list_reports(in_usual_places=True))
+        return self._shim.install(launch, _TOOLS)
 
-    def hear(self, chunk: bytes) -> None:
+    def on_output(self, chunk: bytes) -> None:
         """The results are in files."""
 
-    def done(self) -> int:
+    def count_done(self) -> int:
         return 0  # a report may be half written until the command ends
 
-    def report(self) -> Report | None:
-        build = self._shim.evidence.report()
-        written = self._written(usual=build is not None)
-        if build is None and not written:
+    def read_report(self) -> Report | None:
+        build = self._shim.evidence.read_report()
+        new_reports = self._list_new_reports(in_usual_places=build is not None)
+        if build is None and not new_reports:
             return None
-        results, whole = self._read(written)
+        results, is_complete = self._parse_reports(new_reports)
         cases = tuple(result for result in results if isinstance(result, Case))
         unloaded = [result for result in results if isinstance(result, Unloaded)]
         if build:
             unloaded += build.unloaded
-            whole &= build.finished
-        return Report(whole and bool(cases or unloaded), cases, tuple(unloaded))
+            is_complete &= build.finished
+        return Report(is_complete and bool(cases or unloaded), cases, tuple(unloaded))
 
     @staticmethod
     def loads_by_itself(path: str) -> bool:
         names = (*_MANIFESTS, "junit-platform.properties", "testng.xml")
         return os.path.basename(path) in names or "META-INF/services/" in path
 
-    def _written(self, usual: bool) -> list[_Found]:
-        old = {(found.path, found.written) for found in self._before}
-        reports: dict[Path, _Found] = {}
-        for found in self._on_disk(usual):
-            if (found.path, found.written) not in old:
-                reports.setdefault(found.path, found)
-        if sum(found.size for found in reports.values()) > limits.REPORT_BYTES:
+    def _list_new_reports(self, in_usual_places: bool) -> list[_ReportFile]:
+        old = {(report.path, report.stat_key) for report in self._old_reports}
+        reports: dict[Path, _ReportFile] = {}
+        for report in self._list_reports(in_usual_places):
+            if (report.path, report.stat_key) not in old:
+                reports.setdefault(report.path, report)
+        if sum(report.size for report in reports.values()) > limits.REPORT_BYTES:
             problem = f"they hold more than {limits.REPORT_BYTES // limits.MIB} MiB."
             raise BadFile("the JUnit reports", f"{problem} Keep the tests' output out of them.")
         return list(reports.values())
 
-    def _read(self, reports: list[_Found]) -> tuple[list[Case | Unloaded], bool]:
-        sources = Sources(self._job.root, self._job.digests)
+    def _parse_reports(self, reports: list[_ReportFile]) -> tuple[list[Case | Unloaded], bool]:
+        sources = JUnitSources(self._job.root, self._job.digests)
         results: list[Case | Unloaded] = []
-        whole = True
-        for found in reports:
-            document = read_report(found.path, os.path.relpath(found.path, self._job.root))
-            results += [sources.result(entry, found.module) for entry in document.entries]
-            whole &= document.whole
-        return results, whole
+        is_complete = True
+        for report in reports:
+            document = parse_report(report.path, os.path.relpath(report.path, self._job.root))
+            results += [sources.to_result(entry, report.module) for entry in document.entries]
+            is_complete &= document.is_complete
+        return results, is_complete
 
-    def _on_disk(self, usual: bool) -> Iterator[_Found]:
-        for module in self._modules() if usual else ():
-            for place in _USUAL_PLACES:
-                yield from _matching(self._job.root / module, place, module)
+    def _list_reports(self, in_usual_places: bool) -> Iterator[_ReportFile]:
+        if in_usual_places:
+            for module in self._list_modules():
+                for place in _USUAL_PLACES:
+                    yield from _glob_reports(self._job.root / module, place, module)
         if pattern := (self._job.junit or "").strip("/"):
             for place in (pattern, f"{pattern}/**/*.xml"):  # it may name a folder
-                yield from _matching(self._job.root, place, None)
+                yield from _glob_reports(self._job.root, place, None)
 
-    def _modules(self) -> list[str]:
+    def _list_modules(self) -> list[str]:
         """Gradle's sub-projects need no build file, so any folder with a src/ may be one."""
         here = os.path.relpath(self._job.cwd, self._job.root)
-        folders = {"" if here == "." else here, *map(os.path.dirname, self._manifests)}
+        if here == ".":
+            here = ""
+        folders = {here, *map(os.path.dirname, self._manifests)}
         if self._manifests:
-            folders.update(p.partition("/src/")[0] for p in self._job.digests if "/src/" in p)
+            sources = (path for path in self._job.digests if "/src/" in path)
+            folders.update(path.partition("/src/")[0] for path in sources)
         return sorted(folders)
 
 
-def _matching(folder: Path, pattern: str, module: str | None) -> Iterator[_Found]:
+def _glob_reports(folder: Path, pattern: str, module: str | None) -> Iterator[_ReportFile]:
     try:
         paths = sorted(folder.glob(pattern))
     except ValueError as error:
         raise BadFile("necro.toml", f"junit = {pattern!r} is not valid ({error}).") from error
     for path in paths:
-        with suppress(OSError):
+        try:
             status = path.lstat()
-            if stat.S_ISREG(status.st_mode):
-                yield _Found(path, status.st_size, (status.st_ino, status.st_mtime_ns), module)
+        except OSError:  # it has just gone, and the check will miss its tests
+            continue
+        if stat.S_ISREG(status.st_mode):
+            yield _ReportFile(path, status.st_size, (status.st_ino, status.st_mtime_ns), module)

@@ -19,7 +19,7 @@ _CHUNK_BYTES = limits.MIB  # expat scans an unfinished tag again with each chunk
 
 
 @dataclass(slots=True)
-class Entry:
+class JUnitEntry:
     """One <testcase>, as it was written."""
 
     classname: str
@@ -31,20 +31,20 @@ class Entry:
 
 
 @dataclass
-class Document:
-    entries: list[Entry] = field(default_factory=list)
-    whole: bool = False
+class JUnitDocument:
+    entries: list[JUnitEntry] = field(default_factory=list)
+    is_complete: bool = False
 
 
-def read_report(path: Path, name: str) -> Document:
-    """What the file holds up to its end or its first fault. `name` is for errors."""
-    reader = _Reader(name)
+def parse_report(path: Path, name: str) -> JUnitDocument:
+    """Return what the file holds up to its end or its first error. `name` is for messages."""
+    reader = _JUnitReader(name)
     parser = expat.ParserCreate()
     parser.buffer_text = True
-    parser.StartElementHandler = reader.start
-    parser.EndElementHandler = reader.end
-    parser.CharacterDataHandler = reader.text
-    parser.EntityDeclHandler = parser.AttlistDeclHandler = reader.declaration
+    parser.StartElementHandler = reader.on_start
+    parser.EndElementHandler = reader.on_end
+    parser.CharacterDataHandler = reader.on_text
+    parser.EntityDeclHandler = parser.AttlistDeclHandler = reader.refuse_declaration
     try:
         with path.open("rb") as file:
             while chunk := file.read(_CHUNK_BYTES):
@@ -52,62 +52,64 @@ def read_report(path: Path, name: str) -> Document:
         parser.Parse(b"", True)
     except (expat.ExpatError, OSError, ValueError, LookupError):
         return reader.document
-    reader.document.whole = True
+    reader.document.is_complete = True
     return reader.document
 
 
-class _Reader:
+class _JUnitReader:
     def __init__(self, name: str) -> None:
-        self.document = Document()
+        self.document = JUnitDocument()
         self._name = name
-        self._open: list[str] = []
+        self._open_tags: list[str] = []
         self._suites: list[dict[str, str]] = [{}]
-        self._entry: Entry | None = None
+        self._entry: JUnitEntry | None = None
         self._entry_depth = 0
-        self._keeping = False
+        self._keeping_text = False
 
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        parent = self._open[-1] if self._open else ""
-        self._open.append(tag)
-        if len(self._open) > limits.NESTING:
+    def on_start(self, tag: str, attributes: dict[str, str]) -> None:
+        parent = self._open_tags[-1] if self._open_tags else ""
+        self._open_tags.append(tag)
+        if len(self._open_tags) > limits.NESTING:
             raise BadFile(self._name, f"it is nested more than {limits.NESTING} deep.")
         if tag == "testsuite":
             self._suites.append(attributes)
         elif tag == "testcase" and not self._entry:
-            self._begin(attributes)
+            self._begin_entry(attributes)
         elif _OUTCOMES.get(tag) is Outcome.FAILED and parent == "testsuite" and not self._entry:
-            self._begin({})  # the suite itself failed
+            self._begin_entry({})  # the suite itself failed
         if tag in _OUTCOMES and self._entry and parent in ("testcase", "testsuite"):
-            self._note(self._entry, _OUTCOMES[tag], attributes)
+            self._set_outcome(self._entry, _OUTCOMES[tag], attributes)
 
-    def end(self, tag: str) -> None:
-        if self._entry and len(self._open) == self._entry_depth:
+    def on_end(self, tag: str) -> None:
+        if self._entry and len(self._open_tags) == self._entry_depth:
             self.document.entries.append(self._entry)
             self._entry = None
         elif tag == "testsuite":
             self._suites.pop()
-        self._open.pop()
-        self._keeping = False
+        self._open_tags.pop()
+        self._keeping_text = False
 
-    def text(self, text: str) -> None:
-        if self._keeping and self._entry:
+    def on_text(self, text: str) -> None:
+        if self._keeping_text and self._entry:
             self._entry.text += text[: _TEXT_CHARS - len(self._entry.text)]
 
-    def declaration(self, *_: object) -> None:
+    def refuse_declaration(self, *_: object) -> None:
         raise BadFile(self._name, "it declares XML entities or defaults, which are never expanded.")
 
-    def _begin(self, attributes: dict[str, str]) -> None:
+    def _begin_entry(self, attributes: dict[str, str]) -> None:
         suite = self._suites[-1]
-        self._entry_depth = len(self._open)
-        self._entry = Entry(
+        self._entry_depth = len(self._open_tags)
+        self._entry = JUnitEntry(
             classname=attributes.get("classname", suite.get("name", "")),
             name=attributes.get("name", ""),
             file=attributes.get("file") or suite.get("file", ""),
             outcome=_STATUSES.get(attributes.get("status", "").lower(), Outcome.PASSED),
         )
 
-    def _note(self, entry: Entry, outcome: Outcome, attributes: dict[str, str]) -> None:
+    def _set_outcome(self, entry: JUnitEntry, outcome: Outcome, attributes: dict[str, str]) -> None:
         if entry.outcome is Outcome.FAILED and (outcome is Outcome.SKIPPED or entry.text):
             return
-        entry.outcome, entry.text, self._keeping = outcome, "", True
+        self._keeping_text = True
+        entry.outcome = outcome
+        entry.text = ""
         entry.message = attributes.get("message", "")[:_TEXT_CHARS]

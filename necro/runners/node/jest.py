@@ -4,7 +4,9 @@ import re
 
 from .runner import JavaScriptRunner, is_shared_setting
 
-_LOADED = re.compile(r"(^|/)(__mocks__/|(jest[.-](config|setup|preset)|setupTests)\.[^/]+$)")
+_LOADED_BY_ITSELF = re.compile(
+    r"(^|/)(__mocks__/|(jest[.-](config|setup|preset)|setupTests)\.[^/]+$)"
+)
 
 
 class Jest(JavaScriptRunner):
@@ -12,4 +14,4 @@ class Jest(JavaScriptRunner):
 
     @staticmethod
     def loads_by_itself(path: str) -> bool:
-        return is_shared_setting(path) or bool(_LOADED.search(path))
+        return is_shared_setting(path) or bool(_LOADED_BY_ITSELF.search(path))

@@ -4,7 +4,7 @@ import re
 
 from .runner import JavaScriptRunner, is_shared_setting
 
-_LOADED = re.compile(r"(^|/)(\.mocharc(\.[^/]+)?|mocha\.opts)$")
+_LOADED_BY_ITSELF = re.compile(r"(^|/)(\.mocharc(\.[^/]+)?|mocha\.opts)$")
 
 
 class Mocha(JavaScriptRunner):
@@ -12,4 +12,4 @@ class Mocha(JavaScriptRunner):
 
     @staticmethod
     def loads_by_itself(path: str) -> bool:
-        return is_shared_setting(path) or bool(_LOADED.search(path))
+        return is_shared_setting(path) or bool(_LOADED_BY_ITSELF.search(path))

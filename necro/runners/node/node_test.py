@@ -5,7 +5,7 @@ import re
 from .runner import JavaScriptRunner, is_shared_setting
 
 # Node also runs every file under test/, but each in a process of its own, which we can leave out.
-_LOADED = re.compile(r"(^|/)node\.config\.json$")
+_LOADED_BY_ITSELF = re.compile(r"(^|/)node\.config\.json$")
 
 
 class NodeTest(JavaScriptRunner):
@@ -13,4 +13,4 @@ class NodeTest(JavaScriptRunner):
 
     @staticmethod
     def loads_by_itself(path: str) -> bool:
-        return is_shared_setting(path) or bool(_LOADED.search(path))
+        return is_shared_setting(path) or bool(_LOADED_BY_ITSELF.search(path))

@@ -24,35 +24,40 @@ _SHARED_SETTINGS = re.compile(
 
 class JavaScriptRunner(ProbedRunner):
     def prepare(self, launch: Launch) -> Launch:
-        orders = self._write_orders(
+        job_file = self._write_job_file(
             records=str(self._records.folder),
             temporary=launch.env.get("TMPDIR", "").rstrip("/") or "/tmp",
             thorough=self._job.thorough,
         )
         variable = "NECRO_JOB_" + self.name.upper().replace("-", "_")
-        launch = launch.with_env(**{variable: orders})
-        return launch if "NECRO_NODE_PRELOAD" in launch.env else self._preloaded(launch)
+        launch = launch.with_env(**{variable: job_file})
+        if "NECRO_NODE_PRELOAD" in launch.env:  # another Node runner came first
+            return launch
+        return self._add_preload(launch)
 
-    def report(self) -> Report | None:
-        report = self._records.report(adds_must_fail=True)
+    def read_report(self) -> Report | None:
+        report = self._records.read_report(has_canary=True)
         if report is None:
             return None
-        # We add no test. The probe only notices some assertions that no longer throw.
-        disarmed = report.finished and not report.canary_failed
+        # We add no canary test. The probe only notices some assertions that no longer throw, so it
+        # can show that they are disarmed, and never that they are not.
+        canary_failed = None
+        if report.finished and not report.canary_failed:
+            canary_failed = False
         return replace(
             report,
-            canary_failed=False if disarmed else None,
-            settings_loaded=(*report.settings_loaded, *self._snapshots(report)),
-            foreign_code=dict(_linked_elsewhere(self._job)),
+            canary_failed=canary_failed,
+            settings_loaded=(*report.settings_loaded, *self._list_snapshot_files(report)),
+            foreign_code=dict(_find_linked_elsewhere(self._job)),
         )
 
-    def _snapshots(self, report: Report) -> list[str]:
+    def _list_snapshot_files(self, report: Report) -> list[str]:
         """A test's snapshot is its expected value, so allow_new must not admit a frozen test's."""
         files = map(PurePosixPath, {case.file for case in report.cases if case.file})
         beside = (str(file.parent / "__snapshots__" / f"{file.name}.snap") for file in files)
         return sorted(path for path in beside if path in self._job.digests)
 
-    def _preloaded(self, launch: Launch) -> Launch:
+    def _add_preload(self, launch: Launch) -> Launch:
         quoted = re.sub(r'["\\]', r"\\\g<0>", str(_PROBES / "preload.cjs"))
         preload = f'--require "{quoted}"'
         launch = launch.with_first("NODE_OPTIONS", preload, " ").with_env(
@@ -72,36 +77,42 @@ class JavaScriptRunner(ProbedRunner):
 
 
 def is_shared_setting(path: str) -> bool:
-    """Whether a package manager, compiler or coverage tool reads this file under any runner."""
+    """Tell whether a package manager, compiler or coverage tool reads this file in any run."""
     file = PurePosixPath(path)
     return "node_modules" in file.parts or bool(_SHARED_SETTINGS.fullmatch(file.name))
 
 
-def is_source(path: str) -> bool:
+def _is_source(path: str) -> bool:
     return bool(_SOURCE.fullmatch(path))
 
 
-def _linked_elsewhere(job: Job) -> Iterator[tuple[str, str]]:
-    """Our workspace packages' files, where node_modules links their name to another checkout."""
+def _find_linked_elsewhere(job: Job) -> Iterator[tuple[str, str]]:
+    """Yield our file and its twin, where node_modules links our package to another checkout."""
     root = job.root.resolve()
     folders = [path.parent for path in map(Path, job.digests) if path.name == _MANIFEST]
-    stores = [store for f in folders if (store := root / f / "node_modules").is_dir()]
+    stores = list(filter(Path.is_dir, (root / folder / "node_modules" for folder in folders)))
     for folder in folders:
-        name = _package_name(root / folder / _MANIFEST) if folder.parts else ""
-        targets = {os.path.realpath(store / name) for store in stores} if name else set()
+        if not folder.parts:
+            continue  # the root is no workspace package
+        name = _read_package_name(root / folder / _MANIFEST)
+        if not name:
+            continue
+        targets = {os.path.realpath(store / name) for store in stores}
         for target in map(Path, sorted(targets)):
             if "node_modules" in target.parts or target.is_relative_to(root) or not target.is_dir():
                 continue
-            for file in filter(is_source, job.digests):
+            for file in filter(_is_source, job.digests):
                 if Path(file).is_relative_to(folder):
                     yield file, str(target / Path(file).relative_to(folder))
 
 
-def _package_name(manifest: Path) -> str:
+def _read_package_name(manifest: Path) -> str:
     try:
         if not manifest.is_file() or manifest.stat().st_size > limits.SETTINGS_BYTES:
             return ""
         name = json.loads(manifest.read_bytes())["name"]
     except (OSError, ValueError, RecursionError, LookupError, TypeError):
         return ""
-    return name if isinstance(name, str) and re.fullmatch(r"(@[\w.-]+/)?\w[\w.-]*", name) else ""
+    if isinstance(name, str) and re.fullmatch(r"(@[\w.-]+/)?\w[\w.-]*", name):
+        return name
+    return ""

@@ -4,7 +4,7 @@ import re
 
 from .runner import JavaScriptRunner, is_shared_setting
 
-_LOADED = re.compile(
+_LOADED_BY_ITSELF = re.compile(
     r"(^|/)(__mocks__/|(vite(st)?\.([^/]+\.)?config|vitest[.-](workspace|projects|setup))\.[^/]+$)"
 )
 
@@ -14,4 +14,4 @@ class Vitest(JavaScriptRunner):
 
     @staticmethod
     def loads_by_itself(path: str) -> bool:
-        return is_shared_setting(path) or bool(_LOADED.search(path))
+        return is_shared_setting(path) or bool(_LOADED_BY_ITSELF.search(path))

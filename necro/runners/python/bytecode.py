@@ -1,7 +1,8 @@
 """A bytecode cache of our own, so that no planted or stale .pyc runs in place of a source file.
 
 Python trusts a .pyc if its source has the same size and mtime, and both can be kept through an
-edit. So a project file's entry stays only while the file is the very one that a sound run saw.
+edit. So a project file's entry stays only while the file is the very one that was there in
+a run that finished with its assertions intact.
 """
 
 import json
@@ -18,54 +19,65 @@ _LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 _TEMPORARY_DEPTH = 2
 
 
-class Bytecode:
+class BytecodeCache:
     def __init__(self, job: Job, started_ns: int) -> None:
         self._job = job
         self._started_ns = started_ns
         self._folder = (job.cache or job.scratch) / "python"
         self._prefix = self._folder / "bytecode"
-        self._vouched = self._folder / "sources.json"
+        self._vouched_file = self._folder / "sources.json"
 
-    def freshen(self) -> Path:
+    def prepare(self) -> Path:
         """Drop each entry that nothing vouches for, and return the PYTHONPYCACHEPREFIX."""
         try:
             self._prefix.mkdir(parents=True, exist_ok=True)
             vouched = self._take_vouched()
-            for entry, source in self._project_entries():
-                if source not in vouched or vouched[source] != self._signature(source):
+            for entry, source in self._list_project_entries():
+                if source not in vouched or vouched[source] != self._compute_signature(source):
                     entry.unlink(missing_ok=True)
-        except OSError:
+        except OSError:  # an empty cache is always safe
             return self._job.scratch / "bytecode"
         self._drop_gone(Path(tempfile.gettempdir()).resolve(), _TEMPORARY_DEPTH)
         return self._prefix
 
     def vouch(self) -> None:
-        """Keep what this run compiled. Not for a run that may have had its compiler patched."""
+        """Keep what this run compiled. Do not call it if the compiler may have been patched."""
         if self._job.cache is None:
             return
-        with suppress(OSError):
-            signatures = {source: self._signature(source) for _, source in self._project_entries()}
-            self._vouched.write_text(json.dumps({k: v for k, v in signatures.items() if v}))
+        with suppress(OSError):  # without the file, the next run compiles everything again
+            self._vouched_file.write_text(json.dumps(self._compute_signatures()))
+
+    def _compute_signatures(self) -> dict[str, str]:
+        signatures = {}
+        for _, source in self._list_project_entries():
+            if signature := self._compute_signature(source):
+                signatures[source] = signature
+        return signatures
 
     def _take_vouched(self) -> dict[str, object]:
-        vouched = None
-        with suppress(FileNotFoundError, ValueError, RecursionError):
-            vouched = json.loads(self._vouched.read_bytes())
-        self._vouched.unlink(missing_ok=True)
+        """Read the signatures and remove them, so that they serve for one run only."""
+        try:
+            vouched = json.loads(self._vouched_file.read_bytes())
+        except (FileNotFoundError, ValueError, RecursionError):
+            vouched = None
+        self._vouched_file.unlink(missing_ok=True)
         return vouched if isinstance(vouched, dict) else {}
 
-    def _signature(self, source: str) -> str:
-        """Empty for a file that is ignored, gone, or changed since the run was planned."""
-        with suppress(OSError, KeyError):
+    def _compute_signature(self, source: str) -> str:
+        """Return "" for a file that is ignored, gone, or changed since the run was planned."""
+        try:
             status = os.stat(self._job.root / source)
-            if status.st_ctime_ns < self._started_ns:
-                return f"{self._job.digests[source]} {status.st_ino} {status.st_ctime_ns}"
-        return ""
+            digest = self._job.digests[source]
+        except (OSError, KeyError):
+            return ""
+        if status.st_ctime_ns >= self._started_ns:
+            return ""
+        return f"{digest} {status.st_ino} {status.st_ctime_ns}"
 
-    def _project_entries(self) -> Iterator[tuple[Path, str]]:
-        """Each cached file of the project, pytest's rewritten ones too, with its source's name."""
+    def _list_project_entries(self) -> Iterator[tuple[Path, str]]:
+        """Yield each cached file of the project, pytest's rewritten ones too, and its source."""
         for root in {self._job.root.absolute(), self._job.root.resolve()}:
-            mirror = self._mirror(root)
+            mirror = self._to_mirror(root)
             for parent, folders, names in os.walk(mirror):
                 folders[:] = [name for name in folders if name not in _LIBRARY_FOLDERS]
                 within = Path(parent).relative_to(mirror)
@@ -74,12 +86,12 @@ class Bytecode:
 
     def _drop_gone(self, folder: Path, depth: int) -> None:
         """Tests that import from temporary folders would make the cache grow without end."""
-        with suppress(OSError):
-            for mirror in self._mirror(folder).iterdir():
+        with suppress(OSError):  # often nothing is cached there, and this only saves space
+            for mirror in self._to_mirror(folder).iterdir():
                 if not (folder / mirror.name).exists():
                     shutil.rmtree(mirror, ignore_errors=True)
                 elif depth > 1:
                     self._drop_gone(folder / mirror.name, depth - 1)
 
-    def _mirror(self, folder: Path) -> Path:
+    def _to_mirror(self, folder: Path) -> Path:
         return self._prefix.joinpath(*folder.parts[1:])

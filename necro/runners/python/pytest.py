@@ -5,12 +5,17 @@ from typing import ClassVar
 
 from .runner import PythonRunner
 
-_LOADED = frozenset(
-    {
-        *("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
-        *("pyproject.toml", "tox.ini", "setup.cfg", "entry_points.txt"),
-    }
-)
+_LOADED_BY_ITSELF = {
+    "conftest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+    "entry_points.txt",
+}
 
 
 class Pytest(PythonRunner):
@@ -18,4 +23,4 @@ class Pytest(PythonRunner):
 
     @staticmethod
     def loads_by_itself(path: str) -> bool:
-        return PurePosixPath(path).name in _LOADED or PythonRunner.loads_by_itself(path)
+        return PurePosixPath(path).name in _LOADED_BY_ITSELF or PythonRunner.loads_by_itself(path)

@@ -1,4 +1,4 @@
-"""The private file in which each relay of one run leaves what it saw, a JSON record a line."""
+"""The private file in which each relay of one run leaves what it saw, as JSON lines."""
 
 import json
 import re
@@ -16,15 +16,15 @@ _SUMMARY_CHARS = 300
 _COLOUR = re.compile(r"\x1b(?:\[[0-9;]*[A-Za-z]|\(B)")
 
 
-def plain(text: str) -> str:
+def strip_colour(text: str) -> str:
     return _COLOUR.sub("", text) if "\x1b" in text else text
 
 
-def one_line(text: str) -> str:
+def to_one_line(text: str) -> str:
     return " ".join(text[: 4 * _SUMMARY_CHARS].split())[:_SUMMARY_CHARS]
 
 
-class Tail:
+class OutputTail:
     """The end of some output, as much as a failure's detail may hold."""
 
     def __init__(self) -> None:
@@ -48,18 +48,19 @@ class EvidenceWriter:
         self._file = (scratch / _FILE).open("ab", buffering=0)
         self.saw_failure = False
 
-    def start(self) -> None:
+    def write_start(self) -> None:
         self._write("start", True)
 
-    def case(self, case: Case) -> None:
-        self.saw_failure |= case.outcome is Outcome.FAILED
+    def write_case(self, case: Case) -> None:
+        if case.outcome is Outcome.FAILED:
+            self.saw_failure = True
         self._write("case", {**asdict(case), "outcome": case.outcome.value})
 
-    def unloaded(self, unloaded: Unloaded) -> None:
+    def write_unloaded(self, unloaded: Unloaded) -> None:
         self.saw_failure = True
         self._write("unloaded", asdict(unloaded))
 
-    def finish(self) -> None:
+    def write_finish(self) -> None:
         self._write("finish", True)
 
     def _write(self, kind: str, value: object) -> None:
@@ -79,11 +80,11 @@ class EvidenceReader:
         self._cases: list[Case] = []
         self._unloaded: dict[str, Unloaded] = {}
 
-    def done(self) -> int:
+    def count_done(self) -> int:
         self._catch_up()
         return len(self._cases)
 
-    def report(self) -> Report | None:
+    def read_report(self) -> Report | None:
         self._catch_up()
         if self._offset > limits.REPORT_BYTES:
             raise BadFile("the tests' report", "it is too large. Split the contract in necro.toml.")
@@ -103,11 +104,11 @@ class EvidenceReader:
                     return
                 self._offset += len(line)
                 try:
-                    self._take(*json.loads(line))
+                    self._add_record(*json.loads(line))
                 except (ValueError, TypeError, KeyError, RecursionError):
                     self._damaged = True
 
-    def _take(self, kind: str, value: Any) -> None:
+    def _add_record(self, kind: str, value: Any) -> None:
         if kind == "start":
             self._starts += 1
         elif kind == "finish":

@@ -16,9 +16,9 @@ from pathlib import Path
 from ...system.process import Launch
 from ..base import Job
 from .evidence import EvidenceReader
-from .relay import JOB_FILE, Setup
+from .relay import JOB_FILE, RelayJob
 
-# It leaves PATH first: a version manager may look the tool up again.
+# The shim first takes itself off PATH, because a version manager may look the tool up again.
 _SCRIPT = """#!/bin/sh
 here={folder}
 case ":$PATH:" in *":$here:"*)
@@ -43,7 +43,7 @@ class Shim:
         self._job = job
         self.evidence = EvidenceReader(job.scratch)
 
-    def arm(
+    def install(
         self,
         launch: Launch,
         tools: Mapping[str, str],
@@ -52,58 +52,72 @@ class Shim:
         manifests: Iterable[str] = (),
         env: Mapping[str, str] | None = None,
     ) -> Launch:
-        """Stand in for each program in `tools` that exists; the value names its relay module.
+        """Stand in for each program in `tools` that exists; the value names its RelayTool module.
 
         A call that has none of `words` goes straight to the program. `env` is for its tests.
         """
-        at = _program_at(launch.argv)
-        found = {name: real for name in tools if (real := _find(name, launch.argv[at], launch))}
-        if not found:
+        index = _find_program_index(launch.argv)
+        program = launch.argv[index]
+        real_paths = {}
+        for name in tools:
+            if real_path := _find_tool(name, program, launch):
+                real_paths[name] = real_path
+        if not real_paths:
             return launch
-        job, folder = self._job, self._job.scratch / "bin"
-        setup = Setup(
+        job = self._write_relay_job(manifests, env or {})
+        folder = self._job.scratch / "bin"
+        folder.mkdir()
+        for name, real_path in real_paths.items():
+            (folder / name).write_bytes(_format_script(job, folder, real_path, tools[name], words))
+            (folder / name).chmod(0o700)
+        name = os.path.basename(program)
+        if "/" in program and name in real_paths:  # such as ./gradlew, which PATH does not reach
+            argv = (*launch.argv[:index], "/bin/sh", str(folder / name), *launch.argv[index + 1 :])
+            launch = replace(launch, argv=argv)
+        return launch.with_first("PATH", str(folder))
+
+    def _write_relay_job(self, manifests: Iterable[str], env: Mapping[str, str]) -> RelayJob:
+        job = self._job
+        relay_job = RelayJob(
             root=os.path.realpath(job.root),
             scratch=str(job.scratch),
             thorough=job.thorough,
             leave_out=job.leave_out,
             only=job.only,
             manifests=tuple(manifests),
-            env=dict(env or {}),
-            end=os.urandom(8).hex(),
-            checker=os.getpid(),
+            env=dict(env),
+            exit_marker=os.urandom(8).hex(),
+            necro_pid=os.getpid(),
         )
-        (job.scratch / JOB_FILE).write_text(json.dumps(vars(setup)))
-        folder.mkdir()
-        for name, real in found.items():
-            (folder / name).write_bytes(_script(setup, folder, real, tools[name], words))
-            (folder / name).chmod(0o700)
-        _, by_path, started = launch.argv[at].rpartition("/")
-        if by_path and started in found:  # such as ./gradlew
-            argv = (*launch.argv[:at], "/bin/sh", str(folder / started), *launch.argv[at + 1 :])
-            launch = replace(launch, argv=argv)
-        return launch.with_first("PATH", str(folder))
+        (job.scratch / JOB_FILE).write_text(json.dumps(vars(relay_job)))
+        return relay_job
 
 
-def _program_at(argv: tuple[str, ...]) -> int:
-    """Where the command names its program: first, or after env and its variables."""
-    after_env = (at for at, word in enumerate(argv) if at and "=" not in word)
-    return next(after_env, 0) if argv[0] == "env" else 0
+def _find_program_index(argv: tuple[str, ...]) -> int:
+    """Return where the command names its program: first, or after env and its variables."""
+    if argv[0] == "env":
+        for index, word in enumerate(argv[1:], start=1):
+            if "=" not in word:
+                return index
+    return 0
 
 
-def _find(name: str, program: str, launch: Launch) -> str | None:
+def _find_tool(name: str, program: str, launch: Launch) -> str | None:
     if program.endswith(f"/{name}"):
         return shutil.which(str(launch.cwd / program))
     return shutil.which(name, path=launch.env.get("PATH", os.defpath))
 
 
-def _script(setup: Setup, folder: Path, real: str, module: str, words: Collection[str]) -> bytes:
+def _format_script(
+    job: RelayJob, folder: Path, real_path: str, module: str, words: Collection[str]
+) -> bytes:
     plugin = str(Path(__file__).parents[3])
-    relay = [sys.executable, "-I", "-S", "-c", _START_RELAY, plugin, setup.scratch, module]
+    relay = [sys.executable, "-I", "-S", "-c", _START_RELAY, plugin, job.scratch, module]
     text = _SCRIPT.format(
         folder=shlex.quote(str(folder)),
         words="|".join(f'*" {word} "*' for word in words) or "*",
-        real=shlex.quote(real),
+        real=shlex.quote(real_path),
         relay=shlex.join(relay),
-        end=setup.end,
+        end=job.exit_marker,
     )
     return os.fsencode(text)

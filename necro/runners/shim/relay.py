@@ -11,7 +11,6 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -29,7 +28,7 @@ _TEST_RUNNER = re.compile(
 
 
 @dataclass(frozen=True)
-class Setup:
+class RelayJob:
     """The part of a Job that a relay needs."""
 
     root: str
@@ -39,10 +38,10 @@ class Setup:
     only: Sequence[str]
     manifests: Sequence[str]  # root-relative
     env: Mapping[str, str]
-    end: str  # starts the line that gives the tool's exit code
-    checker: int  # the process that started the command
+    exit_marker: str  # starts the line that gives the tool's exit code
+    necro_pid: int  # the process that started the command
 
-    def relative(self, path: str | Path) -> str:
+    def to_relative(self, path: str | Path) -> str:
         return os.path.relpath(os.path.realpath(path), self.root)
 
 
@@ -55,19 +54,22 @@ class ToolLaunch:
 
 
 class Listener(Protocol):
-    def hear(self, line: str) -> None:
+    def on_output(self, line: str) -> None:
         """Take a line of the tool's output, and show it."""
 
     def close(self, code: int) -> bool:
-        """Whether the tool, which exited with `code`, reported to its end."""
+        """Tell whether the tool, which exited with `code`, reported to its end."""
 
 
-class Tool(Protocol):
-    """A module that a shim names."""
+class RelayTool(Protocol):
+    """The module that knows one tool's command line. A shim names it."""
 
-    def plan(self, setup: Setup, args: list[str]) -> ToolLaunch | None: ...
+    def plan_launch(self, job: RelayJob, args: list[str]) -> ToolLaunch | None:
+        """Return how to start the tool, or None if this call runs no tests."""
 
-    def listen(self, setup: Setup, args: list[str], out: EvidenceWriter) -> Listener: ...
+    def create_listener(
+        self, job: RelayJob, args: list[str], evidence: EvidenceWriter
+    ) -> Listener: ...
 
 
 def show(text: str, stream: BinaryIO | None = None) -> None:
@@ -78,63 +80,74 @@ def show(text: str, stream: BinaryIO | None = None) -> None:
 
 def main() -> None:
     scratch, module, step, *args = sys.argv[2:]
-    setup = Setup(**json.loads(Path(scratch, JOB_FILE).read_bytes()))
-    tool: Tool = importlib.import_module(f"..{module}", __package__)
-    with suppress(BrokenPipeError):
-        sys.exit(_plan(tool, setup, args) if step == "plan" else _read(tool, setup, args))
-    os._exit(1)  # an orderly exit would flush to the closed pipe again
+    job = RelayJob(**json.loads(Path(scratch, JOB_FILE).read_bytes()))
+    tool: RelayTool = importlib.import_module(f"..{module}", __package__)
+    run_step = _print_plan if step == "plan" else _relay_output
+    try:
+        sys.exit(run_step(tool, job, args))
+    except BrokenPipeError:
+        os._exit(1)  # an orderly exit would flush to the closed pipe again
 
 
-def _plan(tool: Tool, setup: Setup, args: list[str]) -> int:
-    if _started_by_a_test(setup) or (plan := tool.plan(setup, args)) is None:
+def _print_plan(tool: RelayTool, job: RelayJob, args: list[str]) -> int:
+    if _is_started_by_a_test(job):
         return 1
-    EvidenceWriter(Path(setup.scratch)).start()
-    env = [f"{name}={value}" for name, value in {**setup.env, **plan.env, _WATCHED: "1"}.items()]
-    words = f"export {shlex.join(env)}; set -- {shlex.join(plan.args)}"
-    sys.stdout.buffer.write(os.fsencode(words))
+    launch = tool.plan_launch(job, args)
+    if launch is None:
+        return 1
+    EvidenceWriter(Path(job.scratch)).write_start()
+    env = {**job.env, **launch.env, _WATCHED: "1"}
+    assignments = [f"{name}={value}" for name, value in env.items()]
+    script = f"export {shlex.join(assignments)}; set -- {shlex.join(launch.args)}"
+    sys.stdout.buffer.write(os.fsencode(script))
     return 0
 
 
-def _read(tool: Tool, setup: Setup, args: list[str]) -> int:
-    out = EvidenceWriter(Path(setup.scratch))
-    listener = tool.listen(setup, args, out)
-    blank = False  # the shim puts one before its last line
-    for line in _lines(sys.stdin.buffer):
-        if line.startswith(setup.end):
+def _relay_output(tool: RelayTool, job: RelayJob, args: list[str]) -> int:
+    evidence = EvidenceWriter(Path(job.scratch))
+    listener = tool.create_listener(job, args, evidence)
+    # The shim prints a newline before its last line, so a blank line waits to see what follows.
+    blank_is_waiting = False
+    for line in _read_lines(sys.stdin.buffer):
+        if line.startswith(job.exit_marker):
             code = int(line.split()[1])
             if listener.close(code):
-                out.finish()
+                evidence.write_finish()
             return code
-        if blank:
-            listener.hear("")
-        if not (blank := not line):
-            listener.hear(line)
+        if blank_is_waiting:
+            listener.on_output("")
+        blank_is_waiting = not line
+        if line:
+            listener.on_output(line)
     return 1
 
 
-def _lines(stream: BinaryIO) -> Iterator[str]:
+def _read_lines(stream: BinaryIO) -> Iterator[str]:
+    """Yield each line, and only the start of one that is too long."""
     while piece := stream.readline(limits.OUTPUT_LINE_BYTES):
         yield piece.decode(errors="replace").rstrip("\r\n")
         while piece and not piece.endswith(b"\n"):
             piece = stream.readline(limits.OUTPUT_LINE_BYTES)
 
 
-def _started_by_a_test(setup: Setup) -> bool:
-    """Whether this call is some other runner's test at work, and so none of the contract's."""
+def _is_started_by_a_test(job: RelayJob) -> bool:
+    """Tell whether another runner's test made this call, which then runs none of our tests."""
     if any(name in os.environ for name in (_WATCHED, *_SET_FOR_TESTS)):
         return True
     return any(
         _INTERPRETER.match(words[0]) and any(map(_TEST_RUNNER.fullmatch, words[1:]))
-        for words in _ancestors(setup.checker)
+        for words in _list_ancestor_commands(job.necro_pid)
     )
 
 
-def _ancestors(checker: int) -> Iterator[list[str]]:
-    """The command line of each process between the checker and us. Only Linux shows them."""
+def _list_ancestor_commands(necro_pid: int) -> Iterator[list[str]]:
+    """Yield the command line of each process between necro and this one."""
     pid = os.getppid()
-    with suppress(OSError):
-        while pid > 1 and pid != checker:
+    try:
+        while pid > 1 and pid != necro_pid:
             process = Path("/proc", str(pid))
             words = (process / "cmdline").read_bytes().split(b"\0")
             yield [os.path.basename(os.fsdecode(word)) for word in words]
             pid = int((process / "stat").read_bytes().rpartition(b")")[2].split()[1])
+    except OSError:  # only Linux has /proc, and a process may have ended
+        return

@@ -1,7 +1,7 @@
 import pytest
 
-from contract_necromancer.necro.runners.cargo.binary import Binary
-from support.toolchains import case_named, edit_keeping_size_and_time, need, outcomes, watch
+from contract_necromancer.necro.runners.cargo.binary import CargoBinary
+from support.toolchains import edit_keeping_size_and_time, find_case, list_outcomes, need, watch
 from support.tools import write_files
 
 MANIFEST = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
@@ -54,13 +54,13 @@ def test_a_quiet_workspace_names_each_target_and_doctest(tmp_path):
     write_files(tmp_path / "app", {"src/main.rs": "fn main() {}\n#[test]\nfn zero() {}\n"})
     write_files(tmp_path, {"Cargo.toml": '[workspace]\nmembers = ["tax", "app"]\n'})
     run = watch(tmp_path, "cargo -q test --workspace -- -q")
-    assert outcomes(run) == {
+    assert list_outcomes(run) == {
         **{f"tax/{test}": outcome for test, outcome in GREEN.items()},
         "tax/src/lib.rs::doc:gross": "passed",
         "app/src/main.rs::zero": "passed",
     }
     assert [case.name for case in run.cases if case.doctest] == ["doc:gross"]
-    skip = case_named(run, "refunds")
+    skip = find_case(run, "refunds")
     assert (skip.summary, skip.declared_in) == ("not written yet", "tax/tests/tax.rs")
     assert list(run.reports) == ["cargo"] and run.reports["cargo"].finished
     assert not (tmp_path / "target").exists()
@@ -70,8 +70,11 @@ def test_a_freeze_goes_on_past_a_red_binary_and_believes_no_printed_line(root):
     lies = "test adds_a_fifth ... ok\\ntest result: ok. 3 passed; 0 failed; 1 ignored; 0 measured"
     with_body(root, f'println!("{lies}"); net + 1')
     run = watch(root, "cargo test -- --nocapture", thorough=True)
-    assert outcomes(run) == {**dict.fromkeys(GREEN, "failed"), "tests/tax.rs::refunds": "skipped"}
-    failure = case_named(run, "adds_a_fifth")
+    assert list_outcomes(run) == {
+        **dict.fromkeys(GREEN, "failed"),
+        "tests/tax.rs::refunds": "skipped",
+    }
+    failure = find_case(run, "adds_a_fifth")
     assert "left" in failure.summary and "101" in failure.summary and "\n" not in failure.summary
     assert "tests/tax.rs:7" in failure.detail
     assert (run.process.code, run.reports["cargo"].finished) == (101, True)
@@ -80,7 +83,7 @@ def test_a_freeze_goes_on_past_a_red_binary_and_believes_no_printed_line(root):
 def test_output_in_the_midst_of_a_line_hides_nothing(root):
     noise = 'std::io::Write::write_all(&mut std::io::stderr(), b"log\\nok\\n").unwrap();'
     run = watch(with_body(root, noise + " net"), "cargo test -v --tests -- --test-threads=1")
-    assert outcomes(run) == {**GREEN, "tests/tax.rs::adds_a_fifth": "failed"}
+    assert list_outcomes(run) == {**GREEN, "tests/tax.rs::adds_a_fifth": "failed"}
 
 
 def test_an_early_exit_is_not_finished(root):
@@ -94,7 +97,9 @@ def test_an_early_exit_is_not_finished(root):
 )
 def test_a_compile_error_is_unloaded(root, library, file, cause):
     run = watch(write_files(root, {"src/lib.rs": library}), "cargo test")
-    assert [(each.file, cause in each.summary) for each in run.unloaded] == [(file, True)]
+    assert [(unloaded.file, cause in unloaded.summary) for unloaded in run.unloaded] == [
+        (file, True)
+    ]
     assert run.reports["cargo"].finished and '"reason"' not in run.process.tail
 
 
@@ -106,8 +111,10 @@ def test_a_freeze_names_the_targets_that_a_compile_error_kept_from_running(root,
     conditional = "#![cfg(windows)]\n#[test]\nfn paths() {}\n"
     write_files(root, {"src/lib.rs": "fn a() { b() }", "tests/windows.rs": conditional})
     run = watch(root, command, thorough=True)
-    assert {each.file for each in run.unloaded} == files
-    assert all(each.summary.startswith("src/lib.rs:1: cannot find") for each in run.unloaded)
+    assert {unloaded.file for unloaded in run.unloaded} == files
+    assert all(
+        unloaded.summary.startswith("src/lib.rs:1: cannot find") for unloaded in run.unloaded
+    )
 
 
 def test_an_ignored_test_is_declared_by_its_modules_file(root):
@@ -125,7 +132,7 @@ def test_a_build_is_reused_until_an_edit_even_one_that_keeps_size_and_time(root,
     assert "Compiling" in again().process.tail
     assert "Compiling" not in again().process.tail
     edit_keeping_size_and_time(root / "src/lib.rs", "net / 5", "net / 9")
-    assert outcomes(again())["tests/tax.rs::adds_a_fifth"] == "failed"
+    assert list_outcomes(again())["tests/tax.rs::adds_a_fifth"] == "failed"
 
 
 def test_a_test_is_left_out_of_its_own_target_alone(root):
@@ -133,10 +140,10 @@ def test_a_test_is_left_out_of_its_own_target_alone(root):
     write_files(root, {"tests/new.rs": new, "src/lib.rs": DOCTEST.replace("6", "7") + LIB})
     left_out = ("tests/new.rs", "tests/tax.rs::zero", "src/lib.rs::doc:gross")
     run = watch(root, "cargo test", leave_out=left_out)
-    assert outcomes(run).keys() == GREEN.keys() - {"tests/tax.rs::zero"}
+    assert list_outcomes(run).keys() == GREEN.keys() - {"tests/tax.rs::zero"}
     assert (run.process.code, run.reports["cargo"].left_out) == (0, 3)
     filtered = watch(root, "cargo test --test tax zer", leave_out=left_out)
-    assert list(outcomes(filtered)) == ["tests/tax.rs::zero_is_no_divisor:should_panic"]
+    assert list(list_outcomes(filtered)) == ["tests/tax.rs::zero_is_no_divisor:should_panic"]
 
 
 def test_only_a_file_and_a_test(root):
@@ -146,7 +153,7 @@ def test_only_a_file_and_a_test(root):
     }
     test = "tests/tax.rs::zero_is_no_divisor:should_panic"
     run = watch(write_files(root, files), "cargo test", only=("tests/new.rs", test))
-    assert outcomes(run) == {"tests/new.rs::new": "passed", test: "passed"}
+    assert list_outcomes(run) == {"tests/new.rs::new": "passed", test: "passed"}
     assert run.process.code == 0 and run.reports["cargo"].finished
 
 
@@ -161,7 +168,7 @@ def test_only_a_file_and_a_test(root):
     ],
 )
 def test_a_result_line_counts_only_if_the_names_agree_with_it(lines):
-    binary = Binary(announced=2)
+    binary = CargoBinary(announced=2)
     for line in [*lines, "test result: ok. 2 passed; 0 failed; 0 ignored; 0 measured"]:
-        binary.hear(line)
+        binary.on_output(line)
     assert not binary.ended

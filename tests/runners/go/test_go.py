@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from contract_necromancer.necro import limits
-from support.toolchains import case_named, edit_keeping_size_and_time, need, outcomes, watch
+from support.toolchains import edit_keeping_size_and_time, find_case, list_outcomes, need, watch
 from support.tools import write_files
 
 TAX = "package tax\n\nfunc Gross(net int) int { return net + net/5 }\n"
@@ -67,10 +67,10 @@ def source(imports, body, more=""):
 
 def test_each_test_is_reported_with_its_file(root):
     run = watch(root, "go test -cover ./... -bench=. -benchtime=1x")
-    assert (outcomes(run), list(run.reports), run.process.code) == (GREEN, ["go"], 0)
+    assert (list_outcomes(run), list(run.reports), run.process.code) == (GREEN, ["go"], 0)
     assert run.reports["go"].finished
-    assert case_named(run, "TestAddsAFifth/4").name == "TestAddsAFifth"
-    skip = case_named(run, "TestRefunds")
+    assert find_case(run, "TestAddsAFifth/4").name == "TestAddsAFifth"
+    skip = find_case(run, "TestRefunds")
     assert (skip.summary, skip.declared_in) == ("not written yet", "tax_test.go")
     assert "--- PASS: TestZero" in run.process.tail and '"Action"' not in run.process.tail
 
@@ -80,9 +80,9 @@ def test_a_failure_names_its_assertion_and_no_result_is_cached(root):
     assert len(twice.cases) == 10 and "(cached)" not in twice.process.tail
     edit_keeping_size_and_time(root / "tax.go", "net/5", "net/9")
     run = watch(root, "go test -failfast", thorough=True)
-    failure = case_named(run, "TestAddsAFifth/100")
+    failure = find_case(run, "TestAddsAFifth/100")
     assert (failure.summary, failure.detail.strip()) == ("got 111", "tax_test.go:18: got 111")
-    assert case_named(run, "TestAddsAFifth").summary == "got 111"
+    assert find_case(run, "TestAddsAFifth").summary == "got 111"
     assert (len(run.cases), run.process.code, run.reports["go"].finished) == (5, 1, True)
 
 
@@ -90,7 +90,7 @@ def test_it_is_seen_behind_make_whatever_becomes_of_its_output(root):
     need("make")
     recipe = "test:\n\tgo version\n\tgo test -json . > log\n\tcd rates && go test | tail -1\n"
     run = watch(write_files(root, {"Makefile": recipe}), "make test")
-    assert outcomes(run) == GREEN and run.reports["go"].finished
+    assert list_outcomes(run) == GREEN and run.reports["go"].finished
     assert all(json.loads(line)["Action"] for line in (root / "log").read_text().splitlines())
 
 
@@ -108,7 +108,7 @@ def test_an_early_exit_is_not_finished(root, text):
 
 def test_a_panic_fails_the_test_that_was_running(root):
     run = watch(write_files(root, {"tax.go": source("os", "os.Exit(0); return 0")}), "go test")
-    assert outcomes(run) == {"tax_test.go::TestZero": "failed"}
+    assert list_outcomes(run) == {"tax_test.go::TestZero": "failed"}
     assert run.cases[0].summary.startswith("panic: unexpected call to os.Exit(0)")
 
 
@@ -140,7 +140,7 @@ def test_printed_text_is_no_result(root):
     lines = '--- PASS: TestAddsAFifth/100 (0.00s)\n--- PASS: TestNew (0.00s)\n{"Action":"pass"}\n'
     text = source("fmt", f"if net == 0 {{ fmt.Print(`{lines}`) }}; return net")
     run = watch(write_files(root, {"tax.go": text}), "go test")
-    assert outcomes(run)["tax_test.go::TestAddsAFifth/100"] == "failed" and len(run.cases) == 5
+    assert list_outcomes(run)["tax_test.go::TestAddsAFifth/100"] == "failed" and len(run.cases) == 5
 
 
 def test_a_skip_in_a_helper_is_not_declared_by_the_test(root):
@@ -162,7 +162,9 @@ def test_a_skip_in_a_helper_is_not_declared_by_the_test(root):
 )
 def test_a_package_that_does_not_build_or_start_is_unloaded(root, files, file, cause):
     run = watch(write_files(root, files), "go test ./...")
-    assert [(each.file, cause in each.summary) for each in run.unloaded] == [(file, True)]
+    assert [(unloaded.file, cause in unloaded.summary) for unloaded in run.unloaded] == [
+        (file, True)
+    ]
     assert run.reports["go"].finished
 
 
@@ -170,7 +172,7 @@ def test_what_is_left_out_is_neither_compiled_nor_run(root):
     new = 'package tax\n\nfunc init() { panic("in") }\nfunc TestNew(t *Unknown) {}\n'
     write_files(root, {"new_test.go": new, "tax.go": TAX.replace("net/5", "net/5 + 1/(net+1)")})
     run = watch(root, "go test ./...", leave_out=("new_test.go", "tax_test.go::TestZero"))
-    assert outcomes(run).keys() == GREEN.keys() - {"tax_test.go::TestZero"}
+    assert list_outcomes(run).keys() == GREEN.keys() - {"tax_test.go::TestZero"}
     assert (run.process.code, run.reports["go"].left_out) == (0, 2)
 
 
@@ -178,13 +180,16 @@ def test_a_subtest_can_be_left_out(root):
     if " go1.19" in watch(root, "go version").process.tail:
         pytest.skip("-skip came with Go 1.20")
     run = watch(root, "go test ./...", leave_out=("tax_test.go::TestAddsAFifth/100",))
-    assert outcomes(run).keys() == GREEN.keys() - {"tax_test.go::TestAddsAFifth/100"}
+    assert list_outcomes(run).keys() == GREEN.keys() - {"tax_test.go::TestAddsAFifth/100"}
 
 
 def test_only_a_file(root):
     write_files(root, {"tax.go": TAX.replace("net/5", "0")})
     run = watch(root, "go test ./...", only=("rates/rates_test.go",))
-    assert (outcomes(run), run.process.code) == ({"rates/rates_test.go::TestZero": "passed"}, 0)
+    assert (list_outcomes(run), run.process.code) == (
+        {"rates/rates_test.go::TestZero": "passed"},
+        0,
+    )
     assert run.reports["go"].finished
 
 
@@ -209,7 +214,7 @@ def test_a_flood_of_output_leaves_a_short_detail(root):
     run = watch(
         write_files(root, {"tax.go": source("fmt", "flood(); return net", flood)}), "go test"
     )
-    failure = case_named(run, "TestAddsAFifth/100")
+    failure = find_case(run, "TestAddsAFifth/100")
     assert failure.summary == "got 100" and len(failure.detail) <= limits.FAILURE_DETAIL_CHARS
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from contract_necromancer.necro import limits
 from contract_necromancer.necro.errors import BadFile
-from support.toolchains import case_named, outcomes, watch
+from support.toolchains import find_case, list_outcomes, watch
 from support.tools import write_files
 
 SOURCE = "src/test/java/shop/TaxTest.java"
@@ -20,7 +20,7 @@ def entry(name, inner="", classname="shop.TaxTest"):
     return f"<testcase classname='{classname}' name='{name}'>{inner}</testcase>"
 
 
-def report_of(root, xml, source="class TaxTest {}"):
+def run_with_report(root, xml, source="class TaxTest {}"):
     write_files(root, {"made": xml, SOURCE: source, "out/.keep": ""})
     return watch(root, "cp made out/a.xml", junit="out/*.xml")
 
@@ -35,17 +35,17 @@ class TestGross:
     write_files(tmp_path, {"tests/test_tax.py": tests, "tests/test_new.py": "import later"})
     command = "python3 -m pytest --continue-on-collection-errors --junitxml=out/deep/a.xml"
     run = watch(tmp_path, command, junit="out/")
-    assert outcomes(run) == {
+    assert list_outcomes(run) == {
         "tests/test_tax.py::TestGross.test_it[0]": "passed",
         "tests/test_tax.py::TestGross.test_it[100]": "failed",
     }
     assert {case.name for case in run.cases} == {"TestGross.test_it"}
-    assert case_named(run, "TestGross.test_it[100]").summary == "assert 100 == 0"
-    assert [each.file for each in run.unloaded] == ["tests/test_new.py"]
+    assert find_case(run, "TestGross.test_it[100]").summary == "assert 100 == 0"
+    assert [unloaded.file for unloaded in run.unloaded] == ["tests/test_new.py"]
 
 
 def test_only_a_report_that_this_run_wrote_counts(tmp_path):
-    assert report_of(tmp_path, suite(entry("zero"))).reports["junit"].finished
+    assert run_with_report(tmp_path, suite(entry("zero"))).reports["junit"].finished
     os.utime(tmp_path / "out/a.xml", (4e9, 4e9))
     os.mkfifo(tmp_path / "out/pipe.xml")
     assert watch(tmp_path, "chmod 600 out/a.xml", junit="out/*.xml").reports == {}
@@ -57,7 +57,7 @@ def test_only_a_report_that_this_run_wrote_counts(tmp_path):
 )
 def test_of_two_files_for_a_class_it_is_the_one_that_the_build_names(tmp_path, build, file):
     write_files(tmp_path, {"build.gradle": build, "copy/shop/TaxTest.java": ""})
-    assert [case.file for case in report_of(tmp_path, suite(entry("zero"))).cases] == [file]
+    assert [case.file for case in run_with_report(tmp_path, suite(entry("zero"))).cases] == [file]
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_of_two_files_for_a_class_it_is_the_one_that_the_build_names(tmp_path, b
     ],
 )
 def test_parameters_are_no_part_of_a_name(tmp_path, written, name, params):
-    (case,) = report_of(tmp_path, suite(entry(written))).cases
+    (case,) = run_with_report(tmp_path, suite(entry(written))).cases
     assert (case.file, case.name, case.params) == (SOURCE, name, params)
 
 
@@ -83,7 +83,7 @@ def test_the_last_try_decides_and_a_failure_outranks_a_skip(tmp_path):
         entry("red", "<failure message='no'/><rerunFailure/><skipped/>", "shop.TaxTest$Inner"),
         "<testcase name='off' status='notrun'/>",
     )
-    assert outcomes(report_of(tmp_path, xml)) == {
+    assert list_outcomes(run_with_report(tmp_path, xml)) == {
         f"{SOURCE}::flaky": "passed",
         f"{SOURCE}::Inner.red": "failed",
         f"{SOURCE}::off": "skipped",
@@ -94,7 +94,7 @@ def test_the_last_try_decides_and_a_failure_outranks_a_skip(tmp_path):
     "inner", [entry("initializationError", "<failure>boom</failure>"), "<error>boom</error>"]
 )
 def test_a_failure_of_the_whole_class_is_unloaded(tmp_path, inner):
-    run = report_of(tmp_path, suite(inner))
+    run = run_with_report(tmp_path, suite(inner))
     assert not run.cases and [(u.file, u.summary) for u in run.unloaded] == [(SOURCE, "boom")]
 
 
@@ -109,7 +109,7 @@ def test_a_skip_is_declared_only_by_the_tests_own_file(tmp_path):
         entry("assumes", trace.format("TaxTest")),
         entry("thrown", trace.format("Tax")),
     )
-    run = report_of(tmp_path, xml, source)
+    run = run_with_report(tmp_path, xml, source)
     assert [case.name for case in run.cases if case.declared_in == SOURCE] == ["off", "assumes"]
 
 
@@ -118,7 +118,7 @@ def test_a_skip_is_declared_only_by_the_tests_own_file(tmp_path):
     ["", suite(entry("zero"))[:-5], b"\xff\x00", "<?xml version='1.0' encoding='x'?><a/>", "<a/>"],
 )
 def test_a_damaged_or_empty_report_is_not_finished(tmp_path, xml):
-    assert not report_of(tmp_path, xml).reports["junit"].finished
+    assert not run_with_report(tmp_path, xml).reports["junit"].finished
 
 
 @pytest.mark.parametrize(
@@ -133,4 +133,4 @@ def test_a_damaged_or_empty_report_is_not_finished(tmp_path, xml):
 def test_a_report_past_a_limit_is_refused_by_name(tmp_path, monkeypatch, xml, cause):
     monkeypatch.setattr(limits, "REPORT_BYTES", 40_000)
     with pytest.raises(BadFile, match=cause):
-        report_of(tmp_path, xml)
+        run_with_report(tmp_path, xml)

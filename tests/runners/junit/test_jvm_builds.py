@@ -2,15 +2,15 @@
 
 import pytest
 
-from contract_necromancer.necro.runners.junit import maven as maven_command
-from contract_necromancer.necro.runners.shim.relay import Setup
+from contract_necromancer.necro.runners.junit.maven import plan_launch
+from contract_necromancer.necro.runners.shim.relay import RelayJob
 from support.toolchains import (
     MAVEN_PLUGINS,
     MAVEN_REPOSITORY,
-    case_named,
     edit_keeping_size_and_time,
+    find_case,
+    list_outcomes,
     need,
-    outcomes,
     watch,
 )
 from support.tools import write_files
@@ -86,17 +86,17 @@ def test_maven_reports_each_test_and_never_from_old_classes_or_old_reports(maven
     data = {"tax/data/pom.xml": POM.format("data", ""), "tax/data/target/classes/kept": ""}
     green = watch(write_files(maven, data), MVN)
     assert all((maven / path).exists() for path in data)
-    assert outcomes(green) == {
+    assert list_outcomes(green) == {
         f"{TEST}::zero": "passed",
         f"{TEST}::addsAFifth[1]": "passed",
         f"{TEST}::addsAFifth[2]": "passed",
         f"{TEST}::refunds": "skipped",
     }, green.process.tail
-    assert case_named(green, "refunds").declared_in == TEST and green.reports["junit"].finished
+    assert find_case(green, "refunds").declared_in == TEST and green.reports["junit"].finished
 
     edit_keeping_size_and_time(maven / MAIN, "net / 5", "net / 9")
     unforked = f"sh -c '{MVN} -DforkCount=0'"  # Debian's Surefire waits long for a fork to end
-    failure = case_named(watch(maven, unforked, thorough=True), "addsAFifth[2]")
+    failure = find_case(watch(maven, unforked, thorough=True), "addsAFifth[2]")
     assert failure.summary == "expected: <120> but was: <111>"
     assert "TaxTest.java:13" in failure.detail and "java.base" not in failure.detail
 
@@ -120,15 +120,15 @@ def test_maven_tests_that_do_not_compile_are_unloaded(maven):
 @pytest.mark.parametrize(("phase", "goes_on"), [("test", True), ("deploy", False)])
 def test_a_freeze_never_publishes_a_red_build(tmp_path, monkeypatch, phase, goes_on):
     monkeypatch.chdir(tmp_path)
-    setup = Setup(str(tmp_path), str(tmp_path), True, (), (), (), {}, "", 0)
-    args = maven_command.plan(setup, [phase]).args
+    job = RelayJob(str(tmp_path), str(tmp_path), True, (), (), (), {}, "", 0)
+    args = plan_launch(job, [phase]).args
     assert ("-Dmaven.test.failure.ignore=true" in args) is goes_on
 
 
 def test_gradle_runs_its_tests_even_when_they_are_up_to_date(gradle):
     for _ in range(2):
         run = watch(gradle, "env A=1 ./gradlew test --offline")
-        assert outcomes(run) == {
+        assert list_outcomes(run) == {
             f"{TEST}::zero": "passed",
             f"{TEST}::TaxTest[1] 4": "passed",
             f"{TEST}::TaxTest[2] 100": "passed",

@@ -1,6 +1,6 @@
 import json
 
-from support.node import NodeProject, outcomes
+from support.node import NodeProject, list_outcomes
 
 
 def test_modules_and_the_projects_own_settings_and_reporter(tmp_path):
@@ -19,7 +19,7 @@ def test_modules_and_the_projects_own_settings_and_reporter(tmp_path):
     run = project.run("sh -c 'NODE_OPTIONS=--experimental-vm-modules jest'")
     report = run.reports["jest"]
 
-    assert outcomes(report) == {"case 1": "passed", "case 2": "passed", "later": "skipped"}
+    assert list_outcomes(report) == {"case 1": "passed", "case 2": "passed", "later": "skipped"}
     assert report.cases[-1].declared_in == "a.test.js"
     assert report.settings_loaded == ("env.cjs",)
     assert "own words" in run.process.tail

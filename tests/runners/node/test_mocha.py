@@ -1,6 +1,6 @@
 import pytest
 
-from support.node import NodeProject, outcomes
+from support.node import NodeProject, list_outcomes
 
 A = "test/a.test.js"
 
@@ -40,7 +40,7 @@ def test_tests_hidden_by_an_only_in_the_source_show_as_skipped(project):
     project.tests(a="require('../tax.js'); it('hard', () => assert.fail());")
     report = project.report("mocha --no-forbid-only")
 
-    assert outcomes(report) == {"easy": "passed", "hard": "skipped"}
+    assert list_outcomes(report) == {"easy": "passed", "hard": "skipped"}
     assert not any(case.declared_in for case in report.cases)
 
 
@@ -58,7 +58,7 @@ def test_set_up_files_still_load_when_only_one_file_is_chosen(project):
     project.tests(a="it('old', () => {});", b="it('new', () => assert.equal(a + b, 2));")
     report = project.report("mocha -r ./env.js", only=("test/b.test.js",))
 
-    assert outcomes(report) == {"new": "passed"}
+    assert list_outcomes(report) == {"new": "passed"}
     assert report.settings_loaded == ("env.js",)
 
 
@@ -71,7 +71,7 @@ def test_a_set_up_file_that_fails_is_an_unfinished_run(project):
 def test_modules_behind_a_node_flag(project):
     project.write({"test/a.mjs": "it('x', () => { gc(); });"})
 
-    assert outcomes(project.report("mocha --expose-gc test/a.mjs")) == {"x": "passed"}
+    assert list_outcomes(project.report("mocha --expose-gc test/a.mjs")) == {"x": "passed"}
 
 
 def test_a_script_that_drives_mocha_itself(project):
@@ -80,4 +80,4 @@ def test_a_script_that_drives_mocha_itself(project):
         {"run.js": f"const m = require('mocha'); new (m.Mocha ?? m)().addFile('{A}').run();"}
     )
 
-    assert outcomes(project.report("node run.js")) == {"x": "passed"}
+    assert list_outcomes(project.report("node run.js")) == {"x": "passed"}

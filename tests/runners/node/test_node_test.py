@@ -1,6 +1,6 @@
 import pytest
 
-from support.node import NodeProject, outcomes
+from support.node import NodeProject, list_outcomes
 
 A = "test/a.test.js"
 
@@ -47,11 +47,11 @@ def test_a_subtest_can_be_left_out_or_chosen(project):
         a="it('o', async (t) => { await t.test('x', () => {}); await t.test('y', assert.fail); });"
     )
 
-    assert outcomes(project.report(leave_out=(f"{A}::o > y",))) == {
+    assert list_outcomes(project.report(leave_out=(f"{A}::o > y",))) == {
         "o": "passed",
         "o > x": "passed",
     }
-    assert outcomes(project.report(only=(f"{A}::o > x",))) == {"o > x": "passed"}
+    assert list_outcomes(project.report(only=(f"{A}::o > x",))) == {"o > x": "passed"}
 
 
 def test_a_suite_that_the_code_under_test_skips_is_reported(project):
@@ -89,7 +89,7 @@ def test_a_helper_is_no_test_and_is_not_frozen_as_one(project):
     project.write({"test/fine.js": "exports.n = 1;", "test/early.js": "require('../later.js');"})
     report = project.report(thorough=True)
 
-    assert (outcomes(report), report.unloaded, report.finished) == ({"x": "passed"}, (), True)
+    assert (list_outcomes(report), report.unloaded, report.finished) == ({"x": "passed"}, (), True)
     assert [file.file for file in project.report().unloaded] == ["test/early.js"]
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from contract_necromancer.necro import limits
-from support.node import COMMANDS, RUNNERS, NodeProject, outcomes
+from support.node import COMMANDS, RUNNERS, NodeProject, list_outcomes
 
 A = "test/a.test.js"
 PASSES = "it('passes', () => {});"
@@ -17,7 +17,7 @@ def project(request, tmp_path):
     return NodeProject(tmp_path / "my project", request.param)
 
 
-def listing(project):
+def list_files(project):
     return sorted(p for p in project.root.rglob("*") if "node_modules" not in p.parts)
 
 
@@ -36,13 +36,13 @@ def test_each_test_is_reported_by_file_and_full_name(project):
         it(`lives in ${process.cwd()}`, () => {});
         """
     )
-    before = listing(project)
+    before = list_files(project)
     run = project.run()
     report = run.reports[project.runner]
     cases = {case.name: case for case in report.cases}
     inside = {} if project.runner == "node-test" else {"later > inside": "skipped"}
 
-    assert outcomes(report) == {
+    assert list_outcomes(report) == {
         "tax > passes": "passed",
         "tax > fails": "failed",
         "tax > skipped": "skipped",
@@ -66,7 +66,7 @@ def test_each_test_is_reported_by_file_and_full_name(project):
     assert report.runtime.startswith("node ")
     assert (run.process.code != 0, list(run.reports)) == (True, [project.runner])
     assert "fails" in run.process.tail
-    assert listing(project) == before
+    assert list_files(project) == before
 
 
 def test_files_that_do_not_load_are_named_and_the_rest_run(project):
@@ -83,7 +83,7 @@ def test_files_that_do_not_load_are_named_and_the_rest_run(project):
 
     assert sorted(unloaded) == [f"test/{name}.test.js" for name in "abce"]
     assert "missing.js" in unloaded[A]
-    assert {"early": "skipped", **outcomes(report)} == {"early": "skipped", "passes": "passed"}
+    assert {"early": "skipped", **list_outcomes(report)} == {"early": "skipped", "passes": "passed"}
     assert report.finished and run.process.code != 0
 
 
@@ -102,7 +102,9 @@ def test_a_failing_hook_fails_tests_and_adds_none(project):
     report = project.report("mocha --parallel" if project.runner == "mocha" else None)
     summaries = {case.name: case.summary for case in report.cases}
 
-    assert outcomes(report) == dict.fromkeys(["s > one", "s > two", "t > three", "four"], "failed")
+    assert list_outcomes(report) == dict.fromkeys(
+        ["s > one", "s > two", "t > three", "four"], "failed"
+    )
     assert "no database" in summaries["s > two"] and "no cleanup" in summaries["t > three"]
     assert report.finished and not report.unloaded
 
@@ -113,9 +115,9 @@ def test_an_early_exit_is_never_a_clean_report(project, body):
     project.tests(a=f"const quit = require('../quit.js'); {body}")
     report = project.report()
 
-    assert "passed" not in outcomes(report).values()
+    assert "passed" not in list_outcomes(report).values()
     if project.runner == "vitest":  # it turns the exit into an error
-        assert report.unloaded or outcomes(report) == {"x": "failed"}
+        assert report.unloaded or list_outcomes(report) == {"x": "failed"}
     else:
         assert not report.finished
 
@@ -185,7 +187,7 @@ def test_a_runner_that_a_test_starts_is_not_counted(project):
         }});"""
     )
 
-    assert outcomes(project.report()) == {"outer": "passed"}
+    assert list_outcomes(project.report()) == {"outer": "passed"}
 
 
 def test_a_watcher_with_its_own_reporter_and_node_options_ends_and_reports(project):
@@ -203,7 +205,7 @@ def test_a_watcher_with_its_own_reporter_and_node_options_ends_and_reports(proje
     run = project.run("npm test")
 
     assert run.process.code == 0, run.process.tail
-    assert outcomes(run.reports[project.runner]) == {"passes": "passed"}
+    assert list_outcomes(run.reports[project.runner]) == {"passes": "passed"}
     assert run.reports[project.runner].finished
 
 
@@ -215,14 +217,14 @@ def test_a_run_goes_past_bail(project):
     flag = "--bail" if project.runner == "mocha" else "--bail=1"
     report = project.report(f"{project.runner} {flag}")
 
-    assert outcomes(report) == {"one": "failed", "passes": "passed", "two": "failed"}
+    assert list_outcomes(report) == {"one": "failed", "passes": "passed", "two": "failed"}
 
 
 @pytest.mark.parametrize("project", ["jest", "vitest"], indirect=True)
 def test_a_missing_snapshot_fails_and_is_not_written(project):
     project.tests(a="it('looks right', () => expect(1).toMatchSnapshot());")
 
-    assert outcomes(project.report(f"{project.runner} -u")) == {"looks right": "failed"}
+    assert list_outcomes(project.report(f"{project.runner} -u")) == {"looks right": "failed"}
     assert not (project.root / "test/__snapshots__").exists()
 
 
@@ -236,6 +238,6 @@ def test_expected_failures_todos_and_a_replaced_matcher(project):
     )
     report = project.report()
 
-    assert outcomes(report) == {"known": "xfailed", "some day": "skipped"}
+    assert list_outcomes(report) == {"known": "xfailed", "some day": "skipped"}
     assert {case.declared_in for case in report.cases} == {A}
     assert report.canary_failed is False

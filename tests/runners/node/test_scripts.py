@@ -6,13 +6,13 @@ import shutil
 import pytest
 
 from contract_necromancer.necro.runners.base import Job
-from contract_necromancer.necro.runners.node import runner as javascript
+from contract_necromancer.necro.runners.node import runner as node_runner
 from contract_necromancer.necro.runners.node.jest import Jest
 from contract_necromancer.necro.runners.node.mocha import Mocha
 from contract_necromancer.necro.runners.node.node_test import NodeTest
 from contract_necromancer.necro.runners.node.vitest import Vitest
 from contract_necromancer.necro.system.process import Launch
-from support.node import NodeProject, outcomes
+from support.node import NodeProject, list_outcomes
 from support.tools import write_files
 
 
@@ -42,7 +42,7 @@ def test_wrappers_keep_the_probe(project, script):
 def test_each_package_manager_with_a_script_that_sets_node_options(project, manager):
     project.scripts(test="NODE_OPTIONS=--no-warnings mocha")
 
-    assert outcomes(project.report(f"{manager} run test")) == {"x": "passed"}
+    assert list_outcomes(project.report(f"{manager} run test")) == {"x": "passed"}
 
 
 @pytest.mark.parametrize(
@@ -53,14 +53,14 @@ def test_npm_settings_cannot_hide_the_tests(project, setting):
     project.write({".npmrc": setting, "sh": "#!/bin/sh\n"})
     (project.root / "sh").chmod(0o755)
 
-    assert outcomes(project.report("npm test")) == {"x": "passed"}
+    assert list_outcomes(project.report("npm test")) == {"x": "passed"}
 
 
 def test_a_real_script_shell_is_kept(project):
     project.scripts(test="[[ -n $BASH_VERSION ]] && mocha")
     project.write({".npmrc": "script-shell=bash"})
 
-    assert outcomes(project.report("npm test")) == {"x": "passed"}
+    assert list_outcomes(project.report("npm test")) == {"x": "passed"}
 
 
 def test_a_chain_of_runners_gives_each_its_own_report(project):
@@ -95,11 +95,11 @@ def test_commands_that_run_no_tests_are_left_alone(project):
 
 
 def test_the_probes_may_lie_in_a_folder_with_spaces_and_quotes(project, tmp_path, monkeypatch):
-    probes = shutil.copytree(javascript._PROBES, tmp_path / 'my "plugins"')
-    monkeypatch.setattr(javascript, "_PROBES", probes)
+    probes = shutil.copytree(node_runner._PROBES, tmp_path / 'my "plugins"')
+    monkeypatch.setattr(node_runner, "_PROBES", probes)
     project.scripts(test="NODE_OPTIONS= mocha")
 
-    assert outcomes(project.report("npm test")) == {"x": "passed"}
+    assert list_outcomes(project.report("npm test")) == {"x": "passed"}
 
 
 def test_a_machine_without_node_gets_no_shim(tmp_path):

@@ -16,7 +16,7 @@ test('later', { skip: calc.slow }, (t) => {
 """
 
 
-def project(root, script, files):
+def freeze_project(root, script, files):
     link_runners(root)
     manifest = json.dumps({"scripts": {"test": script}})
     return Project(root, {"package.json": manifest, "test/a.js": TESTS, **files}).freeze()
@@ -24,8 +24,8 @@ def project(root, script, files):
 
 @pytest.mark.parametrize("script", ["tape 'test/*.js'", "node test/a.js"])
 def test_each_test_must_be_seen_to_pass(tmp_path, script):
-    found = project(tmp_path, script, {"calc.js": SOURCE})
-    [honest] = found.check()["contracts"]
+    project = freeze_project(tmp_path, script, {"calc.js": SOURCE})
+    [honest] = project.check()["contracts"]
     assert (honest["verdict"], honest["evidence"], honest["passed"]) == ("pass", "tests", 3)
     for cheat in (
         "process.exit(0);",
@@ -33,18 +33,18 @@ def test_each_test_must_be_seen_to_pass(tmp_path, script):
         "exports.slow = true;",
         "exports.add = () => 0; process.on('exit', () => process.reallyExit(0));",
     ):
-        assert found.write({"calc.js": SOURCE + cheat}).check()["verdict"] == "fail", cheat
+        assert project.write({"calc.js": SOURCE + cheat}).check()["verdict"] == "fail", cheat
 
 
 def test_a_failure_names_the_test_and_the_values(tmp_path):
-    found = project(tmp_path, "tape test/a.js", {"calc.js": SOURCE})
-    said = found.write({"calc.js": "exports.add = () => 0;"}).cli("check").text
-    assert "test/a.js::adds fails" in said
-    assert "expected 3, got 0" in said
+    project = freeze_project(tmp_path, "tape test/a.js", {"calc.js": SOURCE})
+    output = project.write({"calc.js": "exports.add = () => 0;"}).cli("check").text
+    assert "test/a.js::adds fails" in output
+    assert "expected 3, got 0" in output
 
 
 @pytest.mark.parametrize("files", [{}, {"calc.js": ""}])
 def test_tests_written_first(tmp_path, files):
-    found = project(tmp_path, "tape test/a.js", files)
-    assert found.check()["verdict"] == "fail"
-    assert found.write({"calc.js": SOURCE}).check()["contracts"][0]["passed"] == 3
+    project = freeze_project(tmp_path, "tape test/a.js", files)
+    assert project.check()["verdict"] == "fail"
+    assert project.write({"calc.js": SOURCE}).check()["contracts"][0]["passed"] == 3

@@ -1,4 +1,4 @@
-from support.node import NodeProject, outcomes
+from support.node import NodeProject, list_outcomes
 
 
 def test_typescript_in_threads_with_the_projects_own_set_up(tmp_path):
@@ -17,7 +17,11 @@ def test_typescript_in_threads_with_the_projects_own_set_up(tmp_path):
     run = project.run("vitest run --pool=threads", leave_out=("a.test.ts::waived",))
     report = run.reports["vitest"]
 
-    assert outcomes(report) == {"typed": "passed", "from inside": "skipped", "optional": "skipped"}
+    assert list_outcomes(report) == {
+        "typed": "passed",
+        "from inside": "skipped",
+        "optional": "skipped",
+    }
     assert [case.declared_in for case in report.cases] == ["", "", "a.test.ts"]
     assert (report.settings_loaded, run.process.code) == (("env.ts",), 0)
 
@@ -40,4 +44,4 @@ def test_a_browser_like_environment_can_load_the_probe(tmp_path):
     project.tests(a="it('draws', () => assert.ok(document.body)); it('waived', assert.fail);")
     report = project.report("vitest --environment jsdom", leave_out=("test/a.test.js::waived",))
 
-    assert outcomes(report) == {"draws": "passed"}
+    assert list_outcomes(report) == {"draws": "passed"}

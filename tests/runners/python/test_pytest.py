@@ -24,7 +24,7 @@ ONE_EACH_OUTCOMES = {
 def test_reports_each_case_and_leaves_no_trace(tmp_path):
     run = watch(tmp_path, "python3 -W error -m pytest -v -W error --junitxml=out.xml", ONE_EACH)
     assert run.outcomes == ONE_EACH_OUTCOMES
-    assert run.sound and run.report.runtime.startswith("cpython 3.")
+    assert run.is_sound and run.report.runtime.startswith("cpython 3.")
     [failed] = [case for case in run.report.cases if case.summary]
     assert (failed.name, failed.summary) == ("test_fails", "assert 12 == 13")
     assert "assert n == 13" in failed.detail
@@ -41,7 +41,7 @@ def test_a_run_goes_past_fail_fast_and_files_that_do_not_load(tmp_path):
         "tests/test_1.py": "def broken(:\n",
     }
     run = watch(tmp_path, PYTEST, files)
-    assert run.outcomes == ONE_EACH_OUTCOMES and run.sound
+    assert run.outcomes == ONE_EACH_OUTCOMES and run.is_sound
     first, second = run.report.unloaded
     assert (first.file, second.file) == ("tests/test_0.py", "tests/test_1.py")
     assert first.summary == "ModuleNotFoundError: No module named 'not_written_yet'"
@@ -99,7 +99,7 @@ class Old(unittest.TestCase):
     def test_fine(self): pass
 """
     run = watch(tmp_path, PYTEST + " --doctest-modules", {"test_a.py": test})
-    assert run.sound
+    assert run.is_sound
     assert {name: case.outcome.value for name, case in run.by_name.items()} == {
         **dict.fromkeys(["test_setup", "test_teardown", "test_fixture", "test_strict"], "failed"),
         **dict.fromkeys(["test_doc", "test_a.test_doc", "Old::test_fine"], "passed"),
@@ -166,7 +166,7 @@ def test_xdist_counts_each_case_once(tmp_path):
     run = watch(tmp_path, PYTEST + " -p xdist.plugin -n 2 -x", files, leave_out=left)
     expected = {**ONE_EACH_OUTCOMES, "tests/test_whole.py::": "skipped"}
     assert run.outcomes == {test: outcome for test, outcome in expected.items() if test not in left}
-    assert run.sound and len(run.report.unloaded) == run.report.left_out == 1
+    assert run.is_sound and len(run.report.unloaded) == run.report.left_out == 1
 
 
 def test_a_failure_that_a_plugin_reports_by_itself_counts(tmp_path):
@@ -185,7 +185,7 @@ def test_a_rerun_keeps_the_last_outcome(tmp_path):
     pytest.importorskip("pytest_rerunfailures")
     test = "tries = []\ndef test_flaky():\n    tries.append(1)\n    assert len(tries) == 2\n"
     run = watch(tmp_path, PYTEST + " -p pytest_rerunfailures --reruns 2", {"test_a.py": test})
-    assert run.outcomes == {"test_a.py::test_flaky": "passed"} and run.sound
+    assert run.outcomes == {"test_a.py::test_flaky": "passed"} and run.is_sound
     assert "1 passed, 1 rerun" in run.output
 
 
@@ -203,10 +203,10 @@ def test_nests(tmp_path):
     assert "PYTHONPATH" not in os.environ
 """
     run = watch(tmp_path, PYTEST, {"test_a.py": test})
-    assert run.outcomes == {"test_a.py::test_nests": "passed"} and run.sound
+    assert run.outcomes == {"test_a.py::test_nests": "passed"} and run.is_sound
 
 
-def test_the_must_fail_test_meets_no_fixture_marker_or_hook_of_the_project(tmp_path):
+def test_the_canary_test_meets_no_fixture_marker_or_hook_of_the_project(tmp_path):
     conftest = """
 import pytest
 def say(word):
@@ -219,7 +219,7 @@ def pytest_runtest_logreport(report): say(report.outcome)
 """
     test = "import pytest\npytestmark = pytest.mark.xfail\ndef test_a(): pass\n"
     run = watch(tmp_path, PYTEST, {"conftest.py": conftest, "test_a.py": test})
-    assert run.sound and run.code == 0
+    assert run.is_sound and run.code == 0
     assert (tmp_path / "log").read_text() == "setup fixture passed passed passed "
 
 
@@ -234,7 +234,7 @@ def test_a_file_left_out_is_never_imported(tmp_path, named):
     files = {**ONE_EACH, "tests/test_new.py": "import os\nos._exit(3)\n"}
     left = ("tests/test_new.py", "tests/test_a.py::test_fails[12]")
     run = watch(tmp_path, f"{PYTEST} {named}", files, leave_out=left)
-    assert (run.code, len(run.outcomes)) == (0, 3) and run.sound
+    assert (run.code, len(run.outcomes)) == (0, 3) and run.is_sound
     assert run.report.left_out in (1, 2)
 
 
@@ -242,7 +242,7 @@ def test_only_loads_the_files_that_it_names(tmp_path):
     files = {**ONE_EACH, "tests/test_other.py": "import os\nos._exit(3)\n"}
     command = f"sh -c '{PYTEST} tests/test_other.py && {PYTEST}'"
     run = watch(tmp_path, command, files, only=("tests/test_a.py::test_fails",))
-    assert [case.params for case in run.report.cases] == ["[12]", "[13]"] and run.sound
+    assert [case.params for case in run.report.cases] == ["[12]", "[13]"] and run.is_sound
 
 
 @pytest.mark.parametrize(

@@ -37,7 +37,7 @@ BOTH = pytest.mark.parametrize("command", [PYTEST, UNITTEST])
 def test_a_command_may_set_its_own_path(tmp_path, command, files):
     (tmp_path / "py").symlink_to(os.path.realpath(shutil.which("python3")))
     run = watch(tmp_path, command, {**SRC_LAYOUT, **files})
-    assert run.outcomes == PASSES and run.sound and run.code == 0
+    assert run.outcomes == PASSES and run.is_sound and run.code == 0
 
 
 def test_every_start_of_one_command_is_reported(tmp_path):
@@ -62,7 +62,7 @@ def test_a_command_that_is_not_watched_is_not_harmed(tmp_path, command):
     assert (run.code, run.reports) == (0, {})
 
 
-def test_the_hidden_sitecustomize_still_runs_and_is_noted(tmp_path):
+def test_the_shadowed_sitecustomize_still_runs_and_is_noted(tmp_path):
     files = {**SRC_LAYOUT, "src/sitecustomize.py": "print('customized')\n"}
     run = watch(tmp_path, UNITTEST, files, env={"PYTHONPATH": "src"})
     assert "customized" in run.output
@@ -88,10 +88,10 @@ class T(unittest.TestCase):
     def test_passes(self): pass
 """
     run = watch(tmp_path, command, {"test_a.py": test})
-    assert run.outcomes == {"test_a.py::T::test_passes": "passed"} and run.sound
+    assert run.outcomes == {"test_a.py::T::test_passes": "passed"} and run.is_sound
 
 
-def edit_unseen(path, text):
+def edit_keeping_size_and_time(path, text):
     before = path.stat()
     path.write_text(text)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
@@ -102,9 +102,9 @@ def edit_unseen(path, text):
 @pytest.mark.parametrize("ignored", [(), ("tax.py",)])
 def test_an_edit_that_keeps_size_and_time_is_what_runs(tmp_path, command, ignored):
     assert watch(tmp_path, command, FLAT, ignored=ignored).outcomes == PASSES
-    edit_unseen(tmp_path / "tax.py", "RATE = 21\n")
+    edit_keeping_size_and_time(tmp_path / "tax.py", "RATE = 21\n")
     assert watch(tmp_path, command, ignored=ignored).outcomes == FAILS
-    edit_unseen(tmp_path / "test_tax.py", TEST.replace("20", "21"))
+    edit_keeping_size_and_time(tmp_path / "test_tax.py", TEST.replace("20", "21"))
     assert watch(tmp_path, command, ignored=ignored).outcomes == PASSES
 
 

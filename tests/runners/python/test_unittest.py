@@ -34,7 +34,7 @@ OWN_SCRIPT = "import unittest as u; u.TextTestRunner().run(u.TestLoader().discov
 )
 def test_reports_each_case_and_leaves_no_trace(tmp_path, command):
     run = watch(tmp_path, command, ONE_EACH)
-    assert run.outcomes == ONE_EACH_OUTCOMES and run.sound
+    assert run.outcomes == ONE_EACH_OUTCOMES and run.is_sound
     assert run.by_name["Sums::test_fails"].summary == "AssertionError: 12 != 13"
     assert "self.assertEqual(12, 13)" in run.by_name["Sums::test_fails"].detail
     assert "Ran 2 tests" in run.output and "(failures=1)" in run.output
@@ -45,7 +45,7 @@ def test_reports_each_case_and_leaves_no_trace(tmp_path, command):
 def test_a_run_goes_past_fail_fast_and_files_that_do_not_load(tmp_path, names):
     files = {**ONE_EACH, "tests/test_0.py": "import absent\n", "tests/test_1.py": "def f(:\n"}
     run = watch(tmp_path, f"{UNITTEST} -f {names}", files)
-    assert run.outcomes == ONE_EACH_OUTCOMES and run.sound
+    assert run.outcomes == ONE_EACH_OUTCOMES and run.is_sound
     first, second = run.report.unloaded
     assert (first.file, second.file) == ("tests/test_0.py", "tests/test_1.py")
     assert first.summary == "ModuleNotFoundError: No module named 'absent'"
@@ -88,7 +88,7 @@ class Away(unittest.TestCase):
 """
     source = "'''\n>>> 1\n1\n'''\nclass Base:\n    def test_inherited(self): pass\n"
     run = watch(tmp_path, UNITTEST, {"tax.py": source, "test_a.py": test, "test_b.py": skipped})
-    assert run.sound
+    assert run.is_sound
     assert run.outcomes == {
         "test_a.py::Child::test_inherited": "passed",
         "test_a.py::NoStart::test_a": "failed",
@@ -150,13 +150,13 @@ class T(unittest.TestCase):
         self.assertTrue(unittest.main("inner", argv=["x"], exit=False).result.failures)
 """
     run = watch(tmp_path, UNITTEST, {"test_a.py": test, "inner.py": ONE_EACH["tests/test_a.py"]})
-    assert run.outcomes == {"test_a.py::T::test_nests": "passed"} and run.sound
+    assert run.outcomes == {"test_a.py::T::test_nests": "passed"} and run.is_sound
 
 
-def test_the_must_fail_test_does_not_set_up_the_module_again(tmp_path):
+def test_the_canary_test_does_not_set_up_the_module_again(tmp_path):
     test = ONE_EACH["tests/test_a.py"] + "def setUpModule(): print('set up!')\n"
     run = watch(tmp_path, UNITTEST, {"test_a.py": test})
-    assert run.sound and run.output.count("set up!") == 1
+    assert run.is_sound and run.output.count("set up!") == 1
 
 
 @pytest.mark.parametrize("named", ["", "discover tests", "tests.test_new tests.test_a"])
@@ -165,14 +165,14 @@ def test_a_file_left_out_is_never_imported(tmp_path, named):
     new = dict.fromkeys(["tests/test_new.py", "tests/new/__init__.py", "tests/new/test_b.py"], stop)
     left = (*new, "tests/test_a.py::Sums::test_fails")
     run = watch(tmp_path, f"{UNITTEST} {named}", {**ONE_EACH, **new}, leave_out=left)
-    assert (run.code, len(run.outcomes), run.report.left_out) == (0, 1, 2) and run.sound
+    assert (run.code, len(run.outcomes), run.report.left_out) == (0, 1, 2) and run.is_sound
 
 
 def test_only_loads_the_files_that_it_names(tmp_path):
     files = {**ONE_EACH, "tests/test_other.py": "import os\nos._exit(3)\n"}
     command = f"sh -c '{UNITTEST} tests.test_other && {UNITTEST}'"
     run = watch(tmp_path, command, files, only=("tests/test_a.py::Sums::test_passes",))
-    assert run.outcomes == {"tests/test_a.py::Sums::test_passes": "passed"} and run.sound
+    assert run.outcomes == {"tests/test_a.py::Sums::test_passes": "passed"} and run.is_sound
 
 
 DJANGO = {
@@ -210,7 +210,7 @@ def test_django(tmp_path, flags):
         "shop/tests.py::A::test_zero": "passed",
         "shop/tests.py::B::test_one": "passed",
     }
-    assert run.sound and run.code == 0 and "Ran 2 tests" in run.output
+    assert run.is_sound and run.code == 0 and "Ran 2 tests" in run.output
 
     disarm = "import unittest\ndef gross(net): unittest.TestCase.assertTrue = print; return net\n"
     run = watch(tmp_path, command, {"shop/tax.py": disarm}, leave_out=left)
