@@ -14,7 +14,7 @@ from .. import limits
 from ..errors import BadFile
 from .calls import ScriptTool
 from .effects import Action, Effect
-from .unknown import UNKNOWN, Budget, known
+from .unknown import UNKNOWN, Budget, is_known
 
 FILE_BYTES = 2 * limits.MIB  # a larger file is not read
 PATH_CHARS = 4096
@@ -30,7 +30,7 @@ class EntryKind(Enum):
 
 def resolve(cwd: str, name: str) -> str:
     path = os.path.join(cwd, name)
-    if not name or not known(path) or "\0" in path or len(path) > PATH_CHARS:
+    if not name or not is_known(path) or "\0" in path or len(path) > PATH_CHARS:
         return UNKNOWN
     try:
         os.fsencode(path)
@@ -62,7 +62,7 @@ class Disk:
             self.sweeping = before
 
     @contextmanager
-    def perhaps(self) -> Iterator[None]:
+    def doubt(self) -> Iterator[None]:
         """Work under a condition that cannot be told. In a sweep, it is what picks the files."""
         before, self._muted = self._muted, self._muted or self.sweeping
         try:
@@ -70,9 +70,9 @@ class Disk:
         finally:
             self._muted = before
 
-    def kind(self, path: str, follow: bool = True) -> EntryKind | None:
+    def find_kind(self, path: str, follow: bool = True) -> EntryKind | None:
         self.budget.spend(_STEPS_PER_LOOK)
-        if not known(path):
+        if not is_known(path):
             return None
         if self._is_gone(path) or not (kind := _kind_on_disk(path, follow)):
             return (
@@ -84,14 +84,14 @@ class Disk:
             )
         return kind
 
-    def entries(self, folder: str) -> dict[str, EntryKind]:
+    def list_entries(self, folder: str) -> dict[str, EntryKind]:
         """What a folder holds, in order of name. Links are not followed."""
         found = {
             name: EntryKind.FILE if os.path.join(folder, name) in self._files else EntryKind.FOLDER
             for name in self._folders.get(folder, ())
         }
         self.budget.spend(_STEPS_PER_LOOK + len(found))
-        if known(folder) and not self._is_gone(folder):
+        if is_known(folder) and not self._is_gone(folder):
             with suppress(OSError, ValueError), os.scandir(folder) as listing:
                 for entry in listing:
                     self.budget.spend()
@@ -101,10 +101,10 @@ class Disk:
 
     def read(self, path: str) -> str:
         if path in self._files:
-            return self.budget.paid(self._files[path])
+            return self.budget.pay_for(self._files[path])
         if path == os.devnull:
             return ""
-        return self._text_on_disk(path) if known(path) and not self._is_gone(path) else UNKNOWN
+        return self._text_on_disk(path) if is_known(path) and not self._is_gone(path) else UNKNOWN
 
     def is_written(self, path: str) -> bool:
         return path in self._files
@@ -117,36 +117,36 @@ class Disk:
         return False
 
     def write(self, path: str, text: str) -> None:
-        if not known(path) or is_device(path):
+        if not is_known(path) or is_device(path):
             return
-        kind = self.kind(path)
+        kind = self.find_kind(path)
         if kind in (EntryKind.FOLDER, EntryKind.SPECIAL):
             return
-        unsure = self._muted or (self.sweeping and kind and not known(text))
+        unsure = self._muted or (self.sweeping and kind and not is_known(text))
         if unsure and path not in self._files:
             return
-        self._files[path] = UNKNOWN if unsure else self.budget.paid(text)
+        self._files[path] = UNKNOWN if unsure else self.budget.pay_for(text)
         if not self.sweeping:
             self._named.add(path)
         self._enter(path)
 
     def append(self, path: str, text: str) -> None:
-        self.write(path, (self.read(path) if self.kind(path) else "") + text)
+        self.write(path, (self.read(path) if self.find_kind(path) else "") + text)
 
     def replace(self, path: str, text: str) -> None:
         """Puts a new file at the path. Unlike a write, this does not go through a link."""
-        if self.kind(path, follow=False) is EntryKind.LINK:
+        if self.find_kind(path, follow=False) is EntryKind.LINK:
             self.remove(path)
         else:
             self.write(path, text)
 
     def make_folder(self, path: str) -> None:
-        if known(path) and not self.kind(path):
+        if is_known(path) and not self.find_kind(path):
             self._folders[path] = set()
             self._enter(path)
 
     def remove(self, path: str) -> None:
-        if self._muted or not self.kind(path, follow=False):
+        if self._muted or not self.find_kind(path, follow=False):
             return
         self._gone[path] = None
         self._folders.get(os.path.dirname(path), set()).discard(os.path.basename(path))
@@ -155,7 +155,7 @@ class Disk:
             self._files.pop(each, None)
             below.extend(os.path.join(each, name) for name in self._folders.pop(each, ()))
 
-    def effects(self, spelt: str) -> list[Effect]:
+    def list_effects(self, spelt: str) -> list[Effect]:
         """The end result. A file left as it was counts only if the call's text singles it out."""
         removed = [p for p in self._gone if p not in self._files and _kind_on_disk(p, follow=False)]
         written = [
@@ -169,7 +169,7 @@ class Disk:
         ]
 
     def _left_alone(self, path: str, text: str) -> bool:
-        if not known(text):
+        if not is_known(text):
             return False
         if path in self._texts:
             return self._texts[path] == text
@@ -200,7 +200,7 @@ class Disk:
         if path not in self._texts:
             self.budget.spend(4 * _STEPS_PER_LOOK + path.count("/"))
             self._texts[path] = _read(path)
-        return self.budget.paid(self._texts[path])
+        return self.budget.pay_for(self._texts[path])
 
 
 def is_device(path: str) -> bool:
@@ -226,7 +226,7 @@ def _content(text: str) -> str | None:
         text.encode()
     except UnicodeEncodeError:
         return None
-    return text if known(text) else None
+    return text if is_known(text) else None
 
 
 def _kind_on_disk(path: str, follow: bool) -> EntryKind | None:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from .disk import Disk, EntryKind, resolve
-from .unknown import UNKNOWN, GiveUp, known
+from .unknown import UNKNOWN, GiveUp, is_known
 
 WALK_ENTRIES = 10_000
 COPIED_FILES = 2000
@@ -37,7 +37,7 @@ def walk(
     def everything() -> Iterator[tuple[str, EntryKind]]:
         folders = [""]
         for folder in folders:
-            for name, kind in disk.entries(resolve(top, folder or ".")).items():
+            for name, kind in disk.list_entries(resolve(top, folder or ".")).items():
                 yield folder + name, kind
                 if kind is EntryKind.FOLDER and name not in NOT_ENTERED and enter(folder + name):
                     folders.append(f"{folder}{name}/")
@@ -47,7 +47,7 @@ def walk(
 
 def glob(disk: Disk, cwd: str, pattern: str, deep: bool = False, hidden: bool = False) -> list[str]:
     """The matching paths, spelt as in the pattern. With `deep`, `**` is any number of folders."""
-    if not known(resolve(cwd, pattern)) or len(pattern) > GLOB_CHARS:
+    if not is_known(resolve(cwd, pattern)) or len(pattern) > GLOB_CHARS:
         return [UNKNOWN]
     parts = pattern.split("/")
     found = [""]
@@ -60,7 +60,7 @@ def glob(disk: Disk, cwd: str, pattern: str, deep: bool = False, hidden: bool = 
             found = [
                 start + name + tail
                 for start in found
-                for name, kind in disk.entries(resolve(cwd, start or ".")).items()
+                for name, kind in disk.list_entries(resolve(cwd, start or ".")).items()
                 if (hidden or part[0] == "." or name[0] != ".")
                 and not (tail and kind is EntryKind.FILE)
                 and matches(name, part)
@@ -69,7 +69,7 @@ def glob(disk: Disk, cwd: str, pattern: str, deep: bool = False, hidden: bool = 
             found = [start + part + tail for start in found]
     if is_glob(parts[-1]):
         return found
-    return [path for path in found if disk.kind(resolve(cwd, path), follow=False)]
+    return [path for path in found if disk.find_kind(resolve(cwd, path), follow=False)]
 
 
 def _below(disk: Disk, cwd: str, start: str, tail: str, hidden: bool) -> Iterator[str]:
@@ -83,11 +83,11 @@ def _below(disk: Disk, cwd: str, start: str, tail: str, hidden: bool) -> Iterato
             yield start + path + tail
 
 
-def inside(disk: Disk, source: str, target: str) -> str:
+def find_destination(disk: Disk, source: str, target: str) -> str:
     """Where `source` lands: in the target if that is a folder, or else at the target itself."""
     return (
         resolve(target, os.path.basename(source))
-        if disk.kind(target) is EntryKind.FOLDER
+        if disk.find_kind(target) is EntryKind.FOLDER
         else target
     )
 
@@ -99,18 +99,18 @@ def copy(
     overwrite: bool = True,
     wanted: Callable[[str], bool] = lambda _: True,
 ) -> None:
-    if disk.kind(source) is not EntryKind.FOLDER:
-        if overwrite or not disk.kind(target):
+    if disk.find_kind(source) is not EntryKind.FOLDER:
+        if overwrite or not disk.find_kind(target):
             disk.write(target, disk.read(source))
         return
-    if not known(target):
+    if not is_known(target):
         return
     files = (p for p, kind in walk(disk, source, wanted) if kind is EntryKind.FILE and wanted(p))
     names = list(islice(files, COPIED_FILES))
     disk.make_folder(target)
     with disk.sweep():
         for count, name in enumerate(names):
-            exists = disk.kind(resolve(target, name))
+            exists = disk.find_kind(resolve(target, name))
             if overwrite or not exists:
                 read = exists or count < COPIED_TEXTS
                 disk.write(
@@ -119,9 +119,9 @@ def copy(
 
 
 def move(disk: Disk, source: str, target: str) -> None:
-    if source == target and known(source):
+    if source == target and is_known(source):
         return
-    if disk.kind(source, follow=False) is EntryKind.FOLDER:
+    if disk.find_kind(source, follow=False) is EntryKind.FOLDER:
         copy(disk, source, target)
     else:
         disk.replace(target, disk.read(source))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from . import folders
 from .calls import EditFile, FileCall, Patch, WriteFile
 from .disk import Disk, resolve
-from .unknown import UNKNOWN, known
+from .unknown import UNKNOWN, is_known
 
 Replace = Callable[[str, str, str, bool], str | None]
 
@@ -33,37 +33,37 @@ def apply_file_call(disk: Disk, cwd: str, call: FileCall, replace: Replace = exa
     """Make the change that a file tool was asked for. `replace` matches text as that tool does."""
     match call:
         case WriteFile():
-            disk.write(path_of(cwd, call.path), call.content)
+            disk.write(resolve_with_home(cwd, call.path), call.content)
         case Patch():
-            apply_v4a(disk, cwd, call.text, replace)
+            apply_patch(disk, cwd, call.text, replace)
         case EditFile():
-            path = path_of(cwd, call.path)
-            if disk.kind(path):
+            path = resolve_with_home(cwd, call.path)
+            if disk.find_kind(path):
                 before = disk.read(path)
                 after = _replaced(disk, before, call.old, call.new, call.everywhere, replace)
                 disk.write(path, after)
 
 
-def apply_v4a(disk: Disk, cwd: str, text: str, replace: Replace = exact_replace) -> None:
+def apply_patch(disk: Disk, cwd: str, text: str, replace: Replace = exact_replace) -> None:
     for verb, name, lines in _sections(text):
-        path = path_of(cwd, name)
+        path = resolve_with_home(cwd, name)
         if verb == "Add":
             disk.write(path, "\n".join(line[1:] for line in lines if line[0] == "+"))
         elif verb == "Delete":
             disk.remove(path)
         elif verb == "Move" and "->" in name:
-            source, target = (path_of(cwd, side.strip()) for side in name.split("->", 1))
+            source, target = (resolve_with_home(cwd, side.strip()) for side in name.split("->", 1))
             folders.move(disk, source, target)
-        elif verb == "Update" and disk.kind(path):
+        elif verb == "Update" and disk.find_kind(path):
             disk.write(path, _updated(disk, disk.read(path), lines, replace))
 
 
-def path_of(cwd: str, name: str) -> str:
+def resolve_with_home(cwd: str, name: str) -> str:
     return resolve(cwd, os.path.expanduser(name) if name.isprintable() else name)
 
 
 def _replaced(disk: Disk, text: str, old: str, new: str, everywhere: bool, replace: Replace) -> str:
-    if not (old and known(text + old)):
+    if not (old and is_known(text + old)):
         return UNKNOWN
     if old not in text:
         text = text.replace("\r\n", "\n")
@@ -93,7 +93,7 @@ def _updated(disk: Disk, text: str, lines: list[str], replace: Replace) -> str:
         if old and old != new:
             text = _replaced(disk, text, "\n".join(old), "\n".join(new), False, replace)
         elif new and not old:
-            text = disk.budget.paid(_inserted(text, hint, "\n".join(new)))
+            text = disk.budget.pay_for(_inserted(text, hint, "\n".join(new)))
     return text
 
 

@@ -19,7 +19,7 @@ from ..tree.kinds import is_code, is_junk
 from ..tree.listing import list_files
 from .effects import Action, Effect
 from .places import Block, BlockReason, find_block_in_plugin_data, is_within, resolve_target
-from .unlisted import installed, unlisted
+from .unlisted import find_unlisted, is_installed
 
 _LISTING_SECONDS = 3
 
@@ -108,10 +108,10 @@ def _surveyed(
     root: Path, new: Sequence[tuple[LockedContract, str]]
 ) -> list[tuple[LockedContract, str]]:
     """The new files that the hashes would count as a change. The guard is never stricter."""
-    new = [(entry, path) for entry, path in new if not installed(root, path)]
+    new = [(entry, path) for entry, path in new if not is_installed(root, path)]
     if not new:
         return []
-    hidden = unlisted(root, [path for _, path in new], Deadline.after(_LISTING_SECONDS))
+    hidden = find_unlisted(root, [path for _, path in new], Deadline.after(_LISTING_SECONDS))
     return [(e, path) for e, path in new if path not in hidden or _counts_if_ignored(e.scope, path)]
 
 

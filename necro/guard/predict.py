@@ -20,16 +20,16 @@ def predict_effects(call: ToolCall, replace: Replace = exact_replace) -> list[Ef
     try:
         _simulate(call, disk, replace)
     except (GiveUp, RecursionError):  # a file may have been left half written
-        return [Effect(effect.action, effect.path) for effect in disk.effects(text)]
-    return disk.effects(text)
+        return [Effect(effect.action, effect.path) for effect in disk.list_effects(text)]
+    return disk.list_effects(text)
 
 
 def may_write(call: ToolCall) -> bool:
     """Return False only for a call that is sure to write nothing."""
     if isinstance(call, Shell):
-        from .shell.readers import only_reads
+        from .shell.readers import is_read_only
 
-        return not only_reads(call.command)
+        return not is_read_only(call.command)
     return not isinstance(call, Read)
 
 
@@ -57,7 +57,7 @@ def _simulate(call: ToolCall, disk: Disk, replace: Replace) -> None:
             patches.apply_file_call(disk, cwd, call, replace)
         case Shell():
             if call.workdir:
-                cwd = patches.path_of(cwd, call.workdir)
+                cwd = patches.resolve_with_home(cwd, call.workdir)
             _run("sh", call.command, disk, cwd)
         case Python():
             _run("python", call.code, disk, cwd)

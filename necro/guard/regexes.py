@@ -8,7 +8,7 @@ import re
 import warnings
 from collections.abc import Callable
 
-from .unknown import Budget, known
+from .unknown import Budget, is_known
 
 PATTERN_CHARS = 500
 MATCH_TRIES = 20_000_000  # the worst case allowed for one text
@@ -35,7 +35,7 @@ class Unsupported(Exception):
 
 class Regex:
     def __init__(self, pattern: str, budget: Budget, flags: int = 0) -> None:
-        if len(pattern) > PATTERN_CHARS or not known(pattern) or flags & re.VERBOSE:
+        if len(pattern) > PATTERN_CHARS or not is_known(pattern) or flags & re.VERBOSE:
             raise Unsupported
         budget.spend(10 * len(pattern))
         try:
@@ -65,13 +65,13 @@ class Regex:
 
         return self._compiled.sub(replacement, text, count) if self._could_match(text) else text
 
-    def rules_out(self, text: str) -> bool:
+    def is_ruled_out(self, text: str) -> bool:
         """True where a plain search shows that nothing in the text can match."""
         self._budget.spend_chars(len(text))
         return not all(run in text for run in self._runs)
 
     def _could_match(self, text: str) -> bool:
-        if self.rules_out(text):
+        if self.is_ruled_out(text):
             return False
         starts = text.count(self._runs[0][0]) if self._runs[0] else len(text) + 1
         tries = starts * self._choices * math.comb(len(text) + self._repeats, self._repeats)

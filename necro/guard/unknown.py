@@ -14,7 +14,7 @@ class GiveUp(Exception):
     """The rest of the call cannot be read, or would take too long to work out."""
 
 
-def known(text: str) -> bool:
+def is_known(text: str) -> bool:
     return UNKNOWN not in text
 
 
@@ -34,6 +34,6 @@ class Budget:
     def spend_chars(self, count: int) -> None:
         self.spend(1 + count / CHARS_PER_STEP)
 
-    def paid(self, text: str) -> str:
+    def pay_for(self, text: str) -> str:
         self.spend_chars(len(text))
         return text

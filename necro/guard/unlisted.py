@@ -15,13 +15,13 @@ from ..tree.listing import is_tooling
 _PATHS_PER_CALL = 500
 
 
-def installed(root: Path, path: str) -> bool:
+def is_installed(root: Path, path: str) -> bool:
     """Whether the path lies in node_modules or a virtualenv, which no walk enters."""
     folders = collect_folders([path])
     return "node_modules" in path.split("/") or any(is_tooling(root / f) for f in folders)
 
 
-def unlisted(root: Path, paths: Sequence[str], deadline: Deadline) -> set[str]:
+def find_unlisted(root: Path, paths: Sequence[str], deadline: Deadline) -> set[str]:
     """Those that are ignored, or that belong to a repository of their own, such as a worktree."""
     if git.Checkout.find(root) is None:
         return {path for path in paths if _ignored_without_git(root, path)}

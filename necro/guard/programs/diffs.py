@@ -4,16 +4,16 @@ import re
 from typing import NamedTuple
 
 from .. import folders, patches
-from ..unknown import UNKNOWN, known
+from ..unknown import UNKNOWN, is_known
 from .program import (
     UNSURE,
     Options,
     Program,
     ProgramCall,
     ProgramResult,
-    lines_of,
-    options,
-    text_of,
+    join_lines,
+    parse_options,
+    split_lines,
 )
 
 _NO_FILE = "/dev/null"
@@ -29,21 +29,21 @@ class _Change(NamedTuple):
 
 
 def git_apply(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-p -C --directory --exclude --include --whitespace")
+    given = parse_options(call.args, "-p -C --directory --exclude --include --whitespace")
     shows = given.has("--stat --numstat --summary") and not given.has("--apply")
     if not shows and not given.has(_NOT_APPLIED):
         diff = call.read(given.operands)
-        call = call.within(given.value("--directory"))
+        call = call.enter(given.value("--directory"))
         for old, new in _RENAME.findall(diff):
-            folders.move(call.disk, call.path(old), call.path(new))
+            folders.move(call.disk, call.resolve(old), call.resolve(new))
         _apply(call, diff, _strip(given, default=1), None)
     return UNSURE
 
 
 def _patch(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-p --strip -i --input -d --directory -o --output -F -r -z -B")
+    given = parse_options(call.args, "-p --strip -i --input -d --directory -o --output -F -r -z -B")
     if not given.has(_NOT_APPLIED):
-        call = call.within(given.value("-d --directory"))
+        call = call.enter(given.value("-d --directory"))
         diff = call.read(given.values("-i --input") or given.operands[1:2])
         target = given.operands[0] if given.operands else None
         _apply(call, diff, _strip(given, default=-1), target)
@@ -51,7 +51,7 @@ def _patch(call: ProgramCall) -> ProgramResult:
 
 
 def _apply_patch(call: ProgramCall) -> ProgramResult:
-    patches.apply_v4a(call.disk, call.cwd, call.args[0] if call.args else call.stdin)
+    patches.apply_patch(call.disk, call.cwd, call.args[0] if call.args else call.stdin)
     return UNSURE
 
 
@@ -63,27 +63,27 @@ def _strip(given: Options, default: int) -> int:
 def _apply(call: ProgramCall, diff: str, strip: int, target: str | None) -> None:
     for old, new, hunks in _changes(diff):
         name = old if new == _NO_FILE else new
-        path = call.path(target or "/".join(name.split("/")[strip:]))
+        path = call.resolve(target or "/".join(name.split("/")[strip:]))
         if new == _NO_FILE:
             call.disk.remove(path)
         elif old == _NO_FILE:
             call.disk.write(path, "".join(_side(hunk, "-") for hunk in hunks))
-        elif call.disk.kind(path):
+        elif call.disk.find_kind(path):
             text = call.disk.read(path)
             for hunk in hunks:
                 call.disk.budget.spend_chars(len(text))
                 after = patches.exact_replace(text, _side(hunk, "+"), _side(hunk, "-"), False)
-                text = after if after is not None and known(text) else UNKNOWN
+                text = after if after is not None and is_known(text) else UNKNOWN
             call.disk.write(path, text)
 
 
 def _side(hunk: list[str], without: str) -> str:
-    return text_of([line[1:] for line in hunk if line[:1] != without])
+    return join_lines([line[1:] for line in hunk if line[:1] != without])
 
 
 def _changes(diff: str) -> list[_Change]:
     changes: list[_Change] = []
-    lines = lines_of(diff)
+    lines = split_lines(diff)
     in_hunk = False
     for line, following in zip(lines, [*lines[1:], ""], strict=False):
         if line.startswith("--- ") and following.startswith("+++ "):

@@ -3,17 +3,17 @@
 import re
 
 from ..regexes import Regex, Unsupported
-from ..spelling import lines_with_ends
-from ..unknown import UNKNOWN, known
+from ..spelling import split_keeping_ends
+from ..unknown import UNKNOWN, is_known
 from .program import (
     UNSURE,
     Options,
     Program,
     ProgramCall,
     ProgramResult,
-    lines_of,
-    options,
-    text_of,
+    join_lines,
+    parse_options,
+    split_lines,
 )
 from .sed import edit_in_place, expand, split_substitution
 
@@ -28,7 +28,7 @@ def _unknown(_: str) -> str:
 
 
 def _perl(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-e -E -I -M", attached="-i", mixed=False)
+    given = parse_options(call.args, "-e -E -I -M", attached="-i", mixed=False)
     backup = given.value("-i")
     if backup is None:
         return UNSURE
@@ -55,15 +55,15 @@ def _substitute(call: ProgramCall, found: re.Match[str], text: str, whole: bool)
     if set(flags) - _PERL_FLAGS.keys() or _PERL_VARIABLE.search(f"{pattern} {template}"):
         raise Unsupported
     regex = Regex(pattern, call.disk.budget, sum(_PERL_FLAGS[flag] for flag in set(flags)))
-    if regex.rules_out(text):
+    if regex.is_ruled_out(text):
         return text
-    records = [text] if whole else lines_with_ends(text)
+    records = [text] if whole else split_keeping_ends(text)
     count = 0 if "g" in flags else 1
     return "".join(regex.sub(expand, template, each, count) for each in records)
 
 
 def _awk(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-i --include -v -F -f -e")
+    given = parse_options(call.args, "-i --include -v -F -f -e")
     if "inplace" not in given.values("-i --include"):
         return UNSURE
     return edit_in_place(call, given.operands[not given.has("-f -e") :], _unknown, "")
@@ -71,7 +71,7 @@ def _awk(call: ProgramCall) -> ProgramResult:
 
 def _line_editor(call: ProgramCall) -> ProgramResult:
     """ed, ex or vim, where the commands given to it save the file."""
-    given = options(call.args, "-c --cmd -u -p")
+    given = parse_options(call.args, "-c --cmd -u -p")
     commands = [*given.values("-c"), *(o for o in given.operands if o[:1] == "+"), call.stdin]
     if _SAVES.search("\n".join(commands)):
         edit_in_place(call, [o for o in given.operands if o[:1] != "+"][:1], _unknown, "")
@@ -79,12 +79,12 @@ def _line_editor(call: ProgramCall) -> ProgramResult:
 
 
 def _sort(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-o --output -k -t -S -T")
+    given = parse_options(call.args, "-o --output -k -t -S -T")
     if (output := given.value("-o --output")) is not None:
-        call.disk.write(call.path(output), UNKNOWN)
-    elif call.wanted and given.only("-u") and known(text := call.read(given.operands)):
-        lines = lines_of(text)
-        return ProgramResult(True, text_of(sorted(set(lines) if given.has("-u") else lines)))
+        call.disk.write(call.resolve(output), UNKNOWN)
+    elif call.needs_output and given.only("-u") and is_known(text := call.read(given.operands)):
+        lines = split_lines(text)
+        return ProgramResult(True, join_lines(sorted(set(lines) if given.has("-u") else lines)))
     return UNSURE
 
 

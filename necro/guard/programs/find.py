@@ -10,7 +10,7 @@ from ...tree.kinds import CACHE_FOLDERS
 from .. import folders
 from ..disk import EntryKind, resolve
 from ..regexes import Unsupported
-from ..unknown import UNKNOWN, Truth, known, negate
+from ..unknown import UNKNOWN, Truth, is_known, negate
 from .program import UNSURE, ProgramCall, ProgramResult
 
 _RUNNERS = ("-exec", "-execdir")
@@ -30,11 +30,11 @@ _Test = Callable[[_Entry], Truth]
 
 
 def find(call: ProgramCall) -> ProgramResult:
-    if not call.wanted and not {"-delete", *_RUNNERS} & set(call.args):
+    if not call.needs_output and not {"-delete", *_RUNNERS} & set(call.args):
         return UNSURE
     args = [arg for arg in call.args if arg not in ("-L", "-H", "-P")]
     count = next((n for n, arg in enumerate(args) if arg[:1] in "-(!"), len(args))
-    if not known("".join(args[:count])) or _only_finds_caches(args[count:]):
+    if not is_known("".join(args[:count])) or _only_finds_caches(args[count:]):
         return UNSURE
     try:
         return _Search(call, args[count:]).run(args[:count] or ["."])
@@ -66,8 +66,8 @@ class _Search:
     def run(self, tops: list[str]) -> ProgramResult:
         disk = self._call.disk
         for top in tops:
-            path = self._call.path(top)
-            kind = disk.kind(path, follow=top.endswith("/"))
+            path = self._call.resolve(top)
+            kind = disk.find_kind(path, follow=top.endswith("/"))
             if kind:
                 self._visit(_Entry(top, path, kind), 0)
             if kind is EntryKind.FOLDER and self._enters(path, ""):
@@ -137,7 +137,7 @@ class _Search:
         return self._filter(word, self._next())
 
     def _filter(self, word: str, value: str) -> _Test:
-        if not known(value):
+        if not is_known(value):
             raise Unsupported
         fold = str.lower if word.startswith("-i") else str
         if word in self._depths and value.isdecimal() and len(value) < 9:
@@ -155,7 +155,7 @@ class _Search:
 
     def _is_empty(self, entry: _Entry) -> bool:
         if entry.kind is EntryKind.FOLDER:
-            return not self._call.disk.entries(entry.path)
+            return not self._call.disk.list_entries(entry.path)
         return self._call.disk.is_empty(entry.path)
 
     def _act(self, word: str, entry: _Entry) -> bool:
@@ -178,9 +178,9 @@ class _Search:
         is_filter = bool(self._rest) and self._rest[-1] not in ("-o", "-or", ")")
 
         def run(entry: _Entry) -> Truth:
-            call, name = self._call._replace(stdin=UNKNOWN, wanted=is_filter), entry.name
+            call, name = self._call._replace(stdin=UNKNOWN, needs_output=is_filter), entry.name
             if in_folder:
-                call, name = call.within(os.path.dirname(entry.path)), os.path.basename(entry.path)
+                call, name = call.enter(os.path.dirname(entry.path)), os.path.basename(entry.path)
             call.disk.budget.spend_chars(
                 sum(len(arg) + arg.count("{}") * len(name) for arg in argv)
             )

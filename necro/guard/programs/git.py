@@ -7,9 +7,9 @@ from ...errors import OutOfTime
 from ...system.deadline import Deadline
 from .. import folders
 from ..disk import resolve
-from ..unknown import UNKNOWN, GiveUp, known
+from ..unknown import UNKNOWN, GiveUp, is_known
 from . import diffs, files, search
-from .program import UNSURE, Program, ProgramCall, ProgramResult, options, text_of
+from .program import UNSURE, Program, ProgramCall, ProgramResult, join_lines, parse_options
 
 _STEPS_PER_QUESTION = 20_000
 _SECONDS_PER_QUESTION = 1
@@ -19,13 +19,13 @@ _GLOBAL_OPTIONS = "-C -c --git-dir --work-tree --namespace"
 
 
 def git(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, _GLOBAL_OPTIONS, mixed=False)
+    given = parse_options(call.args, _GLOBAL_OPTIONS, mixed=False)
     command, *args = given.operands or [""]
     call.disk.staged |= command in ("add", "stage", "stash")
     if command not in _COMMANDS or given.has("--git-dir --work-tree"):
         return UNSURE
     for folder in given.values("-C"):
-        call = call.within(folder)
+        call = call.enter(folder)
     return _COMMANDS[command](call._replace(args=args))
 
 
@@ -33,7 +33,7 @@ def _listed(call: ProgramCall, flags: list[str], pathspecs: list[str]) -> list[s
     """What the real `git ls-files` says. Only git knows which files it tracks."""
     from ...tree import git as real  # few commands need it, and it is slow to import
 
-    if not known("".join([call.cwd, *flags, *pathspecs])):
+    if not is_known("".join([call.cwd, *flags, *pathspecs])):
         return [UNKNOWN]
     call.disk.budget.spend(_STEPS_PER_QUESTION)
     args = ("ls-files", "-z", *flags, "--", *pathspecs)
@@ -46,7 +46,7 @@ def _listed(call: ProgramCall, flags: list[str], pathspecs: list[str]) -> list[s
 
 
 def _rm(call: ProgramCall) -> ProgramResult:
-    given = options(call.args)
+    given = parse_options(call.args)
     if given.has("--cached -n --dry-run"):
         return UNSURE
     names = given.operands
@@ -58,8 +58,8 @@ def _rm(call: ProgramCall) -> ProgramResult:
 
 def _clean(call: ProgramCall) -> ProgramResult:
     """A lock that is not committed yet would go with the other untracked files."""
-    given = options(call.args, "-e --exclude")
-    stale = call.disk.staged or call.disk.is_written(call.path(".gitignore"))
+    given = parse_options(call.args, "-e --exclude")
+    stale = call.disk.staged or call.disk.is_written(call.resolve(".gitignore"))
     if stale or not given.has("-f --force") or not given.only(_CLEANS):
         return UNSURE
     flags = ["--others", "--directory", *(f"--exclude={p}" for p in given.values("-e --exclude"))]
@@ -69,23 +69,23 @@ def _clean(call: ProgramCall) -> ProgramResult:
 
 
 def _mv(call: ProgramCall) -> ProgramResult:
-    given = options(call.args)
+    given = parse_options(call.args)
     if given.has("-n --dry-run"):
         return UNSURE
     return files.mv(call._replace(args=["--", *given.operands]))
 
 
 def _ls_files(call: ProgramCall) -> ProgramResult:
-    given = options(call.args)
-    if not call.wanted or not given.only("-z"):
+    given = parse_options(call.args)
+    if not call.needs_output or not given.only("-z"):
         return UNSURE
-    names = text_of(_listed(call, [], given.operands))
+    names = join_lines(_listed(call, [], given.operands))
     return ProgramResult(True, names.replace("\n", "\0") if given.has("-z") else names)
 
 
 def _grep(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-e")
-    if not call.wanted or not given.has("-l") or not given.only("-l -e -E -F -P -i -w -I"):
+    given = parse_options(call.args, "-e")
+    if not call.needs_output or not given.has("-l") or not given.only("-l -e -E -F -P -i -w -I"):
         return UNSURE
     first = 0 if given.has("-e") else 1
     given.operands[first:] = names = _listed(call, [], given.operands[first:])
@@ -94,7 +94,7 @@ def _grep(call: ProgramCall) -> ProgramResult:
 
 def _top(call: ProgramCall) -> str:
     folder = call.cwd
-    while known(folder) and not call.disk.kind(resolve(folder, ".git")):
+    while is_known(folder) and not call.disk.find_kind(resolve(folder, ".git")):
         folder = UNKNOWN if folder == "/" else os.path.dirname(folder)
     return folder
 
@@ -105,7 +105,7 @@ def _rev_parse(call: ProgramCall) -> ProgramResult:
 
 def _show(call: ProgramCall) -> ProgramResult:
     _, colon, name = "".join(call.args[-1:]).partition(":")
-    if not call.wanted or not colon:
+    if not call.needs_output or not colon:
         return UNSURE
     return UNSURE._replace(restores=resolve(call.cwd if name[:2] == "./" else _top(call), name))
 

@@ -4,7 +4,7 @@ import re
 
 from .. import folders
 from ..unknown import UNKNOWN
-from .program import UNSURE, Program, ProgramCall, ProgramResult, options
+from .program import UNSURE, Program, ProgramCall, ProgramResult, parse_options
 
 _STRING = r"""'[^'\\\n]*+'|"[^"\\\n]*+"|`[^`\\$]*+`"""
 # Comments and strings are matched too, so that a call that is only mentioned is stepped over.
@@ -32,16 +32,16 @@ def _python(call: ProgramCall) -> ProgramResult:
 
 
 def _follow_python(call: ProgramCall, source: str, argv: list[str]) -> ProgramResult:
-    from ..python.statements import follow  # most commands hold no Python
+    from ..python.statements import simulate_python  # most commands hold no Python
 
-    follow(source, call._replace(args=argv, stdin=UNKNOWN, wanted=False))
+    simulate_python(source, call._replace(args=argv, stdin=UNKNOWN, needs_output=False))
     return UNSURE
 
 
 def _node(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-e --eval -p --print -r --require --input-type", mixed=False)
+    given = parse_options(call.args, "-e --eval -p --print -r --require --input-type", mixed=False)
     from_input = call.stdin if given.operands[:1] in ([], ["-"]) else ""
-    source = call.disk.budget.paid(given.value("-e --eval -p --print") or from_input)
+    source = call.disk.budget.pay_for(given.value("-e --eval -p --print") or from_input)
     constants: dict[str, str] = {}
 
     def value(text: str) -> str:
@@ -53,7 +53,7 @@ def _node(call: ProgramCall) -> ProgramResult:
         if name:
             constants[name] = value(text)
         elif function:
-            _node_call(call, function, call.path(value(first)), value(second))
+            _node_call(call, function, call.resolve(value(first)), value(second))
     return UNSURE
 
 
@@ -61,9 +61,9 @@ def _node_call(call: ProgramCall, function: str, path: str, second: str) -> None
     if function in ("unlink", "rm"):
         call.disk.remove(path)
     elif function == "rename":
-        folders.move(call.disk, path, call.path(second))
+        folders.move(call.disk, path, call.resolve(second))
     elif function == "copyFile":
-        folders.copy(call.disk, path, call.path(second))
+        folders.copy(call.disk, path, call.resolve(second))
     else:
         call.disk.write(path, second if function == "writeFile" else UNKNOWN)
 

@@ -7,8 +7,8 @@ from typing import Any
 from ...errors import BadFile
 from ...system import documents
 from ..regexes import Unsupported
-from ..unknown import UNKNOWN, known
-from .program import UNSURE, Program, ProgramCall, ProgramResult, options
+from ..unknown import UNKNOWN, is_known
+from .program import UNSURE, Program, ProgramCall, ProgramResult, parse_options
 from .wrappers import run_tool
 
 _FOLDER = "--prefix -C --dir --cwd"
@@ -21,10 +21,10 @@ _FIELD_CHARS = 500
 
 
 def _package_manager(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, f"{_FOLDER} -w --workspace --filter")
+    given = parse_options(call.args, f"{_FOLDER} -w --workspace --filter")
     if given.has("-w --workspace --workspaces --filter -r --dry-run"):
         return UNSURE
-    inner = call.within(given.value(_FOLDER))
+    inner = call.enter(given.value(_FOLDER))
     match given.operands:
         case ["exec" | "dlx" | "x" as verb, *_]:
             return run_tool(inner._replace(args=call.args[call.args.index(verb) + 1 :]))
@@ -36,13 +36,13 @@ def _package_manager(call: ProgramCall) -> ProgramResult:
 
 
 def _edit_package(call: ProgramCall, edits: list[tuple[str, Any]]) -> None:
-    path = call.path("package.json")
-    if call.disk.kind(path):
+    path = call.resolve("package.json")
+    if call.disk.find_kind(path):
         call.disk.write(path, _edited(call.disk.read(path), edits))
 
 
 def jq(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "--indent")
+    given = parse_options(call.args, "--indent")
     if not given.only("--indent --tab -M") or not given.operands:
         return UNSURE
     try:
@@ -72,7 +72,7 @@ def _edited(text: str, edits: list[tuple[str, Any]]) -> str:
 
 def _set(node: Any, field: str, value: Any) -> None:
     keys = ["".join(groups) for groups in _KEY.findall(field[:_FIELD_CHARS])]
-    if not keys or not known(field) or len(field) > _FIELD_CHARS or "[]" in field:
+    if not keys or not is_known(field) or len(field) > _FIELD_CHARS or "[]" in field:
         raise Unsupported
     for key in keys[:-1]:
         if isinstance(node, dict):

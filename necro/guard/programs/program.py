@@ -20,7 +20,7 @@ UNSURE = ProgramResult(None, UNKNOWN)
 
 
 class Launcher(Protocol):
-    def start(self, argv: list[str], cwd: str, stdin: str, wanted: bool) -> ProgramResult:
+    def start(self, argv: list[str], cwd: str, stdin: str, needs_output: bool) -> ProgramResult:
         """Follows a program."""
 
     def interpret(self, text: str, call: "ProgramCall") -> ProgramResult:
@@ -31,23 +31,25 @@ class ProgramCall(NamedTuple):
     args: list[str]
     cwd: str
     stdin: str
-    wanted: bool  # whether anything that could write uses the output
+    needs_output: bool  # whether anything that could write uses the output
     disk: Disk
     launcher: Launcher
 
-    def path(self, name: str) -> str:
+    def resolve(self, name: str) -> str:
         return resolve(self.cwd, name)
 
     def read(self, names: list[str]) -> str:
         """The named files one after the other, or else the input."""
-        texts = (self.stdin if n == "-" else self.disk.read(self.path(n)) for n in names or ["-"])
-        return "".join(map(self.disk.budget.paid, texts))
+        texts = (
+            self.stdin if n == "-" else self.disk.read(self.resolve(n)) for n in names or ["-"]
+        )
+        return "".join(map(self.disk.budget.pay_for, texts))
 
     def start(self, argv: list[str]) -> ProgramResult:
-        return self.launcher.start(argv, self.cwd, self.stdin, self.wanted)
+        return self.launcher.start(argv, self.cwd, self.stdin, self.needs_output)
 
-    def within(self, folder: str | None) -> "ProgramCall":
-        return self if folder is None else self._replace(cwd=self.path(folder))
+    def enter(self, folder: str | None) -> "ProgramCall":
+        return self if folder is None else self._replace(cwd=self.resolve(folder))
 
 
 Program = Callable[[ProgramCall], ProgramResult]
@@ -72,7 +74,9 @@ class Options(NamedTuple):
         return self.given.keys() <= set(names.split())
 
 
-def options(args: list[str], valued: str = "", attached: str = "", mixed: bool = True) -> Options:
+def parse_options(
+    args: list[str], valued: str = "", attached: str = "", mixed: bool = True
+) -> Options:
     """Splits arguments as getopt does, but takes any option that it is not told of for a flag.
 
     `valued` options take a value, and `attached` ones only a value with no space before it.
@@ -108,10 +112,10 @@ def _named(
         yield name, ""
 
 
-def lines_of(text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
     """Unlike str.splitlines, this ends a line at \\n alone."""
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def text_of(lines: list[str]) -> str:
+def join_lines(lines: list[str]) -> str:
     return "".join(line + "\n" for line in lines)

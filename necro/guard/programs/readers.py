@@ -3,7 +3,7 @@
 import re
 
 from ..spelling import word_set
-from ..unknown import known
+from ..unknown import is_known
 
 _ALWAYS = word_set(
     """
@@ -32,11 +32,11 @@ _SED_ADDRESS = r"(?:\d++|\$|/[^/\\]*+/)"
 _SED_PRINTS = re.compile(rf"(?:{_SED_ADDRESS}(?:,\+?{_SED_ADDRESS})?[pq];? ?)++")
 
 
-def reads_only(argv: list[str]) -> bool:
+def is_reader(argv: list[str]) -> bool:
     name, *args = argv
     if name in _ALWAYS:
         return True
-    if not known("".join(argv)) or any(arg[:1] == "{" or arg[:2] == "-{" for arg in args):
+    if not is_known("".join(argv)) or any(arg[:1] == "{" or arg[:2] == "-{" for arg in args):
         return False
     if name in _UNLESS:
         harmless = not any(map(_UNLESS[name].match, args))

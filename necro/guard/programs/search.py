@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from .. import folders
 from ..disk import EntryKind
 from ..regexes import Regex, Unsupported, from_posix
-from ..unknown import known
+from ..unknown import is_known
 from .program import (
     UNSURE,
     Options,
     Program,
     ProgramCall,
     ProgramResult,
-    lines_of,
-    options,
-    text_of,
+    join_lines,
+    parse_options,
+    split_lines,
 )
 
 _VALUED = "-e --regexp --include --exclude --exclude-dir"
@@ -25,7 +25,7 @@ _UNDERSTOOD = f"{_VALUED} {_LISTING} -r -R --recursive -E -F -P -i -w -x -v -q -
 
 
 def grep(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, _VALUED)
+    given = parse_options(call.args, _VALUED)
     return search(call, given) if given.only(_UNDERSTOOD) else UNSURE
 
 
@@ -43,11 +43,11 @@ def search(call: ProgramCall, given: Options) -> ProgramResult:
         lines = _matching(regex, call.read(given.operands), given.has("-v"))
     except Unsupported:
         return UNSURE
-    return ProgramResult(bool(lines), "" if given.has("-q") else text_of(lines))
+    return ProgramResult(bool(lines), "" if given.has("-q") else join_lines(lines))
 
 
 def _rg(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-e -t --type")
+    given = parse_options(call.args, "-e -t --type")
     if not given.has(_LISTING) or not given.only(f"{_LISTING} -e -F -i -w -t --type"):
         return UNSURE
     # Most types are named after their suffix. One that is not matches nothing here.
@@ -69,18 +69,18 @@ def _regex(call: ProgramCall, given: Options, patterns: list[str]) -> Regex:
 
 
 def _matching(regex: Regex, text: str, inverted: bool) -> list[str]:
-    if not known(text):
+    if not is_known(text):
         raise Unsupported
-    if not inverted and regex.rules_out(text):
+    if not inverted and regex.is_ruled_out(text):
         return []
-    return [line for line in lines_of(text) if regex.search(line) != inverted]
+    return [line for line in split_lines(text) if regex.search(line) != inverted]
 
 
 def _list(call: ProgramCall, given: Options, regex: Regex) -> ProgramResult:
     found = [
         name
         for name in _files(call, given)
-        if known(text := call.read([name])) and _matching(regex, text, given.has("-v"))
+        if is_known(text := call.read([name])) and _matching(regex, text, given.has("-v"))
     ]
     end = "\0" if given.has("-Z --null") else "\n"
     return ProgramResult(bool(found) or None, "".join(name + end for name in found))
@@ -96,10 +96,10 @@ def _files(call: ProgramCall, given: Options) -> Iterator[str]:
         names = [top]
         if (
             given.has("-r -R --recursive")
-            and call.disk.kind(call.path(top or ".")) is EntryKind.FOLDER
+            and call.disk.find_kind(call.resolve(top or ".")) is EntryKind.FOLDER
         ):
             below = folders.walk(
-                call.disk, call.path(top or "."), lambda p: not named(p, "--exclude-dir")
+                call.disk, call.resolve(top or "."), lambda p: not named(p, "--exclude-dir")
             )
             names = [os.path.join(top, path) for path, kind in below if kind is EntryKind.FILE]
         for name in names:

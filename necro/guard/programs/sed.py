@@ -6,8 +6,16 @@ from typing import NamedTuple
 
 from ..disk import EntryKind
 from ..regexes import Regex, Unsupported, from_posix
-from ..unknown import CHARS_PER_STEP, UNKNOWN, Budget, known
-from .program import DONE, UNSURE, ProgramCall, ProgramResult, lines_of, options, text_of
+from ..unknown import CHARS_PER_STEP, UNKNOWN, Budget, is_known
+from .program import (
+    DONE,
+    UNSURE,
+    ProgramCall,
+    ProgramResult,
+    join_lines,
+    parse_options,
+    split_lines,
+)
 
 _ADDRESS = r"\+?\d{1,9}|\$|/(?:\\.|[^/\\\n])*+/"
 _HEAD = re.compile(rf"[\s;]*+(?:({_ADDRESS})(?:,({_ADDRESS}))?)?\s*+(!?)\s*+([sdpaic{{}}]|\Z)")
@@ -32,9 +40,9 @@ class _Command(NamedTuple):
 
 
 def sed(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-e --expression -f --file -l", attached="-i")
+    given = parse_options(call.args, "-e --expression -f --file -l", attached="-i")
     backup = given.value("-i --in-place")
-    if backup is None and not call.wanted:
+    if backup is None and not call.needs_output:
         return UNSURE
     names = [name for name in given.operands if name]  # macOS spells it -i ''
     scripts = given.values("-e --expression")
@@ -62,18 +70,18 @@ def edit_in_place(
     call: ProgramCall, names: list[str], edit: Callable[[str], str], backup: str
 ) -> ProgramResult:
     with call.disk.sweep(len(names) > 1):
-        for path in map(call.path, names):
-            if call.disk.kind(path) is EntryKind.FILE:
+        for path in map(call.resolve, names):
+            if call.disk.find_kind(path) is EntryKind.FILE:
                 before = call.disk.read(path)
                 call.disk.write(path, _attempt(edit, before))
                 if backup:
-                    call.disk.write(call.path(path + backup), before)
+                    call.disk.write(call.resolve(path + backup), before)
     return DONE
 
 
 def _attempt(edit: Callable[[str], str], text: str) -> str:
     try:
-        return edit(text) if known(text) else UNKNOWN
+        return edit(text) if is_known(text) else UNKNOWN
     except Unsupported:
         return UNKNOWN
 
@@ -130,7 +138,7 @@ def _parse(script: str, extended: bool, budget: Budget) -> list[_Command]:
 
 
 def _run(commands: list[_Command], text: str, quiet: bool, budget: Budget) -> str:
-    lines = lines_of(text)
+    lines = split_lines(text)
     if not quiet and all(each.regex and not (each.first or each.negated) for each in commands):
         for command in commands:  # the usual case, which passes over most lines at once
             budget.spend(len(lines) / 100 + sum(map(len, lines)) / CHARS_PER_STEP)
@@ -141,8 +149,8 @@ def _run(commands: list[_Command], text: str, quiet: bool, budget: Budget) -> st
         budget.spend(len(lines) * len(commands) / 2)
         editor = _Editor(commands, len(lines), quiet)
         numbered = enumerate(lines, 1)
-        lines = [budget.paid(each) for n, line in numbered for each in editor.cycle(n, line)]
-    return text_of(lines) if text.endswith("\n") else "\n".join(lines)
+        lines = [budget.pay_for(each) for n, line in numbered for each in editor.cycle(n, line)]
+    return join_lines(lines) if text.endswith("\n") else "\n".join(lines)
 
 
 class _Editor:

@@ -29,9 +29,9 @@ def find_program(command: str) -> Program | None:
     return _WRITERS.get(name) or _PRINTERS.get(name)
 
 
-def matters(command: str, wanted: bool) -> bool:
+def is_relevant(command: str, needs_output: bool) -> bool:
     name = _name(command)
-    return name in _WRITERS or (wanted and name in _PRINTERS)
+    return name in _WRITERS or (needs_output and name in _PRINTERS)
 
 
 def _name(command: str) -> str:

@@ -6,8 +6,17 @@ import re
 from .. import folders
 from ..disk import EntryKind
 from ..spelling import unescape
-from ..unknown import Truth, known, negate
-from .program import DONE, UNSURE, Program, ProgramCall, ProgramResult, lines_of, options, text_of
+from ..unknown import Truth, is_known, negate
+from .program import (
+    DONE,
+    UNSURE,
+    Program,
+    ProgramCall,
+    ProgramResult,
+    join_lines,
+    parse_options,
+    split_lines,
+)
 
 _CONVERSION = re.compile(r"(%.)", re.S)
 _COUNT = re.compile(r"[-+]?\d{1,9}")
@@ -40,56 +49,60 @@ def _printf(call: ProgramCall) -> ProgramResult:
 
 
 def _cat(call: ProgramCall) -> ProgramResult:
-    given = options(call.args)
+    given = parse_options(call.args)
     return UNSURE if given.given else ProgramResult(True, call.read(given.operands))
 
 
 def _end(last: bool) -> Program:
     def program(call: ProgramCall) -> ProgramResult:
         args = [f"-n{arg[1:]}" if re.fullmatch(r"-\d+", arg) else arg for arg in call.args[:1]]
-        given = options(args + call.args[1:], "-n --lines")
+        given = parse_options(args + call.args[1:], "-n --lines")
         count, text = given.value("-n --lines") or "10", call.read(given.operands[:1])
         plain = given.only("-n --lines") and len(given.operands) < 2 and _COUNT.fullmatch(count)
-        if not plain or not known(text):
+        if not plain or not is_known(text):
             return UNSURE
-        lines, number = lines_of(text), int(count)
+        lines, number = split_lines(text), int(count)
         start = number - 1 if count[0] == "+" else len(lines) - abs(number)
-        return ProgramResult(True, text_of(lines[max(start, 0) :] if last else lines[:number]))
+        return ProgramResult(True, join_lines(lines[max(start, 0) :] if last else lines[:number]))
 
     return program
 
 
 def _ls(call: ProgramCall) -> ProgramResult:
-    given = options(call.args)
+    given = parse_options(call.args)
     names = given.operands or ["."]
-    kinds = [call.disk.kind(call.path(name)) for name in names]
+    kinds = [call.disk.find_kind(call.resolve(name)) for name in names]
     if not given.only("-1 -d") or None in kinds:
         return UNSURE
     if given.has("-d") or EntryKind.FOLDER not in kinds:
-        return ProgramResult(True, text_of(names))
-    listed = folders.glob(call.disk, call.path(names[0]), "*")
-    return ProgramResult(True, text_of(listed)) if len(names) == 1 else UNSURE
+        return ProgramResult(True, join_lines(names))
+    listed = folders.glob(call.disk, call.resolve(names[0]), "*")
+    return ProgramResult(True, join_lines(listed)) if len(names) == 1 else UNSURE
 
 
 def _basename(call: ProgramCall) -> ProgramResult:
-    if not 0 < len(call.args) < 3 or call.args[0].startswith("-") or not known("".join(call.args)):
+    if (
+        not 0 < len(call.args) < 3
+        or call.args[0].startswith("-")
+        or not is_known("".join(call.args))
+    ):
         return UNSURE
     name = os.path.basename(call.args[0].rstrip("/"))
     return ProgramResult(True, name.removesuffix("".join(call.args[1:])) + "\n")
 
 
 def _dirname(call: ProgramCall) -> ProgramResult:
-    if not known("".join(call.args)):
+    if not is_known("".join(call.args)):
         return UNSURE
     return ProgramResult(
-        True, text_of([os.path.dirname(name.rstrip("/")) or "." for name in call.args])
+        True, join_lines([os.path.dirname(name.rstrip("/")) or "." for name in call.args])
     )
 
 
 def _realpath(call: ProgramCall) -> ProgramResult:
-    given = options(call.args)
+    given = parse_options(call.args)
     return (
-        ProgramResult(True, text_of([*map(call.path, given.operands)]))
+        ProgramResult(True, join_lines([*map(call.resolve, given.operands)]))
         if not given.given
         else UNSURE
     )
@@ -102,12 +115,12 @@ def _test(call: ProgramCall) -> ProgramResult:
 
 
 def _holds(call: ProgramCall, args: list[str]) -> Truth:
-    if not known("".join(args)):
+    if not is_known("".join(args)):
         return None
     match args:
-        case [flag, name] if flag in _KINDS and known(call.path(name)):
-            return call.disk.kind(call.path(name)) in _KINDS[flag]
-        case ["-s", name] if known(text := call.read([name])):
+        case [flag, name] if flag in _KINDS and is_known(call.resolve(name)):
+            return call.disk.find_kind(call.resolve(name)) in _KINDS[flag]
+        case ["-s", name] if is_known(text := call.read([name])):
             return bool(text)
         case ["-n" | "-z" as flag, text]:
             return bool(text) == (flag == "-n")

@@ -3,8 +3,8 @@
 import re
 import shlex
 
-from ..unknown import UNKNOWN, known
-from .program import UNSURE, Program, ProgramCall, ProgramResult, lines_of, options
+from ..unknown import UNKNOWN, is_known
+from .program import UNSURE, Program, ProgramCall, ProgramResult, parse_options, split_lines
 
 XARGS_CHARS = 20_000  # of input with quotes in it
 
@@ -18,40 +18,40 @@ _RUN_OPTIONS = (
 
 def _prefix(valued: str = "", own_operands: int = 0) -> Program:
     def program(call: ProgramCall) -> ProgramResult:
-        given = options(call.args, valued, mixed=False)
+        given = parse_options(call.args, valued, mixed=False)
         return call.start(given.operands[own_operands:])
 
     return program
 
 
 def _command(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, mixed=False)
+    given = parse_options(call.args, mixed=False)
     return UNSURE if given.has("-v -V") else call.start(given.operands)
 
 
 def _env(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, f"{_FOLDER} -u --unset", mixed=False)
+    given = parse_options(call.args, f"{_FOLDER} -u --unset", mixed=False)
     argv = given.operands
     start = next((n for n, arg in enumerate(argv) if not _ASSIGNMENT.match(arg)), len(argv))
-    return call.within(given.value(_FOLDER)).start(argv[start:])
+    return call.enter(given.value(_FOLDER)).start(argv[start:])
 
 
 def _project_tool(call: ProgramCall) -> ProgramResult:
     """`uv run`, `poetry run` and the like."""
-    outer = options(call.args, _RUN_OPTIONS, mixed=False)
+    outer = parse_options(call.args, _RUN_OPTIONS, mixed=False)
     if outer.operands[:1] not in (["run"], ["exec"]):
         return UNSURE
-    return run_tool(call.within(outer.value(_FOLDER))._replace(args=outer.operands[1:]))
+    return run_tool(call.enter(outer.value(_FOLDER))._replace(args=outer.operands[1:]))
 
 
 def run_tool(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, _RUN_OPTIONS, mixed=False)
+    given = parse_options(call.args, _RUN_OPTIONS, mixed=False)
     argv = ["python", *given.operands] if given.operands[:1] == ["-"] else given.operands
-    return call.within(given.value(_FOLDER)).start(argv)
+    return call.enter(given.value(_FOLDER)).start(argv)
 
 
 def _shell(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-o -O --rcfile", mixed=False)
+    given = parse_options(call.args, "-o -O --rcfile", mixed=False)
     if given.has("-n"):
         return UNSURE
     if given.has("-c") and given.operands:
@@ -63,13 +63,15 @@ def _shell(call: ProgramCall) -> ProgramResult:
 
 
 def _xargs(call: ProgramCall) -> ProgramResult:
-    given = options(call.args, "-I -n -P -L -d -s -E -a --max-args --max-procs", "-i", mixed=False)
+    given = parse_options(
+        call.args, "-I -n -P -L -d -s -E -a --max-args --max-procs", "-i", mixed=False
+    )
     text = call.read(given.values("-a"))
     mark = given.value("-I") or ("{}" if given.has("-i --replace") else None)
     if given.has("-0 --null"):
         items = [item for item in text.split("\0") if item]
     else:
-        items = lines_of(text) if mark or given.has("-d") else _words(text)
+        items = split_lines(text) if mark or given.has("-d") else _words(text)
     argv = given.operands or ["echo"]
     if mark:
         call.disk.budget.spend_chars(len(text) * sum(arg.count(mark) for arg in argv))
@@ -80,7 +82,7 @@ def _xargs(call: ProgramCall) -> ProgramResult:
         runs = ([*argv, *each] for each in [items] if each)
     with call.disk.sweep(len(items) > 1):
         output = "".join(call._replace(stdin="").start(run).output for run in runs)
-    return ProgramResult(None, output if known(text) else UNKNOWN)
+    return ProgramResult(None, output if is_known(text) else UNKNOWN)
 
 
 def _words(text: str) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
 from ..programs.program import ProgramCall
-from ..unknown import UNKNOWN, Truth, known, negate
+from ..unknown import UNKNOWN, Truth, is_known, negate
 from . import library, pure
 from .values import Defined, Imported, Method, OpenFile, Value, as_text, is_plain, spoil, truth_of
 
@@ -60,7 +60,7 @@ class Evaluator(ABC):
             case ast.Call():
                 return self._call(node)
             case ast.JoinedStr(parts):
-                return "".join(self.budget.paid(as_text(self.value(part))) for part in parts)
+                return "".join(self.budget.pay_for(as_text(self.value(part))) for part in parts)
             case ast.FormattedValue(inner, -1, None):
                 return self.value(inner)
             case ast.BinOp(left, op, right):
@@ -87,7 +87,7 @@ class Evaluator(ABC):
 
     def combine(self, left: Value, op: ast.operator, right: Value) -> Value:
         if isinstance(op, ast.Add) and isinstance(left, str) and isinstance(right, str):
-            return self.budget.paid(left + right)
+            return self.budget.pay_for(left + right)
         result = self._exactly(_OPERATORS.get(type(op)), left, right)
         return _constant(result) if isinstance(result, int) else result
 
@@ -101,7 +101,7 @@ class Evaluator(ABC):
         if name == "sys.argv":
             return self.library.call.args
         return pure.CONSTANTS.get(name) or Imported(
-            self.budget.paid(name.removeprefix("builtins."))
+            self.budget.pay_for(name.removeprefix("builtins."))
         )
 
     def _attribute(self, owner: Value, name: str) -> Value:
@@ -198,7 +198,7 @@ class Evaluator(ABC):
         if isinstance(callee, Defined):
             return self.enter(callee, args, named)
         if isinstance(callee, Method) and not (
-            isinstance(callee.owner, str) and not known(callee.owner)
+            isinstance(callee.owner, str) and not is_known(callee.owner)
         ):
             return self._method(callee.owner, callee.name, args, named)
         name = callee.name if isinstance(callee, Imported) else ""

@@ -8,8 +8,8 @@ from .. import folders, patches
 from ..calls import FileCall, ScriptTool, Shell
 from ..disk import EntryKind
 from ..programs.program import ProgramCall
-from ..spelling import lines_with_ends
-from ..unknown import UNKNOWN, known
+from ..spelling import split_keeping_ends
+from ..unknown import UNKNOWN, is_known
 from . import pure
 from .values import Method, OpenFile, Value, as_name, as_text, spoil
 
@@ -30,16 +30,16 @@ class Library:
             self.disk.write(path, "")
 
     def path(self, value: Value) -> str:
-        return self.call.path(as_name(value))
+        return self.call.resolve(as_name(value))
 
     def open(self, file: Value, mode: Value) -> Value:
         path, mode = self.path(file), "r" if mode is None else as_name(mode)
-        if not known(path + mode) or ("x" in mode and self.disk.kind(path)):
+        if not is_known(path + mode) or ("x" in mode and self.disk.find_kind(path)):
             return UNKNOWN
         opened = OpenFile(path, mode)
         if "w" in mode and self.disk.sweeping and not self.unsure:
             self._unwritten.add(opened)
-        elif "w" in mode or (set(mode) & set("ax") and not self.disk.kind(path)):
+        elif "w" in mode or (set(mode) & set("ax") and not self.disk.find_kind(path)):
             self.disk.write(path, UNKNOWN if self.unsure else "")
         return opened
 
@@ -60,19 +60,19 @@ class Library:
         if method == "write" and args:
             self.put(file, as_name(args[0]))
         elif method == "writelines" and args and isinstance(args[0], list):
-            self.put(file, "".join(self.disk.budget.paid(as_name(line)) for line in args[0]))
+            self.put(file, "".join(self.disk.budget.pay_for(as_name(line)) for line in args[0]))
         elif method in ("truncate", "writelines"):
             self.put(file, UNKNOWN)
         return UNKNOWN
 
     def print(self, values: list[Value], named: dict[str, Value]) -> None:
         if isinstance(file := named.get("file"), OpenFile):
-            text = " ".join(self.disk.budget.paid(as_text(value)) for value in values)
+            text = " ".join(self.disk.budget.pay_for(as_text(value)) for value in values)
             self.put(file, UNKNOWN if "sep" in named else text + as_text(named.get("end", "\n")))
 
     def lines(self, text: str) -> Value:
         self.disk.budget.spend(text.count("\n") / 10)
-        return lines_with_ends(text) if known(text) else UNKNOWN
+        return split_keeping_ends(text) if is_known(text) else UNKNOWN
 
     def read_text(self, file: Value) -> str:
         return self.disk.read(self.path(file)).replace("\r\n", "\n")
@@ -90,25 +90,27 @@ class Library:
         self.disk.make_folder(self.path(folder))
 
     def unlink(self, file: Value) -> None:
-        if self.disk.kind(self.path(file), follow=False) is not EntryKind.FOLDER:
+        if self.disk.find_kind(self.path(file), follow=False) is not EntryKind.FOLDER:
             self.disk.remove(self.path(file))
 
     def remove_tree(self, folder: Value) -> None:
         self.disk.remove(self.path(folder))
 
     def link(self, file: Value) -> None:
-        if not self.disk.kind(self.path(file), follow=False):
+        if not self.disk.find_kind(self.path(file), follow=False):
             self.disk.write(self.path(file), UNKNOWN)
 
     def rename(self, source: Value, target: Value) -> None:
         folders.move(self.disk, self.path(source), self.path(target))
 
     def move(self, source: Value, target: Value) -> None:
-        self.rename(source, folders.inside(self.disk, self.path(source), self.path(target)))
+        self.rename(
+            source, folders.find_destination(self.disk, self.path(source), self.path(target))
+        )
 
     def copy(self, source: Value, target: Value) -> None:
         self.copy_tree(
-            source, folders.inside(self.disk, self.path(source), self.path(target)), None
+            source, folders.find_destination(self.disk, self.path(source), self.path(target)), None
         )
 
     def copy_tree(self, source: Value, target: Value, ignore: Value) -> None:
@@ -116,10 +118,12 @@ class Library:
             folders.copy(self.disk, self.path(source), self.path(target))
 
     def change_folder(self, folder: Value) -> None:
-        self.call = self.call.within(UNKNOWN if self.unsure else as_name(folder))
+        self.call = self.call.enter(UNKNOWN if self.unsure else as_name(folder))
 
     def is_a(self, file: Value, *kinds: EntryKind) -> Value:
-        return self.disk.kind(self.path(file)) in kinds if known(self.path(file)) else UNKNOWN
+        return (
+            self.disk.find_kind(self.path(file)) in kinds if is_known(self.path(file)) else UNKNOWN
+        )
 
     def glob(self, folder: Value, pattern: Value, deep: Value, hidden: bool = False) -> list[str]:
         return folders.glob(
@@ -128,22 +132,20 @@ class Library:
 
     def paths(self, folder: Value, pattern: str) -> list[Value]:
         names = self.glob(folder, pattern, deep=True, hidden=True)
-        return [folder / name if known(name) else UNKNOWN for name in names]
+        return [folder / name if is_known(name) else UNKNOWN for name in names]
 
     def walk(self, top: Value) -> Iterator[Value]:
         """Lazy, as the loop may take names out of each list of folders."""
         waiting = [as_name(top)]
         for folder in waiting:
-            entries = self.disk.entries(self.path(folder))
+            entries = self.disk.list_entries(self.path(folder))
             below = [name for name, kind in entries.items() if kind is EntryKind.FOLDER]
             yield folder, below, [name for name, kind in entries.items() if kind is EntryKind.FILE]
             entered = entries.keys() & set(map(as_name, below)) - folders.NOT_ENTERED
             waiting += [os.path.join(folder, name) for name in sorted(entered)]
 
     def run(self, command: Value, shell: Value, cwd: Value, stdin: Value = None) -> None:
-        call = self.call._replace(stdin=as_name(stdin)).within(
-            None if cwd is None else as_name(cwd)
-        )
+        call = self.call._replace(stdin=as_name(stdin)).enter(None if cwd is None else as_name(cwd))
         if isinstance(command, str) and shell is True:
             call.start(["sh", "-c", command])
         elif isinstance(command, list | tuple) and not shell:
@@ -188,7 +190,7 @@ def _each(names: str, parameters: str, action: Callable[..., Value]) -> dict[str
 
 
 def _path_or_unknown(text: str) -> Value:
-    return PurePosixPath(text) if known(text) else UNKNOWN
+    return PurePosixPath(text) if is_known(text) else UNKNOWN
 
 
 # "Path.x" is a method of a path, which is then the first argument.
@@ -219,7 +221,7 @@ FUNCTIONS: dict[str, Model] = {
     **_each(
         "Path.expanduser",
         "self",
-        lambda lib, p: _path_or_unknown(patches.path_of(lib.call.cwd, str(p))),
+        lambda lib, p: _path_or_unknown(patches.resolve_with_home(lib.call.cwd, str(p))),
     ),
     **_each("os.path.exists Path.exists", "path", lambda lib, file: lib.is_a(file, *EntryKind)),
     **_each(
@@ -272,7 +274,7 @@ def apply(library: Library, name: str, args: list[Value], named: dict[str, Value
         return UNKNOWN
     values = [given.get(each) for each in parameters.split() if each != "*"]
     if library.unsure:
-        with library.disk.perhaps():
+        with library.disk.doubt():
             result = action(library, *values)
     else:
         result = action(library, *values)

@@ -16,7 +16,7 @@ _CHARS_PER_STEP = 10  # parsing costs far more than copying
 _EXITS = ("exit", "quit", "sys.exit", "os._exit")
 
 
-def follow(source: str, call: ProgramCall) -> None:
+def simulate_python(source: str, call: ProgramCall) -> None:
     if len(source) > SOURCE_CHARS:
         return
     call.disk.budget.spend(len(source) / _CHARS_PER_STEP)

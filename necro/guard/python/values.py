@@ -4,7 +4,7 @@ import ast
 from pathlib import PurePosixPath
 from typing import Any
 
-from ..unknown import UNKNOWN, Budget, Truth, known
+from ..unknown import UNKNOWN, Budget, Truth, is_known
 
 Value = Any  # UNKNOWN stands for anything that cannot be told
 
@@ -47,7 +47,7 @@ class OpenFile:
 def is_plain(value: Value, budget: Budget) -> bool:
     """Whether the value is known all through, so that Python's own operations can work on it."""
     if isinstance(value, str | PurePosixPath):
-        return known(budget.paid(str(value)))
+        return is_known(budget.pay_for(str(value)))
     budget.spend()
     if isinstance(value, dict):
         return all(is_plain(each, budget) for pair in value.items() for each in pair)

@@ -1,6 +1,6 @@
 """Tells whether a shell command is made only of programs that read."""
 
-from ..programs.readers import reads_only
+from ..programs.readers import is_reader
 from ..unknown import UNKNOWN, Budget, GiveUp
 from .parser import parse
 from .redirects import writes
@@ -19,7 +19,7 @@ from .syntax import (
 )
 
 
-def only_reads(command: str) -> bool:
+def is_read_only(command: str) -> bool:
     try:
         return all(map(_script_reads, parse(command, Budget())))
     except (GiveUp, RecursionError):
@@ -43,7 +43,7 @@ def _command_reads(command: Command) -> bool:
         case Simple(assignments, words):
             # A variable such as GIT_EXTERNAL_DIFF or PATH can make a reader run something else.
             argv = [UNKNOWN if (text := get_literal(word)) is None else text for word in words]
-            return not assignments and _words_read(words) and (not argv or reads_only(argv))
+            return not assignments and _words_read(words) and (not argv or is_reader(argv))
         case Group(body, _):
             return _script_reads(body)
         case If(condition, then, otherwise):

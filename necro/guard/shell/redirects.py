@@ -48,7 +48,7 @@ def close_streams(disk: Disk, streams: Streams, result: ProgramResult) -> None:
 
 
 def _open(disk: Disk, path: str, operator: str) -> str:
-    return disk.read(path) if path and operator.endswith(">>") and disk.kind(path) else ""
+    return disk.read(path) if path and operator.endswith(">>") and disk.find_kind(path) else ""
 
 
 def _path(shell: Expander, redirect: Redirect) -> str:

@@ -24,7 +24,7 @@ _IN_SUM = re.compile(r"[^()`$]+|\$(?!\()")
 
 class Scanner(ABC):
     def __init__(self, text: str, budget: Budget, depth: int = 0) -> None:
-        self.text = budget.paid(text)
+        self.text = budget.pay_for(text)
         self.at = 0
         self.budget = budget
         self._depth = depth

@@ -7,7 +7,7 @@ from glob import escape
 
 from .. import folders
 from ..disk import Disk
-from ..unknown import UNKNOWN, known
+from ..unknown import UNKNOWN, is_known
 from .syntax import Output, Part, Pipe, Script, Text, Variable, Word, find_scripts
 
 BRACE_WORDS = 256
@@ -30,7 +30,7 @@ class Expander(ABC):
         return path if path.startswith("/") else UNKNOWN
 
     @abstractmethod
-    def output_of(self, script: Script, wanted: bool = True) -> str:
+    def output_of(self, script: Script, needs_output: bool = True) -> str:
         """Follows the script in a subshell."""
 
     def fields(self, words: list[Word]) -> list[str]:
@@ -50,7 +50,7 @@ class Expander(ABC):
         """Follows only the commands inside words whose values do not matter."""
         for word in words:
             for script in find_scripts(word):
-                self.output_of(script, wanted=False)
+                self.output_of(script, needs_output=False)
 
     def _braces(self, word: Word) -> list[Word]:
         done: list[Word] = []
@@ -119,11 +119,11 @@ class Expander(ABC):
         elif isinstance(part, Output):
             values = [self.output_of(part.script).rstrip("\n")]
         elif isinstance(part, Pipe):
-            self.output_of(part.script, wanted=False)
+            self.output_of(part.script, needs_output=False)
             values = [UNKNOWN]
         else:
             values = self.fields(part.words)
-        return [self.disk.budget.paid(value) for value in values]
+        return [self.disk.budget.pay_for(value) for value in values]
 
     def _variable(self, variable: Variable) -> list[str]:
         values = self.variables.get(variable.name, [UNKNOWN])
@@ -137,7 +137,7 @@ class Expander(ABC):
         value = values[0] if values else ""
         if operator[-1] in "-=?":
             return [value or operand]
-        if not known(value + operand) or max(len(value), len(operand)) > TRIMMED_CHARS:
+        if not is_known(value + operand) or max(len(value), len(operand)) > TRIMMED_CHARS:
             return [UNKNOWN]
         self.disk.budget.spend(len(value) + 5 * len(operand))
         return [_edited(value, operator, operand)]
