@@ -18,17 +18,27 @@ from .unknown import UNKNOWN, Budget, is_known
 
 FILE_BYTES = 2 * limits.MIB  # a larger file is not read
 PATH_CHARS = 4096
-_STEPS_PER_LOOK = 5
+_STEPS_PER_STAT = 5
 
 
 class EntryKind(Enum):
+    """The values are the letters of `find -type`."""
+
     FILE = "f"
     FOLDER = "d"
     LINK = "l"
     SPECIAL = "p"
 
 
+_KINDS_BY_MODE = {
+    stat.S_IFREG: EntryKind.FILE,
+    stat.S_IFDIR: EntryKind.FOLDER,
+    stat.S_IFLNK: EntryKind.LINK,
+}
+
+
 def resolve(cwd: str, name: str) -> str:
+    """Return the absolute path, or UNKNOWN if it cannot be told or no file can have it."""
     path = os.path.join(cwd, name)
     if not name or not is_known(path) or "\0" in path or len(path) > PATH_CHARS:
         return UNKNOWN
@@ -39,82 +49,104 @@ def resolve(cwd: str, name: str) -> str:
     return "/" + os.path.normpath(path).lstrip("/")
 
 
+def is_device(path: str) -> bool:
+    return path.startswith("/dev/") and not path.startswith("/dev/shm/")
+
+
 class Disk:
     def __init__(self, script_tools: Mapping[str, ScriptTool]) -> None:
         self.script_tools = script_tools  # the host's tools that Python code can call
         self.budget = Budget()
         self.sweeping = False
-        self.staged = False  # git may now track files that it did not
-        self._muted = False
-        self._files: dict[str, str] = {}
+        self.staged = False  # git may track files that it did not track before the call
+        self._ignoring_changes = False
+        self._written: dict[str, str] = {}  # each file with its new text
         self._folders: dict[str, set[str]] = {}  # each with the names that were put in it
-        self._gone: dict[str, None] = {}
-        self._named: set[str] = set()  # written on their own, not in a sweep
-        self._texts: dict[str, str] = {}
+        self._removed: dict[str, None] = {}  # a set that keeps its order
+        self._written_singly: set[str] = set()  # not in a sweep
+        self._real_texts: dict[str, str] = {}  # what has been read from the real disk
 
     @contextmanager
     def sweep(self, many: bool = True) -> Iterator[None]:
         """Work on many files in turn. Most stay as they were, so only sure changes count."""
-        before, self.sweeping = self.sweeping, self.sweeping or many
+        was_sweeping = self.sweeping
+        self.sweeping = was_sweeping or many
         try:
             yield
         finally:
-            self.sweeping = before
+            self.sweeping = was_sweeping
 
     @contextmanager
     def doubt(self) -> Iterator[None]:
-        """Work under a condition that cannot be told. In a sweep, it is what picks the files."""
-        before, self._muted = self._muted, self._muted or self.sweeping
+        """Work under a condition that cannot be told.
+
+        In a sweep, that condition is what picks the files, so no change made under it counts.
+        """
+        was_ignoring = self._ignoring_changes
+        self._ignoring_changes = was_ignoring or self.sweeping
         try:
             yield
         finally:
-            self._muted = before
+            self._ignoring_changes = was_ignoring
 
     def find_kind(self, path: str, follow: bool = True) -> EntryKind | None:
-        self.budget.spend(_STEPS_PER_LOOK)
+        """Return what is at the path, if anything. With `follow`, a link counts as its target."""
+        self.budget.spend(_STEPS_PER_STAT)
         if not is_known(path):
             return None
-        if self._is_gone(path) or not (kind := _kind_on_disk(path, follow)):
-            return (
-                EntryKind.FILE
-                if path in self._files
-                else EntryKind.FOLDER
-                if path in self._folders
-                else None
-            )
-        return kind
+        if not self._is_removed(path):
+            real_kind = _find_real_kind(path, follow)
+            if real_kind:
+                return real_kind
+        if path in self._written:
+            return EntryKind.FILE
+        if path in self._folders:
+            return EntryKind.FOLDER
+        return None
 
-    def list_entries(self, folder: str) -> dict[str, EntryKind]:
-        """What a folder holds, in order of name. Links are not followed."""
-        found = {
-            name: EntryKind.FILE if os.path.join(folder, name) in self._files else EntryKind.FOLDER
-            for name in self._folders.get(folder, ())
-        }
-        self.budget.spend(_STEPS_PER_LOOK + len(found))
-        if is_known(folder) and not self._is_gone(folder):
-            with suppress(OSError, ValueError), os.scandir(folder) as listing:
-                for entry in listing:
-                    self.budget.spend()
-                    if entry.path not in self._gone:
-                        found[entry.name] = _kind_of_entry(entry)
-        return dict(sorted(found.items()))
+    def exists(self, path: str, follow: bool = True) -> bool:
+        return self.find_kind(path, follow) is not None
 
-    def read(self, path: str) -> str:
-        if path in self._files:
-            return self.budget.pay_for(self._files[path])
-        if path == os.devnull:
-            return ""
-        return self._text_on_disk(path) if is_known(path) and not self._is_gone(path) else UNKNOWN
+    def is_folder(self, path: str, follow: bool = True) -> bool:
+        return self.find_kind(path, follow) is EntryKind.FOLDER
+
+    def is_link(self, path: str) -> bool:
+        return self.find_kind(path, follow=False) is EntryKind.LINK
 
     def is_written(self, path: str) -> bool:
-        return path in self._files
+        return path in self._written
 
     def is_empty(self, path: str) -> bool:
-        if path in self._files:
-            return not self._files[path]
-        with suppress(OSError, ValueError):
+        if path in self._written:
+            return not self._written[path]
+        try:
             return os.lstat(path).st_size == 0
-        return False
+        except (OSError, ValueError):
+            return False
+
+    def list_entries(self, folder: str) -> dict[str, EntryKind]:
+        """Return what a folder holds, in order of name. Links are not followed."""
+        entries = {}
+        for name in self._folders.get(folder, ()):
+            is_file = os.path.join(folder, name) in self._written
+            entries[name] = EntryKind.FILE if is_file else EntryKind.FOLDER
+        self.budget.spend(_STEPS_PER_STAT + len(entries))
+        if is_known(folder) and not self._is_removed(folder):
+            with suppress(OSError, ValueError):  # the call may have made it, or it is no folder
+                self._add_real_entries(folder, entries)
+        return dict(sorted(entries.items()))
+
+    def read(self, path: str) -> str:
+        if path in self._written:
+            return self.budget.pay_for(self._written[path])
+        if path == os.devnull:
+            return ""
+        if not is_known(path) or self._is_removed(path):
+            return UNKNOWN
+        if path not in self._real_texts:
+            self.budget.spend(4 * _STEPS_PER_STAT + path.count("/"))
+            self._real_texts[path] = _read_real_file(path)
+        return self.budget.pay_for(self._real_texts[path])
 
     def write(self, path: str, text: str) -> None:
         if not is_known(path) or is_device(path):
@@ -122,106 +154,112 @@ class Disk:
         kind = self.find_kind(path)
         if kind in (EntryKind.FOLDER, EntryKind.SPECIAL):
             return
-        unsure = self._muted or (self.sweeping and kind and not is_known(text))
-        if unsure and path not in self._files:
+        may_stay_the_same = self.sweeping and kind is not None and not is_known(text)
+        if not self._ignoring_changes and not may_stay_the_same:
+            self._written[path] = self.budget.pay_for(text)
+        elif path in self._written:
+            self._written[path] = UNKNOWN
+        else:
             return
-        self._files[path] = UNKNOWN if unsure else self.budget.pay_for(text)
         if not self.sweeping:
-            self._named.add(path)
-        self._enter(path)
+            self._written_singly.add(path)
+        self._add_to_parents(path)
 
     def append(self, path: str, text: str) -> None:
-        self.write(path, (self.read(path) if self.find_kind(path) else "") + text)
+        if self.exists(path):
+            text = self.read(path) + text
+        self.write(path, text)
 
     def replace(self, path: str, text: str) -> None:
-        """Puts a new file at the path. Unlike a write, this does not go through a link."""
-        if self.find_kind(path, follow=False) is EntryKind.LINK:
+        """Put a new file at the path. Unlike a write, this does not go through a link."""
+        if self.is_link(path):
             self.remove(path)
         else:
             self.write(path, text)
 
     def make_folder(self, path: str) -> None:
-        if is_known(path) and not self.find_kind(path):
+        if is_known(path) and not self.exists(path):
             self._folders[path] = set()
-            self._enter(path)
+            self._add_to_parents(path)
 
     def remove(self, path: str) -> None:
-        if self._muted or not self.find_kind(path, follow=False):
+        if self._ignoring_changes or not self.exists(path, follow=False):
             return
-        self._gone[path] = None
+        self._removed[path] = None
         self._folders.get(os.path.dirname(path), set()).discard(os.path.basename(path))
-        below = [path]
-        for each in below:
-            self._files.pop(each, None)
-            below.extend(os.path.join(each, name) for name in self._folders.pop(each, ()))
+        waiting = [path]
+        for current in waiting:
+            self._written.pop(current, None)
+            waiting.extend(os.path.join(current, name) for name in self._folders.pop(current, ()))
 
-    def list_effects(self, spelt: str) -> list[Effect]:
-        """The end result. A file left as it was counts only if the call's text singles it out."""
-        removed = [p for p in self._gone if p not in self._files and _kind_on_disk(p, follow=False)]
-        written = [
-            (path, text)
-            for path, text in self._files.items()
-            if not self._left_alone(path, text)
-            or (path in self._named and os.path.basename(path) in spelt)
-        ]
-        return [Effect(Action.REMOVE, Path(path)) for path in removed] + [
-            Effect(Action.WRITE, Path(path), _content(text)) for path, text in written
-        ]
+    def list_effects(self, call_text: str) -> list[Effect]:
+        """Return the end result. A file left as it was counts only if the call singles it out."""
+        effects = []
+        for path in self._removed:
+            if path not in self._written and _find_real_kind(path, follow=False):
+                effects.append(Effect(Action.REMOVE, Path(path)))
+        for path, text in self._written.items():
+            if not self._is_unchanged(path, text) or self._is_singled_out(path, call_text):
+                effects.append(Effect(Action.WRITE, Path(path), _to_content(text)))
+        return effects
 
-    def _left_alone(self, path: str, text: str) -> bool:
+    def _is_singled_out(self, path: str, call_text: str) -> bool:
+        return path in self._written_singly and os.path.basename(path) in call_text
+
+    def _is_unchanged(self, path: str, text: str) -> bool:
         if not is_known(text):
             return False
-        if path in self._texts:
-            return self._texts[path] == text
+        if path in self._real_texts:
+            return self._real_texts[path] == text
         try:
             size = len(text.encode(errors="surrogateescape"))
-            return os.stat(path).st_size == size and _read(path) == text
+            return os.stat(path).st_size == size and _read_real_file(path) == text
         except (OSError, ValueError):
             return False
 
-    def _enter(self, path: str) -> None:
-        while path != "/":
-            path, name = os.path.split(path)
-            self.budget.spend_chars(len(path))
-            seen = path in self._folders
-            self._folders.setdefault(path, set()).add(name)
-            if seen:
-                return
-
-    def _is_gone(self, path: str) -> bool:
-        while self._gone and path:
-            if path in self._gone:
+    def _is_removed(self, path: str) -> bool:
+        """Tell whether the call has removed the path, or a folder above it."""
+        while self._removed and path:
+            if path in self._removed:
                 return True
             self.budget.spend(0.2)
             path = path.rpartition("/")[0]
         return False
 
-    def _text_on_disk(self, path: str) -> str:
-        if path not in self._texts:
-            self.budget.spend(4 * _STEPS_PER_LOOK + path.count("/"))
-            self._texts[path] = _read(path)
-        return self.budget.pay_for(self._texts[path])
+    def _add_real_entries(self, folder: str, entries: dict[str, EntryKind]) -> None:
+        with os.scandir(folder) as listing:
+            for entry in listing:
+                self.budget.spend()
+                if entry.path not in self._removed:
+                    entries[entry.name] = _classify_entry(entry)
+
+    def _add_to_parents(self, path: str) -> None:
+        while path != "/":
+            path, name = os.path.split(path)
+            self.budget.spend_chars(len(path))
+            was_recorded = path in self._folders
+            self._folders.setdefault(path, set()).add(name)
+            if was_recorded:
+                return
 
 
-def is_device(path: str) -> bool:
-    return path.startswith("/dev/") and not path.startswith("/dev/shm/")
-
-
-def _read(path: str) -> str:
+def _read_real_file(path: str) -> str:
     from ..system import documents  # these two would double the time that loading the guard takes
     from ..tree.credentials import is_credential
 
     try:
-        real = os.path.realpath(path)
-        if is_credential(path) or is_credential(real) or not os.path.isfile(real):
+        real_path = os.path.realpath(path)
+        if is_credential(path) or is_credential(real_path) or not os.path.isfile(real_path):
             return UNKNOWN
-        data = documents.read_bytes(Path(real), path, FILE_BYTES)
+        data = documents.read_bytes(Path(real_path), path, FILE_BYTES)
     except (BadFile, OSError, ValueError):
         return UNKNOWN
-    return UNKNOWN if data is None else data.decode(errors="surrogateescape")
+    if data is None:
+        return UNKNOWN
+    return data.decode(errors="surrogateescape")
 
 
-def _content(text: str) -> str | None:
+def _to_content(text: str) -> str | None:
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -229,26 +267,19 @@ def _content(text: str) -> str | None:
     return text if is_known(text) else None
 
 
-def _kind_on_disk(path: str, follow: bool) -> EntryKind | None:
+def _find_real_kind(path: str, follow: bool) -> EntryKind | None:
     try:
         mode = os.stat(path, follow_symlinks=follow).st_mode
     except (OSError, ValueError):
         return None
-    kinds = {
-        stat.S_IFREG: EntryKind.FILE,
-        stat.S_IFDIR: EntryKind.FOLDER,
-        stat.S_IFLNK: EntryKind.LINK,
-    }
-    return kinds.get(stat.S_IFMT(mode), EntryKind.SPECIAL)
+    return _KINDS_BY_MODE.get(stat.S_IFMT(mode), EntryKind.SPECIAL)
 
 
-def _kind_of_entry(entry: os.DirEntry[str]) -> EntryKind:
+def _classify_entry(entry: os.DirEntry[str]) -> EntryKind:
     if entry.is_symlink():
         return EntryKind.LINK
-    return (
-        EntryKind.FOLDER
-        if entry.is_dir()
-        else EntryKind.FILE
-        if entry.is_file()
-        else EntryKind.SPECIAL
-    )
+    if entry.is_dir():
+        return EntryKind.FOLDER
+    if entry.is_file():
+        return EntryKind.FILE
+    return EntryKind.SPECIAL

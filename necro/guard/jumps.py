@@ -1,4 +1,4 @@
-"""How the readers of shell and Python leave a loop, a function or the whole program."""
+"""How simulated shell and Python code leaves a loop, a function or the whole program."""
 
 
 class Jump(Exception): ...
@@ -14,4 +14,4 @@ class Return(Jump): ...
 
 
 class Exit(Jump):
-    """In Python, also an exception that the code raises."""
+    """Ends the program. In Python, it also stands for an exception that the code raises."""

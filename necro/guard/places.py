@@ -1,4 +1,4 @@
-"""Where a change lands, and why it is refused there. Light to import, and needs no lock."""
+"""Where a change lands, and why it may be blocked. This is quick to import and needs no lock."""
 
 import os
 from collections.abc import Iterable
@@ -14,7 +14,7 @@ class BlockReason(Enum):
     NEW_TEST = auto()  # and allow_new is off
     LOADS_BY_ITSELF = auto()  # a new file that allow_new does not admit
     PINNED = auto()
-    OURS = auto()
+    OURS = auto()  # necro.toml, .necro/ or the plugin's data
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Block:
 
 
 def resolve_target(effect: Effect) -> str:
-    """A write goes through a link. A removal takes the link itself."""
+    """Return the real path that changes. A write goes through a link, but a removal does not."""
     if effect.action is Action.WRITE:
         return os.path.realpath(effect.path)
     return os.path.join(os.path.realpath(effect.path.parent), effect.path.name)
@@ -39,6 +39,7 @@ def find_block_in_plugin_data(plugin_data: Path, effects: Iterable[Effect]) -> B
     data = os.path.realpath(plugin_data)
     for effect in effects:
         target = resolve_target(effect)
-        if is_within(target, data) or (effect.action is Action.REMOVE and is_within(data, target)):
+        removes_parent = effect.action is Action.REMOVE and is_within(data, target)
+        if is_within(target, data) or removes_parent:
             return Block(BlockReason.OURS, data)
     return None

@@ -1,13 +1,12 @@
-"""Whether what a call would write may be written. When in doubt it may: the hashes come after."""
+"""Decides whether a call's effects are allowed. In doubt they are, as a scan follows the call."""
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
-from ..contracts import changes, lock
+from ..contracts import changes
 from ..contracts.config import CONFIG_FILE
-from ..contracts.lock import Lock, LockedContract, Scope
+from ..contracts.lock import FOLDER, Lock, LockedContract, Scope
 from ..errors import BadFile, NecroError
 from ..integrity import drift
 from ..integrity.scan import digest_pinned_fields
@@ -23,122 +22,146 @@ from .unlisted import find_unlisted, is_installed
 
 _LISTING_SECONDS = 3
 
+_NewFile = tuple[LockedContract, str]  # a path that the lock lacks, with a contract that freezes it
 
-def find_block(project: Project, frozen: Lock, effects: Sequence[Effect]) -> Block | None:
+
+def find_block(project: Project, lock: Lock, effects: Sequence[Effect]) -> Block | None:
+    """Return the first reason to block these effects in this project, if there is one."""
     if block := find_block_in_plugin_data(project.plugin_data, effects):
         return block
     root = str(project.root)
-    new: list[tuple[LockedContract, str]] = []
+    new_files: list[_NewFile] = []
     for effect in effects:
         target = resolve_target(effect)
-        removes = effect.action is Action.REMOVE
-        if removes and is_within(root, target):
+        is_removal = effect.action is Action.REMOVE
+        if is_removal and is_within(root, target):
             return Block(BlockReason.FROZEN, root)
         if not is_within(target, root):
             continue
         path = target[len(root) + 1 :]
-        if removes:
-            block = _removal(frozen, path)
+        if path == CONFIG_FILE or is_within(path, FOLDER):
+            return Block(BlockReason.OURS, path)
+        if is_removal:
+            block = _judge_removal(lock, path)
+        elif path in lock.full_files:
+            block = _judge_overwrite(project.root, lock, path, effect.content)
         else:
-            block = _write(project.root, frozen, path, effect.content)
-            if path not in frozen.full_files and not is_junk(path):
-                new += [(entry, path) for entry in frozen.contracts if entry.scope.freezes(path)]
+            block = _judge_pinned_fields(project.root, lock, path, effect.content)
+            if not is_junk(path):
+                new_files += [
+                    (locked, path) for locked in lock.contracts if locked.scope.freezes(path)
+                ]
         if block:
             return block
-    with suppress(NecroError):  # git or the listing took too long
-        return _first_refused(project.root, new)
-    return None
+    try:
+        return _judge_new_files(project.root, new_files)
+    except NecroError:  # git or the listing took too long
+        return None
 
 
-def _is_ours(path: str) -> bool:
-    return path == CONFIG_FILE or is_within(path, lock.FOLDER)
-
-
-def _removal(frozen: Lock, path: str) -> Block | None:
-    if _is_ours(path):
-        return Block(BlockReason.OURS, path)
-    if path in frozen.full_files or path in frozen.folders:
+def _judge_removal(lock: Lock, path: str) -> Block | None:
+    if path in lock.full_files or path in lock.folders:
         return Block(BlockReason.FROZEN, path)
-    fields = [field for entry in frozen.contracts for field in entry.frozen.pins.get(path, ())]
-    return Block(BlockReason.PINNED, path, tuple(fields)) if fields else None
-
-
-def _write(root: Path, frozen: Lock, path: str, content: str | None) -> Block | None:
-    if _is_ours(path):
-        return Block(BlockReason.OURS, path)
-    if path in frozen.full_files:
-        mends = content is not None and _puts_back(root, path, content, frozen.full_files[path])
-        return None if mends else Block(BlockReason.FROZEN, path)
-    for entry in frozen.contracts:
-        if (
-            content is None
-            or not entry.scope.find_field_pins(path)
-            or entry.scope.outputs.matches(path)
-        ):
-            continue
-        fields = _fields_changed(root, entry, path, content.encode())
-        with suppress(NecroError):
-            if fields and (path in entry.frozen.pins or _surveyed(root, [(entry, path)])):
-                return Block(BlockReason.PINNED, path, fields)
+    fields = [field for locked in lock.contracts for field in locked.frozen.pins.get(path, ())]
+    if fields:
+        return Block(BlockReason.PINNED, path, tuple(fields))
     return None
 
 
-def _puts_back(root: Path, path: str, content: str, locked: str) -> bool:
-    """An edit that seems to change nothing is still refused: our reading of it may be wrong."""
-    if digest.hash_bytes(content.encode()) != locked:
+def _judge_overwrite(root: Path, lock: Lock, path: str, content: str | None) -> Block | None:
+    """Block a write to a frozen file, unless it puts back what was frozen."""
+    if content is not None and _is_restore(root, path, content.encode(), lock.full_files[path]):
+        return None
+    return Block(BlockReason.FROZEN, path)
+
+
+def _is_restore(root: Path, path: str, content: bytes, locked_digest: str) -> bool:
+    if digest.hash_bytes(content) != locked_digest:
         return False
-    with suppress(BadFile):
-        return documents.read_bytes(root / path, path) != content.encode()
-    return True
+    try:
+        current = documents.read_bytes(root / path, path)
+    except BadFile:
+        return True
+    # An edit that seems to change nothing is still blocked, as our reading of it may be wrong.
+    return current != content
 
 
-def _first_refused(root: Path, new: Sequence[tuple[LockedContract, str]]) -> Block | None:
-    files = cache(lambda: frozenset(list_files(root, Deadline.after(_LISTING_SECONDS)).paths))
-    for entry, path in _surveyed(root, new):
-        if entry.scope.any_pin.matches(path):
+def _judge_pinned_fields(root: Path, lock: Lock, path: str, content: str | None) -> Block | None:
+    if content is None:
+        return None
+    for locked in lock.contracts:
+        if not locked.scope.find_field_pins(path) or locked.scope.outputs.matches(path):
+            continue
+        fields = _find_changed_fields(root, locked, path, content.encode())
+        if fields and _is_scanned(root, locked, path):
+            return Block(BlockReason.PINNED, path, fields)
+    return None
+
+
+def _find_changed_fields(
+    root: Path, locked: LockedContract, path: str, content: bytes
+) -> tuple[str, ...]:
+    """Return the pinned fields that this edit would move away from the lock."""
+    in_lock = locked.frozen.pins.get(path, {})
+    before = in_lock
+    with suppress(BadFile):  # a file that cannot be read is taken to match the lock
+        current = documents.read_bytes(root / path, path)
+        before = digest_pinned_fields(locked.scope, path, current or b"")
+    try:
+        after = digest_pinned_fields(locked.scope, path, content)
+    except BadFile:  # perhaps one step of a longer edit
+        return ()
+    differing = [field for field, _ in changes.compare_mappings(in_lock, after)]
+    return tuple(field for field in differing if after.get(field) != before.get(field))
+
+
+def _is_scanned(root: Path, locked: LockedContract, path: str) -> bool:
+    if path in locked.frozen.pins:
+        return True
+    try:
+        return bool(_keep_scanned(root, [(locked, path)]))
+    except NecroError:  # git took too long
+        return False
+
+
+def _judge_new_files(root: Path, new_files: Sequence[_NewFile]) -> Block | None:
+    listed: frozenset[str] | None = None  # listing is slow, and seldom needed
+    for locked, path in _keep_scanned(root, new_files):
+        if locked.scope.any_pin.matches(path):
             return Block(BlockReason.PINNED, path)
-        if not entry.contract.allow_new:
+        if not locked.contract.allow_new:
             return Block(BlockReason.NEW_TEST, path)
-        if not drift.may_be_added(entry, path, files()):
+        if listed is None:
+            listed = frozenset(list_files(root, Deadline.after(_LISTING_SECONDS)).paths)
+        if not drift.may_be_added(locked, path, listed):
             return Block(BlockReason.LOADS_BY_ITSELF, path)
     return None
 
 
-def _surveyed(
-    root: Path, new: Sequence[tuple[LockedContract, str]]
-) -> list[tuple[LockedContract, str]]:
-    """The new files that the hashes would count as a change. The guard is never stricter."""
-    new = [(entry, path) for entry, path in new if not is_installed(root, path)]
-    if not new:
+def _keep_scanned(root: Path, new_files: Sequence[_NewFile]) -> list[_NewFile]:
+    """Return the new files that a scan would count as drift. The guard is never stricter."""
+    candidates = [(locked, path) for locked, path in new_files if not is_installed(root, path)]
+    if not candidates:
         return []
-    hidden = find_unlisted(root, [path for _, path in new], Deadline.after(_LISTING_SECONDS))
-    return [(e, path) for e, path in new if path not in hidden or _counts_if_ignored(e.scope, path)]
+    paths = [path for _, path in candidates]
+    unlisted = find_unlisted(root, paths, Deadline.after(_LISTING_SECONDS))
+    return [
+        (locked, path)
+        for locked, path in candidates
+        if path not in unlisted or _is_scanned_though_ignored(locked.scope, path)
+    ]
 
 
-def _counts_if_ignored(scope: Scope, path: str) -> bool:
-    """Code and settings do, in a frozen folder and beside the contract's settings."""
+def _is_scanned_though_ignored(scope: Scope, path: str) -> bool:
+    """Tell whether this is code or settings, in a frozen folder or beside a contract's settings."""
     if not is_code(path) and not scope.any_pin.matches(path):
         return False
     folder = path.rpartition("/")[0]
-    starts = [*scope.files.starts.items(), *scope.any_pin.starts.items()]
-    return folder in ("", scope.cwd) or any(
-        is_within(path, start) if whole else folder == start for start, whole in starts
-    )
-
-
-def _fields_changed(
-    root: Path, entry: LockedContract, path: str, content: bytes
-) -> tuple[str, ...]:
-    """The pinned fields that this edit would move away from the lock."""
-    locked = now = entry.frozen.pins.get(path, {})
-    with suppress(BadFile):
-        now = digest_pinned_fields(
-            entry.scope, path, documents.read_bytes(root / path, path) or b""
-        )
-    try:
-        after = digest_pinned_fields(entry.scope, path, content)
-    except BadFile:  # perhaps one step of a longer edit
-        return ()
-    return tuple(
-        f for f, _ in changes.compare_mappings(locked, after) if after.get(f) != now.get(f)
-    )
+    if folder in ("", scope.cwd):
+        return True
+    for start, recursive in (*scope.files.starts.items(), *scope.any_pin.starts.items()):
+        if recursive and is_within(path, start):
+            return True
+        if not recursive and folder == start:
+            return True
+    return False

@@ -1,6 +1,6 @@
 """What a tool call would write.
 
-The readers of shell and Python are imported on first use, so that loading the plugin stays quick.
+shell/ and python/ are imported on first use, so that loading the plugin stays quick.
 """
 
 from contextlib import suppress
@@ -63,7 +63,7 @@ def _simulate(call: ToolCall, disk: Disk, replace: Replace) -> None:
             _run("python", call.code, disk, cwd)
         case Other() if call.typed_input:
             for program in ("sh", "python"):  # either may be what reads the input
-                with suppress(GiveUp):
+                with suppress(GiveUp):  # the input may be in the other language
                     _run(program, call.typed_input, disk, cwd)
 
 

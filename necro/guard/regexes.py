@@ -7,6 +7,7 @@ import math
 import re
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
 
 from .unknown import Budget, is_known
 
@@ -44,91 +45,103 @@ class Regex:
         except (re.error, OverflowError, RecursionError, ValueError) as error:
             raise Unsupported from error
         tokens = _TOKEN.findall(pattern)
-        pairs = list(zip(tokens, [*tokens[1:], ""], strict=False))
-        if self._compiled.flags & re.VERBOSE or any(a == ")" and _repeats(b) for a, b in pairs):
+        repeats_group = any(token == ")" and _is_repeat(after) for token, after in pairwise(tokens))
+        if repeats_group or self._compiled.flags & re.VERBOSE:
             raise Unsupported
         self._budget = budget
-        self._repeats = sum(map(_repeats, tokens))
+        self._repeats = sum(map(_is_repeat, tokens))
         self._choices = 2 ** (tokens.count("?") + tokens.count("|"))
-        self._runs = [""] if self._compiled.flags & re.IGNORECASE else _literal_runs(pairs)
-        self.clue = max(self._runs, key=len)  # text that every match holds
+        self._literals = [""] if self._compiled.flags & re.IGNORECASE else _find_literals(tokens)
+        self.longest_literal = max(self._literals, key=len)  # every match holds this text
 
     def search(self, text: str) -> bool:
-        return self._could_match(text) and self._compiled.search(text) is not None
+        if self.is_ruled_out(text):
+            return False
+        self._pay_for_worst_case(text)
+        return self._compiled.search(text) is not None
 
     def sub(self, expand: Expand, template: str, text: str, count: int = 0) -> str:
         references = template.count("\\") + template.count("&")
 
-        def replacement(match: re.Match[str]) -> str:
+        def replace(match: re.Match[str]) -> str:
             self._budget.spend_chars(len(template) + references * (len(match[0]) + 100))
             return expand(match, template)
 
-        return self._compiled.sub(replacement, text, count) if self._could_match(text) else text
+        if self.is_ruled_out(text):
+            return text
+        self._pay_for_worst_case(text)
+        return self._compiled.sub(replace, text, count)
 
     def is_ruled_out(self, text: str) -> bool:
-        """True where a plain search shows that nothing in the text can match."""
+        """Tell whether a plain search shows that nothing in the text can match."""
         self._budget.spend_chars(len(text))
-        return not all(run in text for run in self._runs)
+        return not all(literal in text for literal in self._literals)
 
-    def _could_match(self, text: str) -> bool:
-        if self.is_ruled_out(text):
-            return False
-        starts = text.count(self._runs[0][0]) if self._runs[0] else len(text) + 1
+    def _pay_for_worst_case(self, text: str) -> None:
+        prefix = self._literals[0]
+        starts = text.count(prefix[0]) if prefix else len(text) + 1
         tries = starts * self._choices * math.comb(len(text) + self._repeats, self._repeats)
         if tries > MATCH_TRIES:
             raise Unsupported
         self._budget.spend(tries / _TRIES_PER_STEP)
-        return True
 
 
 def from_posix(pattern: str, extended: bool) -> str:
-    """An expression of sed or grep, in Python's spelling."""
+    """Return an expression of sed or grep in Python's spelling."""
     if len(pattern) > PATTERN_CHARS:
         raise Unsupported
-    tokens = ["(", *(_respell(each, extended) for each in _POSIX_TOKEN.findall(pattern)), ")"]
-    return "".join(
-        "\\" + token if not extended and _is_no_anchor(before, token, after) else token
-        for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False)
-    )
-
-
-def _is_no_anchor(before: str, token: str, after: str) -> bool:
-    """In a basic expression, `^` and `$` stand for themselves except at the ends."""
-    return (token == "^" and before not in "(|") or (token == "$" and after not in ")|")
+    tokens = [_respell(token, extended) for token in _POSIX_TOKEN.findall(pattern)]
+    if extended:
+        return "".join(tokens)
+    # In a basic expression, `^` and `$` stand for themselves except at the ends of a group.
+    group = ["(", *tokens, ")"]
+    result = ""
+    for before, token, after in zip(group, tokens, group[2:], strict=False):
+        if (token == "^" and before not in "(|") or (token == "$" and after not in ")|"):
+            result += "\\"
+        result += token
+    return result
 
 
 def _respell(token: str, extended: bool) -> str:
     if token in (r"\<", r"\>"):
         return r"\b"
-    if len(token) > 2:
+    if token == r"\d":
+        return "d"
+    if len(token) > 2:  # a set in brackets
         for name, members in _CLASSES.items():
             token = token.replace(name, members)
         if "[:" in token:
             raise Unsupported
-    elif not extended and token[-1] in "(){}+?|":
-        return token[1:] or "\\" + token
-    elif token == r"\d":
-        return "d"
+        return token
+    if not extended and token[-1] in "(){}+?|":
+        # In a basic expression these are special only after a backslash, the reverse of Python.
+        return token[1] if len(token) == 2 else "\\" + token
     return token
 
 
-def _repeats(token: str) -> bool:
+def _is_repeat(token: str) -> bool:
     return token in ("*", "+") or (len(token) > 1 and token[0] == "{")
 
 
-def _literal_runs(pairs: list[tuple[str, str]]) -> list[str]:
-    """Texts that every match holds. The first is what a match starts with, and may be empty."""
-    runs, depth = [""], 0
-    for token, following in pairs:
-        depth += (token[0] == "(") - (token == ")")
+def _find_literals(tokens: list[str]) -> list[str]:
+    """Return texts that every match holds. A match starts with the first, which may be empty."""
+    literals = [""]
+    depth = 0
+    for token, after in pairwise([*tokens, ""]):
+        if token[0] == "(":
+            depth += 1
+        elif token == ")":
+            depth -= 1
         if token[0] == "\\" and token[-1].isalnum() and token[-1] not in "bBdDsSwWAZnt":
             return [""]
         if token == "|" and not depth:
             return [""]
-        plain = len(token) == 1 and token not in ".^$*+?()|"
-        escaped = token[0] == "\\" and not token[-1].isalnum()
-        if (plain or escaped) and not depth and following != "?" and not _repeats(following):
-            runs[-1] += token[-1]
+        is_plain = len(token) == 1 and token not in ".^$*+?()|"
+        is_escaped = token[0] == "\\" and not token[-1].isalnum()
+        occurs_once = not depth and after != "?" and not _is_repeat(after)
+        if (is_plain or is_escaped) and occurs_once:
+            literals[-1] += token[-1]
         else:
-            runs.append("")
-    return runs
+            literals.append("")
+    return literals

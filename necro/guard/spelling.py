@@ -1,4 +1,4 @@
-"""Small helpers for text that the readers of shell and Python share."""
+"""Small helpers for text that the simulations of shell and Python share."""
 
 import re
 
@@ -15,12 +15,14 @@ def split_keeping_ends(text: str) -> list[str]:
 
 
 def unescape(text: str) -> str:
-    """Backslash escapes, as printf, echo -e and $'...' read them."""
-    return _ESCAPE.sub(_character, text)
+    """Replace backslash escapes, as printf, echo -e and $'...' do."""
+    return _ESCAPE.sub(_decode_escape, text)
 
 
-def _character(escape: re.Match[str]) -> str:
+def _decode_escape(escape: re.Match[str]) -> str:
     code = escape[1]
     if code[0] in "01234567":
         return chr(int(code, 8))
-    return chr(int(code[1:], 16)) if len(code) > 1 else _LETTERS.get(code, escape[0])
+    if len(code) > 1:
+        return chr(int(code[1:], 16))
+    return _LETTERS.get(code, escape[0])

@@ -1,13 +1,13 @@
-"""How the guard stands for what it cannot tell, and when it stops trying."""
+"""How the guard represents what it cannot tell, and when it stops trying."""
 
-# A Unicode noncharacter. Text that holds it is not known, and so is anything joined from that text.
+# A Unicode noncharacter. Text that holds it is not known, and nor is anything joined from it.
 UNKNOWN = "\ufdd0"
 
 Truth = bool | None  # None where it cannot be told
 
-STEPS = 200_000  # for one tool call; a step is a token, a node or a folder entry
+MAX_STEPS = 200_000  # for one tool call; a step is a token, a node or a folder entry
 CHARS_PER_STEP = 200
-DEPTH = 40  # of brackets, wrappers or calls inside each other
+MAX_DEPTH = 40  # of brackets, wrappers or calls inside each other
 
 
 class GiveUp(Exception):
@@ -23,8 +23,10 @@ def negate(truth: Truth) -> Truth:
 
 
 class Budget:
+    """Counts the work done for one call, and raises GiveUp when there has been too much."""
+
     def __init__(self) -> None:
-        self._left = float(STEPS)
+        self._left = float(MAX_STEPS)
 
     def spend(self, steps: float = 1) -> None:
         self._left -= steps
@@ -35,5 +37,6 @@ class Budget:
         self.spend(1 + count / CHARS_PER_STEP)
 
     def pay_for(self, text: str) -> str:
+        """Spend what it costs to copy the text, and return the text."""
         self.spend_chars(len(text))
         return text

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from ..errors import BadFile
@@ -16,32 +15,39 @@ _PATHS_PER_CALL = 500
 
 
 def is_installed(root: Path, path: str) -> bool:
-    """Whether the path lies in node_modules or a virtualenv, which no walk enters."""
-    folders = collect_folders([path])
-    return "node_modules" in path.split("/") or any(is_tooling(root / f) for f in folders)
+    """Tell whether the path lies in node_modules or a virtualenv, which no walk enters."""
+    if "node_modules" in path.split("/"):
+        return True
+    return any(is_tooling(root / folder) for folder in collect_folders([path]))
 
 
 def find_unlisted(root: Path, paths: Sequence[str], deadline: Deadline) -> set[str]:
-    """Those that are ignored, or that belong to a repository of their own, such as a worktree."""
+    """Return the paths that are ignored, or lie in an inner repository such as a worktree."""
     if git.Checkout.find(root) is None:
-        return {path for path in paths if _ignored_without_git(root, path)}
-    inner = {f + "/" for f in collect_folders(paths) if os.path.lexists(root / f / ".git")}
-    found = {path for path in paths if path.startswith(tuple(inner))}
-    rest = ["./" + path for path in paths if path not in found]
+        return {path for path in paths if _is_ignored_without_git(root, path)}
+    inner_repositories = tuple(
+        folder + "/" for folder in collect_folders(paths) if os.path.lexists(root / folder / ".git")
+    )
+    unlisted = {path for path in paths if path.startswith(inner_repositories)}
+    rest = ["./" + path for path in paths if path not in unlisted]
     for start in range(0, len(rest), _PATHS_PER_CALL):
         batch = rest[start : start + _PATHS_PER_CALL]
         args = ("-c", "core.quotePath=false", "check-ignore", "--", *batch)
         output = os.fsdecode(git.run(root, *args, deadline=deadline) or b"")
-        found.update(line.removeprefix("./") for line in output.split("\n"))
-    return found
+        unlisted.update(line.removeprefix("./") for line in output.split("\n"))
+    return unlisted
 
 
-def _ignored_without_git(root: Path, path: str) -> bool:
+def _is_ignored_without_git(root: Path, path: str) -> bool:
     from pathspec import GitIgnoreSpec
 
-    for prefix in ("", *(folder + "/" for folder in collect_folders([path]))):
-        with suppress(BadFile, ValueError):
-            lines = (documents.read_text(root / prefix / ".gitignore", "") or "").split("\n")
-            if GitIgnoreSpec.from_lines(lines).match_file(path.removeprefix(prefix)):
-                return True
+    prefixes = [folder + "/" for folder in collect_folders([path])]
+    for prefix in ("", *prefixes):
+        try:
+            text = documents.read_text(root / prefix / ".gitignore", "") or ""
+            rules = GitIgnoreSpec.from_lines(text.split("\n"))
+        except (BadFile, ValueError):  # a .gitignore that cannot be read ignores nothing
+            continue
+        if rules.match_file(path.removeprefix(prefix)):
+            return True
     return False

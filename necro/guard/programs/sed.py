@@ -143,7 +143,7 @@ def _run(commands: list[_Command], text: str, quiet: bool, budget: Budget) -> st
         for command in commands:  # the usual case, which passes over most lines at once
             budget.spend(len(lines) / 100 + sum(map(len, lines)) / CHARS_PER_STEP)
             if regex := command.regex:
-                clue = regex.clue
+                clue = regex.longest_literal
                 lines = [_substitute(command, regex, s) if clue in s else s for s in lines]
     else:
         budget.spend(len(lines) * len(commands) / 2)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 
 from ..jumps import Break, Continue, Exit, Jump, Return
 from ..programs.program import ProgramCall
-from ..unknown import DEPTH, UNKNOWN, GiveUp
+from ..unknown import MAX_DEPTH, UNKNOWN, GiveUp
 from .expressions import Evaluator
 from .values import Defined, Imported, OpenFile, Value, spoil
 
@@ -69,7 +69,7 @@ class _Interpreter(Evaluator):
                 self.library.hand_over(value)
 
     def enter(self, function: Defined, args: list[Value], named: dict[str, Value]) -> Value:
-        if self._depth > DEPTH:
+        if self._depth > MAX_DEPTH:
             raise GiveUp
         self.budget.spend(3 + len(self.names) / 20)
         outer, self.names = self.names, self.names | self._bound(function.node.args, args, named)

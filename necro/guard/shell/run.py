@@ -9,7 +9,7 @@ from ..disk import Disk, EntryKind, resolve
 from ..jumps import Break, Continue, Exit, Jump, Return
 from ..programs import table
 from ..programs.program import DONE, UNSURE, ProgramCall, ProgramResult
-from ..unknown import DEPTH, UNKNOWN, GiveUp, Truth, is_known, negate
+from ..unknown import MAX_DEPTH, UNKNOWN, GiveUp, Truth, is_known, negate
 from . import redirects
 from .parser import parse
 from .syntax import (
@@ -78,7 +78,7 @@ class ShellInterpreter(Expander):
 
     @contextmanager
     def _deeper(self) -> Iterator[None]:
-        if self._depth > DEPTH:
+        if self._depth > MAX_DEPTH:
             raise GiveUp
         self._depth += 1
         try:

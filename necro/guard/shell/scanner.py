@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Self
 
 from ..spelling import unescape
-from ..unknown import DEPTH, UNKNOWN, Budget, GiveUp
+from ..unknown import MAX_DEPTH, UNKNOWN, Budget, GiveUp
 from .syntax import Output, Part, Pipe, Script, Text, Variable, Word, get_literal
 
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
@@ -37,7 +37,7 @@ class Scanner(ABC):
     @contextmanager
     def nested(self) -> Iterator[None]:
         self._depth += 1
-        if self._depth > DEPTH:
+        if self._depth > MAX_DEPTH:
             raise GiveUp
         yield
         self._depth -= 1
