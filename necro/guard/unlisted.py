@@ -45,9 +45,8 @@ def _is_ignored_without_git(root: Path, path: str) -> bool:
     for prefix in ("", *prefixes):
         try:
             text = documents.read_text(root / prefix / ".gitignore", "") or ""
-            rules = GitIgnoreSpec.from_lines(text.split("\n"))
+            if GitIgnoreSpec.from_lines(text.split("\n")).match_file(path.removeprefix(prefix)):
+                return True
         except (BadFile, ValueError):  # a .gitignore that cannot be read ignores nothing
             continue
-        if rules.match_file(path.removeprefix(prefix)):
-            return True
     return False

@@ -1,4 +1,4 @@
-"""Reads bash's grammar: lists, pipes, redirections and compound commands."""
+"""Parses bash's grammar: lists, pipes, redirections and compound commands."""
 
 import re
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from .syntax import (
     Function,
     Group,
     If,
+    Part,
     Pipeline,
     Redirect,
     Script,
@@ -25,9 +26,9 @@ from .syntax import (
     get_literal,
 )
 
-_ALONE = r"(?![^\s;&|()<>])"
-_OPENER = re.compile(rf"(?:if|for|while|until|case|function|\{{|\[\[){_ALONE}|\(\(?")
-_CLOSER = re.compile(rf"(?:then|elif|else|fi|do|done|esac|\}}){_ALONE}|\)|;[;&]|\Z")
+_WORD_END = r"(?![^\s;&|()<>])"
+_OPENER = re.compile(rf"(?:if|for|while|until|case|function|\{{|\[\[){_WORD_END}|\(\(?")
+_CLOSER = re.compile(rf"(?:then|elif|else|fi|do|done|esac|\}}){_WORD_END}|\)|;[;&]|\Z")
 _PREFIX = re.compile(r"(?:!|time(?: -p)?)(?=[ \t])")
 _JOINER = re.compile(r"&&|\|\|")
 _PIPE = re.compile(r"\|(?!\|)&?")
@@ -40,188 +41,216 @@ _ARM_END = re.compile(r";;&?|;&")
 
 
 def parse(text: str, budget: Budget) -> Iterator[Script]:
-    """One list of commands at a time, as a shell runs what comes before a syntax error."""
+    """Yield one list of commands at a time, and raise GiveUp at the first that cannot be parsed.
+
+    A shell likewise runs what comes before a syntax error.
+    """
     parser = _ShellParser(text, budget)
     waiting: Script = []
-    for pipelines in parser.lists():
+    for pipelines in parser.parse_lists():
         waiting += pipelines
-        if not parser.documents:  # their bodies come after the end of the line
+        if not parser.unread_documents:  # their bodies come after the end of the line
             yield waiting
             waiting = []
     yield waiting
-    if parser.at < len(text):
+    if not parser.is_at_end:
         raise GiveUp
 
 
 class _ShellParser(Scanner):
-    def script(self) -> Script:
-        with self.nested():
-            return [pipeline for each in self.lists() for pipeline in each]
+    def parse_script(self) -> Script:
+        with self.descend():
+            return [pipeline for pipelines in self.parse_lists() for pipeline in pipelines]
 
-    def lists(self) -> Iterator[Script]:
+    def parse_lists(self) -> Iterator[Script]:
+        """Yield each run of pipelines that && and || join."""
         self.skip_lines()
-        while not _CLOSER.match(self.text, self.at):
-            pipelines = [self._pipeline(None)]
+        while not self._is_at_closer():
+            pipelines = [self._parse_pipeline(needs=None)]
             while joiner := self.match(_JOINER):
                 self.skip_lines()
-                pipelines.append(self._pipeline(joiner[0] == "&&"))
+                pipelines.append(self._parse_pipeline(needs=joiner[0] == "&&"))
             separator = self.match(_SEPARATOR)
-            if not separator and not _CLOSER.match(self.text, self.at):
+            if not separator and not self._is_at_closer():
                 raise GiveUp
             self.skip_lines()
-            in_background = separator and separator[0] == "&"
-            yield _script_of(Group(pipelines, subshell=True)) if in_background else pipelines
+            if separator and separator[0] == "&":  # a background job runs in a subshell
+                yield _to_script(Group(pipelines, subshell=True))
+            else:
+                yield pipelines
 
-    def _pipeline(self, needs: bool | None) -> Pipeline:
+    def _is_at_closer(self) -> bool:
+        return _CLOSER.match(self.text, self.position) is not None
+
+    def _parse_pipeline(self, needs: bool | None) -> Pipeline:
         negated = False
         while prefix := self.match(_PREFIX):
-            negated ^= prefix[0] == "!"
+            if prefix[0] == "!":
+                negated = not negated
             self.skip_blanks()
-        commands = [self._command()]
+        commands = [self._parse_command()]
         while self.match(_PIPE):
             self.skip_lines()
-            commands.append(self._command())
+            commands.append(self._parse_command())
         return Pipeline(commands, needs, negated)
 
-    def _command(self) -> Command:
+    def _parse_command(self) -> Command:
         redirects: list[Redirect] = []
-        with self.nested():
+        with self.descend():
             if opener := self.match(_OPENER):
-                action = self._compound(opener[0])
+                action = self._parse_compound(opener[0])
             elif definition := self.match(_DEFINITION):
-                action = self._function(definition[1])
+                action = self._parse_function(definition[1])
             else:
-                action = self._simple(redirects)
-        while self._redirect(redirects):
-            pass
+                action = self._parse_simple(redirects)
+        while redirect := self._parse_redirect():
+            redirects.append(redirect)
         return Command(action, redirects)
 
-    def _simple(self, redirects: list[Redirect]) -> Simple:
+    def _parse_simple(self, redirects: list[Redirect]) -> Simple:
+        """Parse a simple command, and add the redirections among its words to `redirects`."""
         simple = Simple([], [])
         while True:
-            if self._redirect(redirects):
+            if redirect := self._parse_redirect():
+                redirects.append(redirect)
                 continue
-            if not simple.words and (name := self.match(_ASSIGNMENT)):
-                before: Word = [Variable(name[1], [], True)] if name[2] else []
-                simple.assignments.append((name[1], before + self._value()))
-            elif word := self.rest_of_word():
+            assignment = None if simple.words else self._parse_assignment()
+            if assignment:
+                simple.assignments.append(assignment)
+            elif word := self.read_rest_of_word():
                 simple.words.append(word)
             elif simple.words or simple.assignments or redirects:
                 return simple
             else:
                 raise GiveUp
 
-    def _value(self) -> Word:
+    def _parse_assignment(self) -> tuple[str, Word] | None:
+        match = self.match(_ASSIGNMENT)
+        if not match:
+            return None
+        name, plus = match.groups()
+        value = self._parse_value()
+        if plus:
+            value = [Variable(name, [], True), *value]
+        return name, value
+
+    def _parse_value(self) -> Word:
         if not self.take("("):
-            return self.rest_of_word()
+            return self.read_rest_of_word()
         words = []
         self.skip_lines()
         while not self.take(")"):
-            words.append(self._needed_word())
+            words.append(self._expect_word())
             self.skip_lines()
         return [Array(words)]
 
-    def _redirect(self, redirects: list[Redirect]) -> bool:
+    def _parse_redirect(self) -> Redirect | None:
         self.skip_blanks()
-        if not (found := self.match(_REDIRECT)):
-            return False
-        descriptor, operator = found.groups()
-        target = self._needed_word()
+        match = self.match(_REDIRECT)
+        if not match:
+            return None
+        descriptor, operator = match.groups()
+        target = self._expect_word()
         if operator in ("<<", "<<-"):
-            operator, target = "<<", self.document(target, strip_tabs=operator == "<<-")
-        redirects.append(Redirect(descriptor, operator, target))
-        return True
+            body = self.open_document(target, strip_tabs=operator == "<<-")
+            return Redirect(descriptor, "<<", body)
+        return Redirect(descriptor, operator, target)
 
-    def _needed_word(self) -> Word:
-        if not (word := self.word()):
+    def _expect_word(self) -> Word:
+        word = self.read_word()
+        if not word:
             raise GiveUp
         return word
 
-    def _until(self, closer: str) -> Script:
-        script = self.script()
-        self.need(closer)
-        return script
-
-    def _compound(self, opener: str) -> Action:
+    def _parse_compound(self, opener: str) -> Action:
         match opener:
-            case "(" | "{":
-                return Group(self._until(")" if opener == "(" else "}"), subshell=opener == "(")
+            case "(":
+                return Group(self.parse_until(")"), subshell=True)
+            case "{":
+                return Group(self.parse_until("}"), subshell=False)
             case "((":
-                return Simple([], [[Text("let", True)], self.arithmetic()])
+                return Simple([], [[Text("let", True)], self.read_arithmetic()])
             case "[[":
-                return self._test()
+                return self._parse_test()
             case "if":
-                return self._if()
+                return self._parse_if()
             case "for":
-                return self._for()
+                return self._parse_for()
             case "case":
-                return self._case()
+                return self._parse_case()
             case "function":
-                name = get_literal(self._needed_word()) or ""
+                name = get_literal(self._expect_word()) or ""
                 self.skip_blanks()
                 self.take("()")
-                return self._function(name)
-        condition = self._until("do")
+                return self._parse_function(name)
+        condition = self.parse_until("do")
         if opener == "until":
-            condition = [_script_of(Group(condition, subshell=False))[0]._replace(negated=True)]
-        return While(condition, self._until("done"))
+            condition = _to_script(Group(condition, subshell=False), negated=True)
+        return While(condition, self.parse_until("done"))
 
-    def _function(self, name: str) -> Function:
+    def _parse_function(self, name: str) -> Function:
         self.skip_lines()
-        return Function(name, self._command())
+        return Function(name, self._parse_command())
 
-    def _test(self) -> Simple:
+    def _parse_test(self) -> Simple:
         words: list[Word] = [[Text("test", True)]]
         while True:
             self.skip_lines()
             if self.take("]]"):
                 return Simple([], words)
-            operator = self.match(_TEST_OPERATOR)
-            word: Word = [Text(operator[0], True)] if operator else self._needed_word()
-            # Between [[ and ]], nothing is split or matched against files.
-            words.append(
-                [p._replace(quoted=True) if isinstance(p, Text | Variable) else p for p in word]
-            )
+            if operator := self.match(_TEST_OPERATOR):
+                words.append([Text(operator[0], True)])
+            else:  # between [[ and ]], nothing is split or matched against files
+                words.append([_quote(part) for part in self._expect_word()])
 
-    def _if(self) -> If:
-        condition, then = self._until("then"), self.script()
+    def _parse_if(self) -> If:
+        condition = self.parse_until("then")
+        then = self.parse_script()
         if self.take("elif"):
-            with self.nested():
-                return If(condition, then, _script_of(self._if()))
-        otherwise = self.script() if self.take("else") else []
-        self.need("fi")
-        return If(condition, then, otherwise)
+            with self.descend():
+                return If(condition, then, _to_script(self._parse_if()))
+        if self.take("else"):
+            return If(condition, then, self.parse_until("fi"))
+        self.expect("fi")
+        return If(condition, then, [])
 
-    def _for(self) -> For:
+    def _parse_for(self) -> For:
         self.skip_blanks()
         if self.take("(("):
-            name, words = "", [self.arithmetic()]
+            name = ""
+            words = [self.read_arithmetic()]
         else:
-            name = get_literal(self._needed_word()) or ""
+            name = get_literal(self._expect_word()) or ""
             self.skip_lines()
-            words = self.words() if self.take("in") else [[Variable("@", [], True)]]
+            words = self.read_words() if self.take("in") else [[Variable("@", [], True)]]
         self.skip_blanks()
         self.take(";")
         self.skip_lines()
-        self.need("do")
-        return For(name, words, self._until("done"))
+        self.expect("do")
+        return For(name, words, self.parse_until("done"))
 
-    def _case(self) -> CaseStatement:
-        case = CaseStatement(self._needed_word(), [])
+    def _parse_case(self) -> CaseStatement:
+        statement = CaseStatement(self._expect_word(), [])
         self.skip_lines()
-        self.need("in")
+        self.expect("in")
         self.skip_lines()
         while not self.take("esac"):
             self.take("(")
-            patterns = self.words()
+            patterns = self.read_words()
             while self.take("|"):
-                patterns += self.words()
-            self.need(")")
-            case.arms.append((patterns, self.script()))
+                patterns += self.read_words()
+            self.expect(")")
+            statement.arms.append((patterns, self.parse_script()))
             self.match(_ARM_END)
             self.skip_lines()
-        return case
+        return statement
 
 
-def _script_of(action: Action) -> Script:
-    return [Pipeline([Command(action, [])])]
+def _quote(part: Part) -> Part:
+    if isinstance(part, Text | Variable):
+        return part._replace(quoted=True)
+    return part
+
+
+def _to_script(action: Action, negated: bool = False) -> Script:
+    return [Pipeline([Command(action, [])], negated=negated)]

@@ -3,7 +3,7 @@
 from ..programs.readers import is_reader
 from ..unknown import UNKNOWN, Budget, GiveUp
 from .parser import parse
-from .redirects import writes
+from .redirects import is_write
 from .syntax import (
     CaseStatement,
     Command,
@@ -21,37 +21,45 @@ from .syntax import (
 
 def is_read_only(command: str) -> bool:
     try:
-        return all(map(_script_reads, parse(command, Budget())))
+        return all(map(_is_reading_script, parse(command, Budget())))
     except (GiveUp, RecursionError):
         return False
 
 
-def _script_reads(script: Script) -> bool:
-    return all(_command_reads(command) for pipeline in script for command in pipeline.commands)
+def _is_reading_script(script: Script) -> bool:
+    return all(_is_reading_command(command) for pipeline in script for command in pipeline.commands)
 
 
-def _words_read(words: list[Word]) -> bool:
-    return all(_script_reads(script) for word in words for script in find_scripts(word))
+def _may_write_when_expanded(words: list[Word]) -> bool:
+    return not all(_is_reading_script(script) for word in words for script in find_scripts(word))
 
 
-def _command_reads(command: Command) -> bool:
-    if any(map(writes, command.redirects)) or not _words_read(
-        [r.target for r in command.redirects]
-    ):
+def _is_reading_command(command: Command) -> bool:
+    targets = [redirect.target for redirect in command.redirects]
+    if any(map(is_write, command.redirects)) or _may_write_when_expanded(targets):
         return False
     match command.action:
         case Simple(assignments, words):
             # A variable such as GIT_EXTERNAL_DIFF or PATH can make a reader run something else.
-            argv = [UNKNOWN if (text := get_literal(word)) is None else text for word in words]
-            return not assignments and _words_read(words) and (not argv or is_reader(argv))
+            if assignments or _may_write_when_expanded(words):
+                return False
+            return not words or is_reader([_to_argument(word) for word in words])
         case Group(body, _):
-            return _script_reads(body)
+            return _is_reading_script(body)
         case If(condition, then, otherwise):
-            return _script_reads(condition + then + otherwise)
+            return _is_reading_script(condition + then + otherwise)
         case For(_, words, body):
-            return _words_read(words) and _script_reads(body)
+            return not _may_write_when_expanded(words) and _is_reading_script(body)
         case While(condition, body):
-            return _script_reads(condition + body)
+            return _is_reading_script(condition + body)
         case CaseStatement(subject, arms):
-            return all(_words_read([subject, *words]) and _script_reads(arm) for words, arm in arms)
+            return all(
+                not _may_write_when_expanded([subject, *patterns]) and _is_reading_script(body)
+                for patterns, body in arms
+            )
     return False
+
+
+def _to_argument(word: Word) -> str:
+    literal = get_literal(word)
+    return UNKNOWN if literal is None else literal

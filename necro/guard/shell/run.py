@@ -1,11 +1,11 @@
-"""Follows a shell command on the imagined disk, keeping its folder and variables as it goes."""
+"""Simulates a shell command on a Disk, keeping track of its folder and variables."""
 
 import copy
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from .. import folders
-from ..disk import Disk, EntryKind, resolve
+from ..disk import Disk, resolve
 from ..jumps import Break, Continue, Exit, Jump, Return
 from ..programs import table
 from ..programs.program import DONE, UNSURE, ProgramCall, ProgramResult
@@ -20,6 +20,7 @@ from .syntax import (
     For,
     Group,
     If,
+    Pipeline,
     Script,
     Simple,
     While,
@@ -28,13 +29,16 @@ from .syntax import (
 )
 from .words import Expander
 
-_STACK = "folder stack"  # kept with the variables, under a name that no variable can have
+_FOLDER_STACK = "folder stack"  # kept with the variables, under a name that no variable can have
 _JUMPS = {"continue": Continue, "break": Break, "return": Return, "exit": Exit}
+
+_Variables = dict[str, list[str]]
 
 
 class ShellInterpreter(Expander):
-    """Methods take `needs_output`: whether the output reaches a file or a program that could write.
+    """One shell. A subshell is a copy of it that shares its Disk.
 
+    `needs_output` tells a method whether the output reaches a file or a program that could write.
     Where it does not, a program that only reads is passed over, so `grep -r` costs no walk.
     """
 
@@ -47,37 +51,43 @@ class ShellInterpreter(Expander):
     def start(
         self, argv: list[str], cwd: str, stdin: str = UNKNOWN, needs_output: bool = False
     ) -> ProgramResult:
-        program = table.find_program(argv[0]) if argv else None
-        if program is None:
+        if not argv:
+            return UNSURE
+        simulate = table.find_program(argv[0])
+        if simulate is None:
             return UNSURE
         self.disk.budget.spend(len(argv))
-        with self._deeper():
-            return program(ProgramCall(argv[1:], cwd, stdin, needs_output, self.disk, self))
+        with self._descend():
+            return simulate(ProgramCall(argv[1:], cwd, stdin, needs_output, self.disk, self))
 
     def interpret(self, text: str, call: ProgramCall) -> ProgramResult:
         shell = self._fork()
         shell.stdin = call.stdin
         shell.variables["PWD"] = [call.cwd]
         shell.variables["0"] = call.args[:1] or [UNKNOWN]
-        shell.set_arguments(call.args[1:])
-        with suppress(Jump):
+        shell._set_arguments(call.args[1:])
+        try:
             return shell.evaluate(text, call.needs_output)
-        return UNSURE
+        except Jump:
+            return UNSURE
 
     def evaluate(self, text: str, needs_output: bool) -> ProgramResult:
-        with self._deeper():
+        """Simulate the text in this very shell, as `eval` does."""
+        with self._descend():
             scripts = parse(text, self.disk.budget)
-            return _joined([self._script(script, needs_output) for script in scripts if script])
+            results = [self._run_script(script, needs_output) for script in scripts if script]
+        return _join_results(results)
 
-    def output_of(self, script: Script, needs_output: bool = True) -> str:
-        return self._subshell(script, needs_output).output
+    def capture_output(self, script: Script, needs_output: bool = True) -> str:
+        return self._run_subshell(script, needs_output).output
 
-    def set_arguments(self, arguments: list[str]) -> None:
+    def _set_arguments(self, arguments: list[str]) -> None:
         self.variables["@"] = arguments
-        self.variables |= {str(n): arguments[n - 1 : n] for n in range(1, 10)}
+        for number in range(1, 10):
+            self.variables[str(number)] = arguments[number - 1 : number]
 
     @contextmanager
-    def _deeper(self) -> Iterator[None]:
+    def _descend(self) -> Iterator[None]:
         if self._depth > MAX_DEPTH:
             raise GiveUp
         self._depth += 1
@@ -89,20 +99,22 @@ class ShellInterpreter(Expander):
     def _fork(self) -> "ShellInterpreter":
         self.disk.budget.spend(3 + (len(self.variables) + len(self.functions)) / 20)
         shell = copy.copy(self)
-        shell.variables, shell.functions = dict(self.variables), dict(self.functions)
+        shell.variables = dict(self.variables)
+        shell.functions = dict(self.functions)
         return shell
 
-    def _subshell(self, script: Script, needs_output: bool) -> ProgramResult:
-        with suppress(Jump):
-            return self._fork()._script(script, needs_output)
-        return UNSURE
+    def _run_subshell(self, script: Script, needs_output: bool) -> ProgramResult:
+        try:
+            return self._fork()._run_script(script, needs_output)
+        except Jump:
+            return UNSURE
 
-    def _perhaps(self, script: Script, needs_output: bool) -> ProgramResult:
-        """Follows what may or may not run. Whatever it sets is unknown afterwards."""
+    def _run_in_doubt(self, script: Script, needs_output: bool) -> ProgramResult:
+        """Simulate what may or may not run. Whatever it sets is unknown afterwards."""
         shell = self._fork()
         try:
             with self.disk.doubt():
-                shell._script(script, needs_output)
+                shell._run_script(script, needs_output)
         except Jump as jump:
             if self.disk.sweeping and not isinstance(jump, Exit):
                 raise
@@ -111,122 +123,147 @@ class ShellInterpreter(Expander):
                 self.variables[name] = [UNKNOWN]
         return UNSURE
 
-    def _script(self, script: Script, needs_output: bool) -> ProgramResult:
+    def _run_script(self, script: Script, needs_output: bool) -> ProgramResult:
         ok: Truth = True
         outputs = []
         for position, pipeline in enumerate(script):
-            needs = pipeline.needs
-            if needs is not None and ok is negate(needs):
+            if pipeline.needs is not None and ok is negate(pipeline.needs):
                 continue
-            unsure = needs is not None and ok is None
-            if unsure and (
-                self.disk.sweeping or not needs or _name(pipeline.commands[0]) == "exit"
-            ):
-                result = self._perhaps([pipeline._replace(needs=None)], needs_output)
+            may_be_skipped = pipeline.needs is not None and ok is None
+            if may_be_skipped and not self._is_assumed_to_run(pipeline):
+                result = self._run_in_doubt([pipeline._replace(needs=None)], needs_output)
             else:
-                tested = position + 1 < len(script) and script[position + 1].needs is not None
-                asked = tested and self._is_asked([pipeline])
-                result = self._pipeline(pipeline.commands, needs_output or asked)
-            ok = None if unsure else negate(result.ok) if pipeline.negated else result.ok
+                is_condition = position + 1 < len(script) and script[position + 1].needs is not None
+                needs_outcome = is_condition and self._is_worth_reading_files([pipeline])
+                result = self._run_pipeline(pipeline.commands, needs_output or needs_outcome)
+            if may_be_skipped:
+                ok = None
+            elif pipeline.negated:
+                ok = negate(result.ok)
+            else:
+                ok = result.ok
             outputs.append(result.output)
         return ProgramResult(ok, self.disk.budget.pay_for("".join(outputs)))
 
-    def _is_asked(self, condition: Script) -> bool:
-        """Whether a condition is worth the reading of files."""
-        last = [_name(pipeline.commands[-1]) for pipeline in condition]
-        return self.disk.sweeping or "grep" in last
+    def _is_assumed_to_run(self, pipeline: Pipeline) -> bool:
+        """Tell whether to take a pipeline as run, when the outcome before it cannot be told."""
+        if self.disk.sweeping or _get_program_name(pipeline.commands[0]) == "exit":
+            return False
+        return pipeline.needs is True
 
-    def _pipeline(self, commands: list[Command], needs_output: bool) -> ProgramResult:
+    def _is_worth_reading_files(self, condition: Script) -> bool:
+        last_programs = [_get_program_name(pipeline.commands[-1]) for pipeline in condition]
+        return self.disk.sweeping or "grep" in last_programs
+
+    def _run_pipeline(self, commands: list[Command], needs_output: bool) -> ProgramResult:
         if len(commands) == 1:
-            return self._command(commands[0], needs_output)
-        last_user = max((n for n, each in enumerate(commands) if _uses_input(each)), default=0)
+            return self._run_command(commands[0], needs_output)
+        writers = [position for position, command in enumerate(commands) if _may_write(command)]
+        last_writer = max(writers, default=0)
         result = ProgramResult(None, self.stdin)
         for position, command in enumerate(commands):
             shell = self._fork()
-            shell.stdin, result = result.output, UNSURE
-            with suppress(Jump):
-                result = shell._command(command, needs_output or position < last_user)
+            shell.stdin = result.output
+            try:
+                result = shell._run_command(command, needs_output or position < last_writer)
+            except Jump:
+                result = UNSURE
         return result
 
-    def _command(self, command: Command, needs_output: bool) -> ProgramResult:
+    def _run_command(self, command: Command, needs_output: bool) -> ProgramResult:
         self.disk.budget.spend(3)
         if not command.redirects:
-            return self._action(command.action, needs_output)
+            return self._run_action(command.action, needs_output)
         streams = redirects.open_streams(self, command.redirects)
-        before = self.stdin
-        self.stdin = before if streams.stdin is None else streams.stdin
+        outer_stdin = self.stdin
+        if streams.stdin is not None:
+            self.stdin = streams.stdin
         result = UNSURE
         try:
-            result = self._action(command.action, needs_output or bool(streams.stdout))
+            result = self._run_action(command.action, needs_output or bool(streams.stdout))
         finally:
-            self.stdin = before
+            self.stdin = outer_stdin
             redirects.close_streams(self.disk, streams, result)
-        return result if streams.stdout is None else ProgramResult(result.ok, "")
+        if streams.stdout is None:
+            return result
+        return ProgramResult(result.ok, "")
 
-    def _action(self, action: Action, needs_output: bool) -> ProgramResult:
+    def _run_action(self, action: Action, needs_output: bool) -> ProgramResult:
         match action:
             case Simple():
-                return self._simple(action, needs_output)
+                return self._run_simple(action, needs_output)
             case Group(body, subshell):
-                return (self._subshell if subshell else self._script)(body, needs_output)
+                if subshell:
+                    return self._run_subshell(body, needs_output)
+                return self._run_script(body, needs_output)
             case If():
-                return self._if(action, needs_output)
+                return self._run_if(action, needs_output)
             case For(name, words, body):
-                return self._loop(
-                    body, [{name: [value]} for value in self.fields(words)], needs_output
-                )
+                rounds = [{name: [value]} for value in self.expand_words(words)]
+                return self._run_loop(body, rounds, needs_output)
             case While():
-                return self._while(action, needs_output)
+                return self._run_while(action, needs_output)
             case CaseStatement():
-                return self._case(action, needs_output)
+                return self._run_case(action, needs_output)
         self.functions[action.name] = action.body
         return DONE
 
-    def _simple(self, simple: Simple, needs_output: bool) -> ProgramResult:
+    def _run_simple(self, simple: Simple, needs_output: bool) -> ProgramResult:
         if not simple.words:
             for name, word in simple.assignments:
-                is_array = word and isinstance(word[-1], Array)
-                self.variables[name] = self.fields([word]) if is_array else [self.text(word)]
+                self._assign(name, word)
             return DONE
-        self.pass_over([word for _, word in simple.assignments])
-        argv = self.fields(simple.words[:1])
-        name, rest = argv[0] if argv else "", simple.words[1:]
+        self.run_substitutions([word for _, word in simple.assignments])
+        argv = self.expand_words(simple.words[:1])
+        name = argv[0] if argv else ""
+        rest = simple.words[1:]
         if name in self.functions:
-            return self._function(self.functions[name], self.fields(rest), needs_output)
+            return self._run_function(self.functions[name], self.expand_words(rest), needs_output)
         if name in _BUILTINS:
             return _BUILTINS[name](self, name, rest)
         if argv and not table.is_relevant(name, needs_output):
-            self.pass_over(rest)
+            self.run_substitutions(rest)
             return UNSURE
-        return self.start(argv + self.fields(rest), self.cwd, self.stdin, needs_output)
+        return self.start(argv + self.expand_words(rest), self.cwd, self.stdin, needs_output)
 
-    def _function(self, body: Command, arguments: list[str], needs_output: bool) -> ProgramResult:
-        before = self.variables.get("@", [])
-        self.set_arguments(arguments)
-        result = UNSURE
-        with self._deeper(), suppress(Return):
-            result = self._command(body, needs_output)
-        self.set_arguments(before)
+    def _assign(self, name: str, word: Word) -> None:
+        if word and isinstance(word[-1], Array):
+            self.variables[name] = self.expand_words([word])
+        else:
+            self.variables[name] = [self.expand_to_text(word)]
+
+    def _run_function(
+        self, body: Command, arguments: list[str], needs_output: bool
+    ) -> ProgramResult:
+        outer_arguments = self.variables.get("@", [])
+        self._set_arguments(arguments)
+        try:
+            with self._descend():
+                result = self._run_command(body, needs_output)
+        except Return:
+            result = UNSURE
+        self._set_arguments(outer_arguments)
         return result
 
-    def _if(self, action: If, needs_output: bool) -> ProgramResult:
-        ok = self._script(action.condition, self._is_asked(action.condition)).ok
-        if ok is not None:
-            return self._script(action.then if ok else action.otherwise, needs_output)
-        self._perhaps(action.then, needs_output)
-        return self._perhaps(action.otherwise, needs_output)
+    def _run_if(self, action: If, needs_output: bool) -> ProgramResult:
+        ok = self._run_script(action.condition, self._is_worth_reading_files(action.condition)).ok
+        if ok is None:
+            self._run_in_doubt(action.then, needs_output)
+            return self._run_in_doubt(action.otherwise, needs_output)
+        branch = action.then if ok else action.otherwise
+        return self._run_script(branch, needs_output)
 
-    def _while(self, action: While, needs_output: bool) -> ProgramResult:
-        rounds = _lines_read(action.condition, self.stdin)
+    def _run_while(self, action: While, needs_output: bool) -> ProgramResult:
+        rounds = _list_read_rounds(action.condition, self.stdin)
         if rounds is not None:
-            return self._loop(action.body, rounds, needs_output)
-        if self._script(action.condition, needs_output=False).ok is False:
+            return self._run_loop(action.body, rounds, needs_output)
+        if self._run_script(action.condition, needs_output=False).ok is False:
             return DONE
-        self._loop(action.body, [{}], needs_output)
+        self._run_loop(action.body, [{}], needs_output)  # one round stands for any number
         return UNSURE
 
-    def _loop(
-        self, body: Script, rounds: list[dict[str, list[str]]], needs_output: bool
+    def _run_loop(
+        self, body: Script, rounds: list[_Variables], needs_output: bool
     ) -> ProgramResult:
         results = []
         with self.disk.sweep(len(rounds) > 1):
@@ -234,100 +271,117 @@ class ShellInterpreter(Expander):
                 self.disk.budget.spend()
                 self.variables |= variables
                 try:
-                    results.append(self._script(body, needs_output))
+                    results.append(self._run_script(body, needs_output))
                 except Continue:
                     results.append(UNSURE)
                 except Break:
                     return UNSURE
-        return _joined(results)
+        return _join_results(results)
 
-    def _case(self, action: CaseStatement, needs_output: bool) -> ProgramResult:
-        subject = self.text(action.subject)
+    def _run_case(self, action: CaseStatement, needs_output: bool) -> ProgramResult:
+        subject = self.expand_to_text(action.subject)
         for words, body in action.arms:
-            patterns = [self.text(word) for word in words]
+            patterns = [self.expand_to_text(word) for word in words]
             if not is_known(subject + "".join(patterns)):
                 for _, arm in action.arms:
-                    self._perhaps(arm, needs_output)
+                    self._run_in_doubt(arm, needs_output)
                 return UNSURE
             if any(folders.matches(subject, pattern) for pattern in patterns):
-                return self._script(body, needs_output)
+                return self._run_script(body, needs_output)
         return DONE
 
 
-def _joined(results: list[ProgramResult]) -> ProgramResult:
-    return ProgramResult(results[-1].ok, "".join(r.output for r in results)) if results else DONE
+def _join_results(results: list[ProgramResult]) -> ProgramResult:
+    if not results:
+        return DONE
+    return ProgramResult(results[-1].ok, "".join(result.output for result in results))
 
 
-def _name(command: Command) -> str | None:
-    """The program of a simple command, where it is spelt out."""
+def _get_program_name(command: Command) -> str | None:
+    """Return the program of a simple command, where it is spelt out."""
     action = command.action
-    return get_literal(action.words[0]) if isinstance(action, Simple) and action.words else None
+    if isinstance(action, Simple) and action.words:
+        return get_literal(action.words[0])
+    return None
 
 
-def _uses_input(command: Command) -> bool:
-    name = _name(command)
-    return (
-        not name or table.is_relevant(name, False) or any(map(redirects.writes, command.redirects))
-    )
+def _may_write(command: Command) -> bool:
+    name = _get_program_name(command)
+    if not name or table.is_relevant(name, needs_output=False):
+        return True
+    return any(map(redirects.is_write, command.redirects))
 
 
-def _lines_read(condition: Script, stdin: str) -> list[dict[str, list[str]]] | None:
-    """The variable of each round of `while read name`, or None for any other loop."""
-    action = condition[0].commands[0].action if condition else None
-    if not isinstance(action, Simple) or not is_known(stdin):
+def _list_read_rounds(condition: Script, stdin: str) -> list[_Variables] | None:
+    """Return the variable of each round of `while read name`, or None for any other loop."""
+    if not condition or not is_known(stdin):
+        return None
+    action = condition[0].commands[0].action
+    if not isinstance(action, Simple):
         return None
     words = [get_literal(word) for word in action.words]
     names = [word for word in words[1:] if word and word.isidentifier()]
     if words[:1] != ["read"] or len(names) != 1:
         return None
-    return [{names[0]: [line]} for line in stdin.replace("\0", "\n").split("\n") if line]
+    lines = stdin.replace("\0", "\n").split("\n")
+    return [{names[0]: [line]} for line in lines if line]
 
 
 # The builtins, which change the shell itself: its folder, its variables, and what runs next.
 
 
-def _cd(shell: ShellInterpreter, name: str, words: list[Word]) -> ProgramResult:
-    operands = [each for each in shell.fields(words) if each not in ("-L", "-P", "--")]
+def _change_folder(shell: ShellInterpreter, name: str, words: list[Word]) -> ProgramResult:
+    operands = [word for word in shell.expand_words(words) if word not in ("-L", "-P", "--")]
     variables = shell.variables
-    stack = variables.get(_STACK, [])
+    stack = variables.get(_FOLDER_STACK, [])
     if name == "popd":
-        operands, variables[_STACK] = stack[-1:] or [UNKNOWN], stack[:-1]
+        operands = stack[-1:]
+        variables[_FOLDER_STACK] = stack[:-1]
     elif name == "pushd":
-        operands, variables[_STACK] = operands or [UNKNOWN], [*stack, shell.cwd]
-    elif operands in ([], ["-"]):
-        operands = variables.get("OLDPWD" if operands else "HOME") or [UNKNOWN]
+        variables[_FOLDER_STACK] = [*stack, shell.cwd]
+    elif not operands:
+        operands = variables.get("HOME", [])
+    elif operands == ["-"]:
+        operands = variables.get("OLDPWD", [])
+    target = operands[0] if operands else UNKNOWN
     # A folder that is not there is entered all the same: a clone or an unpacking may make it.
-    variables["OLDPWD"], variables["PWD"] = [shell.cwd], [resolve(shell.cwd, operands[0])]
-    return DONE if shell.disk.find_kind(shell.cwd) is EntryKind.FOLDER else ProgramResult(None, "")
+    variables["OLDPWD"] = [shell.cwd]
+    variables["PWD"] = [resolve(shell.cwd, target)]
+    if shell.disk.is_folder(shell.cwd):
+        return DONE
+    return ProgramResult(None, "")
 
 
-def _declare(shell: ShellInterpreter, _: str, words: list[Word]) -> ProgramResult:
+def _declare_variables(shell: ShellInterpreter, _: str, words: list[Word]) -> ProgramResult:
     for word in words:
-        name, equals, value = shell.text(word).partition("=")
+        name, equals, value = shell.expand_to_text(word).partition("=")
+        if value.startswith("~"):
+            value = UNKNOWN
         if equals:
-            shell.variables[name] = [UNKNOWN if value.startswith("~") else value]
+            shell.variables[name] = [value]
     return DONE
 
 
-def _forget(shell: ShellInterpreter, name: str, words: list[Word]) -> ProgramResult:
-    names = [*"@123456789"] if name == "shift" else shell.fields(words)
-    shell.variables |= {each: [UNKNOWN] for each in names}
+def _forget_variables(shell: ShellInterpreter, name: str, words: list[Word]) -> ProgramResult:
+    variables = list("@123456789") if name == "shift" else shell.expand_words(words)
+    for variable in variables:
+        shell.variables[variable] = [UNKNOWN]
     return UNSURE
 
 
 def _jump(shell: ShellInterpreter, name: str, words: list[Word]) -> ProgramResult:
-    shell.pass_over(words)
+    shell.run_substitutions(words)
     raise _JUMPS[name]
 
 
-def _eval(shell: ShellInterpreter, _: str, words: list[Word]) -> ProgramResult:
-    return shell.evaluate(" ".join(shell.fields(words)), needs_output=False)
+def _evaluate_words(shell: ShellInterpreter, _: str, words: list[Word]) -> ProgramResult:
+    return shell.evaluate(" ".join(shell.expand_words(words)), needs_output=False)
 
 
 _BUILTINS: dict[str, Callable[[ShellInterpreter, str, list[Word]], ProgramResult]] = {
-    **dict.fromkeys(("cd", "pushd", "popd"), _cd),
-    **dict.fromkeys(("export", "local", "declare", "readonly", "typeset"), _declare),
-    **dict.fromkeys(("read", "unset", "mapfile", "readarray", "shift"), _forget),
+    **dict.fromkeys(("cd", "pushd", "popd"), _change_folder),
+    **dict.fromkeys(("export", "local", "declare", "readonly", "typeset"), _declare_variables),
+    **dict.fromkeys(("read", "unset", "mapfile", "readarray", "shift"), _forget_variables),
     **dict.fromkeys(_JUMPS, _jump),
-    "eval": _eval,
+    "eval": _evaluate_words,
 }

@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import NamedTuple, Self
 
 from ..spelling import unescape
 from ..unknown import MAX_DEPTH, UNKNOWN, Budget, GiveUp
@@ -15,27 +15,39 @@ _BARE = re.compile(r"""[^ \t\n;&|()<>'"\\$`]+""")
 _IN_QUOTES = re.compile(r'[^"\\$`]+')
 _IN_DOCUMENT = re.compile(r"[^\\$`]+")
 _IN_BRACES = re.compile(r"""[^}'"\\$`]+""")
-_SINGLE = re.compile(r"'([^']*)'")
-_ANSI = re.compile(r"\$'((?:[^'\\]+|\\.)*+)'", re.S)
+_SINGLE_QUOTED = re.compile(r"'([^']*)'")
+_ANSI_QUOTED = re.compile(r"\$'((?:[^'\\]+|\\.)*+)'", re.S)
 _BACKTICKS = re.compile(r"`((?:[^`\\]+|\\.)*+)`", re.S)
 _NAME = re.compile(r"[A-Za-z_]\w*|[\d@*#?$!-]")
-_IN_SUM = re.compile(r"[^()`$]+|\$(?!\()")
+_IN_ARITHMETIC = re.compile(r"[^()`$]+|\$(?!\()")
+# What a backslash escapes in these places. Anywhere else, it escapes any character.
+_ESCAPABLE = {_IN_QUOTES: '$`\\"', _IN_DOCUMENT: "$`\\"}
+
+
+class _HereDocument(NamedTuple):
+    delimiter: Word
+    strip_tabs: bool
+    body: Word
 
 
 class Scanner(ABC):
     def __init__(self, text: str, budget: Budget, depth: int = 0) -> None:
         self.text = budget.pay_for(text)
-        self.at = 0
+        self.position = 0
         self.budget = budget
+        self.unread_documents: list[_HereDocument] = []
         self._depth = depth
-        self.documents: list[tuple[Word, bool, Word]] = []
 
     @abstractmethod
-    def script(self) -> Script:
-        """Commands up to the end of the text, or up to whatever closes them."""
+    def parse_script(self) -> Script:
+        """Parse commands up to the end of the text, or up to whatever closes them."""
+
+    @property
+    def is_at_end(self) -> bool:
+        return self.position >= len(self.text)
 
     @contextmanager
-    def nested(self) -> Iterator[None]:
+    def descend(self) -> Iterator[None]:
         self._depth += 1
         if self._depth > MAX_DEPTH:
             raise GiveUp
@@ -43,17 +55,21 @@ class Scanner(ABC):
         self._depth -= 1
 
     def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if found := pattern.match(self.text, self.at):
-            self.at = found.end()
-        return found
+        """Step over the pattern if it comes next, and return the match."""
+        match = pattern.match(self.text, self.position)
+        if match:
+            self.position = match.end()
+        return match
 
-    def take(self, mark: str) -> bool:
-        found = self.text.startswith(mark, self.at)
-        self.at += len(mark) * found
-        return found
+    def take(self, token: str) -> bool:
+        """Step over the token if it comes next, and tell whether it did."""
+        if not self.text.startswith(token, self.position):
+            return False
+        self.position += len(token)
+        return True
 
-    def need(self, mark: str) -> None:
-        if not self.take(mark):
+    def expect(self, token: str) -> None:
+        if not self.take(token):
             raise GiveUp
 
     def skip_blanks(self) -> None:
@@ -66,117 +82,138 @@ class Scanner(ABC):
             self._read_documents()
             self.skip_blanks()
 
-    def word(self) -> Word:
-        """The next word, which is empty at an operator or at the end."""
+    def read_word(self) -> Word:
+        """Return the next word, which is empty at an operator or at the end."""
         self.skip_blanks()
-        return self.rest_of_word()
+        return self.read_rest_of_word()
 
-    def rest_of_word(self) -> Word:
-        word = self._parts(_BARE, quoted=False)
+    def read_rest_of_word(self) -> Word:
+        word = self._read_parts(_BARE, quoted=False)
         if not word and (self.take("<(") or self.take(">(")):
-            return [Pipe(self.bracketed())]
+            return [Pipe(self.parse_until(")"))]
         return word
 
-    def words(self) -> list[Word]:
-        return list(iter(self.word, []))
+    def read_words(self) -> list[Word]:
+        words = []
+        while word := self.read_word():
+            words.append(word)
+        return words
 
-    def bracketed(self) -> Script:
-        script = self.script()
-        self.need(")")
+    def parse_until(self, closer: str) -> Script:
+        script = self.parse_script()
+        self.expect(closer)
         return script
 
-    def document(self, delimiter: Word, strip_tabs: bool) -> Word:
-        """The body of a here-document. It is filled in when the line ends."""
+    def open_document(self, delimiter: Word, strip_tabs: bool) -> Word:
+        """Return the body of a here-document. It stays empty until the line ends."""
         body: Word = []
-        self.documents.append((delimiter, strip_tabs, body))
+        self.unread_documents.append(_HereDocument(delimiter, strip_tabs, body))
         return body
 
-    def arithmetic(self) -> Word:
-        """What follows `((`. Its value is not worked out, but commands in it are kept."""
+    def read_arithmetic(self) -> Word:
+        """Read what follows `((`. Its value is not worked out, but commands in it are kept."""
         word: Word = [Text(UNKNOWN, True)]
-        level = 2
-        while level:
+        open_brackets = 2
+        while open_brackets:
             self.budget.spend()
             if self.take("("):
-                level += 1
+                open_brackets += 1
             elif self.take(")"):
-                level -= 1
-            elif not self.match(_IN_SUM):
-                word.append(self._expansion(quoted=True))
+                open_brackets -= 1
+            elif not self.match(_IN_ARITHMETIC):
+                word.append(self._read_expansion(quoted=True))
         return word
 
-    def _parts(self, plain: re.Pattern[str], quoted: bool) -> Word:
+    def _read_parts(self, plain: re.Pattern[str], quoted: bool) -> Word:
+        """Read as far as the word goes. `plain` matches the text that has no meaning here."""
         word: Word = []
         while True:
             self.budget.spend()
-            if found := self.match(plain):
-                word.append(Text(found[0], quoted))
-            mark = self.text[self.at : self.at + 1]
-            if mark == "\\":
-                word.append(self._escape(plain))
-            elif mark in ("$", "`"):
-                word.append(self._expansion(quoted))
-            elif mark == "'":
-                word.append(Text(self._closed(_SINGLE), True))
-            elif mark == '"' and not quoted:
-                self.at += 1
-                word += self._parts(_IN_QUOTES, quoted=True) or [Text("", True)]
-                self.need('"')
+            if text := self.match(plain):
+                word.append(Text(text[0], quoted))
+            char = self.text[self.position : self.position + 1]
+            if char == "\\":
+                word.append(self._read_escape(plain))
+            elif char in ("$", "`"):
+                word.append(self._read_expansion(quoted))
+            elif char == "'":
+                word.append(Text(self._read_quoted(_SINGLE_QUOTED), True))
+            elif char == '"' and not quoted:
+                self.position += 1
+                word += self._read_parts(_IN_QUOTES, quoted=True) or [Text("", True)]
+                self.expect('"')
             else:
                 return word
 
-    def _closed(self, pattern: re.Pattern[str]) -> str:
-        if not (found := self.match(pattern)):
+    def _read_quoted(self, pattern: re.Pattern[str]) -> str:
+        match = self.match(pattern)
+        if not match:
             raise GiveUp
-        return found[1]
+        return match[1]
 
-    def _escape(self, plain: re.Pattern[str]) -> Text:
-        char = self.text[self.at + 1 : self.at + 2]
-        self.at += 1 + len(char)
-        special = {_IN_QUOTES: '$`\\"', _IN_DOCUMENT: "$`\\"}.get(plain, char)
-        return Text("" if char == "\n" else char if char in special else "\\" + char, True)
+    def _read_escape(self, plain: re.Pattern[str]) -> Text:
+        char = self.text[self.position + 1 : self.position + 2]
+        self.position += 1 + len(char)
+        if char == "\n":
+            return Text("", True)
+        if plain in _ESCAPABLE and char not in _ESCAPABLE[plain]:
+            return Text("\\" + char, True)
+        return Text(char, True)
 
-    def _expansion(self, quoted: bool) -> Part:
-        if not quoted and self.text.startswith("$'", self.at):
-            return Text(unescape(self._closed(_ANSI)), True)
+    def _read_expansion(self, quoted: bool) -> Part:
+        if not quoted and self.text.startswith("$'", self.position):
+            return Text(unescape(self._read_quoted(_ANSI_QUOTED)), True)
         if not self.take("$"):
-            inner = self._inner(re.sub(r"\\([$`\\])", r"\1", self._closed(_BACKTICKS)))
-            script = inner.script()
-            if inner.at < len(inner.text):
-                raise GiveUp
-            return Output(script, quoted)
-        with self.nested():
+            return Output(self._read_backticks(), quoted)
+        with self.descend():
             if self.take("(("):
-                return Variable("", self.arithmetic(), quoted)
+                return Variable("", self.read_arithmetic(), quoted)
             if self.take("("):
-                return Output(self.bracketed(), quoted)
-            braced = self.take("{")
-            name = self.match(_NAME)
-            if not braced:
-                return Variable(name[0], [], quoted) if name else Text("$", quoted)
-            modifier = self._parts(_IN_BRACES, quoted=False)
-            self.need("}")
-            return Variable(name[0] if name else "", modifier, quoted)
+                return Output(self.parse_until(")"), quoted)
+            if self.take("{"):
+                name = self._read_variable_name()
+                modifier = self._read_parts(_IN_BRACES, quoted=False)
+                self.expect("}")
+                return Variable(name, modifier, quoted)
+            if name := self._read_variable_name():
+                return Variable(name, [], quoted)
+            return Text("$", quoted)
 
-    def _inner(self, text: str) -> Self:
+    def _read_variable_name(self) -> str:
+        match = self.match(_NAME)
+        return match[0] if match else ""
+
+    def _read_backticks(self) -> Script:
+        source = re.sub(r"\\([$`\\])", r"\1", self._read_quoted(_BACKTICKS))
+        inner = self._start_inner(source)
+        script = inner.parse_script()
+        if not inner.is_at_end:
+            raise GiveUp
+        return script
+
+    def _start_inner(self, text: str) -> Self:
         return type(self)(text, self.budget, self._depth + 1)
 
     def _read_documents(self) -> None:
-        documents, self.documents = self.documents, []
+        documents, self.unread_documents = self.unread_documents, []
         for delimiter, strip_tabs, body in documents:
-            text = self._lines_before(get_literal(delimiter), strip_tabs)
+            text = self._read_lines_until(get_literal(delimiter), strip_tabs)
             if any(isinstance(part, Text) and part.quoted for part in delimiter):
                 body.append(Text(text, True))
             else:
-                body += self._inner(text)._parts(_IN_DOCUMENT, quoted=True)
+                body += self._start_inner(text)._read_parts(_IN_DOCUMENT, quoted=True)
 
-    def _lines_before(self, delimiter: str | None, strip_tabs: bool) -> str:
+    def _read_lines_until(self, delimiter: str | None, strip_tabs: bool) -> str:
         lines = []
-        while self.at < len(self.text):
+        while not self.is_at_end:
             self.budget.spend(0.2)
-            end = self.text.find("\n", self.at) + 1 or len(self.text)
-            line, self.at = self.text[self.at : end].removesuffix("\n"), end
-            line = line.lstrip("\t") if strip_tabs else line
+            end = self.text.find("\n", self.position)
+            if end < 0:
+                end = len(self.text)
+            line = self.text[self.position : end]
+            self.position = min(end + 1, len(self.text))
+            if strip_tabs:
+                line = line.lstrip("\t")
             if line == delimiter:
                 break
             lines.append(line + "\n")

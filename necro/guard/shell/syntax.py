@@ -1,4 +1,4 @@
-"""The tree that a shell command is read into."""
+"""The tree that a shell command is parsed into."""
 
 from typing import NamedTuple
 
@@ -15,14 +15,14 @@ class Variable(NamedTuple):
 
 
 class Output(NamedTuple):
-    """$(...) or backticks."""
+    """The output of $(...) or of backticks."""
 
     script: "Script"
     quoted: bool
 
 
 class Pipe(NamedTuple):
-    """<(...) or >(...)."""
+    """A process substitution: <(...) or >(...)."""
 
     script: "Script"
 
@@ -96,13 +96,13 @@ Script = list[Pipeline]
 
 
 def get_literal(word: Word) -> str | None:
-    """The word's text, if it holds nothing to expand."""
+    """Return the word's text, if it holds nothing to expand."""
     texts = [part.text for part in word if isinstance(part, Text)]
     return "".join(texts) if len(texts) == len(word) else None
 
 
 def find_scripts(word: Word) -> list[Script]:
-    """The commands that expanding the word would run."""
+    """Return the commands that expanding the word would run."""
     scripts = []
     for part in word:
         if isinstance(part, Output | Pipe):
@@ -110,5 +110,6 @@ def find_scripts(word: Word) -> list[Script]:
         elif isinstance(part, Variable):
             scripts += find_scripts(part.modifier)
         elif isinstance(part, Array):
-            scripts += [script for each in part.words for script in find_scripts(each)]
+            for element in part.words:
+                scripts += find_scripts(element)
     return scripts

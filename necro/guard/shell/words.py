@@ -21,6 +21,7 @@ _INHERITED = ("HOME", "HERMES_HOME")  # any other may have been set by an earlie
 class Expander(ABC):
     def __init__(self, disk: Disk, cwd: str) -> None:
         self.disk = disk
+        # Each variable is a list, as any may be an array.
         self.variables = {name: [os.environ[name]] for name in _INHERITED if name in os.environ}
         self.variables["PWD"] = [cwd]
 
@@ -30,69 +31,67 @@ class Expander(ABC):
         return path if path.startswith("/") else UNKNOWN
 
     @abstractmethod
-    def output_of(self, script: Script, needs_output: bool = True) -> str:
-        """Follows the script in a subshell."""
+    def capture_output(self, script: Script, needs_output: bool = True) -> str:
+        """Simulate the script in a subshell, and return what it prints."""
 
-    def fields(self, words: list[Word]) -> list[str]:
-        return [
-            name
-            for word in words
-            for variant in self._braces(word)
-            for field in self._split(self._tilde(variant))
-            for name in self._glob(field)
-        ]
+    def expand_words(self, words: list[Word]) -> list[str]:
+        """Return the arguments that the words become."""
+        arguments = []
+        for word in words:
+            for variant in self._expand_braces(word):
+                for field in self._split_fields(_expand_tilde(variant)):
+                    arguments += self._expand_glob(field)
+        return arguments
 
-    def text(self, word: Word) -> str:
-        """The word as one text, as in an assignment."""
-        return "".join(" ".join(self._values(part)) for part in self._tilde(word))
+    def expand_to_text(self, word: Word) -> str:
+        """Return the word as one text, as in an assignment."""
+        return "".join(" ".join(self._expand_part(part)) for part in _expand_tilde(word))
 
-    def pass_over(self, words: list[Word]) -> None:
-        """Follows only the commands inside words whose values do not matter."""
+    def run_substitutions(self, words: list[Word]) -> None:
+        """Simulate only the commands inside words whose values do not matter."""
         for word in words:
             for script in find_scripts(word):
-                self.output_of(script, needs_output=False)
+                self.capture_output(script, needs_output=False)
 
-    def _braces(self, word: Word) -> list[Word]:
-        done: list[Word] = []
+    def _expand_braces(self, word: Word) -> list[Word]:
+        expanded: list[Word] = []
         waiting = [word]
         while waiting:
-            if len(done) + len(waiting) > BRACE_WORDS:
+            if len(expanded) + len(waiting) > BRACE_WORDS:
                 return [[Text(UNKNOWN, True)]]
             current = waiting.pop()
             self.disk.budget.spend(len(current))
-            for position, part in enumerate(current):
-                if isinstance(part, Text) and not part.quoted and (texts := self._choices(part)):
-                    before, after = current[:position], current[position + 1 :]
-                    waiting += [[*before, Text(text, False), *after] for text in reversed(texts)]
-                    break
+            if variants := self._expand_first_braces(current):
+                waiting += reversed(variants)
             else:
-                done.append(current)
-        return done
+                expanded.append(current)
+        return expanded
 
-    def _choices(self, part: Text) -> list[str]:
-        if "{" not in part.text or not (found := _BRACES.search(part.text)):
-            return []
-        choices = found[1].split(",")
+    def _expand_first_braces(self, word: Word) -> list[Word]:
+        """Return a word for each choice in the first braces, or nothing if there are none."""
+        for position, part in enumerate(word):
+            if not isinstance(part, Text) or part.quoted or "{" not in part.text:
+                continue
+            if braces := _BRACES.search(part.text):
+                before, after = word[:position], word[position + 1 :]
+                texts = self._list_choices(part.text, braces)
+                return [[*before, Text(text, False), *after] for text in texts]
+        return []
+
+    def _list_choices(self, text: str, braces: re.Match[str]) -> list[str]:
+        choices = braces[1].split(",")
         if len(choices) == 1:
-            first, last = map(int, found[1].split(".."))
+            first, last = map(int, braces[1].split(".."))
             choices = [str(number) for number in range(first, last + 1)]
         if not 0 < len(choices) <= BRACE_WORDS:
             return [UNKNOWN]
-        self.disk.budget.spend(len(choices) * (1 + len(part.text) / 20))
-        return [part.text[: found.start()] + each + part.text[found.end() :] for each in choices]
+        self.disk.budget.spend(len(choices) * (1 + len(text) / 20))
+        return [text[: braces.start()] + choice + text[braces.end() :] for choice in choices]
 
-    def _tilde(self, word: Word) -> Word:
-        if not (word and isinstance(first := word[0], Text) and not first.quoted):
-            return word
-        if not first.text.startswith("~"):
-            return word
-        user, slash, rest = first.text[1:].partition("/")
-        return [Variable("" if user else "HOME", [], True), Text(slash + rest, False), *word[1:]]
-
-    def _split(self, word: Word) -> list[list[Text]]:
+    def _split_fields(self, word: Word) -> list[list[Text]]:
         fields: list[list[Text]] = [[]]
         for part in word:
-            values = self._values(part)
+            values = self._expand_part(part)
             quoted = not isinstance(part, Text | Variable | Output) or part.quoted
             if not quoted and not isinstance(part, Text):
                 values = re.split(r"[ \t\n]+", " ".join(values))
@@ -104,56 +103,81 @@ class Expander(ABC):
                     fields[-1].append(Text(value, quoted))
         return [field for field in fields if field]
 
-    def _glob(self, field: list[Text]) -> list[str]:
+    def _expand_glob(self, field: list[Text]) -> list[str]:
         text = "".join(piece.text for piece in field)
-        if text == "[" or not any(not p.quoted and folders.is_glob(p.text) for p in field):
+        has_wildcard = any(folders.is_glob(piece.text) for piece in field if not piece.quoted)
+        if text == "[" or not has_wildcard:
             return [text]
-        pattern = "".join(escape(piece.text) if piece.quoted else piece.text for piece in field)
+        pattern = "".join(map(_to_pattern, field))
         return folders.glob(self.disk, self.cwd, pattern) or [text]
 
-    def _values(self, part: Part) -> list[str]:
+    def _expand_part(self, part: Part) -> list[str]:
         if isinstance(part, Text):
             values = [part.text]
         elif isinstance(part, Variable):
-            values = self._variable(part)
+            values = self._expand_variable(part)
         elif isinstance(part, Output):
-            values = [self.output_of(part.script).rstrip("\n")]
+            values = [self.capture_output(part.script).rstrip("\n")]
         elif isinstance(part, Pipe):
-            self.output_of(part.script, needs_output=False)
+            self.capture_output(part.script, needs_output=False)
             values = [UNKNOWN]
         else:
-            values = self.fields(part.words)
+            values = self.expand_words(part.words)
         return [self.disk.budget.pay_for(value) for value in values]
 
-    def _variable(self, variable: Variable) -> list[str]:
+    def _expand_variable(self, variable: Variable) -> list[str]:
         values = self.variables.get(variable.name, [UNKNOWN])
         if not variable.modifier:
             return values if variable.name == "@" else values[:1]
-        if not (modifier := _MODIFIER.match(self.text(variable.modifier))):
+        modifier = _MODIFIER.match(self.expand_to_text(variable.modifier))
+        if not modifier:
             return [UNKNOWN]
         operator, operand = modifier.groups()
-        if operator[0] == "[":
+        if operator[0] == "[":  # ${name[@]}
             return values
         value = values[0] if values else ""
-        if operator[-1] in "-=?":
+        if operator[-1] in "-=?":  # ${name:-default} and the like
             return [value or operand]
         if not is_known(value + operand) or max(len(value), len(operand)) > TRIMMED_CHARS:
             return [UNKNOWN]
         self.disk.budget.spend(len(value) + 5 * len(operand))
-        return [_edited(value, operator, operand)]
+        if operator[0] == "/":
+            return [_replace_in_value(value, operator, operand)]
+        return [_trim_value(value, operator, operand)]
 
 
-def _edited(value: str, operator: str, operand: str) -> str:
-    if operator[0] == "/":
-        old, _, new = operand.partition("/")
-        if not old or folders.is_glob(old) or old[0] in "#%":
-            return UNKNOWN
-        return value.replace(old, new, -1 if operator == "//" else 1)
+def _expand_tilde(word: Word) -> Word:
+    match word:
+        case [Text(text, quoted=False), *later_parts] if text.startswith("~"):
+            user, slash, rest = text[1:].partition("/")
+            name = "" if user else "HOME"  # no variable has the empty name, so ~user is unknown
+            return [Variable(name, [], True), Text(slash + rest, False), *later_parts]
+    return word
+
+
+def _to_pattern(piece: Text) -> str:
+    return escape(piece.text) if piece.quoted else piece.text
+
+
+def _replace_in_value(value: str, operator: str, operand: str) -> str:
+    """Work out ${name/old/new} or ${name//old/new}, where `old` is plain text."""
+    old, _, new = operand.partition("/")
+    if not old or folders.is_glob(old) or old[0] in "#%":
+        return UNKNOWN
+    if operator == "//":
+        return value.replace(old, new)
+    return value.replace(old, new, 1)
+
+
+def _trim_value(value: str, operator: str, pattern: str) -> str:
+    """Work out ${name#pattern} or ${name%pattern}. A doubled operator drops the longest match."""
     cuts = range(len(value) + 1)
-    for cut in cuts if operator in ("#", "%%") else reversed(cuts):
+    if operator in ("##", "%"):
+        cuts = cuts[::-1]
+    for cut in cuts:
         dropped, kept = value[:cut], value[cut:]
         if operator[0] == "%":
             dropped, kept = kept, dropped
-        if folders.matches(dropped, operand):
+        if folders.matches(dropped, pattern):
             return kept
     return value
