@@ -1,1 +1,4 @@
-"""What each program does to files, given its arguments. table.py lists them."""
+"""Simulates what each program does to files, given its arguments.
+
+Start at program.py, for what a simulation is given and returns. table.py lists the programs.
+"""

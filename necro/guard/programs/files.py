@@ -1,202 +1,222 @@
 """Programs that make, copy, move and delete whole files."""
 
 import os
+import re
 from collections.abc import Iterator
 
 from .. import folders
-from ..disk import EntryKind, resolve
+from ..disk import resolve
 from ..unknown import UNKNOWN
-from .program import DONE, UNSURE, Options, Program, ProgramCall, ProgramResult, parse_options
+from .program import (
+    DONE,
+    UNSURE,
+    Program,
+    ProgramCall,
+    ProgramOptions,
+    ProgramResult,
+    parse_options,
+)
 
-_TARGET = "-t --target-directory -S --suffix"
+_TARGET_OPTIONS = "-t --target-directory -S --suffix"
 _RSYNC_UNSURE = "-n --dry-run --list-only --include --filter -f --files-from --exclude-from -R -u"
 
 
 def remove(call: ProgramCall, names: list[str], recursive: bool) -> ProgramResult:
     for name in names:
+        if os.path.basename(name.rstrip("/")) in (".", ".."):
+            continue  # rm refuses these
         path = call.resolve(name)
-        refused = os.path.basename(name.rstrip("/")) in (".", "..")
-        if not refused and (
-            recursive or call.disk.find_kind(path, follow=False) is not EntryKind.FOLDER
-        ):
+        if recursive or not call.disk.is_folder(path, follow=False):
             call.disk.remove(path)
     return DONE
 
 
-def mv(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, _TARGET)
-    for source, target in _pairs(call, given):
-        if not (given.has("-n --no-clobber") and call.disk.find_kind(target)):
+def run_mv(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, _TARGET_OPTIONS)
+    overwrite = not options.has("-n --no-clobber")
+    for source, target in _pair_with_targets(call, options):
+        if overwrite or not call.disk.exists(target):
             folders.move(call.disk, source, target)
     return DONE
 
 
-def _pairs(call: ProgramCall, given: Options) -> Iterator[tuple[str, str]]:
-    """Each source of cp, mv, ln or install, with the path that it would get."""
-    sources, target = given.operands, given.value("-t --target-directory")
-    into = target is not None
+def _pair_with_targets(call: ProgramCall, options: ProgramOptions) -> Iterator[tuple[str, str]]:
+    """Yield each source of cp, mv, ln or install, with the path that it would get."""
+    sources = options.operands
+    target = options.get("-t --target-directory")
+    into_folder = True
     if target is None:
         *sources, target = sources or [""]
-        into = len(sources) > 1 or call.disk.find_kind(call.resolve(target)) is EntryKind.FOLDER
-        into = into and not given.has("-T --no-target-directory")
+        into_folder = len(sources) > 1 or call.disk.is_folder(call.resolve(target))
+        if options.has("-T --no-target-directory"):
+            into_folder = False
     for source in sources:
-        name = source if given.has("--parents") else os.path.basename(source.rstrip("/"))
-        is_folder = call.disk.find_kind(call.resolve(source)) is EntryKind.FOLDER
-        below = into or (target.endswith("/") and not is_folder)
-        unmatched = folders.is_glob(source) and not call.disk.find_kind(call.resolve(source))
-        if not unmatched:
-            yield call.resolve(source), call.resolve(f"{target}/{name}" if below else target)
+        path = call.resolve(source)
+        is_folder = call.disk.is_folder(path)
+        if folders.is_glob(source) and not call.disk.exists(path):
+            continue  # a glob that matched nothing
+        if into_folder or (target.endswith("/") and not is_folder):
+            name = source if options.has("--parents") else os.path.basename(source.rstrip("/"))
+            yield path, call.resolve(f"{target}/{name}")
+        else:
+            yield path, call.resolve(target)
 
 
-def _rm(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args)
-    return remove(call, given.operands, given.has("-r -R --recursive"))
+def _run_rm(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args)
+    return remove(call, options.operands, options.has("-r -R --recursive"))
 
 
-def _rimraf(call: ProgramCall) -> ProgramResult:
+def _run_rimraf(call: ProgramCall) -> ProgramResult:
     return remove(call, parse_options(call.args).operands, recursive=True)
 
 
-def _cp(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, _TARGET)
-    for source, target in _pairs(call, given):
-        if (
-            given.has("-r -R -a --recursive --archive")
-            or call.disk.find_kind(source) is not EntryKind.FOLDER
-        ):
-            folders.copy(call.disk, source, target, not given.has("-n --no-clobber -u --update"))
+def _run_cp(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, _TARGET_OPTIONS)
+    recursive = options.has("-r -R -a --recursive --archive")
+    overwrite = not options.has("-n --no-clobber -u --update")
+    for source, target in _pair_with_targets(call, options):
+        if recursive or not call.disk.is_folder(source):
+            folders.copy(call.disk, source, target, overwrite)
     return DONE
 
 
-def _install(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, f"{_TARGET} -m --mode -o --owner -g --group")
-    if given.has("-d --directory"):
-        return _mkdir(call)
-    for source, target in _pairs(call, given):
+def _run_install(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, f"{_TARGET_OPTIONS} -m --mode -o --owner -g --group")
+    if options.has("-d --directory"):
+        return _run_mkdir(call)
+    for source, target in _pair_with_targets(call, options):
         call.disk.replace(target, call.disk.read(source))
     return DONE
 
 
-def _ln(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, _TARGET)
-    if len(given.operands) == 1 and not given.has(_TARGET):
-        given.operands.append(".")
-    last = call.resolve(given.operands[-1]) if given.operands else UNKNOWN
-    if (
-        given.has("-n --no-dereference")
-        and call.disk.find_kind(last, follow=False) is EntryKind.LINK
-    ):
-        given.given["-T"] = [""]
-    for _, target in _pairs(call, given):
-        if given.has("-f --force") or not call.disk.find_kind(target, follow=False):
+def _run_ln(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, _TARGET_OPTIONS)
+    if len(options.operands) == 1 and not options.has(_TARGET_OPTIONS):
+        options.operands.append(".")
+    last = call.resolve(options.operands[-1]) if options.operands else UNKNOWN
+    if options.has("-n --no-dereference") and call.disk.is_link(last):
+        options.given["-T"] = [""]
+    for _, target in _pair_with_targets(call, options):
+        if options.has("-f --force") or not call.disk.exists(target, follow=False):
             call.disk.replace(target, UNKNOWN)
     return DONE
 
 
-def _rsync(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, "-e --rsh --exclude --include -f --filter --chmod --chown")
-    if given.has(_RSYNC_UNSURE) or len(given.operands) < 2 or ":" in "".join(given.operands):
+def _run_rsync(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, "-e --rsh --exclude --include -f --filter --chmod --chown")
+    is_remote = any(":" in operand for operand in options.operands)
+    if options.has(_RSYNC_UNSURE) or len(options.operands) < 2 or is_remote:
         return UNSURE
-    excluded = [each.rstrip("*").strip("/") or each for each in given.values("--exclude")]
+    excluded = [glob.rstrip("*").strip("/") or glob for glob in options.get_all("--exclude")]
 
-    def wanted(path: str) -> bool:
+    def is_included(path: str) -> bool:
         names = [path, *path.split("/")]
         call.disk.budget.spend(len(names) * len(excluded))
-        return not any(folders.matches(name, f"{p}*") for p in excluded for name in names)
+        return not any(folders.matches(name, glob + "*") for glob in excluded for name in names)
 
-    given.operands[:-1] = [n + "." if n.endswith("/") else n for n in given.operands[:-1]]
-    operands = Options({}, given.operands)  # -t means something else here
-    for source, target in _pairs(call, operands):
-        if given.has("--delete") and call.disk.find_kind(source) is EntryKind.FOLDER:
-            for name, _ in list(folders.walk(call.disk, target, wanted)):
-                if wanted(name) and not call.disk.find_kind(resolve(source, name), follow=False):
+    # To rsync, `folder/` means what `folder/.` means to cp. Its -t is not cp's, so that is dropped.
+    sources = [re.sub(r"/\Z", "/.", name) for name in options.operands[:-1]]
+    cp_options = ProgramOptions({}, [*sources, options.operands[-1]])
+    for source, target in _pair_with_targets(call, cp_options):
+        if options.has("--delete") and call.disk.is_folder(source):
+            for name, _ in list(folders.walk(call.disk, target, is_included)):
+                if is_included(name) and not call.disk.exists(resolve(source, name), follow=False):
                     call.disk.remove(resolve(target, name))
-        folders.copy(call.disk, source, target, not given.has("--ignore-existing"), wanted)
+        folders.copy(call.disk, source, target, not options.has("--ignore-existing"), is_included)
     return UNSURE
 
 
-def _mkdir(call: ProgramCall) -> ProgramResult:
+def _run_mkdir(call: ProgramCall) -> ProgramResult:
     for name in parse_options(call.args, "-m --mode").operands:
         call.disk.make_folder(call.resolve(name))
     return DONE
 
 
-def _touch(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, "-d --date -r --reference -t")
-    for path in map(call.resolve, given.operands):
-        if not given.has("-c --no-create") and not call.disk.find_kind(path):
+def _run_touch(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, "-d --date -r --reference -t")
+    for path in map(call.resolve, options.operands):
+        if not options.has("-c --no-create") and not call.disk.exists(path):
             call.disk.write(path, "")
     return DONE
 
 
-def _truncate(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, "-s --size -r --reference")
-    for name in given.operands:
-        call.disk.write(call.resolve(name), "" if given.value("-s --size") == "0" else UNKNOWN)
+def _run_truncate(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, "-s --size -r --reference")
+    text = "" if options.get("-s --size") == "0" else UNKNOWN
+    for name in options.operands:
+        call.disk.write(call.resolve(name), text)
     return DONE
 
 
-def _tee(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args)
-    write = call.disk.append if given.has("-a --append") else call.disk.write
-    for name in given.operands:
+def _run_tee(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args)
+    write = call.disk.append if options.has("-a --append") else call.disk.write
+    for name in options.operands:
         write(call.resolve(name), call.stdin)
     return ProgramResult(True, call.stdin)
 
 
-def _dd(call: ProgramCall) -> ProgramResult:
-    operands = dict(arg.partition("=")[::2] for arg in call.args)
+def _run_dd(call: ProgramCall) -> ProgramResult:
+    operands = {}
+    for arg in call.args:
+        name, _, value = arg.partition("=")
+        operands[name] = value
     if "of" in operands:
-        whole = operands.keys() <= {"if", "of", "bs", "status"}
-        text = call.read([operands.get("if", "-")]) if whole else UNKNOWN
+        copies_all = operands.keys() <= {"if", "of", "bs", "status"}
+        text = call.read([operands.get("if", "-")]) if copies_all else UNKNOWN
         call.disk.write(call.resolve(operands["of"]), text)
     return UNSURE
 
 
-def _shred(call: ProgramCall) -> ProgramResult:
+def _run_shred(call: ProgramCall) -> ProgramResult:
     for path in map(call.resolve, parse_options(call.args, "-n --iterations -s --size").operands):
-        if call.disk.find_kind(path):
+        if call.disk.exists(path):
             call.disk.write(path, UNKNOWN)
     return DONE
 
 
-def _compress(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, "-S --suffix")
-    if not given.has("-c --stdout -k --keep -l --list -t --test -d --decompress"):
-        remove(call, given.operands, recursive=False)
+def _run_compressor(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, "-S --suffix")
+    if not options.has("-c --stdout -k --keep -l --list -t --test -d --decompress"):
+        remove(call, options.operands, recursive=False)
     return UNSURE
 
 
-def _saves_to(names: str, valued: str = "") -> Program:
-    """A program that names its output file with an option."""
+def _run_curl(call: ProgramCall) -> ProgramResult:
+    return _download(call, "-o --output", "-H -d -X -u -A -w -F -e -b -c -T -x -m --output-dir")
 
-    def program(call: ProgramCall) -> ProgramResult:
-        given = parse_options(call.args, f"{names} {valued}")
-        for name in given.values(names):
-            if name != "-":
-                call.disk.write(call.enter(given.value("--output-dir")).resolve(name), UNKNOWN)
-        return UNSURE
 
-    return program
+def _run_wget(call: ProgramCall) -> ProgramResult:
+    return _download(call, "-O --output-document", "-P -U -T -t")
+
+
+def _download(call: ProgramCall, output_options: str, other_valued: str) -> ProgramResult:
+    options = parse_options(call.args, f"{output_options} {other_valued}")
+    call = call.enter(options.get("--output-dir"))
+    for name in options.get_all(output_options):
+        if name != "-":
+            call.disk.write(call.resolve(name), UNKNOWN)
+    return UNSURE
 
 
 PROGRAMS: dict[str, Program] = {
-    **dict.fromkeys(("gzip", "bzip2", "xz"), _compress),
-    "cp": _cp,
-    "curl": _saves_to("-o --output", "-H -d -X -u -A -w -F -e -b -c -T -x -m --output-dir"),
-    "dd": _dd,
-    "install": _install,
-    "ln": _ln,
-    "mkdir": _mkdir,
-    "mv": mv,
-    "rimraf": _rimraf,
-    "rm": _rm,
-    "rsync": _rsync,
-    "shred": _shred,
-    "sponge": _tee,
-    "tee": _tee,
-    "touch": _touch,
-    "truncate": _truncate,
-    "unlink": _rm,
-    "wget": _saves_to("-O --output-document", "-P -U -T -t"),
+    **dict.fromkeys(("gzip", "bzip2", "xz"), _run_compressor),
+    "cp": _run_cp,
+    "curl": _run_curl,
+    "dd": _run_dd,
+    "install": _run_install,
+    "ln": _run_ln,
+    "mkdir": _run_mkdir,
+    "mv": run_mv,
+    "rimraf": _run_rimraf,
+    "rm": _run_rm,
+    "rsync": _run_rsync,
+    "shred": _run_shred,
+    "sponge": _run_tee,
+    "tee": _run_tee,
+    "touch": _run_touch,
+    "truncate": _run_truncate,
+    "unlink": _run_rm,
+    "wget": _run_wget,
 }

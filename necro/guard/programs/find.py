@@ -1,9 +1,10 @@
-"""find, with its filters. It acts only on paths that are sure to pass them."""
+"""Simulates find and its filters. It acts only on paths that are sure to pass them."""
 
 import os
+from collections import deque
 from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import NamedTuple
 
 from ...tree.kinds import CACHE_FOLDERS
@@ -13,54 +14,60 @@ from ..regexes import Unsupported
 from ..unknown import UNKNOWN, Truth, is_known, negate
 from .program import UNSURE, ProgramCall, ProgramResult
 
-_RUNNERS = ("-exec", "-execdir")
-_ALWAYS = ("-true", "-depth", "-xdev", "-mount", "-noleaf", "-ls")
-_BARE_TESTS = ("-executable", "-readable", "-writable", "-nouser", "-nogroup", "-quit")
-_CACHES = CACHE_FOLDERS - {".git", ".necro"} | {"*.pyc", "*.pyo", "*.py[co]", "*.py[cod]"}
-_ENDS = {"-print": "\n", "-print0": "\0"}
+_EXECS = ("-exec", "-execdir")
+_ALWAYS_TRUE = ("-true", "-depth", "-xdev", "-mount", "-noleaf", "-ls")
+_UNKNOWN_WITHOUT_VALUE = ("-executable", "-readable", "-writable", "-nouser", "-nogroup", "-quit")
+_CACHES = (CACHE_FOLDERS - {".git", ".necro"}) | {"*.pyc", "*.pyo", "*.py[co]", "*.py[cod]"}
+_PRINT_ENDS = {"-print": "\n", "-print0": "\0"}
+_ACTIONS = {"-delete", "-printf", "-ls", *_PRINT_ENDS, *_EXECS}  # with none, find prints
 
 
-class _Entry(NamedTuple):
+class _FindEntry(NamedTuple):
     name: str  # as find prints it
     path: str
     kind: EntryKind
 
 
-_Test = Callable[[_Entry], Truth]
+_Test = Callable[[_FindEntry], Truth]
 
 
-def find(call: ProgramCall) -> ProgramResult:
-    if not call.needs_output and not {"-delete", *_RUNNERS} & set(call.args):
+def run_find(call: ProgramCall) -> ProgramResult:
+    may_write = any(arg == "-delete" or arg in _EXECS for arg in call.args)
+    if not may_write and not call.needs_output:
         return UNSURE
     args = [arg for arg in call.args if arg not in ("-L", "-H", "-P")]
-    count = next((n for n, arg in enumerate(args) if arg[:1] in "-(!"), len(args))
-    if not is_known("".join(args[:count])) or _only_finds_caches(args[count:]):
+    tops = list(takewhile(lambda arg: arg[:1] not in "-(!", args))
+    expression = args[len(tops) :]
+    if not is_known("".join(tops)) or _is_cache_cleanup(expression):
         return UNSURE
     try:
-        return _Search(call, args[count:]).run(args[:count] or ["."])
+        return _FindCommand(call, expression).run(tops or ["."])
     except Unsupported:
         return UNSURE
 
 
-def _only_finds_caches(expression: list[str]) -> bool:
-    """The usual clean-up, which is not worth a walk."""
+def _is_cache_cleanup(expression: list[str]) -> bool:
+    """Tell whether the expression names only caches, in which case it is not worth a walk."""
+    if any(word in ("!", "-not", "-or") for word in expression):
+        return False
     names = [value for word, value in pairwise(expression) if word == "-name"]
-    plain = len(names) > expression.count("-o") and not {"!", "-not", "-or"} & set(expression)
-    return plain and _CACHES.issuperset(names)
+    return len(names) > expression.count("-o") and _CACHES.issuperset(names)
 
 
-class _Search:
+class _FindCommand:
+    """Parses an expression into one test, then tries that test on each path of a walk."""
+
     def __init__(self, call: ProgramCall, expression: list[str]) -> None:
         self._call = call
-        self._rest = expression[::-1]
-        self._cost = 1 + len(expression) / 4
+        self._unparsed = deque(expression)
+        self._steps_per_entry = 1 + len(expression) / 4
         self._depths = {"-mindepth": 0, "-maxdepth": folders.WALK_ENTRIES}
         self._pruned: set[str] = set()
         self._output: list[str] = []
-        self._actions: list[Callable[[], object]] = []
-        self._prints = not {"-delete", "-printf", "-ls", *_ENDS, *_RUNNERS} & set(expression)
-        self._test = self._either()
-        if self._rest:
+        self._actions: list[Callable[[], object]] = []  # these wait until the walk is over
+        self._prints_matches = _ACTIONS.isdisjoint(expression)
+        self._test = self._parse_or()
+        if self._unparsed:
             raise Unsupported
 
     def run(self, tops: list[str]) -> ProgramResult:
@@ -69,135 +76,148 @@ class _Search:
             path = self._call.resolve(top)
             kind = disk.find_kind(path, follow=top.endswith("/"))
             if kind:
-                self._visit(_Entry(top, path, kind), 0)
-            if kind is EntryKind.FOLDER and self._enters(path, ""):
-                for name, kind in folders.walk(disk, path, partial(self._enters, path)):
-                    entry = _Entry(os.path.join(top, name), os.path.join(path, name), kind)
+                self._visit(_FindEntry(top, path, kind), 0)
+            if kind is EntryKind.FOLDER and self._may_enter(path, ""):
+                for name, kind in folders.walk(disk, path, partial(self._may_enter, path)):
+                    entry = _FindEntry(os.path.join(top, name), os.path.join(path, name), kind)
                     self._visit(entry, name.count("/") + 1)
         with disk.sweep(len(self._actions) > 1):
             for action in reversed(self._actions):  # deep ones first, so that a folder can empty
                 action()
         return ProgramResult(None, "".join(self._output))
 
-    def _enters(self, top: str, name: str) -> bool:
-        depth = name.count("/") + bool(name)
+    def _may_enter(self, top: str, name: str) -> bool:
+        depth = name.count("/") + 1 if name else 0
         return depth < self._depths["-maxdepth"] and resolve(top, name or ".") not in self._pruned
 
-    def _visit(self, entry: _Entry, depth: int) -> None:
-        self._call.disk.budget.spend(self._cost)
+    def _visit(self, entry: _FindEntry, depth: int) -> None:
+        self._call.disk.budget.spend(self._steps_per_entry)
         if depth < self._depths["-mindepth"]:
             return
         truth = self._test(entry)
-        if truth and self._prints:
+        if truth and self._prints_matches:
             self._output.append(entry.name + "\n")
         elif truth is None:
             self._output.append(UNKNOWN + "\n")
 
     def _take(self, *words: str) -> bool:
-        found = bool(self._rest) and self._rest[-1] in words
-        if found:
-            self._rest.pop()
-        return found
+        if not self._unparsed or self._unparsed[0] not in words:
+            return False
+        self._unparsed.popleft()
+        return True
 
-    def _next(self) -> str:
-        if not self._rest:
+    def _expect_word(self) -> str:
+        if not self._unparsed:
             raise Unsupported
-        return self._rest.pop()
+        return self._unparsed.popleft()
 
-    def _either(self) -> _Test:
-        tests = [self._both()]
+    def _has_more_in_chain(self) -> bool:
+        return bool(self._unparsed) and self._unparsed[0] not in ("-o", "-or", ")")
+
+    def _parse_or(self) -> _Test:
+        tests = [self._parse_and()]
         while self._take("-o", "-or"):
-            tests.append(self._both())
-        return partial(_chain, tests, False)
+            tests.append(self._parse_and())
+        return partial(_run_chain, tests, False)
 
-    def _both(self) -> _Test:
+    def _parse_and(self) -> _Test:
         tests = []
-        while self._rest and self._rest[-1] not in ("-o", "-or", ")"):
+        while self._has_more_in_chain():
             self._take("-a", "-and")
-            tests.append(self._primary())
-        return partial(_chain, tests, True)
+            tests.append(self._parse_primary())
+        return partial(_run_chain, tests, True)
 
-    def _primary(self) -> _Test:
-        word = self._next()
+    def _parse_primary(self) -> _Test:
+        word = self._expect_word()
         if word in ("!", "-not"):
-            inner = self._primary()
+            inner = self._parse_primary()
             return lambda entry: negate(inner(entry))
         if word == "(":
-            group = self._either()
-            self._next()
+            group = self._parse_or()
+            self._expect_word()  # the closing bracket
             return group
-        if word in _RUNNERS:
-            return self._runner(in_folder=word == "-execdir")
-        if word in ("-delete", "-prune", *_ENDS):
+        if word in _EXECS:
+            return self._parse_exec(in_folder=word == "-execdir")
+        if word in ("-delete", "-prune", *_PRINT_ENDS):
             return partial(self._act, word)
         if word == "-empty":
             return self._is_empty
-        if word in _ALWAYS or word in _BARE_TESTS:
-            return lambda _: word in _ALWAYS or None
-        return self._filter(word, self._next())
+        if word in _ALWAYS_TRUE:
+            return lambda _: True
+        if word in _UNKNOWN_WITHOUT_VALUE:
+            return lambda _: None
+        return self._parse_filter(word, self._expect_word())
 
-    def _filter(self, word: str, value: str) -> _Test:
+    def _parse_filter(self, word: str, value: str) -> _Test:
         if not is_known(value):
             raise Unsupported
-        fold = str.lower if word.startswith("-i") else str
+
+        def matches(text: str) -> bool:
+            if word.startswith("-i"):
+                return folders.matches(text.lower(), value.lower())
+            return folders.matches(text, value)
+
         if word in self._depths and value.isdecimal() and len(value) < 9:
             self._depths[word] = int(value)
             return lambda _: True
         if word in ("-name", "-iname"):
-            return lambda e: folders.matches(
-                fold(os.path.basename(e.name.rstrip("/"))), fold(value)
-            )
+            return lambda entry: matches(os.path.basename(entry.name.rstrip("/")))
         if word in ("-path", "-ipath", "-wholename"):
-            return lambda entry: folders.matches(fold(entry.name), fold(value))
+            return lambda entry: matches(entry.name)
         if word == "-type":
             return lambda entry: entry.kind.value in value.split(",")
         return lambda _: None
 
-    def _is_empty(self, entry: _Entry) -> bool:
+    def _parse_exec(self, in_folder: bool) -> _Test:
+        argv: list[str] = []
+        while True:
+            word = self._expect_word()
+            if word == ";" or (word == "+" and argv[-1:] == ["{}"]):
+                break
+            argv.append(word)
+        is_filter = self._has_more_in_chain()
+        return partial(self._run_exec, argv, in_folder, is_filter)
+
+    def _run_exec(
+        self, argv: list[str], in_folder: bool, is_filter: bool, entry: _FindEntry
+    ) -> Truth:
+        call = self._call._replace(stdin=UNKNOWN, needs_output=is_filter)
+        name = entry.name
+        if in_folder:
+            folder, name = os.path.split(entry.path)
+            call = call.enter(folder)
+        call.disk.budget.spend_chars(sum(len(arg) + arg.count("{}") * len(name) for arg in argv))
+        command = [arg.replace("{}", name) for arg in argv]
+        self._output.append(UNKNOWN + "\n")
+        if is_filter:
+            with call.disk.sweep():
+                return call.start(command).ok
+        self._actions.append(partial(call.start, command))
+        return True
+
+    def _is_empty(self, entry: _FindEntry) -> bool:
         if entry.kind is EntryKind.FOLDER:
             return not self._call.disk.list_entries(entry.path)
         return self._call.disk.is_empty(entry.path)
 
-    def _act(self, word: str, entry: _Entry) -> bool:
+    def _act(self, word: str, entry: _FindEntry) -> bool:
         if word == "-prune":
             self._pruned.add(entry.path)
         elif word == "-delete":
             self._actions.append(partial(self._delete, entry))
         else:
-            self._output.append(entry.name + _ENDS[word])
+            self._output.append(entry.name + _PRINT_ENDS[word])
         return True
 
-    def _delete(self, entry: _Entry) -> None:
+    def _delete(self, entry: _FindEntry) -> None:
         if entry.kind is not EntryKind.FOLDER or (entry.name != "." and self._is_empty(entry)):
             self._call.disk.remove(entry.path)
 
-    def _runner(self, in_folder: bool) -> _Test:
-        argv: list[str] = []
-        while (word := self._next()) != ";" and (word != "+" or argv[-1:] != ["{}"]):
-            argv.append(word)
-        is_filter = bool(self._rest) and self._rest[-1] not in ("-o", "-or", ")")
 
-        def run(entry: _Entry) -> Truth:
-            call, name = self._call._replace(stdin=UNKNOWN, needs_output=is_filter), entry.name
-            if in_folder:
-                call, name = call.enter(os.path.dirname(entry.path)), os.path.basename(entry.path)
-            call.disk.budget.spend_chars(
-                sum(len(arg) + arg.count("{}") * len(name) for arg in argv)
-            )
-            start = partial(call.start, [arg.replace("{}", name) for arg in argv])
-            self._output.append(UNKNOWN + "\n")
-            if is_filter:
-                with call.disk.sweep():
-                    return start().ok
-            self._actions.append(start)
-            return True
-
-        return run
-
-
-def _chain(tests: list[_Test], goes_on: bool, entry: _Entry) -> Truth:
-    """Tries each test while the answer is `goes_on`. One that cannot be told ends the chain."""
+def _run_chain(tests: list[_Test], goes_on: bool, entry: _FindEntry) -> Truth:
+    """Try each test while the answer is `goes_on`. One that cannot be told ends the chain."""
     for test in tests:
-        if (truth := test(entry)) is not goes_on:
+        truth = test(entry)
+        if truth is not goes_on:
             return truth
     return goes_on

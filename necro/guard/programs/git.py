@@ -1,4 +1,7 @@
-"""git. Checkout, restore, stash and reset are left alone: they usually put frozen files back."""
+"""Simulates git.
+
+Checkout, restore, stash and reset are left alone, as they usually put frozen files back.
+"""
 
 import os
 from pathlib import Path
@@ -11,112 +14,132 @@ from ..unknown import UNKNOWN, GiveUp, is_known
 from . import diffs, files, search
 from .program import UNSURE, Program, ProgramCall, ProgramResult, join_lines, parse_options
 
-_STEPS_PER_QUESTION = 20_000
-_SECONDS_PER_QUESTION = 1
+_STEPS_PER_LISTING = 20_000
+_SECONDS_PER_LISTING = 1
 
-_CLEANS = "-f --force -d -x -q --quiet -e --exclude"
+_CLEAN_OPTIONS = "-f --force -d -x -q --quiet -e --exclude"
 _GLOBAL_OPTIONS = "-C -c --git-dir --work-tree --namespace"
 
 
-def git(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, _GLOBAL_OPTIONS, mixed=False)
-    command, *args = given.operands or [""]
-    call.disk.staged |= command in ("add", "stage", "stash")
-    if command not in _COMMANDS or given.has("--git-dir --work-tree"):
+def run_git(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, _GLOBAL_OPTIONS, mixed=False)
+    command, *args = options.operands or [""]
+    if command in ("add", "stage", "stash"):
+        call.disk.staged = True
+    if command not in _COMMANDS or options.has("--git-dir --work-tree"):
         return UNSURE
-    for folder in given.values("-C"):
+    for folder in options.get_all("-C"):
         call = call.enter(folder)
     return _COMMANDS[command](call._replace(args=args))
 
 
-def _listed(call: ProgramCall, flags: list[str], pathspecs: list[str]) -> list[str]:
-    """What the real `git ls-files` says. Only git knows which files it tracks."""
-    from ...tree import git as real  # few commands need it, and it is slow to import
+def _list_files(call: ProgramCall, flags: list[str], pathspecs: list[str]) -> list[str]:
+    """Run the real `git ls-files`, as only git knows which files it tracks."""
+    from ...tree import git  # few commands need it, and it is slow to import
 
     if not is_known("".join([call.cwd, *flags, *pathspecs])):
         return [UNKNOWN]
-    call.disk.budget.spend(_STEPS_PER_QUESTION)
+    call.disk.budget.spend(_STEPS_PER_LISTING)
     args = ("ls-files", "-z", *flags, "--", *pathspecs)
     try:
-        output = real.run(Path(call.cwd), *args, deadline=Deadline.after(_SECONDS_PER_QUESTION))
+        output = git.run(Path(call.cwd), *args, deadline=Deadline.after(_SECONDS_PER_LISTING))
     except OutOfTime as error:
         raise GiveUp from error
     call.disk.budget.spend_chars(len(output or b""))
-    return [UNKNOWN] if output is None else real.split_names(output)
+    if output is None:
+        return [UNKNOWN]
+    return git.split_names(output)
 
 
-def _rm(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args)
-    if given.has("--cached -n --dry-run"):
+def _run_rm(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args)
+    if options.has("--cached -n --dry-run"):
         return UNSURE
-    names = given.operands
-    if any(folders.is_glob(each) or each[:1] == ":" or each == "." for each in names):
-        names = _listed(call, [], names)
-    files.remove(call, names, given.has("-r"))
+    names = options.operands
+    if any(folders.is_glob(name) or name.startswith(":") or name == "." for name in names):
+        names = _list_files(call, [], names)
+    files.remove(call, names, options.has("-r"))
     return ProgramResult(True, UNKNOWN)
 
 
-def _clean(call: ProgramCall) -> ProgramResult:
-    """A lock that is not committed yet would go with the other untracked files."""
-    given = parse_options(call.args, "-e --exclude")
-    stale = call.disk.staged or call.disk.is_written(call.resolve(".gitignore"))
-    if stale or not given.has("-f --force") or not given.only(_CLEANS):
+def _run_clean(call: ProgramCall) -> ProgramResult:
+    """Remove the untracked files, among which may be a lock that is not committed yet."""
+    options = parse_options(call.args, "-e --exclude")
+    if call.disk.staged or call.disk.is_written(call.resolve(".gitignore")):
+        return UNSURE  # the real git's list would be out of date
+    if not options.has("-f --force") or not options.has_only(_CLEAN_OPTIONS):
         return UNSURE
-    flags = ["--others", "--directory", *(f"--exclude={p}" for p in given.values("-e --exclude"))]
-    names = _listed(call, flags + ["--exclude-standard"] * (not given.has("-x")), given.operands)
-    files.remove(call, names, recursive=given.has("-d") or bool(given.operands))
+    flags = ["--others", "--directory"]
+    flags += [f"--exclude={pattern}" for pattern in options.get_all("-e --exclude")]
+    if not options.has("-x"):
+        flags.append("--exclude-standard")
+    names = _list_files(call, flags, options.operands)
+    files.remove(call, names, recursive=options.has("-d") or bool(options.operands))
     return UNSURE
 
 
-def _mv(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args)
-    if given.has("-n --dry-run"):
+def _run_mv(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args)
+    if options.has("-n --dry-run"):
         return UNSURE
-    return files.mv(call._replace(args=["--", *given.operands]))
+    return files.run_mv(call._replace(args=["--", *options.operands]))
 
 
-def _ls_files(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args)
-    if not call.needs_output or not given.only("-z"):
+def _run_ls_files(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args)
+    if not call.needs_output or not options.has_only("-z"):
         return UNSURE
-    names = join_lines(_listed(call, [], given.operands))
-    return ProgramResult(True, names.replace("\n", "\0") if given.has("-z") else names)
+    output = join_lines(_list_files(call, [], options.operands))
+    if options.has("-z"):
+        output = output.replace("\n", "\0")
+    return ProgramResult(True, output)
 
 
-def _grep(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, "-e")
-    if not call.needs_output or not given.has("-l") or not given.only("-l -e -E -F -P -i -w -I"):
+def _run_grep(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, "-e")
+    lists_files = options.has("-l") and options.has_only("-l -e -E -F -P -i -w -I")
+    if not call.needs_output or not lists_files:
         return UNSURE
-    first = 0 if given.has("-e") else 1
-    given.operands[first:] = names = _listed(call, [], given.operands[first:])
-    return search.search(call, given) if names else UNSURE
+    first_path = 0 if options.has("-e") else 1
+    names = _list_files(call, [], options.operands[first_path:])
+    if not names:
+        return UNSURE
+    options.operands[first_path:] = names
+    return search.search(call, options)
 
 
-def _top(call: ProgramCall) -> str:
+def _run_rev_parse(call: ProgramCall) -> ProgramResult:
+    if call.args != ["--show-toplevel"]:
+        return UNSURE
+    return ProgramResult(True, _find_top_level(call) + "\n")
+
+
+def _run_show(call: ProgramCall) -> ProgramResult:
+    if not call.needs_output or not call.args:
+        return UNSURE
+    _, colon, name = call.args[-1].partition(":")
+    if not colon:
+        return UNSURE
+    folder = call.cwd if name.startswith("./") else _find_top_level(call)
+    return UNSURE._replace(restores=resolve(folder, name))
+
+
+def _find_top_level(call: ProgramCall) -> str:
     folder = call.cwd
-    while is_known(folder) and not call.disk.find_kind(resolve(folder, ".git")):
-        folder = UNKNOWN if folder == "/" else os.path.dirname(folder)
+    while is_known(folder) and not call.disk.exists(resolve(folder, ".git")):
+        if folder == "/":
+            return UNKNOWN
+        folder = os.path.dirname(folder)
     return folder
 
 
-def _rev_parse(call: ProgramCall) -> ProgramResult:
-    return ProgramResult(True, _top(call) + "\n") if call.args == ["--show-toplevel"] else UNSURE
-
-
-def _show(call: ProgramCall) -> ProgramResult:
-    _, colon, name = "".join(call.args[-1:]).partition(":")
-    if not call.needs_output or not colon:
-        return UNSURE
-    return UNSURE._replace(restores=resolve(call.cwd if name[:2] == "./" else _top(call), name))
-
-
 _COMMANDS: dict[str, Program] = {
-    "apply": diffs.git_apply,
-    "clean": _clean,
-    "grep": _grep,
-    "ls-files": _ls_files,
-    "mv": _mv,
-    "rev-parse": _rev_parse,
-    "rm": _rm,
-    "show": _show,
+    "apply": diffs.run_git_apply,
+    "clean": _run_clean,
+    "grep": _run_grep,
+    "ls-files": _run_ls_files,
+    "mv": _run_mv,
+    "rev-parse": _run_rev_parse,
+    "rm": _run_rm,
+    "show": _run_show,
 }

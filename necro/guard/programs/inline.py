@@ -18,54 +18,62 @@ _NODE_TOKEN = re.compile(
 )
 
 
-def _python(call: ProgramCall) -> ProgramResult:
+def _run_python(call: ProgramCall) -> ProgramResult:
     args = call.args
     for position, arg in enumerate(args):
-        follows_option = position and args[position - 1] in ("-W", "-X")
-        if re.fullmatch("-[A-Za-z]*c", arg) and args[position + 1 :]:
-            return _follow_python(call, args[position + 1], ["-c", *args[position + 2 :]])
+        is_option_value = position > 0 and args[position - 1] in ("-W", "-X")
+        if re.fullmatch("-[A-Za-z]*c", arg) and position + 1 < len(args):
+            return _run_python_source(call, args[position + 1], ["-c", *args[position + 2 :]])
         if arg == "-":
-            return _follow_python(call, call.stdin, args[position:])
-        if arg.startswith("-m") or not (arg.startswith("-") or follows_option):
+            return _run_python_source(call, call.stdin, args[position:])
+        if arg.startswith("-m") or not (arg.startswith("-") or is_option_value):
             return UNSURE
-    return _follow_python(call, call.stdin, [""])
+    return _run_python_source(call, call.stdin, [""])
 
 
-def _follow_python(call: ProgramCall, source: str, argv: list[str]) -> ProgramResult:
+def _run_python_source(call: ProgramCall, source: str, argv: list[str]) -> ProgramResult:
     from ..python.statements import simulate_python  # most commands hold no Python
 
     simulate_python(source, call._replace(args=argv, stdin=UNKNOWN, needs_output=False))
     return UNSURE
 
 
-def _node(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, "-e --eval -p --print -r --require --input-type", mixed=False)
-    from_input = call.stdin if given.operands[:1] in ([], ["-"]) else ""
-    source = call.disk.budget.pay_for(given.value("-e --eval -p --print") or from_input)
+def _run_node(call: ProgramCall) -> ProgramResult:
+    options = parse_options(
+        call.args, "-e --eval -p --print -r --require --input-type", mixed=False
+    )
+    source = options.get("-e --eval -p --print") or ""
+    if not source and options.operands[:1] in ([], ["-"]):
+        source = call.stdin
+    call.disk.budget.spend_chars(len(source))
     constants: dict[str, str] = {}
 
-    def value(text: str) -> str:
-        return text[1:-1] if text.startswith(tuple("'\"`")) else constants.get(text, UNKNOWN)
+    def evaluate(token: str) -> str:
+        if token.startswith(("'", '"', "`")):
+            return token[1:-1]
+        return constants.get(token, UNKNOWN)
 
-    for function, first, second, name, text, changes_folder in _NODE_TOKEN.findall(source):
+    for function, first, second, constant, string, changes_folder in _NODE_TOKEN.findall(source):
         if changes_folder:
             break
-        if name:
-            constants[name] = value(text)
+        if constant:
+            constants[constant] = evaluate(string)
         elif function:
-            _node_call(call, function, call.resolve(value(first)), value(second))
+            _apply_fs_call(call, function, call.resolve(evaluate(first)), evaluate(second))
     return UNSURE
 
 
-def _node_call(call: ProgramCall, function: str, path: str, second: str) -> None:
+def _apply_fs_call(call: ProgramCall, function: str, path: str, second: str) -> None:
     if function in ("unlink", "rm"):
         call.disk.remove(path)
     elif function == "rename":
         folders.move(call.disk, path, call.resolve(second))
     elif function == "copyFile":
         folders.copy(call.disk, path, call.resolve(second))
+    elif function == "writeFile":
+        call.disk.write(path, second)
     else:
-        call.disk.write(path, second if function == "writeFile" else UNKNOWN)
+        call.disk.write(path, UNKNOWN)
 
 
-PROGRAMS: dict[str, Program] = {"node": _node, "python": _python}
+PROGRAMS: dict[str, Program] = {"node": _run_node, "python": _run_python}

@@ -11,25 +11,26 @@ from ..unknown import UNKNOWN, is_known
 from .program import UNSURE, Program, ProgramCall, ProgramResult, parse_options
 from .wrappers import run_tool
 
-_FOLDER = "--prefix -C --dir --cwd"
+_FOLDER_OPTIONS = "--prefix -C --dir --cwd"
 _KEY = re.compile(r'\["([^"]*)"\]|"([^"]*)"|\[([^\]]*)\]|([^.\[\]"]+)')
 _JQ_PATH = r'((?:\.\w++|\.?"[^"]*+"|\.?\["[^"]*+"\])++)'
 _JQ_SET = re.compile(rf"\s*+{_JQ_PATH}\s*+=(.+)", re.S)
 _JQ_DELETE = re.compile(rf"\s*+del\({_JQ_PATH}\)\s*+")
-_DELETED = object()
+_DELETED = object()  # stands for the value in an edit that deletes its field
 _FIELD_CHARS = 500
 
 
-def _package_manager(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, f"{_FOLDER} -w --workspace --filter")
-    if given.has("-w --workspace --workspaces --filter -r --dry-run"):
+def _run_package_manager(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, f"{_FOLDER_OPTIONS} -w --workspace --filter")
+    if options.has("-w --workspace --workspaces --filter -r --dry-run"):
         return UNSURE
-    inner = call.enter(given.value(_FOLDER))
-    match given.operands:
+    inner = call.enter(options.get(_FOLDER_OPTIONS))
+    match options.operands:
         case ["exec" | "dlx" | "x" as verb, *_]:
             return run_tool(inner._replace(args=call.args[call.args.index(verb) + 1 :]))
-        case ["pkg", "set", *pairs] if not given.has("--json"):
-            _edit_package(inner, [pair.partition("=")[::2] for pair in pairs])
+        case ["pkg", "set", *assignments] if not options.has("--json"):
+            parts = [assignment.partition("=") for assignment in assignments]
+            _edit_package(inner, [(field, value) for field, _, value in parts])
         case ["pkg", "delete", *fields]:
             _edit_package(inner, [(field, _DELETED) for field in fields])
     return UNSURE
@@ -37,22 +38,22 @@ def _package_manager(call: ProgramCall) -> ProgramResult:
 
 def _edit_package(call: ProgramCall, edits: list[tuple[str, Any]]) -> None:
     path = call.resolve("package.json")
-    if call.disk.find_kind(path):
-        call.disk.write(path, _edited(call.disk.read(path), edits))
+    if call.disk.exists(path):
+        call.disk.write(path, _edit_json(call.disk.read(path), edits))
 
 
-def jq(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, "--indent")
-    if not given.only("--indent --tab -M") or not given.operands:
+def run_jq(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, "--indent")
+    if not options.has_only("--indent --tab -M") or not options.operands:
         return UNSURE
     try:
-        edits = [_jq_edit(step) for step in given.operands[0].split(" | ")]
+        edits = [_parse_jq_edit(step) for step in options.operands[0].split(" | ")]
     except (Unsupported, BadFile):
         return UNSURE
-    return ProgramResult(True, _edited(call.read(given.operands[1:]), edits))
+    return ProgramResult(True, _edit_json(call.read(options.operands[1:]), edits))
 
 
-def _jq_edit(step: str) -> tuple[str, Any]:
+def _parse_jq_edit(step: str) -> tuple[str, Any]:
     if deleted := _JQ_DELETE.fullmatch(step):
         return deleted[1], _DELETED
     if assigned := _JQ_SET.fullmatch(step):
@@ -60,23 +61,24 @@ def _jq_edit(step: str) -> tuple[str, Any]:
     raise Unsupported
 
 
-def _edited(text: str, edits: list[tuple[str, Any]]) -> str:
+def _edit_json(text: str, edits: list[tuple[str, Any]]) -> str:
     try:
         document = documents.parse_json(text, "")
         for field, value in edits:
-            _set(document, field, value)
+            _set_field(document, field, value)
     except (Unsupported, BadFile):
         return UNKNOWN
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
 
 
-def _set(node: Any, field: str, value: Any) -> None:
+def _set_field(node: Any, field: str, value: Any) -> None:
     keys = ["".join(groups) for groups in _KEY.findall(field[:_FIELD_CHARS])]
     if not keys or not is_known(field) or len(field) > _FIELD_CHARS or "[]" in field:
         raise Unsupported
     for key in keys[:-1]:
-        if isinstance(node, dict):
-            node = node.get(key, {}) if value is _DELETED else node.setdefault(key, {})
+        if not isinstance(node, dict):
+            raise Unsupported
+        node = node.get(key, {}) if value is _DELETED else node.setdefault(key, {})
     if not isinstance(node, dict):
         raise Unsupported
     if value is _DELETED:
@@ -85,4 +87,4 @@ def _set(node: Any, field: str, value: Any) -> None:
         node[keys[-1]] = value
 
 
-PROGRAMS: dict[str, Program] = dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _package_manager)
+PROGRAMS: dict[str, Program] = dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _run_package_manager)

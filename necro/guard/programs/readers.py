@@ -5,7 +5,7 @@ import re
 from ..spelling import word_set
 from ..unknown import is_known
 
-_ALWAYS = word_set(
+_ALWAYS_READERS = word_set(
     """
     : [ basename cat cd cmp column comm cut date df diff dirname du echo egrep exit false fgrep
     grep head id jq ls md5sum nl nproc od paste popd printf ps pushd pwd readlink realpath rev seq
@@ -20,7 +20,7 @@ _GIT_COMMANDS = word_set(
 )
 _GIT_LISTINGS = re.compile(r"(branch|remote|tag)( -[arv]+| --show-current| --list)*|stash list")
 # The arguments that make one of these write a file or start a program.
-_UNLESS = {
+_READERS_UNLESS = {
     "file": re.compile(r"-\w*C|--c"),
     "find": re.compile(r"-(delete|exec|ok|fprint|fls)"),
     "git": re.compile(r"--(ou|op|ext|textconv|filters)|-\w*O"),
@@ -34,23 +34,26 @@ _SED_PRINTS = re.compile(rf"(?:{_SED_ADDRESS}(?:,\+?{_SED_ADDRESS})?[pq];? ?)++"
 
 def is_reader(argv: list[str]) -> bool:
     name, *args = argv
-    if name in _ALWAYS:
+    if name in _ALWAYS_READERS:
         return True
-    if not is_known("".join(argv)) or any(arg[:1] == "{" or arg[:2] == "-{" for arg in args):
-        return False
-    if name in _UNLESS:
-        harmless = not any(map(_UNLESS[name].match, args))
-        return harmless and (name != "git" or _git_reads(args))
+    if not is_known("".join(argv)) or any(arg.startswith(("{", "-{")) for arg in args):
+        return False  # an expansion could give any option
+    if name in _READERS_UNLESS:
+        if any(map(_READERS_UNLESS[name].match, args)):
+            return False
+        return name != "git" or _is_git_reader(args)
+    flags = {arg for arg in args if arg.startswith("-")}
     operands = [arg for arg in args if not arg.startswith("-")]
-    if name == "sed":
-        plain = {arg for arg in args if arg.startswith("-")} <= {"-n", "-E"}
-        return plain and bool(operands and _SED_PRINTS.fullmatch(operands[0]))
+    if name == "sed" and operands:
+        return flags <= {"-n", "-E"} and _SED_PRINTS.fullmatch(operands[0]) is not None
     return name == "uniq" and not operands
 
 
-def _git_reads(args: list[str]) -> bool:
-    args = args[args[:1] == ["--no-pager"] :]
-    args = args[2:] if args[:1] == ["-C"] else args
-    return bool(args) and (
-        args[0] in _GIT_COMMANDS or bool(_GIT_LISTINGS.fullmatch(" ".join(args)))
-    )
+def _is_git_reader(args: list[str]) -> bool:
+    if args[:1] == ["--no-pager"]:
+        args = args[1:]
+    if args[:1] == ["-C"]:
+        args = args[2:]
+    if not args:
+        return False
+    return args[0] in _GIT_COMMANDS or _GIT_LISTINGS.fullmatch(" ".join(args)) is not None

@@ -15,26 +15,27 @@ _WRITERS: dict[str, Program] = {
     **manifests.PROGRAMS,
     **diffs.PROGRAMS,
     **text.CONDITIONS,
-    "find": find.find,
-    "git": git.git,
-    "gsed": sed.sed,
-    "sed": sed.sed,
+    "find": find.run_find,
+    "git": git.run_git,
+    "gsed": sed.run_sed,
+    "sed": sed.run_sed,
 }
 # These matter only for what they print.
-_PRINTERS: dict[str, Program] = {**text.PROGRAMS, **search.PROGRAMS, "jq": manifests.jq}
+_PRINTERS: dict[str, Program] = {**text.PROGRAMS, **search.PROGRAMS, "jq": manifests.run_jq}
 
 
 def find_program(command: str) -> Program | None:
-    name = _name(command)
+    name = _normalize_name(command)
     return _WRITERS.get(name) or _PRINTERS.get(name)
 
 
 def is_relevant(command: str, needs_output: bool) -> bool:
-    name = _name(command)
+    """Tell whether the program may write, or prints something that is needed."""
+    name = _normalize_name(command)
     return name in _WRITERS or (needs_output and name in _PRINTERS)
 
 
-def _name(command: str) -> str:
+def _normalize_name(command: str) -> str:
     folder, _, name = command.rpartition("/")
     if folder and not folder.endswith("bin"):
         return ""  # ./install or scripts/patch is the project's own script

@@ -2,6 +2,9 @@
 
 import re
 import shlex
+from collections.abc import Iterable
+from functools import partial
+from itertools import dropwhile
 
 from ..unknown import UNKNOWN, is_known
 from .program import UNSURE, Program, ProgramCall, ProgramResult, parse_options, split_lines
@@ -9,104 +12,119 @@ from .program import UNSURE, Program, ProgramCall, ProgramResult, parse_options,
 XARGS_CHARS = 20_000  # of input with quotes in it
 
 _ASSIGNMENT = re.compile(r"\w+=")
-_FOLDER = "-C --chdir --directory --cwd --dir"
+_FOLDER_OPTIONS = "-C --chdir --directory --cwd --dir"
 _RUN_OPTIONS = (
-    f"{_FOLDER} --with --with-requirements --python -p --project --package --extra --group"
+    f"{_FOLDER_OPTIONS} --with --with-requirements --python -p --project --package --extra --group"
     " --env-file --from -n --name -e --environment"
 )
 
 
-def _prefix(valued: str = "", own_operands: int = 0) -> Program:
-    def program(call: ProgramCall) -> ProgramResult:
-        given = parse_options(call.args, valued, mixed=False)
-        return call.start(given.operands[own_operands:])
-
-    return program
+def _run_prefix(call: ProgramCall, valued: str = "", own_operands: int = 0) -> ProgramResult:
+    """Simulate a program that starts whatever follows its own options and operands."""
+    options = parse_options(call.args, valued, mixed=False)
+    return call.start(options.operands[own_operands:])
 
 
-def _command(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, mixed=False)
-    return UNSURE if given.has("-v -V") else call.start(given.operands)
-
-
-def _env(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, f"{_FOLDER} -u --unset", mixed=False)
-    argv = given.operands
-    start = next((n for n, arg in enumerate(argv) if not _ASSIGNMENT.match(arg)), len(argv))
-    return call.enter(given.value(_FOLDER)).start(argv[start:])
-
-
-def _project_tool(call: ProgramCall) -> ProgramResult:
-    """`uv run`, `poetry run` and the like."""
-    outer = parse_options(call.args, _RUN_OPTIONS, mixed=False)
-    if outer.operands[:1] not in (["run"], ["exec"]):
+def _run_command(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, mixed=False)
+    if options.has("-v -V"):
         return UNSURE
-    return run_tool(call.enter(outer.value(_FOLDER))._replace(args=outer.operands[1:]))
+    return call.start(options.operands)
+
+
+def _run_env(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, f"{_FOLDER_OPTIONS} -u --unset", mixed=False)
+    argv = list(dropwhile(_ASSIGNMENT.match, options.operands))
+    return call.enter(options.get(_FOLDER_OPTIONS)).start(argv)
+
+
+def _run_project_manager(call: ProgramCall) -> ProgramResult:
+    """Simulate `uv run`, `poetry run` and the like."""
+    options = parse_options(call.args, _RUN_OPTIONS, mixed=False)
+    if options.operands[:1] not in (["run"], ["exec"]):
+        return UNSURE
+    call = call.enter(options.get(_FOLDER_OPTIONS))
+    return run_tool(call._replace(args=options.operands[1:]))
 
 
 def run_tool(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, _RUN_OPTIONS, mixed=False)
-    argv = ["python", *given.operands] if given.operands[:1] == ["-"] else given.operands
-    return call.enter(given.value(_FOLDER)).start(argv)
+    """Simulate npx and the like, or what follows `uv run`."""
+    options = parse_options(call.args, _RUN_OPTIONS, mixed=False)
+    argv = options.operands
+    if argv[:1] == ["-"]:
+        argv = ["python", *argv]
+    return call.enter(options.get(_FOLDER_OPTIONS)).start(argv)
 
 
-def _shell(call: ProgramCall) -> ProgramResult:
-    given = parse_options(call.args, "-o -O --rcfile", mixed=False)
-    if given.has("-n"):
+def _run_shell(call: ProgramCall) -> ProgramResult:
+    options = parse_options(call.args, "-o -O --rcfile", mixed=False)
+    if options.has("-n"):
         return UNSURE
-    if given.has("-c") and given.operands:
-        return call.launcher.interpret(given.operands[0], call._replace(args=given.operands[1:]))
-    if given.operands in ([], ["-"]) or given.has("-s"):
-        inner = call._replace(args=["sh", *given.operands], stdin=UNKNOWN)
+    if options.has("-c") and options.operands:
+        return call.launcher.interpret(
+            options.operands[0], call._replace(args=options.operands[1:])
+        )
+    if options.operands in ([], ["-"]) or options.has("-s"):
+        inner = call._replace(args=["sh", *options.operands], stdin=UNKNOWN)
         return call.launcher.interpret(call.stdin, inner)
     return UNSURE
 
 
-def _xargs(call: ProgramCall) -> ProgramResult:
-    given = parse_options(
-        call.args, "-I -n -P -L -d -s -E -a --max-args --max-procs", "-i", mixed=False
-    )
-    text = call.read(given.values("-a"))
-    mark = given.value("-I") or ("{}" if given.has("-i --replace") else None)
-    if given.has("-0 --null"):
+def _run_xargs(call: ProgramCall) -> ProgramResult:
+    valued = "-I -n -P -L -d -s -E -a --max-args --max-procs"
+    options = parse_options(call.args, valued, attached="-i", mixed=False)
+    text = call.read(options.get_all("-a"))
+    placeholder = options.get("-I")
+    if not placeholder and options.has("-i --replace"):
+        placeholder = "{}"
+    if options.has("-0 --null"):
         items = [item for item in text.split("\0") if item]
+    elif placeholder or options.has("-d"):
+        items = split_lines(text)
     else:
-        items = split_lines(text) if mark or given.has("-d") else _words(text)
-    argv = given.operands or ["echo"]
-    if mark:
-        call.disk.budget.spend_chars(len(text) * sum(arg.count(mark) for arg in argv))
-        runs = ([arg.replace(mark, item) for arg in argv] for item in items)
-    elif given.value("-n --max-args -L") == "1":
-        runs = ([*argv, item] for item in items)
-    else:
-        runs = ([*argv, *each] for each in [items] if each)
+        items = _split_words(text)
+    argv = options.operands or ["echo"]
+    commands: Iterable[list[str]] = []
+    if placeholder:
+        call.disk.budget.spend_chars(len(text) * sum(arg.count(placeholder) for arg in argv))
+        commands = ([arg.replace(placeholder, item) for arg in argv] for item in items)
+    elif options.get("-n --max-args -L") == "1":
+        commands = ([*argv, item] for item in items)
+    elif items:
+        commands = [argv + items]
+    call = call._replace(stdin="")
     with call.disk.sweep(len(items) > 1):
-        output = "".join(call._replace(stdin="").start(run).output for run in runs)
-    return ProgramResult(None, output if is_known(text) else UNKNOWN)
+        output = "".join(call.start(command).output for command in commands)
+    if not is_known(text):
+        return UNSURE
+    return ProgramResult(None, output)
 
 
-def _words(text: str) -> list[str]:
+def _split_words(text: str) -> list[str]:
     if not re.search(r"""['"\\]""", text):
         return text.split()
+    if len(text) >= XARGS_CHARS:
+        return [UNKNOWN]
     try:
-        return shlex.split(text) if len(text) < XARGS_CHARS else [UNKNOWN]
+        return shlex.split(text)
     except ValueError:
         return [UNKNOWN]
 
 
+_PROJECT_MANAGERS = "uv poetry pipenv pdm hatch pixi bundle conda mamba micromamba"
+
 PROGRAMS: dict[str, Program] = {
-    **dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh"), _shell),
-    **dict.fromkeys(("nohup", "setsid", "builtin", "exec", "busybox", "shx"), _prefix()),
-    **dict.fromkeys(("uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "bundle"), _project_tool),
-    **dict.fromkeys(("conda", "mamba", "micromamba"), _project_tool),
+    **dict.fromkeys(("sh", "bash", "zsh", "dash", "ksh"), _run_shell),
+    **dict.fromkeys(("nohup", "setsid", "builtin", "exec", "busybox", "shx"), _run_prefix),
+    **dict.fromkeys(_PROJECT_MANAGERS.split(), _run_project_manager),
     **dict.fromkeys(("npx", "bunx", "uvx"), run_tool),
-    **dict.fromkeys(("env", "cross-env"), _env),
-    "command": _command,
-    "flock": _prefix("-w -E", own_operands=1),
-    "ionice": _prefix("-c -n"),
-    "nice": _prefix("-n --adjustment"),
-    "stdbuf": _prefix("-i -o -e"),
-    "time": _prefix("-f -o"),
-    "timeout": _prefix("-k --kill-after -s --signal", own_operands=1),
-    "xargs": _xargs,
+    **dict.fromkeys(("env", "cross-env"), _run_env),
+    "command": _run_command,
+    "flock": partial(_run_prefix, valued="-w -E", own_operands=1),
+    "ionice": partial(_run_prefix, valued="-c -n"),
+    "nice": partial(_run_prefix, valued="-n --adjustment"),
+    "stdbuf": partial(_run_prefix, valued="-i -o -e"),
+    "time": partial(_run_prefix, valued="-f -o"),
+    "timeout": partial(_run_prefix, valued="-k --kill-after -s --signal", own_operands=1),
+    "xargs": _run_xargs,
 }
