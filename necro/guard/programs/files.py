@@ -1,7 +1,6 @@
 """Programs that make, copy, move and delete whole files."""
 
 import os
-import re
 from collections.abc import Iterator
 
 from .. import folders
@@ -116,9 +115,11 @@ def _run_rsync(call: ProgramCall) -> ProgramResult:
         return not any(folders.matches(name, glob + "*") for glob in excluded for name in names)
 
     # To rsync, `folder/` means what `folder/.` means to cp. Its -t is not cp's, so that is dropped.
-    sources = [re.sub(r"/\Z", "/.", name) for name in options.operands[:-1]]
-    cp_options = ProgramOptions({}, [*sources, options.operands[-1]])
-    for source, target in _pair_with_targets(call, cp_options):
+    operands = options.operands
+    for index, name in enumerate(operands[:-1]):
+        if name.endswith("/"):
+            operands[index] += "."
+    for source, target in _pair_with_targets(call, ProgramOptions({}, operands)):
         if options.has("--delete") and call.disk.is_folder(source):
             for name, _ in list(folders.walk(call.disk, target, is_included)):
                 if is_included(name) and not call.disk.exists(resolve(source, name), follow=False):

@@ -8,9 +8,20 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
 from ..programs.program import ProgramCall
-from ..unknown import UNKNOWN, Truth, is_known, negate
-from . import library, pure
-from .values import Defined, Imported, Method, OpenFile, Value, as_text, is_plain, spoil, truth_of
+from ..unknown import UNKNOWN, Truth, is_known
+from . import pure
+from .library import Library
+from .values import (
+    BoundMethod,
+    DefinedFunction,
+    ImportedName,
+    OpenFile,
+    Value,
+    forget_contents,
+    is_plain,
+    to_text,
+    to_truth,
+)
 
 _LARGEST_NUMBER = 2**63
 _COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
@@ -25,18 +36,26 @@ _COMPARISONS: dict[type, Callable[[Value, Value], Value]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
+
+
+def _format_with_percent(template: Value, values: Value) -> Value:
+    if re.search("%[^sd%]", template):  # a width could make the result any size
+        return UNKNOWN
+    return template % values
+
+
 _OPERATORS: dict[type, Callable[[Value, Value], Value]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Div: operator.truediv,
     ast.BitOr: operator.or_,
-    ast.Mod: lambda text, values: UNKNOWN if re.search("%[^sd%]", text) else text % values,
+    ast.Mod: _format_with_percent,
 }
 
 
 class Evaluator(ABC):
     def __init__(self, call: ProgramCall) -> None:
-        self.library = library.Library(call)
+        self.library = Library(call)
         self.budget = call.disk.budget
         self.names: dict[str, Value] = {}
 
@@ -44,168 +63,209 @@ class Evaluator(ABC):
     def assign(self, target: ast.expr, value: Value) -> None: ...
 
     @abstractmethod
-    def enter(self, function: Defined, args: list[Value], named: dict[str, Value]) -> Value: ...
+    def call_defined(
+        self, function: DefinedFunction, args: list[Value], named: dict[str, Value]
+    ) -> Value: ...
 
-    def value(self, node: ast.AST | None) -> Value:
+    def evaluate(self, node: ast.AST | None) -> Value:
         self.budget.spend()
         match node:
             case None:
                 return None
             case ast.Constant(constant):
-                return _constant(constant)
+                return _from_constant(constant)
             case ast.Name(name):
-                return self.names[name] if name in self.names else self.imported(name)
+                if name in self.names:
+                    return self.names[name]
+                return self.import_name(name)
             case ast.Attribute(owner, name):
-                return self._attribute(self.value(owner), name)
+                return self._get_attribute(self.evaluate(owner), name)
             case ast.Call():
-                return self._call(node)
+                return self._evaluate_call(node)
             case ast.JoinedStr(parts):
-                return "".join(self.budget.pay_for(as_text(self.value(part))) for part in parts)
-            case ast.FormattedValue(inner, -1, None):
-                return self.value(inner)
+                return "".join(self.budget.pay_for(to_text(self.evaluate(part))) for part in parts)
+            case ast.FormattedValue(inner, conversion=-1, format_spec=None):
+                return self.evaluate(inner)
             case ast.BinOp(left, op, right):
-                return self.combine(self.value(left), op, self.value(right))
+                return self.combine(self.evaluate(left), op, self.evaluate(right))
             case ast.Subscript(owner, index):
-                return self._item(self.value(owner), self.value(index))
+                return self._get_item(self.evaluate(owner), self.evaluate(index))
             case ast.NamedExpr(target, inner):
-                self.assign(target, result := self.value(inner))
-                return result
+                value = self.evaluate(inner)
+                self.assign(target, value)
+                return value
             case ast.Compare() | ast.BoolOp() | ast.UnaryOp() | ast.IfExp():
-                return self._logic(node)
-        return self._collection(node)
+                return self._evaluate_logic(node)
+        return self._evaluate_collection(node)
 
-    def truth(self, node: ast.expr) -> Truth:
-        return truth_of(self.value(node), self.budget)
+    def evaluate_truth(self, node: ast.expr) -> Truth:
+        return to_truth(self.evaluate(node), self.budget)
 
-    def items(self, value: Value) -> Iterable[Value] | None:
+    def iterate(self, value: Value) -> Iterable[Value] | None:
+        """Return what a loop over the value would get, or None if that cannot be told."""
         if isinstance(value, OpenFile):
-            value = self.library.use(value, "readlines", [])
+            value = self.library.call_file_method(value, "readlines", [])
         if isinstance(value, list | tuple | dict):
             self.budget.spend(len(value) / 10)
             return list(value)
-        return value if isinstance(value, Iterator) else None
+        if isinstance(value, Iterator):
+            return value
+        return None
 
     def combine(self, left: Value, op: ast.operator, right: Value) -> Value:
         if isinstance(op, ast.Add) and isinstance(left, str) and isinstance(right, str):
             return self.budget.pay_for(left + right)
-        result = self._exactly(_OPERATORS.get(type(op)), left, right)
-        return _constant(result) if isinstance(result, int) else result
+        if type(op) not in _OPERATORS:
+            return UNKNOWN
+        result = self._compute(_OPERATORS[type(op)], left, right)
+        if isinstance(result, int):
+            return _from_constant(result)
+        return result
 
-    def _exactly(self, action: Callable[..., Value] | None, *values: Value) -> Value:
+    def import_name(self, name: str) -> Value:
+        if name == "sys.argv":
+            return self.library.call.args
+        if name in pure.CONSTANTS:
+            return pure.CONSTANTS[name]
+        return ImportedName(self.budget.pay_for(name.removeprefix("builtins.")))
+
+    def mutate(self, owner: Value, method: str, args: list[Value]) -> Value:
+        """Call a method that changes a list or a dict."""
+        if isinstance(owner, list) and method == "append":
+            added = [UNKNOWN] if self.library.in_doubt else args
+            owner.extend(added)
+            return None
+        is_sure = method in pure.MUTATING_METHODS and not self.library.in_doubt
         try:
-            return action(*values) if action and is_plain(values, self.budget) else UNKNOWN
+            if is_sure and is_plain([owner, args], self.budget):
+                return getattr(owner, method)(*args)
+        except pure.ERRORS:
+            pass  # the change may have been half made
+        forget_contents(owner)
+        return UNKNOWN
+
+    def _compute(self, operation: Callable[..., Value], *values: Value) -> Value:
+        """Apply a real operation, if all the values are known."""
+        try:
+            return operation(*values) if is_plain(values, self.budget) else UNKNOWN
         except pure.ERRORS:
             return UNKNOWN
 
-    def imported(self, name: str) -> Value:
-        if name == "sys.argv":
-            return self.library.call.args
-        return pure.CONSTANTS.get(name) or Imported(
-            self.budget.pay_for(name.removeprefix("builtins."))
-        )
-
-    def _attribute(self, owner: Value, name: str) -> Value:
-        if isinstance(owner, Imported):
-            return self.imported(f"{owner.name}.{name}")
+    def _get_attribute(self, owner: Value, name: str) -> Value:
+        if isinstance(owner, ImportedName):
+            return self.import_name(f"{owner.name}.{name}")
         if isinstance(owner, PurePosixPath) and name in pure.PATH_FIELDS:
             return getattr(owner, name)
         if isinstance(owner, PurePosixPath) and name == "path":  # an entry of os.scandir
             return str(owner)
-        return Method(owner, name)
+        return BoundMethod(owner, name)
 
-    def _item(self, owner: Value, index: Value) -> Value:
+    def _get_item(self, owner: Value, index: Value) -> Value:
         if isinstance(index, slice):
             bounds = (index.start, index.stop, index.step)
-            return self._exactly(lambda items, *ends: items[slice(*ends)], owner, *bounds)
+            return self._compute(lambda items, *ends: items[slice(*ends)], owner, *bounds)
         if isinstance(owner, dict) and isinstance(index, str):
             return owner.get(index, UNKNOWN)
-        return self._exactly(operator.getitem, owner, index)
+        return self._compute(operator.getitem, owner, index)
 
-    def _logic(self, node: ast.expr) -> Value:
+    def _evaluate_logic(self, node: ast.expr) -> Value:
         match node:
             case ast.Compare(left, [op], [right]):
-                return self._exactly(_COMPARISONS[type(op)], self.value(left), self.value(right))
+                compare = _COMPARISONS[type(op)]
+                return self._compute(compare, self.evaluate(left), self.evaluate(right))
             case ast.UnaryOp(ast.Not(), operand):
-                return UNKNOWN if (truth := self.truth(operand)) is None else negate(truth)
+                truth = self.evaluate_truth(operand)
+                return UNKNOWN if truth is None else not truth
             case ast.UnaryOp(ast.USub(), operand):
-                return self._exactly(operator.neg, self.value(operand))
-            case ast.IfExp(test, body, otherwise) if (truth := self.truth(test)) is not None:
-                return self.value(body if truth else otherwise)
+                return self._compute(operator.neg, self.evaluate(operand))
+            case ast.IfExp(test, body, otherwise):
+                truth = self.evaluate_truth(test)
+                if truth is not None:
+                    branch = body if truth else otherwise
+                    return self.evaluate(branch)
             case ast.BoolOp(op, [*firsts, last]):
+                stops_at = isinstance(op, ast.Or)
                 for operand in firsts:
-                    truth = truth_of(result := self.value(operand), self.budget)
-                    if truth is not isinstance(op, ast.And):
-                        return self._skip(node) if truth is None else result
-                return self.value(last)
+                    value = self.evaluate(operand)
+                    truth = to_truth(value, self.budget)
+                    if truth is None:
+                        return self._skip(node)
+                    if truth is stops_at:
+                        return value
+                return self.evaluate(last)
         return self._skip(node)
 
     def _skip(self, node: ast.AST) -> str:
-        """Passes over an expression. It may write to any open file that it names."""
-        for each in ast.walk(node):
+        """Pass over an expression. It may write to any open file that it names."""
+        for inner in ast.walk(node):
             self.budget.spend()
-            if isinstance(each, ast.Name):
-                self.library.put(self.names.get(each.id), UNKNOWN)
+            if isinstance(inner, ast.Name):
+                self.library.write_to(self.names.get(inner.id), UNKNOWN)
         return UNKNOWN
 
-    def _collection(self, node: ast.AST) -> Value:
+    def _evaluate_collection(self, node: ast.AST) -> Value:
         match node:
             case ast.List(elements) | ast.Set(elements):
-                return self._spread(elements)
+                return self._evaluate_elements(elements)
             case ast.Tuple(elements):
-                return tuple(self._spread(elements))
+                return tuple(self._evaluate_elements(elements))
             case ast.Slice(lower, upper, step):
-                return slice(self.value(lower), self.value(upper), self.value(step))
+                return slice(self.evaluate(lower), self.evaluate(upper), self.evaluate(step))
             case ast.Dict(keys, values):
-                names = [key if isinstance(key, str) else UNKNOWN for key in map(self.value, keys)]
-                return dict(zip(names, map(self.value, values), strict=True))
+                names = [_to_key(self.evaluate(key)) for key in keys]
+                return dict(zip(names, map(self.evaluate, values), strict=True))
             case ast.ListComp(element, loops) | ast.GeneratorExp(element, loops):
                 self.budget.spend(len(self.names) / 20)
-                outer, self.names = self.names, dict(self.names)
+                outer_names = self.names
+                self.names = dict(outer_names)
                 with self.library.disk.sweep():
-                    items = list(self._comprehend(element, loops))
-                self.names = outer
+                    items = list(self._run_comprehension(element, loops))
+                self.names = outer_names
                 return items
         return self._skip(node)
 
-    def _spread(self, elements: list[ast.expr]) -> list[Value]:
+    def _evaluate_elements(self, elements: list[ast.expr]) -> list[Value]:
         values: list[Value] = []
         for element in elements:
             if isinstance(element, ast.Starred):
-                items = self.items(self.value(element.value))
+                items = self.iterate(self.evaluate(element.value))
                 values += [UNKNOWN] if items is None else items
             else:
-                values.append(self.value(element))
+                values.append(self.evaluate(element))
         return values
 
-    def _comprehend(self, element: ast.expr, loops: list[ast.comprehension]) -> Iterator[Value]:
+    def _run_comprehension(
+        self, element: ast.expr, loops: list[ast.comprehension]
+    ) -> Iterator[Value]:
         if not loops:
-            yield self.value(element)
+            yield self.evaluate(element)
             return
-        items = self.items(self.value(loops[0].iter))
+        loop, *inner_loops = loops
+        items = self.iterate(self.evaluate(loop.iter))
         if items is None:
             yield self._skip(element)
-        for item in items or ():
-            self.assign(loops[0].target, item)
-            truths = [self.truth(test) for test in loops[0].ifs]
+            return
+        for item in items:
+            self.assign(loop.target, item)
+            truths = [self.evaluate_truth(test) for test in loop.ifs]
             if all(truths):
-                yield from self._comprehend(element, loops[1:])
+                yield from self._run_comprehension(element, inner_loops)
             elif False not in truths:
                 yield self._skip(element)
 
-    def _call(self, node: ast.Call) -> Value:
-        callee, args = self.value(node.func), self._spread(node.args)
-        named = {each.arg or UNKNOWN: self.value(each.value) for each in node.keywords}
-        if isinstance(callee, Defined):
-            return self.enter(callee, args, named)
-        if isinstance(callee, Method) and not (
-            isinstance(callee.owner, str) and not is_known(callee.owner)
-        ):
-            return self._method(callee.owner, callee.name, args, named)
-        name = callee.name if isinstance(callee, Imported) else ""
-        if library.knows(self.library, name):
-            return library.apply(self.library, name, args, named)
-        if pure.knows(name):
-            return pure.function(name, args, named, self.budget)
+    def _evaluate_call(self, node: ast.Call) -> Value:
+        callee = self.evaluate(node.func)
+        args = self._evaluate_elements(node.args)
+        named = {keyword.arg or UNKNOWN: self.evaluate(keyword.value) for keyword in node.keywords}
+        if isinstance(callee, DefinedFunction):
+            return self.call_defined(callee, args, named)
+        if isinstance(callee, BoundMethod) and not _is_unknown(callee.owner):
+            return self._call_method(callee.owner, callee.name, args, named)
+        name = callee.name if isinstance(callee, ImportedName) else ""
+        if self.library.has_function(name):
+            return self.library.call_function(name, args, named)
+        if pure.has_function(name):
+            return pure.call_function(name, args, named, self.budget)
         if name == "print":
             self.library.print(args, named)
         else:
@@ -213,34 +273,31 @@ class Evaluator(ABC):
                 self.library.hand_over(value)
         return UNKNOWN
 
-    def _method(self, owner: Value, name: str, args: list[Value], named: dict[str, Value]) -> Value:
+    def _call_method(
+        self, owner: Value, name: str, args: list[Value], named: dict[str, Value]
+    ) -> Value:
         if isinstance(owner, OpenFile):
-            return self.library.use(owner, name, args)
-        if isinstance(owner, PurePosixPath) and f"Path.{name}" in library.FUNCTIONS:
-            return library.apply(self.library, f"Path.{name}", [owner, *args], named)
-        if isinstance(owner, list | dict) and not pure.is_method(name):
-            return self.change(owner, name, [UNKNOWN] if named else args)
-        return pure.method(owner, name, args, named, self.budget)
+            return self.library.call_file_method(owner, name, args)
+        if isinstance(owner, PurePosixPath) and self.library.has_function(f"Path.{name}"):
+            return self.library.call_function(f"Path.{name}", [owner, *args], named)
+        if isinstance(owner, list | dict) and not pure.has_method(name):
+            if named:
+                args = [UNKNOWN]
+            return self.mutate(owner, name, args)
+        return pure.call_method(owner, name, args, named, self.budget)
 
-    def change(self, owner: Value, method: str, args: list[Value]) -> Value:
-        """Calls a method that changes a list or a dict."""
-        if isinstance(owner, list) and method == "append":
-            owner.extend([UNKNOWN] if self.library.unsure else args)
-            return None
-        try:
-            if (
-                method in pure.CHANGERS
-                and not self.library.unsure
-                and is_plain([owner, args], self.budget)
-            ):
-                return getattr(owner, method)(*args)
-        except pure.ERRORS:
-            pass
-        spoil(owner)
+
+def _is_unknown(value: Value) -> bool:
+    return isinstance(value, str) and not is_known(value)
+
+
+def _to_key(value: Value) -> str:
+    return value if isinstance(value, str) else UNKNOWN
+
+
+def _from_constant(constant: object) -> Value:
+    if isinstance(constant, bytes):
+        return constant.decode(errors="surrogateescape")
+    if isinstance(constant, int) and abs(constant) > _LARGEST_NUMBER:
         return UNKNOWN
-
-
-def _constant(value: object) -> Value:
-    if isinstance(value, bytes):
-        return value.decode(errors="surrogateescape")
-    return UNKNOWN if isinstance(value, int) and abs(value) > _LARGEST_NUMBER else value
+    return constant

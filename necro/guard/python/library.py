@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from .. import folders, patches
 from ..calls import FileCall, ScriptTool, Shell
@@ -11,271 +12,307 @@ from ..programs.program import ProgramCall
 from ..spelling import split_keeping_ends
 from ..unknown import UNKNOWN, is_known
 from . import pure
-from .values import Method, OpenFile, Value, as_name, as_text, spoil
+from .values import BoundMethod, OpenFile, Value, forget_contents, to_name, to_text
 
 
 class Library:
-    """Each public method stands for one kind of function. The tables below say which."""
+    """Simulates the functions that touch files. `_FUNCTIONS` below says which method does which."""
 
     def __init__(self, call: ProgramCall) -> None:
         self.call = call
         self.disk = call.disk
-        self.unsure = False  # inside code that may or may not run
+        self.in_doubt = False  # inside code that may or may not run
         # Files opened with "w" in a sweep. Emptying them at once would count as a sure change,
         # though what is then written is often what they held.
         self._unwritten: set[OpenFile] = set()
 
-    def finish(self) -> None:
-        for path in sorted(file.path for file in self._unwritten):
-            self.disk.write(path, "")
+    def has_function(self, name: str) -> bool:
+        return name in _FUNCTIONS or name in self.disk.script_tools
 
-    def path(self, value: Value) -> str:
-        return self.call.resolve(as_name(value))
-
-    def open(self, file: Value, mode: Value) -> Value:
-        path, mode = self.path(file), "r" if mode is None else as_name(mode)
-        if not is_known(path + mode) or ("x" in mode and self.disk.find_kind(path)):
+    def call_function(self, name: str, args: list[Value], named: dict[str, Value]) -> Value:
+        parameters, simulate = self._find_function(name)
+        positional = parameters.partition("*")[0].split()
+        given = dict(zip(positional, args, strict=False)) | named
+        if given.keys() & {"dir_fd", "src_dir_fd", "dst_dir_fd", UNKNOWN}:
             return UNKNOWN
-        opened = OpenFile(path, mode)
-        if "w" in mode and self.disk.sweeping and not self.unsure:
-            self._unwritten.add(opened)
-        elif "w" in mode or (set(mode) & set("ax") and not self.disk.find_kind(path)):
-            self.disk.write(path, UNKNOWN if self.unsure else "")
-        return opened
+        values = [given.get(parameter) for parameter in _list_parameters(parameters)]
+        if self.in_doubt:
+            with self.disk.doubt():
+                result = simulate(self, *values)
+        else:
+            result = simulate(self, *values)
+        return UNKNOWN if result is None else result
 
-    def put(self, file: Value, text: str) -> None:
-        if not (isinstance(file, OpenFile) and file.writable):
+    def call_file_method(self, file: OpenFile, method: str, args: list[Value]) -> Value:
+        if method in ("read", "readlines") and not args:
+            text = self.disk.read(file.path) if "b" in file.mode else self.read_text(file.path)
+            if method == "read":
+                return text
+            self.disk.budget.spend(text.count("\n") / 10)
+            return split_keeping_ends(text) if is_known(text) else UNKNOWN
+        if method == "write" and args:
+            self.write_to(file, to_name(args[0]))
+        elif method == "writelines" and args and isinstance(args[0], list):
+            lines = [self.disk.budget.pay_for(to_name(line)) for line in args[0]]
+            self.write_to(file, "".join(lines))
+        elif method in ("truncate", "writelines"):
+            self.write_to(file, UNKNOWN)
+        return UNKNOWN
+
+    def write_to(self, file: Value, text: str) -> None:
+        """Add the text to a file that is open for writing. Any other value is left alone."""
+        if not isinstance(file, OpenFile) or not file.is_writable:
             return
-        text = UNKNOWN if self.unsure or "r" in file.mode else text
+        if self.in_doubt or "r" in file.mode:
+            text = UNKNOWN
         if file in self._unwritten:
             self._unwritten.remove(file)
             self.disk.write(file.path, text)
         else:
             self.disk.append(file.path, text)
 
-    def use(self, file: OpenFile, method: str, args: list[Value]) -> Value:
-        if method in ("read", "readlines") and not args:
-            text = self.disk.read(file.path) if "b" in file.mode else self.read_text(file.path)
-            return text if method == "read" else self.lines(text)
-        if method == "write" and args:
-            self.put(file, as_name(args[0]))
-        elif method == "writelines" and args and isinstance(args[0], list):
-            self.put(file, "".join(self.disk.budget.pay_for(as_name(line)) for line in args[0]))
-        elif method in ("truncate", "writelines"):
-            self.put(file, UNKNOWN)
-        return UNKNOWN
+    def hand_over(self, value: Value) -> None:
+        """Note that code which is not simulated was given the value, and may change it."""
+        if isinstance(value, BoundMethod):
+            value = value.owner
+        self.write_to(value, UNKNOWN)
+        forget_contents(value)
+
+    def empty_unwritten_files(self) -> None:
+        for path in sorted(file.path for file in self._unwritten):
+            self.disk.write(path, "")
+
+    def _find_function(self, name: str) -> "_LibraryFunction":
+        if name in _FUNCTIONS:
+            return _FUNCTIONS[name]
+        tool = self.disk.script_tools[name]
+        return _LibraryFunction(tool.parameters, lambda _, *values: self._call_tool(tool, values))
+
+    def _call_tool(self, tool: ScriptTool, values: tuple[Value, ...]) -> None:
+        """Simulate a call that the code makes to one of the host's own tools."""
+        arguments = {}
+        for name, value in zip(_list_parameters(tool.parameters), values, strict=True):
+            arguments[name] = str(value) if isinstance(value, PurePosixPath) else value
+        call = tool.translate(arguments, Path(self.call.cwd))
+        if isinstance(call, Shell):
+            self.run_in_shell(call.command, call.workdir or None)
+        elif isinstance(call, FileCall):
+            patches.apply_file_call(self.disk, self.call.cwd, call)
+
+    # Each of the methods below stands for functions that the code may call.
+
+    def resolve(self, value: Value) -> str:
+        return self.call.resolve(to_name(value))
+
+    def open(self, file: Value, mode: Value) -> Value:
+        path = self.resolve(file)
+        mode = "r" if mode is None else to_name(mode)
+        if not is_known(path + mode) or ("x" in mode and self.disk.exists(path)):
+            return UNKNOWN
+        opened = OpenFile(path, mode)
+        may_create = "a" in mode or "x" in mode
+        if "w" in mode and self.disk.sweeping and not self.in_doubt:
+            self._unwritten.add(opened)
+        elif "w" in mode or (may_create and not self.disk.exists(path)):
+            text = UNKNOWN if self.in_doubt else ""
+            self.disk.write(path, text)
+        return opened
 
     def print(self, values: list[Value], named: dict[str, Value]) -> None:
-        if isinstance(file := named.get("file"), OpenFile):
-            text = " ".join(self.disk.budget.pay_for(as_text(value)) for value in values)
-            self.put(file, UNKNOWN if "sep" in named else text + as_text(named.get("end", "\n")))
+        file = named.get("file")
+        if not isinstance(file, OpenFile):
+            return
+        text = " ".join(self.disk.budget.pay_for(to_text(value)) for value in values)
+        if "sep" in named:
+            self.write_to(file, UNKNOWN)
+        else:
+            self.write_to(file, text + to_text(named.get("end", "\n")))
 
-    def lines(self, text: str) -> Value:
-        self.disk.budget.spend(text.count("\n") / 10)
-        return split_keeping_ends(text) if is_known(text) else UNKNOWN
+    def read_bytes(self, file: Value) -> str:
+        return self.disk.read(self.resolve(file))
 
     def read_text(self, file: Value) -> str:
-        return self.disk.read(self.path(file)).replace("\r\n", "\n")
+        return self.read_bytes(file).replace("\r\n", "\n")
 
     def write_text(self, file: Value, text: Value) -> None:
-        self.disk.write(self.path(file), as_name(text))
+        self.disk.write(self.resolve(file), to_name(text))
+
+    def edit_in_place(self, files: Value, inplace: Value) -> None:
+        if inplace is not True:
+            return
+        names = files if isinstance(files, list | tuple) else [files]
+        with self.disk.sweep(len(names) > 1):
+            for name in names:
+                self.write_text(name, UNKNOWN)
 
     def touch(self, file: Value) -> None:
         self.open(file, "a")
 
     def truncate(self, file: Value, length: Value) -> None:
-        self.write_text(file, "" if length == 0 else UNKNOWN)
+        text = "" if length == 0 else UNKNOWN
+        self.write_text(file, text)
 
     def make_folder(self, folder: Value) -> None:
-        self.disk.make_folder(self.path(folder))
+        self.disk.make_folder(self.resolve(folder))
 
     def unlink(self, file: Value) -> None:
-        if self.disk.find_kind(self.path(file), follow=False) is not EntryKind.FOLDER:
-            self.disk.remove(self.path(file))
+        path = self.resolve(file)
+        if not self.disk.is_folder(path, follow=False):
+            self.disk.remove(path)
 
     def remove_tree(self, folder: Value) -> None:
-        self.disk.remove(self.path(folder))
+        self.disk.remove(self.resolve(folder))
 
     def link(self, file: Value) -> None:
-        if not self.disk.find_kind(self.path(file), follow=False):
-            self.disk.write(self.path(file), UNKNOWN)
+        path = self.resolve(file)
+        if not self.disk.exists(path, follow=False):
+            self.disk.write(path, UNKNOWN)
 
     def rename(self, source: Value, target: Value) -> None:
-        folders.move(self.disk, self.path(source), self.path(target))
+        folders.move(self.disk, self.resolve(source), self.resolve(target))
 
     def move(self, source: Value, target: Value) -> None:
-        self.rename(
-            source, folders.find_destination(self.disk, self.path(source), self.path(target))
-        )
+        target = folders.find_destination(self.disk, self.resolve(source), self.resolve(target))
+        self.rename(source, target)
 
     def copy(self, source: Value, target: Value) -> None:
-        self.copy_tree(
-            source, folders.find_destination(self.disk, self.path(source), self.path(target)), None
-        )
+        target = folders.find_destination(self.disk, self.resolve(source), self.resolve(target))
+        self.copy_tree(source, target, ignore=None)
 
     def copy_tree(self, source: Value, target: Value, ignore: Value) -> None:
         if ignore is None:
-            folders.copy(self.disk, self.path(source), self.path(target))
+            folders.copy(self.disk, self.resolve(source), self.resolve(target))
 
     def change_folder(self, folder: Value) -> None:
-        self.call = self.call.enter(UNKNOWN if self.unsure else as_name(folder))
+        name = UNKNOWN if self.in_doubt else to_name(folder)
+        self.call = self.call.enter(name)
 
-    def is_a(self, file: Value, *kinds: EntryKind) -> Value:
-        return (
-            self.disk.find_kind(self.path(file)) in kinds if is_known(self.path(file)) else UNKNOWN
-        )
+    def expand_user(self, path: Value) -> Value:
+        return _to_path(patches.resolve_with_home(self.call.cwd, str(path)))
 
-    def glob(self, folder: Value, pattern: Value, deep: Value, hidden: bool = False) -> list[str]:
-        return folders.glob(
-            self.disk, self.path(folder or "."), as_name(pattern), deep is True, hidden
-        )
+    def exists(self, file: Value, kinds: tuple[EntryKind, ...] = tuple(EntryKind)) -> Value:
+        path = self.resolve(file)
+        if not is_known(path):
+            return UNKNOWN
+        return self.disk.find_kind(path) in kinds
 
-    def paths(self, folder: Value, pattern: str) -> list[Value]:
-        names = self.glob(folder, pattern, deep=True, hidden=True)
-        return [folder / name if is_known(name) else UNKNOWN for name in names]
+    def is_file(self, file: Value) -> Value:
+        return self.exists(file, (EntryKind.FILE,))
+
+    def is_folder(self, file: Value) -> Value:
+        return self.exists(file, (EntryKind.FOLDER,))
+
+    def glob(self, pattern: Value, folder: Value, deep: Value, hidden: bool = False) -> list[str]:
+        start = self.resolve(folder or ".")
+        return folders.glob(self.disk, start, to_name(pattern), deep is True, hidden)
+
+    def list_names(self, folder: Value) -> list[str]:
+        return self.glob("*", folder, deep=False, hidden=True)
+
+    def glob_paths(self, folder: Value, pattern: Value) -> list[Value]:
+        paths = []
+        for name in self.glob(pattern, folder, deep=True, hidden=True):
+            path = folder / name if is_known(name) else UNKNOWN
+            paths.append(path)
+        return paths
+
+    def glob_paths_below(self, folder: Value, pattern: Value) -> list[Value]:
+        return self.glob_paths(folder, "**/" + to_name(pattern))
+
+    def scan_folder(self, folder: Value) -> list[Value]:
+        return self.glob_paths(PurePosixPath(to_name(folder)), "*")
 
     def walk(self, top: Value) -> Iterator[Value]:
-        """Lazy, as the loop may take names out of each list of folders."""
-        waiting = [as_name(top)]
+        """Yield as os.walk does. It is lazy, as the loop may take names out of `subfolders`."""
+        waiting = [to_name(top)]
         for folder in waiting:
-            entries = self.disk.list_entries(self.path(folder))
-            below = [name for name, kind in entries.items() if kind is EntryKind.FOLDER]
-            yield folder, below, [name for name, kind in entries.items() if kind is EntryKind.FILE]
-            entered = entries.keys() & set(map(as_name, below)) - folders.NOT_ENTERED
-            waiting += [os.path.join(folder, name) for name in sorted(entered)]
+            entries = self.disk.list_entries(self.resolve(folder))
+            subfolders = [name for name, kind in entries.items() if kind is EntryKind.FOLDER]
+            files = [name for name, kind in entries.items() if kind is EntryKind.FILE]
+            yield folder, subfolders, files
+            kept = set(map(to_name, subfolders)) - folders.NOT_ENTERED
+            waiting += [os.path.join(folder, name) for name in entries if name in kept]
 
-    def run(self, command: Value, shell: Value, cwd: Value, stdin: Value = None) -> None:
-        call = self.call._replace(stdin=as_name(stdin)).enter(None if cwd is None else as_name(cwd))
+    def load_json(self, file: Value) -> Value:
+        text = UNKNOWN
+        if isinstance(file, OpenFile):
+            text = self.call_file_method(file, "read", [])
+        return pure.call_function("json.loads", [text], {}, self.disk.budget)
+
+    def dump_json(self, value: Value, file: Value, indent: Value) -> None:
+        self.write_to(file, pure.call_function("json.dumps", [value, indent], {}, self.disk.budget))
+
+    def run(self, command: Value, shell: Value, cwd: Value, stdin: Value) -> None:
+        call = self.call._replace(stdin=to_name(stdin))
+        if cwd is not None:
+            call = call.enter(to_name(cwd))
         if isinstance(command, str) and shell is True:
             call.start(["sh", "-c", command])
         elif isinstance(command, list | tuple) and not shell:
-            call.start([as_text(each) for each in command])
+            call.start([to_text(arg) for arg in command])
 
-    def load_json(self, file: Value) -> Value:
-        text = self.use(file, "read", []) if isinstance(file, OpenFile) else UNKNOWN
-        return pure.function("json.loads", [text], {}, self.disk.budget)
-
-    def dump_json(self, value: Value, file: Value, indent: Value) -> None:
-        self.put(file, pure.function("json.dumps", [value, indent], {}, self.disk.budget))
-
-    def hand_over(self, value: Value) -> None:
-        """Code that we cannot follow was given the value, and may change it."""
-        value = value.owner if isinstance(value, Method) else value
-        self.put(value, UNKNOWN)
-        spoil(value)
-
-    def call_tool(self, tool: ScriptTool, values: tuple[Value, ...]) -> None:
-        """Follow a call that the code makes to one of the host's own tools."""
-        names = [name for name in tool.parameters.split() if name != "*"]
-        plain = [str(value) if isinstance(value, PurePosixPath) else value for value in values]
-        call = tool.translate(dict(zip(names, plain, strict=True)), Path(self.call.cwd))
-        if isinstance(call, Shell):
-            self.run(call.command, True, call.workdir or None)
-        elif isinstance(call, FileCall):
-            patches.apply_file_call(self.disk, self.call.cwd, call)
-
-    def edit_in_place(self, files: Value, inplace: Value) -> None:
-        names = files if isinstance(files, list | tuple) else [files]
-        with self.disk.sweep(len(names) > 1):
-            for name in names if inplace is True else ():
-                self.write_text(name, UNKNOWN)
+    def run_in_shell(self, command: Value, cwd: Value) -> None:
+        self.run(command, shell=True, cwd=cwd, stdin=None)
 
 
-# The names of a function's parameters, and what to do with their values. One not given is None.
-Model = tuple[str, Callable[..., Value]]
+class _LibraryFunction(NamedTuple):
+    parameters: str  # their names, in order; those after "*" are given by keyword only
+    simulate: Callable[..., Value]  # takes the Library and their values, with None for one left out
 
 
-def _each(names: str, parameters: str, action: Callable[..., Value]) -> dict[str, Model]:
-    return dict.fromkeys(names.split(), (parameters, action))
+def _list_parameters(parameters: str) -> list[str]:
+    return [name for name in parameters.split() if name != "*"]
 
 
-def _path_or_unknown(text: str) -> Value:
+def _to_path(text: str) -> Value:
     return PurePosixPath(text) if is_known(text) else UNKNOWN
 
 
+# Each row gives the names of some functions, then their parameters and what simulates them.
 # "Path.x" is a method of a path, which is then the first argument.
-FUNCTIONS: dict[str, Model] = {
-    **_each("open io.open codecs.open Path.open", "file mode", Library.open),
-    **_each("Path.read_text", "self", Library.read_text),
-    **_each("Path.read_bytes", "self", lambda lib, file: lib.disk.read(lib.path(file))),
-    **_each("Path.write_text Path.write_bytes", "self data", Library.write_text),
-    **_each("fileinput.input fileinput.FileInput", "files inplace", Library.edit_in_place),
-    **_each("Path.touch", "self", Library.touch),
-    **_each("os.truncate", "path length", Library.truncate),
-    **_each("os.mkdir os.makedirs Path.mkdir", "name", Library.make_folder),
-    **_each("os.remove os.unlink Path.unlink", "path", Library.unlink),
-    **_each("shutil.rmtree", "path", Library.remove_tree),
-    **_each("os.symlink os.link", "src dst", lambda lib, _, file: lib.link(file)),
-    **_each("Path.symlink_to Path.hardlink_to", "self", Library.link),
-    **_each("os.rename os.renames os.replace", "src dst", Library.rename),
-    **_each("Path.rename Path.replace", "self target", Library.rename),
-    **_each("shutil.move", "src dst", Library.move),
-    **_each("shutil.copy shutil.copy2 shutil.copyfile", "src dst", Library.copy),
-    **_each("shutil.copytree", "src dst * ignore", Library.copy_tree),
-    **_each("os.chdir contextlib.chdir", "path", Library.change_folder),
-    **_each("os.getcwd", "", lambda lib: lib.call.cwd),
-    **_each("pathlib.Path.cwd", "", lambda lib: _path_or_unknown(lib.call.cwd)),
-    **_each("pathlib.Path.home", "", lambda _: PurePosixPath(os.path.expanduser("~"))),
-    **_each("os.path.abspath os.path.realpath", "path", Library.path),
-    **_each("Path.resolve Path.absolute", "self", lambda lib, p: _path_or_unknown(lib.path(p))),
-    **_each(
-        "Path.expanduser",
-        "self",
-        lambda lib, p: _path_or_unknown(patches.resolve_with_home(lib.call.cwd, str(p))),
-    ),
-    **_each("os.path.exists Path.exists", "path", lambda lib, file: lib.is_a(file, *EntryKind)),
-    **_each(
-        "os.path.isfile Path.is_file", "path", lambda lib, file: lib.is_a(file, EntryKind.FILE)
-    ),
-    **_each("os.path.isdir Path.is_dir", "s", lambda lib, file: lib.is_a(file, EntryKind.FOLDER)),
-    **_each(
-        "glob.glob glob.iglob",
-        "pathname root_dir recursive",
-        lambda lib, p, root, deep: lib.glob(root, p, deep),
-    ),
-    **_each("os.listdir", "path", lambda lib, folder: lib.glob(folder, "*", False, hidden=True)),
-    **_each("Path.iterdir", "self", lambda lib, folder: lib.paths(folder, "*")),
-    **_each("os.scandir", "path", lambda lib, top: lib.paths(PurePosixPath(as_name(top)), "*")),
-    **_each("Path.glob", "self pattern", lambda lib, folder, p: lib.paths(folder, as_name(p))),
-    **_each("Path.rglob", "self pattern", lambda lib, top, p: lib.paths(top, "**/" + as_name(p))),
-    **_each("os.walk", "top", Library.walk),
-    **_each("json.load", "fp", Library.load_json),
-    **_each("json.dump", "obj fp indent", Library.dump_json),
-    **_each(
-        "subprocess.run subprocess.call subprocess.check_call subprocess.check_output"
-        " subprocess.Popen",
-        "args * shell cwd input",
-        Library.run,
-    ),
-    **_each(
-        "os.system os.popen subprocess.getoutput",
-        "command * workdir",
-        lambda lib, command, workdir: lib.run(command, True, workdir),
-    ),
+_ROWS: list[tuple[str, str, Callable[..., Value]]] = [
+    ("open io.open codecs.open Path.open", "file mode", Library.open),
+    ("Path.read_text", "self", Library.read_text),
+    ("Path.read_bytes", "self", Library.read_bytes),
+    ("Path.write_text Path.write_bytes", "self data", Library.write_text),
+    ("fileinput.input fileinput.FileInput", "files inplace", Library.edit_in_place),
+    ("Path.touch", "self", Library.touch),
+    ("os.truncate", "path length", Library.truncate),
+    ("os.mkdir os.makedirs Path.mkdir", "name", Library.make_folder),
+    ("os.remove os.unlink Path.unlink", "path", Library.unlink),
+    ("shutil.rmtree", "path", Library.remove_tree),
+    ("os.symlink os.link", "src dst", lambda library, _, file: library.link(file)),
+    ("Path.symlink_to Path.hardlink_to", "self", Library.link),
+    ("os.rename os.renames os.replace", "src dst", Library.rename),
+    ("Path.rename Path.replace", "self target", Library.rename),
+    ("shutil.move", "src dst", Library.move),
+    ("shutil.copy shutil.copy2 shutil.copyfile", "src dst", Library.copy),
+    ("shutil.copytree", "src dst * ignore", Library.copy_tree),
+    ("os.chdir contextlib.chdir", "path", Library.change_folder),
+    ("os.getcwd", "", lambda library: library.call.cwd),
+    ("pathlib.Path.cwd", "", lambda library: _to_path(library.call.cwd)),
+    ("pathlib.Path.home", "", lambda _: PurePosixPath(os.path.expanduser("~"))),
+    ("os.path.abspath os.path.realpath", "path", Library.resolve),
+    ("Path.resolve Path.absolute", "self", lambda library, path: _to_path(library.resolve(path))),
+    ("Path.expanduser", "self", Library.expand_user),
+    ("os.path.exists Path.exists", "path", Library.exists),
+    ("os.path.isfile Path.is_file", "path", Library.is_file),
+    ("os.path.isdir Path.is_dir", "s", Library.is_folder),
+    ("glob.glob glob.iglob", "pathname root_dir recursive", Library.glob),
+    ("os.listdir", "path", Library.list_names),
+    ("Path.iterdir", "self", lambda library, folder: library.glob_paths(folder, "*")),
+    ("os.scandir", "path", Library.scan_folder),
+    ("Path.glob", "self pattern", Library.glob_paths),
+    ("Path.rglob", "self pattern", Library.glob_paths_below),
+    ("os.walk", "top", Library.walk),
+    ("json.load", "fp", Library.load_json),
+    ("json.dump", "obj fp indent", Library.dump_json),
+    ("subprocess.run subprocess.call subprocess.Popen", "args * shell cwd input", Library.run),
+    ("subprocess.check_call subprocess.check_output", "args * shell cwd input", Library.run),
+    ("os.system os.popen subprocess.getoutput", "command * workdir", Library.run_in_shell),
+]
+_FUNCTIONS = {
+    name: _LibraryFunction(parameters, simulate)
+    for names, parameters, simulate in _ROWS
+    for name in names.split()
 }
-
-
-def knows(library: Library, name: str) -> bool:
-    return name in FUNCTIONS or name in library.disk.script_tools
-
-
-def _find_model(library: Library, name: str) -> Model:
-    if name in FUNCTIONS:
-        return FUNCTIONS[name]
-    tool = library.disk.script_tools[name]
-    return tool.parameters, lambda lib, *values: lib.call_tool(tool, values)
-
-
-def apply(library: Library, name: str, args: list[Value], named: dict[str, Value]) -> Value:
-    parameters, action = _find_model(library, name)
-    positional = parameters.partition("*")[0].split()
-    given = dict(zip(positional, args, strict=False)) | named
-    if given.keys() & {"dir_fd", "src_dir_fd", "dst_dir_fd", UNKNOWN}:
-        return UNKNOWN
-    values = [given.get(each) for each in parameters.split() if each != "*"]
-    if library.unsure:
-        with library.disk.doubt():
-            result = action(library, *values)
-    else:
-        result = action(library, *values)
-    return UNKNOWN if result is None else result

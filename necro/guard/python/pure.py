@@ -12,10 +12,11 @@ from ..folders import matches
 from ..regexes import Regex, Unsupported
 from ..spelling import word_set
 from ..unknown import UNKNOWN, Budget
-from .values import Compiled, Value, is_plain
+from .values import CompiledPattern, Value, is_plain
 
 RANGE_ITEMS = 2000
 SPLIT_CHARS = 2000  # shlex is slow
+# What a real operation may raise when the code gives it the wrong values.
 ERRORS = (
     ArithmeticError,
     AttributeError,
@@ -35,7 +36,7 @@ CONSTANTS: dict[str, Value] = {
     **{f"re.{name}": int(re.RegexFlag[name]) for name in ("IGNORECASE", "MULTILINE", "DOTALL")},
 }
 PATH_FIELDS = ("name", "parent", "parts", "stem", "suffix")
-CHANGERS = (
+MUTATING_METHODS = (
     "__delitem__",
     "__setitem__",
     "extend",
@@ -53,8 +54,29 @@ _METHODS = word_set(
     splitlines startswith strip upper values with_name with_stem with_suffix
     """
 )
+_PLAIN_FIELDS = re.compile(r"(?:[^{]++|\{\{|\{\w*\})*+")
+
+
+def _list_range(*args: int) -> Value:
+    numbers = range(*args)
+    return list(numbers) if len(numbers) < RANGE_ITEMS else UNKNOWN
+
+
+def _split_command(text: str) -> Value:
+    return shlex.split(text) if len(text) < SPLIT_CHARS else UNKNOWN
+
+
+def _dump_json(value: Value, indent: Value = None, **named: Value) -> str:
+    if indent not in (None, 0, 1, 2, 3, 4, 8, "\t") or named.keys() - {"sort_keys", "ensure_ascii"}:
+        raise Unsupported
+    return json.dumps(value, indent=indent, **named)
+
+
 _FUNCTIONS: dict[str, Callable[..., Value]] = {
-    **{each.__name__: each for each in (all, any, bool, dict, len, list, sorted, str, tuple)},
+    **{
+        builtin.__name__: builtin
+        for builtin in (all, any, bool, dict, len, list, sorted, str, tuple)
+    },
     **{
         f"os.path.{name}": getattr(posixpath, name)
         for name in ("basename", "dirname", "expanduser", "join", "normpath", "splitext")
@@ -62,84 +84,84 @@ _FUNCTIONS: dict[str, Callable[..., Value]] = {
     **dict.fromkeys(("pathlib.Path", "pathlib.PosixPath", "pathlib.PurePath"), PurePosixPath),
     "enumerate": lambda *args, **named: list(enumerate(*args, **named)),
     "fnmatch.fnmatch": matches,
+    "json.dumps": _dump_json,
     "json.loads": json.loads,
     "os.fspath": str,
-    "range": lambda *args: list(each) if len(each := range(*args)) < RANGE_ITEMS else UNKNOWN,
-    "re.compile": Compiled,
+    "range": _list_range,
+    "re.compile": CompiledPattern,
     "re.escape": re.escape,
     "reversed": lambda items: list(reversed(items)),
-    "shlex.split": lambda text: shlex.split(text) if len(text) < SPLIT_CHARS else UNKNOWN,
+    "shlex.split": _split_command,
     "textwrap.dedent": textwrap.dedent,
 }
-_PLAIN_FIELDS = re.compile(r"(?:[^{]++|\{\{|\{\w*\})*+")
 
 
-def knows(name: str) -> bool:
-    return name in _FUNCTIONS or name in ("json.dumps", "re.sub", "re.search")
+def has_function(name: str) -> bool:
+    return name in _FUNCTIONS or name in ("re.sub", "re.search")
 
 
-def is_method(name: str) -> bool:
+def has_method(name: str) -> bool:
     return name in _METHODS
 
 
-def function(name: str, args: list[Value], named: dict[str, Value], budget: Budget) -> Value:
+def call_function(name: str, args: list[Value], named: dict[str, Value], budget: Budget) -> Value:
     if not is_plain([args, named], budget):
         return UNKNOWN
     try:
         if name == "re.sub":
-            return _sub(budget, *args, **named)
+            return _substitute(budget, *args, **named)
         if name == "re.search":
-            return UNKNOWN if Regex(args[0], budget, *args[2:], **named).search(args[1]) else None
-        return _paid(
-            _dumps(*args, **named) if name == "json.dumps" else _FUNCTIONS[name](*args, **named),
-            budget,
-        )
+            regex = Regex(args[0], budget, *args[2:], **named)
+            return UNKNOWN if regex.search(args[1]) else None  # no value stands for a match
+        result = _FUNCTIONS[name](*args, **named)
     except ERRORS:
         return UNKNOWN
+    return _pay_for_items(result, budget)
 
 
-def method(
+def call_method(
     owner: Value, name: str, args: list[Value], named: dict[str, Value], budget: Budget
 ) -> Value:
-    if name in ("encode", "decode") and isinstance(owner, str):
-        return owner if args in ([], ["utf-8"]) and not named else UNKNOWN
-    if isinstance(owner, Compiled) and name in ("sub", "search"):
+    if name in ("encode", "decode") and isinstance(owner, str):  # bytes are kept as text
+        is_utf8 = args in ([], ["utf-8"]) and not named
+        return owner if is_utf8 else UNKNOWN
+    if isinstance(owner, CompiledPattern) and name in ("sub", "search"):
         flags = {"flags": owner.flags}
-        return function(f"re.{name}", [owner.pattern, *args], named | flags, budget)
+        return call_function(f"re.{name}", [owner.pattern, *args], named | flags, budget)
     if name not in _METHODS or not is_plain([owner, args, named], budget):
         return UNKNOWN
     try:
         if isinstance(owner, str):
-            budget.spend_chars(_growth(owner, name, [*args, *named.values()]))
+            budget.spend_chars(_estimate_growth(owner, name, [*args, *named.values()]))
         result = getattr(owner, name)(*args, **named)
     except ERRORS:
         return UNKNOWN
-    return _paid(list(result) if name in ("items", "keys", "values") else result, budget)
+    if name in ("items", "keys", "values"):
+        result = list(result)
+    return _pay_for_items(result, budget)
 
 
-def _paid(value: Value, budget: Budget) -> Value:
-    budget.spend(len(value) / 10 if isinstance(value, list | tuple | dict) else 0)
+def _pay_for_items(value: Value, budget: Budget) -> Value:
+    if isinstance(value, list | tuple | dict):
+        budget.spend(len(value) / 10)
     return value
 
 
-def _growth(text: str, name: str, args: list[Value]) -> int:
-    """The most that a method of str can add, which is paid for before it runs."""
-    if name == "format":
+def _estimate_growth(text: str, method: str, args: list[Value]) -> int:
+    """Return the most that a method of str can add, so that it is paid for before it runs."""
+    if method == "format":
         if not _PLAIN_FIELDS.fullmatch(text):
             raise Unsupported
         return text.count("{") * len(str(args))
-    if name == "replace":
+    if method == "replace":
         return text.count(args[0]) * len(args[1])
-    return len(text) * len(args[0]) if name == "join" else 0
+    if method == "join":
+        return len(text) * len(args[0])
+    return 0
 
 
-def _dumps(value: Value, indent: Value = None, **named: Value) -> str:
-    if indent not in (None, 0, 1, 2, 3, 4, 8, "\t") or named.keys() - {"sort_keys", "ensure_ascii"}:
-        raise Unsupported
-    return json.dumps(value, indent=indent, **named)
-
-
-def _sub(
+def _substitute(
     budget: Budget, pattern: str, repl: str, string: str, count: int = 0, flags: int = 0
 ) -> str:
+    """Stand in for re.sub, whose names the parameters keep."""
     return Regex(pattern, budget, flags).sub(re.Match.expand, repl, string, count)

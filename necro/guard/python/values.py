@@ -1,4 +1,4 @@
-"""The values that Python code is followed with: plain data, paths, and the few stand-ins here."""
+"""The values that Python code is simulated with: plain data, paths, and the few stand-ins here."""
 
 import ast
 from pathlib import PurePosixPath
@@ -9,68 +9,71 @@ from ..unknown import UNKNOWN, Budget, Truth, is_known
 Value = Any  # UNKNOWN stands for anything that cannot be told
 
 
-class Imported:
+class ImportedName:
     """A module, or something in one, by its dotted name."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
 
-class Method:
+class BoundMethod:
     def __init__(self, owner: Value, name: str) -> None:
-        self.owner, self.name = owner, name
+        self.owner = owner
+        self.name = name
 
 
-class Defined:
+class DefinedFunction:
     """A function that the code itself defines."""
 
     def __init__(self, node: ast.FunctionDef) -> None:
         self.node = node
 
 
-class Compiled:
+class CompiledPattern:
     """A regular expression, as given to re.compile."""
 
     def __init__(self, pattern: Value, flags: Value = 0) -> None:
-        self.pattern, self.flags = pattern, flags
+        self.pattern = pattern
+        self.flags = flags
 
 
 class OpenFile:
     def __init__(self, path: str, mode: str) -> None:
-        self.path, self.mode = path, mode
+        self.path = path
+        self.mode = mode
 
     @property
-    def writable(self) -> bool:
+    def is_writable(self) -> bool:
         return bool(set(self.mode) & set("wax+"))
 
 
 def is_plain(value: Value, budget: Budget) -> bool:
-    """Whether the value is known all through, so that Python's own operations can work on it."""
+    """Tell whether the value is known all through, so that real operations can work on it."""
     if isinstance(value, str | PurePosixPath):
         return is_known(budget.pay_for(str(value)))
     budget.spend()
     if isinstance(value, dict):
-        return all(is_plain(each, budget) for pair in value.items() for each in pair)
+        return all(is_plain(key, budget) and is_plain(item, budget) for key, item in value.items())
     if isinstance(value, list | tuple):
-        return all(is_plain(each, budget) for each in value)
+        return all(is_plain(item, budget) for item in value)
     return value is None or isinstance(value, int | float)
 
 
-def truth_of(value: Value, budget: Budget) -> Truth:
+def to_truth(value: Value, budget: Budget) -> Truth:
     return bool(value) if is_plain(value, budget) else None
 
 
-def as_text(value: Value) -> str:
+def to_text(value: Value) -> str:
     return str(value) if isinstance(value, str | PurePosixPath | int) else UNKNOWN
 
 
-def as_name(value: Value) -> str:
-    """The value as the name of a file. A number is a descriptor, not a name."""
+def to_name(value: Value) -> str:
+    """Return the value as the name of a file. A number is a descriptor, not a name."""
     return str(value) if isinstance(value, str | PurePosixPath) else UNKNOWN
 
 
-def spoil(value: Value) -> None:
-    """Forgets what a list or a dict holds, after a change that cannot be followed."""
+def forget_contents(value: Value) -> None:
+    """Forget what a list or a dict holds, after a change that cannot be simulated."""
     if isinstance(value, list):
         value[:] = [UNKNOWN]
     elif isinstance(value, dict):
