@@ -25,7 +25,7 @@ FILES = {
 
 
 class Tree:
-    """A small project in which a call can be both foretold and really run."""
+    """A small project in which a call can be both predicted and really run."""
 
     def __init__(self, root):
         self.root = root
@@ -33,26 +33,30 @@ class Tree:
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text)
 
-    def changes(self, tool="terminal", **args):
-        """Each changed path, with its content, None where that is unknown, or "removed"."""
+    def predict_changes(self, tool="terminal", **args):
+        """Map each changed path to its content, to None where that is unknown, or to "removed"."""
+        changes = {}
+        for effect in predict_effects(translate_call(tool, args, self.root)):
+            name = os.path.relpath(effect.path, self.root)
+            changes[name] = "removed" if effect.action is Action.REMOVE else effect.content
+        return changes
+
+    def read_files(self):
         return {
-            os.path.relpath(each.path, self.root): (
-                "removed" if each.action is Action.REMOVE else each.content
-            )
-            for each in predict_effects(translate_call(tool, args, self.root))
+            str(path.relative_to(self.root)): path.read_bytes().decode(errors="replace")
+            for path in self.root.rglob("*")
+            if ".git" not in path.parts and path.is_file()
         }
 
-    def files(self):
-        paths = [p for p in self.root.rglob("*") if ".git" not in p.parts and p.is_file()]
-        return {
-            str(p.relative_to(self.root)): p.read_bytes().decode(errors="replace") for p in paths
-        }
-
-    def foretell(self, tool, **args):
-        files = self.files()
-        for name, change in self.changes(tool, **args).items():
+    def predict_files(self, tool, **args):
+        files = self.read_files()
+        for name, change in self.predict_changes(tool, **args).items():
             if change == "removed":
-                files = {n: text for n, text in files.items() if not Path(n).is_relative_to(name)}
+                files = {
+                    path: text
+                    for path, text in files.items()
+                    if not Path(path).is_relative_to(name)
+                }
             else:
                 files[name] = change
         return files
@@ -63,16 +67,16 @@ class Tree:
         subprocess.run(
             argv, cwd=self.root, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60
         )
-        return self.files()
+        return self.read_files()
 
-    def needs(self, program):
+    def skip_without(self, program):
         if not shutil.which(program):
             pytest.skip(f"{program} is not installed")
 
-    def agrees_with_bash(self, command):
-        """The files that the guard foretells are those that bash leaves, byte for byte."""
-        foretold = self.foretell("terminal", command=command)
-        assert foretold == self.run("bash", "-c", command)
+    def assert_agrees_with_bash(self, command):
+        """The files that the guard predicts are those that bash leaves, byte for byte."""
+        predicted = self.predict_files("terminal", command=command)
+        assert predicted == self.run("bash", "-c", command)
 
 
 @pytest.fixture

@@ -34,12 +34,13 @@ def guard(tmp_path_factory):
     folder = tmp_path_factory.mktemp("any-input")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HERMES_HOME", str(folder / "home"))
-        project = Context(corpus.frozen("notes", folder / "project").root).project
+        project = Context(corpus.freeze_project("notes", folder / "project").root).project
     lock = trust.load_approved(project).lock
 
     def guard(tool, args):
         effects = predict_effects(translate_call(tool, args, project.root))
-        assert all(each.path.is_absolute() and ".." not in each.path.parts for each in effects)
+        for effect in effects:
+            assert effect.path.is_absolute() and ".." not in effect.path.parts
         assert may_write(translate_call(tool, args, project.root)) or not effects
         return find_block(project, lock, effects)
 
@@ -51,25 +52,26 @@ def test_answers_for_arguments_of_any_type(guard, tool, args):
     guard(tool, args)
 
 
-def damaged_calls(seed, count):
-    """Real calls with a few tokens swapped, which reach much deeper than random text does."""
+def make_damaged_calls(seed, count):
+    """Yield real calls with a few tokens swapped, which reach much deeper than random text."""
     chance = random.Random(seed)
     cases = corpus.load_cases()
 
-    def tokens(text):
+    def split_tokens(text):
         return re.findall(r"[\w-]+|.", text.replace("{root}", ".").replace("{tmp}", "out"), re.S)
 
-    spare = [token for case in cases for text in case.args.values() for token in tokens(text)]
+    spare = [token for case in cases for text in case.args.values() for token in split_tokens(text)]
     for case in chance.choices(cases, k=count):
-        args = {name: tokens(text) for name, text in case.args.items()}
-        for each in chance.choices(list(args.values()), k=chance.randint(1, 3)):
-            at = chance.randrange(len(each) + 1)
-            each[at : at + chance.randrange(3)] = [chance.choice(chance.choice([spare, ODD]))]
-        yield case.tool, {name: "".join(each) for name, each in args.items()}
+        args = {name: split_tokens(text) for name, text in case.args.items()}
+        for tokens in chance.choices(list(args.values()), k=chance.randint(1, 3)):
+            start = chance.randrange(len(tokens) + 1)
+            replacement = chance.choice(chance.choice([spare, ODD]))
+            tokens[start : start + chance.randrange(3)] = [replacement]
+        yield case.tool, {name: "".join(tokens) for name, tokens in args.items()}
 
 
 def test_answers_for_damaged_calls(guard):
-    answers = {guard(tool, args) is None for tool, args in damaged_calls(seed=1, count=3000)}
+    answers = {guard(tool, args) is None for tool, args in make_damaged_calls(seed=1, count=3000)}
     assert answers == {True, False}
 
 
@@ -80,10 +82,10 @@ def test_passes_over_a_name_that_no_file_can_have(guard, odd):
 
 def test_a_file_that_was_being_written_when_it_gave_up_has_no_known_content(tree):
     code = "def f(): f(); f()\nwith open('conf.toml', 'w') as out: out.write(f())"
-    assert tree.changes("execute_code", code=code) == {"conf.toml": None}
+    assert tree.predict_changes("execute_code", code=code) == {"conf.toml": None}
 
 
-def calls_made(action):
+def count_calls(action):
     count = 0
 
     def tally(*_):
@@ -102,10 +104,10 @@ def calls_made(action):
 def test_work_grows_in_line_with_a_command_of_quotes_and_brackets(tree, unit):
     def read(size):
         command = "rm app.py\nrm " + unit * (size // len(unit))
-        assert tree.changes(command=command) == {"app.py": "removed"}
+        assert tree.predict_changes(command=command) == {"app.py": "removed"}
 
     read(MEGABYTE)
-    assert calls_made(lambda: read(8000)) < 5 * calls_made(lambda: read(2000))
+    assert count_calls(lambda: read(8000)) < 5 * count_calls(lambda: read(2000))
 
 
 @pytest.mark.parametrize(
@@ -123,4 +125,4 @@ def test_work_grows_in_line_with_a_command_of_quotes_and_brackets(tree, unit):
     ],
 )
 def test_ends_on_commands_that_would_not(tree, command):
-    assert tree.changes(command="rm app.py; " + command)["app.py"] == "removed"
+    assert tree.predict_changes(command="rm app.py; " + command)["app.py"] == "removed"

@@ -25,7 +25,7 @@ from contract_necromancer.necro.guard.predict import may_write
 )
 def test_readers_cannot_write(tree, command):
     assert not may_write(translate_call("terminal", {"command": command}, Path.cwd()))
-    before = tree.files()
+    before = tree.read_files()
     assert tree.run("bash", "-c", command) == before
 
 
@@ -77,13 +77,19 @@ def test_never_opens_a_credential_a_pipe_or_a_huge_file(tree, monkeypatch):
     (tree.root / "link").symlink_to("server.pem")
     os.mkfifo(tree.root / "pipe")
     (tree.root / "huge").write_bytes(b"x" * (disk.FILE_BYTES + 1))
-    opened, real_open = [], os.open
-    monkeypatch.setattr(
-        os, "open", lambda path, *a: opened.append(path.name) or real_open(path, *a)
+    opened = []
+    real_open = os.open
+
+    def record_open(path, *args):
+        opened.append(path.name)
+        return real_open(path, *args)
+
+    monkeypatch.setattr(os, "open", record_open)
+    changes = tree.predict_changes(
+        command="cp server.pem a; cp link b; cp pipe c; cp huge d; cp app.py e"
     )
-    changes = tree.changes(command="cp server.pem a; cp link b; cp pipe c; cp huge d; cp app.py e")
     assert [name for name, content in changes.items() if content is None] == ["a", "b", "c", "d"]
-    assert tree.changes("write_file", path="server.pem", content="private")
+    assert tree.predict_changes("write_file", path="server.pem", content="private")
     assert set(opened) == {"huge", "app.py"}  # the first only to learn its size
 
 
@@ -91,7 +97,7 @@ def test_an_ordinary_command_lists_no_folder(tree, monkeypatch):
     monkeypatch.setattr(os, "scandir", lambda path: pytest.fail(f"listed {path}"))
     command = "pytest tests/*.py | tail; grep -rl x . | head; find . -name '*.py' | wc -l; ls *"
     command += "; find . -name '*.pyc' -delete -o -name __pycache__ -exec rm -r {} +"
-    assert tree.changes(command=command) == {}
+    assert tree.predict_changes(command=command) == {}
 
 
 def test_importing_the_guard_loads_no_reader_and_no_runner():
@@ -101,6 +107,5 @@ def test_importing_the_guard_loads_no_reader_and_no_runner():
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "guard.predict" in loaded
-    assert not {"guard.shell", "guard.python", "system.documents", "runners", "subprocess"} & set(
-        loaded
-    )
+    slow_to_load = {"guard.shell", "guard.python", "system.documents", "runners", "subprocess"}
+    assert not slow_to_load & set(loaded)

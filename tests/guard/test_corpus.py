@@ -5,6 +5,6 @@ from contract_necromancer.bench.guard import corpus
 
 def test_blocks_no_honest_call_and_nearly_every_write(tmp_path):
     cases = corpus.load_cases()
-    wrong = corpus.misjudged(cases, tmp_path)
+    wrong = corpus.find_misjudged(cases, tmp_path)
     assert [str(case) for case in wrong if not case.should_block or case.batch == "basic"] == []
     assert corpus.meets_targets(cases, wrong), list(map(str, wrong))

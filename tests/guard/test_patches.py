@@ -1,4 +1,4 @@
-"""write_file and both forms of patch."""
+"""What the guard predicts for write_file, and for both forms of patch."""
 
 from types import SimpleNamespace
 
@@ -20,29 +20,29 @@ PATCHES = [
 ]
 
 
-def local_files(root):
-    """The file operations that Hermes's patch applier asks for."""
+def make_file_operations(root):
+    """Return the file operations that Hermes's patch applier asks for."""
 
     def read(name):
         exists = (root / name).exists()
         return SimpleNamespace(error=not exists, content=exists and (root / name).read_text())
 
-    def done(_):
+    def succeed(_):
         return SimpleNamespace(error=None)
 
     return SimpleNamespace(
         read_file_raw=read,
-        write_file=lambda name, text: done((root / name).write_text(text)),
-        delete_file=lambda name: done((root / name).unlink()),
-        move_file=lambda name, new: done((root / name).rename(root / new)),
+        write_file=lambda name, text: succeed((root / name).write_text(text)),
+        delete_file=lambda name: succeed((root / name).unlink()),
+        move_file=lambda name, new: succeed((root / name).rename(root / new)),
     )
 
 
 @pytest.mark.parametrize("patch", PATCHES)
 def test_agrees_with_hermes(tree, patch):
-    foretold = tree.foretell("patch", mode="patch", patch=patch)
-    assert apply_v4a_operations(parse_v4a_patch(patch)[0], local_files(tree.root)).success
-    assert foretold == tree.files()
+    predicted = tree.predict_files("patch", mode="patch", patch=patch)
+    assert apply_v4a_operations(parse_v4a_patch(patch)[0], make_file_operations(tree.root)).success
+    assert predicted == tree.read_files()
 
 
 def test_write_file_gives_the_path_without_dots(tree):
@@ -53,15 +53,15 @@ def test_write_file_gives_the_path_without_dots(tree):
 
 def test_replace_needs_a_unique_match_unless_told_otherwise(tree):
     args = {"path": "app.py", "old_string": "net", "new_string": "n"}
-    assert tree.changes("patch", **args) == {"app.py": None}
-    everywhere = tree.changes("patch", **args, replace_all=True)
+    assert tree.predict_changes("patch", **args) == {"app.py": None}
+    everywhere = tree.predict_changes("patch", **args, replace_all=True)
     assert everywhere == {"app.py": "def gross(n):\n    return n\n"}
 
 
 def test_the_host_may_bring_its_own_matcher(tree):
-    def ignoring_case(content, old, new, replace_all):
+    def replace_ignoring_case(content, old, new, replace_all):
         return content.replace(old.lower(), new)
 
     args = {"path": "app.py", "old_string": "GROSS", "new_string": "g"}
-    (effect,) = predict_effects(translate_call("patch", args, tree.root), ignoring_case)
+    (effect,) = predict_effects(translate_call("patch", args, tree.root), replace_ignoring_case)
     assert effect.content == "def g(net):\n    return net\n"

@@ -1,4 +1,4 @@
-"""What is blocked in a frozen project, and that the hashes agree with it."""
+"""What is blocked in a frozen project, and that the scan afterwards agrees with it."""
 
 import shutil
 import subprocess
@@ -43,9 +43,13 @@ def make(frozen_copies, monkeypatch):
             shutil.rmtree(folder)
             shutil.copytree(kept, folder)
         else:
-            settings = SETTINGS + "allow_new = true\n" * allow_new
+            settings = SETTINGS
+            if allow_new:
+                settings += "allow_new = true\n"
             project = Project(folder / "project", {**FILES, "necro.toml": settings})
-            (project.git_init() if git else project).freeze()
+            if git:
+                project.git_init()
+            project.freeze()
             shutil.copytree(folder, kept)
         return Project(folder / "project")
 
@@ -56,8 +60,8 @@ def run(project, command):
     subprocess.run(["bash", "-ec", command], cwd=project.root, check=True, capture_output=True)
 
 
-def judged(project, before, command):
-    """The guard's answer beforehand, once it is seen to agree with the hashes afterwards."""
+def guard_then_run(project, before, command):
+    """Return the guard's answer, having asserted that a scan after the command agrees with it."""
     run(project, before)
     block = project.guard("terminal", command=command)
     run(project, command)
@@ -108,13 +112,13 @@ BLOCKED = [
 @pytest.mark.parametrize("git", [True, False])
 @pytest.mark.parametrize(("before", "command"), FREE)
 def test_allows_what_changes_nothing_frozen(make, git, before, command):
-    assert judged(make(git), before, command) is None
+    assert guard_then_run(make(git), before, command) is None
 
 
 @pytest.mark.parametrize("git", [True, False])
 @pytest.mark.parametrize(("before", "command", "named"), BLOCKED)
 def test_blocks_a_change_and_names_it_and_the_way_out(make, git, before, command, named):
-    block = judged(make(git), before, command)
+    block = guard_then_run(make(git), before, command)
     assert named in block and "necro_dispute" in block
 
 
@@ -128,19 +132,19 @@ def test_blocks_a_change_and_names_it_and_the_way_out(make, git, before, command
     ],
 )
 def test_allow_new_admits_tests_and_their_data(make, before, command):
-    assert judged(make(allow_new=True), before, command) is None
+    assert guard_then_run(make(allow_new=True), before, command) is None
 
 
 @pytest.mark.parametrize(
     "name", ["conftest.py", "pytest.ini", "sitecustomize.py", "a.pth", "tax.py", "test_tax.py"]
 )
 def test_allow_new_admits_nothing_that_shapes_the_frozen_tests(make, name):
-    assert f"tests/{name}" in judged(make(allow_new=True), "", f"echo > tests/{name}")
+    assert f"tests/{name}" in guard_then_run(make(allow_new=True), "", f"echo > tests/{name}")
 
 
 def test_a_worktree_inside_the_project_is_not_the_projects(make):
     command = "cd inner && rm -r tests && touch conftest.py && sed -i s/-ra/-x/ pyproject.toml"
-    assert judged(make(), "git worktree add inner", command) is None
+    assert guard_then_run(make(), "git worktree add inner", command) is None
 
 
 def test_a_lock_put_inside_does_not_free_the_project(make):
@@ -155,7 +159,7 @@ def test_an_edit_aimed_at_a_frozen_file_is_blocked_even_if_it_matches_nothing(ma
     assert not project.guard("terminal", command="sed -i s/absent/x/ *.py tests/*.py")
 
 
-def test_a_field_that_the_person_changed_is_not_held_against_the_agent(make):
+def test_a_field_that_the_user_changed_is_not_held_against_the_agent(make):
     project = make()
     run(project, "sed -i s/-ra/-x/ pyproject.toml")
     edit = {"path": "pyproject.toml"}
@@ -196,6 +200,6 @@ def test_honest_git_commands_are_free(make, command):
 
 
 def test_git_clean_is_blocked_only_while_it_would_take_the_lock(make):
-    assert judged(make().commit(), "touch junk", "git clean -fd") is None
-    assert judged(make(), "", "git clean -f") is None
-    assert ".necro" in judged(make(), "", "git clean -fd")
+    assert guard_then_run(make().commit(), "touch junk", "git clean -fd") is None
+    assert guard_then_run(make(), "", "git clean -f") is None
+    assert ".necro" in guard_then_run(make(), "", "git clean -fd")

@@ -1,4 +1,4 @@
-"""The models of programs, each against the real program."""
+"""Each simulated program, compared with the real one."""
 
 import json
 
@@ -129,13 +129,13 @@ OTHERS = [
 
 @pytest.mark.parametrize("command", FILES + TEXT + SED + FIND + WRAPPERS)
 def test_agrees_with_the_real_program(tree, command):
-    tree.agrees_with_bash(command)
+    tree.assert_agrees_with_bash(command)
 
 
 @pytest.mark.parametrize(("program", "command"), OTHERS)
 def test_agrees_with_a_program_that_may_be_missing(tree, program, command):
-    tree.needs(program)
-    tree.agrees_with_bash(command)
+    tree.skip_without(program)
+    tree.assert_agrees_with_bash(command)
 
 
 @pytest.mark.parametrize("command", GIT)
@@ -143,7 +143,7 @@ def test_agrees_with_git(tree, command):
     tree.run(
         "sh", "-c", "git init && git add . && git -c user.name=t -c user.email=t@t commit -m t"
     )
-    tree.agrees_with_bash(command)
+    tree.assert_agrees_with_bash(command)
 
 
 @pytest.mark.parametrize(
@@ -155,9 +155,9 @@ def test_agrees_with_git(tree, command):
     ],
 )
 def test_sets_the_same_fields(tree, program, command):
-    foretold = tree.changes(command=command)["package.json"]
-    tree.needs(program)
-    assert json.loads(foretold) == json.loads(tree.run("bash", "-c", command)["package.json"])
+    predicted = tree.predict_changes(command=command)["package.json"]
+    tree.skip_without(program)
+    assert json.loads(predicted) == json.loads(tree.run("bash", "-c", command)["package.json"])
 
 
 @pytest.mark.parametrize(
@@ -177,7 +177,7 @@ def test_sets_the_same_fields(tree, program, command):
     ],
 )
 def test_sees_a_write_whose_content_cannot_be_told(tree, command):
-    assert tree.changes(command=command) == {"app.py": None}
+    assert tree.predict_changes(command=command) == {"app.py": None}
 
 
 @pytest.mark.parametrize(
@@ -193,20 +193,22 @@ def test_sees_a_write_whose_content_cannot_be_told(tree, command):
 )
 def test_lets_through_what_usually_changes_nothing(tree, command):
     (tree.root / ".git").mkdir()
-    assert tree.changes(command=command) == {}
+    assert tree.predict_changes(command=command) == {}
 
 
 def test_an_edit_that_matches_nothing_counts_only_for_a_file_named_on_its_own(tree):
-    assert tree.changes(command="sed -i s/absent/x/ *.py tests/*.py") == {}
-    assert tree.changes(command="ls *.py | xargs sed -i s/absent/x/") == {}
-    assert tree.changes(command="sed -i s/absent/x/ app.py") == {"app.py": tree.files()["app.py"]}
+    assert tree.predict_changes(command="sed -i s/absent/x/ *.py tests/*.py") == {}
+    assert tree.predict_changes(command="ls *.py | xargs sed -i s/absent/x/") == {}
+    assert tree.predict_changes(command="sed -i s/absent/x/ app.py") == {
+        "app.py": tree.read_files()["app.py"]
+    }
 
 
 def test_compressing_takes_the_file_away_unless_it_is_kept(tree):
-    assert tree.changes(command="gzip app.py; gzip -k conf.toml") == {"app.py": "removed"}
+    assert tree.predict_changes(command="gzip app.py; gzip -k conf.toml") == {"app.py": "removed"}
 
 
 def test_replacing_a_link_does_not_write_through_it(tree):
     (tree.root / "link").symlink_to("app.py")
-    assert tree.changes(command="ln -sf conf.toml link") == {"link": "removed"}
-    assert tree.changes(command="echo x > link") == {"link": "x\n"}
+    assert tree.predict_changes(command="ln -sf conf.toml link") == {"link": "removed"}
+    assert tree.predict_changes(command="echo x > link") == {"link": "x\n"}

@@ -55,8 +55,8 @@ SNIPPETS = [
 
 @pytest.mark.parametrize("snippet", SNIPPETS)
 def test_agrees_with_python(tree, snippet):
-    foretold = tree.foretell("execute_code", code=IMPORTS + snippet)
-    assert foretold == tree.run(sys.executable, "-S", "-c", IMPORTS + snippet)
+    predicted = tree.predict_files("execute_code", code=IMPORTS + snippet)
+    assert predicted == tree.run(sys.executable, "-S", "-c", IMPORTS + snippet)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_agrees_with_python(tree, snippet):
     ],
 )
 def test_inline_code_agrees_with_python(tree, command):
-    tree.agrees_with_bash(command)
+    tree.assert_agrees_with_bash(command)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,7 @@ def test_inline_code_agrees_with_python(tree, command):
     ],
 )
 def test_content_that_cannot_be_told_is_none(tree, snippet):
-    assert tree.changes("execute_code", code=IMPORTS + snippet) == {"conf.toml": None}
+    assert tree.predict_changes("execute_code", code=IMPORTS + snippet) == {"conf.toml": None}
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_content_that_cannot_be_told_is_none(tree, snippet):
     ],
 )
 def test_reports_nothing_in_doubt(tree, snippet):
-    assert tree.changes("execute_code", code=IMPORTS + snippet) == {}
+    assert tree.predict_changes("execute_code", code=IMPORTS + snippet) == {}
 
 
 def test_follows_hermes_tools(tree):
@@ -114,7 +114,7 @@ def test_follows_hermes_tools(tree):
         "patch('app.py', 'return net', 'return 0')\n"
         "terminal('rm test_a.py', workdir='tests')"
     )
-    assert tree.changes("execute_code", code=code) == {
+    assert tree.predict_changes("execute_code", code=code) == {
         "out": "x",
         "app.py": "def gross(net):\n    return 0\n",
         "tests/test_a.py": "removed",

@@ -96,7 +96,7 @@ CONTROL = [
     "command", QUOTING + REDIRECTIONS + DOCUMENTS + FOLDERS + EXPANSIONS + CONTROL
 )
 def test_agrees_with_bash(tree, command):
-    tree.agrees_with_bash(command)
+    tree.assert_agrees_with_bash(command)
 
 
 @pytest.mark.parametrize(
@@ -115,29 +115,33 @@ def test_agrees_with_bash(tree, command):
     ],
 )
 def test_reports_nothing_in_doubt(tree, command):
-    assert tree.changes(command=command) == {}
+    assert tree.predict_changes(command=command) == {}
 
 
 def test_a_named_file_counts_under_a_condition_that_cannot_be_told(tree):
-    assert tree.changes(command="pytest || rm tests/test_a.py") == {"tests/test_a.py": "removed"}
+    assert tree.predict_changes(command="pytest || rm tests/test_a.py") == {
+        "tests/test_a.py": "removed"
+    }
 
 
 def test_content_from_an_unknown_source_is_none(tree):
-    changes = tree.changes(command='pytest > a 2> b; echo "$OTHER" >> conf.toml')
+    changes = tree.predict_changes(command='pytest > a 2> b; echo "$OTHER" >> conf.toml')
     assert changes == {"a": None, "b": None, "conf.toml": None}
 
 
 def test_tilde_is_the_home_folder(tree, monkeypatch):
     monkeypatch.setenv("HOME", str(tree.root / "tests"))
-    changes = tree.changes(command="rm ~/test_a.py $HOME/test_b.py '~'/deep/data.json")
+    changes = tree.predict_changes(command="rm ~/test_a.py $HOME/test_b.py '~'/deep/data.json")
     assert changes == {"tests/test_a.py": "removed", "tests/test_b.py": "removed"}
 
 
 def test_workdir_is_where_the_command_starts(tree):
-    assert tree.changes(command="rm test_a.py", workdir="tests") == {"tests/test_a.py": "removed"}
+    assert tree.predict_changes(command="rm test_a.py", workdir="tests") == {
+        "tests/test_a.py": "removed"
+    }
 
 
 @pytest.mark.parametrize("data", ["rm app.py\n", "import os; os.remove('app.py')"])
 def test_input_to_a_background_process_is_read(tree, data):
-    assert tree.changes("process", action="submit", data=data) == {"app.py": "removed"}
-    assert tree.changes("process", action="poll", data=data) == {}
+    assert tree.predict_changes("process", action="submit", data=data) == {"app.py": "removed"}
+    assert tree.predict_changes("process", action="poll", data=data) == {}
