@@ -38,6 +38,7 @@ def translate_call(tool: str, args: Mapping[str, object], folder: Path) -> ToolC
         named_paths=tuple(path for path in paths if isinstance(path, str)),
         in_background=bool(args.get("background")),
         script_tools=_SCRIPT_TOOLS,
+        host_variables=("HERMES_HOME",),
     )
 
 

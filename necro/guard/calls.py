@@ -22,6 +22,7 @@ class _AnyCall:
     named_paths: tuple[str, ...] = ()  # the arguments that name a file or a folder
     in_background: bool = False  # it may go on writing after it has returned
     script_tools: Mapping[str, ScriptTool] = field(default_factory=dict)  # by dotted name
+    host_variables: tuple[str, ...] = ()  # its shell has the same values for these as this process
 
 
 @dataclass(frozen=True)

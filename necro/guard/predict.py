@@ -58,16 +58,16 @@ def _simulate(call: ToolCall, disk: Disk, replace: Replace) -> None:
         case Shell():
             if call.workdir:
                 cwd = patches.resolve_with_home(cwd, call.workdir)
-            _run("sh", call.command, disk, cwd)
+            _run("sh", call.command, disk, cwd, call)
         case Python():
-            _run("python", call.code, disk, cwd)
+            _run("python", call.code, disk, cwd, call)
         case Other() if call.typed_input:
             for program in ("sh", "python"):  # either may be what reads the input
                 with suppress(GiveUp):  # the input may be in the other language
-                    _run(program, call.typed_input, disk, cwd)
+                    _run(program, call.typed_input, disk, cwd, call)
 
 
-def _run(program: str, source: str, disk: Disk, cwd: str) -> None:
+def _run(program: str, source: str, disk: Disk, cwd: str, call: ToolCall) -> None:
     from .shell.run import ShellInterpreter
 
-    ShellInterpreter(disk, cwd).start([program, "-c", source], cwd)
+    ShellInterpreter(disk, cwd, call.host_variables).start([program, "-c", source], cwd)

@@ -42,8 +42,8 @@ class ShellInterpreter(Expander):
     Where it does not, a program that only reads is passed over, so `grep -r` costs no walk.
     """
 
-    def __init__(self, disk: Disk, cwd: str) -> None:
-        super().__init__(disk, cwd)
+    def __init__(self, disk: Disk, cwd: str, host_variables: tuple[str, ...]) -> None:
+        super().__init__(disk, cwd, host_variables)
         self.functions: dict[str, Command] = {}
         self.stdin = UNKNOWN
         self._depth = 0

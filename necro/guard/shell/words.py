@@ -15,14 +15,15 @@ TRIMMED_CHARS = 512  # the longest value that ${name%pattern} is worked out for
 
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+|\d{1,4}\.\.\d{1,4})\}")
 _MODIFIER = re.compile(r"(:?[-=?]|##?|%%?|//?|\[[@*]\]$)(.*)", re.S)
-_INHERITED = ("HOME", "HERMES_HOME")  # any other may have been set by an earlier command
 
 
 class Expander(ABC):
-    def __init__(self, disk: Disk, cwd: str) -> None:
+    def __init__(self, disk: Disk, cwd: str, host_variables: tuple[str, ...]) -> None:
         self.disk = disk
+        # Any other variable may have been set by an earlier command.
+        inherited = ("HOME", *host_variables)
         # Each variable is a list, as any may be an array.
-        self.variables = {name: [os.environ[name]] for name in _INHERITED if name in os.environ}
+        self.variables = {name: [os.environ[name]] for name in inherited if name in os.environ}
         self.variables["PWD"] = [cwd]
 
     @property
