@@ -2,7 +2,7 @@
 
 
 class NecroError(Exception):
-    """Something kept us from judging. Never a pass, and never shown as a traceback."""
+    """Something kept us from judging. It is never a pass, and is never shown as a traceback."""
 
 
 class Refusal(NecroError):

@@ -1,10 +1,10 @@
-"""Every limit on size, depth and time. docs/necro-toml.md lists those that a user can meet."""
+"""Every limit on size, depth and time. docs/necro-toml.md lists those that a user can reach."""
 
 KIB = 1024
 MIB = 1024 * KIB
 
 SETTINGS_BYTES = 8 * MIB  # a manifest, or a file with a pinned field
-TOML_OR_INI_CHARS = 1 * MIB  # their parsers are slow, and take many times the text in memory
+TOML_OR_INI_CHARS = 1 * MIB  # their parsers are slow, and need many times the size in memory
 STORED_BYTES = 64 * MIB  # a lock, a receipt, or a record in the plugin's data
 REPORT_BYTES = 256 * MIB  # what the probes of one run, or its JUnit files, may hold
 NESTING = 100  # levels of JSON, TOML or XML
@@ -13,7 +13,7 @@ CONTRACTS = 200
 PATTERNS = 10_000  # patterns and pins in one necro.toml
 PATTERN_CHARS = 1024
 PATTERN_WILDCARDS = 12  # each one multiplies the worst case of matching
-NAME_WILDCARDS = 4  # of those, between two slashes
+NAME_WILDCARDS = 4  # wildcards in one file or folder name
 KEPT_COPY_BYTES = 32 * MIB  # a larger frozen file is restored from git or not at all
 
 OUTPUT_TAIL_BYTES = 32 * KIB  # all that is kept of a command's output

@@ -1,4 +1,4 @@
-"""Waits for a child process on another thread. concurrent.futures takes longer to import."""
+"""Runs one function on another thread, without the slow import of concurrent.futures."""
 
 import threading
 from collections.abc import Callable
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def start_in_background(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> Callable[[], T]:
-    """Start the work. Calling what is returned waits for its result, or raises its error."""
+    """Start `work`, and return a function that waits and gives its result or raises its error."""
     results: list[T] = []
     errors: list[Exception] = []
 
@@ -22,10 +22,10 @@ def start_in_background(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
     thread = threading.Thread(target=run)
     thread.start()
 
-    def result() -> T:
+    def wait() -> T:
         thread.join()
         if errors:
             raise errors[0]
         return results[0]
 
-    return result
+    return wait

@@ -1,4 +1,4 @@
-"""A small memory that forgets its oldest entries, for a process that lives for days."""
+"""A cache that drops its oldest entry when it is full, for a process that lives for days."""
 
 import threading
 from typing import Generic, TypeVar
@@ -12,13 +12,13 @@ class BoundedCache(Generic[K, V]):
     def __init__(self, size: int) -> None:
         self._size = size
         self._entries: dict[K, V] = {}
-        self._lock = threading.Lock()
+        self._mutex = threading.Lock()
 
     def get(self, key: K, default: D) -> V | D:
         return self._entries.get(key, default)
 
     def put(self, key: K, value: V) -> None:
-        with self._lock:
+        with self._mutex:
             self._entries.pop(key, None)
             self._entries[key] = value
             if len(self._entries) > self._size:

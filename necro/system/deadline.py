@@ -8,8 +8,8 @@ from ..errors import OutOfTime
 
 @dataclass(frozen=True)
 class Deadline:
-    at: float
-    budget: float
+    at: float  # on the monotonic clock
+    budget: float  # the seconds that were allowed, for messages
 
     @classmethod
     def after(cls, seconds: float) -> "Deadline":
@@ -20,13 +20,16 @@ class Deadline:
         return max(0.0, self.at - time.monotonic())
 
     def limit_to(self, seconds: float | None) -> "Deadline":
-        """The earlier of this deadline and `seconds` from now."""
-        return self if seconds is None or seconds >= self.remaining else Deadline.after(seconds)
+        """Return the earlier of this deadline and `seconds` from now."""
+        if seconds is None or seconds >= self.remaining:
+            return self
+        return Deadline.after(seconds)
 
     def bring_forward(self, seconds: float) -> "Deadline":
-        """This deadline brought forward, to leave time for what must follow."""
+        """Return a deadline that is `seconds` earlier, to leave time for what must follow."""
         return Deadline(self.at - seconds, self.budget)
 
     def check(self, doing: str) -> None:
+        """Raise OutOfTime if the deadline has passed. `doing` completes "ran out while …"."""
         if time.monotonic() >= self.at:
             raise OutOfTime(f"the budget of {self.budget:g} s ran out while {doing}.")

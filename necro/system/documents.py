@@ -1,4 +1,7 @@
-"""Reads JSON, TOML and INI as people save them, within stated limits."""
+"""Reads JSON, TOML and INI in whatever form an editor saved them, within the limits.
+
+Each function takes the `name` by which to call the file, and raises BadFile under that name.
+"""
 
 import codecs
 import configparser
@@ -32,15 +35,15 @@ _AMBIGUOUS_INI = re.compile(
 
 class _IniParser(configparser.RawConfigParser):
     SECTCRE = re.compile(r"\[(?P<header>[^\]]+)\]")  # as pytest reads it: a comment may follow
-    # The standard one is quadratic over a run of spaces.
+    # The standard expression is quadratic over a run of spaces.
     OPTCRE_NV = re.compile(r"(?P<option>.[^=:]*)(?:(?P<vi>[=:])(?P<value>.*))?$")
 
     def optionxform(self, optionstr: str) -> str:
-        return optionstr
+        return optionstr  # the standard parser would put it in lower case
 
 
 def read_bytes(path: Path, name: str, limit: int = limits.SETTINGS_BYTES) -> bytes | None:
-    """A regular file's bytes, or None if it is absent. A link is not followed."""
+    """Return a regular file's bytes, or None if it is absent. A link is refused."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except (FileNotFoundError, NotADirectoryError):
@@ -54,7 +57,7 @@ def read_bytes(path: Path, name: str, limit: int = limits.SETTINGS_BYTES) -> byt
         if not stat.S_ISREG(status.st_mode):
             raise BadFile(name, "is not a regular file.")
         if status.st_size > limit:
-            raise _too_large(name, limit)
+            raise _build_size_error(name, limit)
         with open(descriptor, "rb", closefd=False) as file:
             return file.read(status.st_size + 1)
     finally:
@@ -67,10 +70,9 @@ def read_text(path: Path, name: str) -> str | None:
 
 
 def decode(data: bytes, name: str) -> str:
-    """Text with \\n line endings, whatever byte-order mark it was saved with."""
-    encoding = next((e for mark, e in _BOMS if data.startswith(mark)), "utf-8-sig")
+    """Return the text with \\n line endings. It must be UTF-8, unless a BOM says otherwise."""
     try:
-        text = data.decode(encoding)
+        text = data.decode(_detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BadFile(name, f"line {line} is not UTF-8. Save the file as UTF-8.") from error
@@ -79,13 +81,20 @@ def decode(data: bytes, name: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
+def _detect_encoding(data: bytes) -> str:
+    for bom, encoding in _BOMS:
+        if data.startswith(bom):
+            return encoding
+    return "utf-8-sig"
+
+
 def parse_json(text: str, name: str) -> Any:
     try:
-        return _shallow(json.loads(text), name)
+        return _require_shallow(json.loads(text), name)
     except RecursionError as error:
         raise BadFile(name, _TOO_DEEP) from error
     except ValueError as error:
-        raise _invalid(text, name, f"JSON ({error}).") from error
+        raise _build_syntax_error(text, name, f"JSON ({error}).") from error
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:
@@ -93,43 +102,51 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
     if _LONG_KEY.search(text):
         raise BadFile(name, _TOO_DEEP)
     try:
-        document: dict[str, Any] = _shallow(tomllib.loads(text), name)
+        document: dict[str, Any] = _require_shallow(tomllib.loads(text), name)
     except RecursionError as error:
         raise BadFile(name, _TOO_DEEP) from error
     except ValueError as error:
-        raise _invalid(text, name, f"TOML ({error}).{_toml_hint(text, str(error))}") from error
+        hint = _suggest_toml_fix(text, str(error))
+        raise _build_syntax_error(text, name, f"TOML ({error}).{hint}") from error
     return document
 
 
-def _toml_hint(text: str, problem: str) -> str:
-    number = re.search(r"at line (\d+)", problem)
-    line = text.split("\n")[int(number[1]) - 1] if number else text.rpartition("\n")[2]
+def _suggest_toml_fix(text: str, problem: str) -> str:
+    if number := re.search(r"at line (\d+)", problem):
+        line = text.split("\n")[int(number[1]) - 1]
+    else:  # the problem is at the end of the document
+        line = text.rpartition("\n")[2]
     if re.search("[“”„‘’]", line):
         return ' Write straight quotes ("), not curly ones.'
     if "\xa0" in line:
         return " That line holds a no-break space; type a plain one."
-    return " In double quotes, write a path with /, not \\." if "\\" in line else ""
+    if "\\" in line:
+        return " In double quotes, write a path with /, not \\."
+    return ""
 
 
 def parse_ini(text: str, name: str) -> dict[str, dict[str, str]]:
     _refuse_long_text(text, name)
-    if odd := _AMBIGUOUS_INI.search(text):
-        line = text.count("\n", 0, odd.start()) + 1
-        raise _invalid(text, name, f"INI (line {line} is neither a [section] nor a setting).")
+    if ambiguous := _AMBIGUOUS_INI.search(text):
+        line = text.count("\n", 0, ambiguous.start()) + 1
+        why = f"INI (line {line} is neither a [section] nor a setting)."
+        raise _build_syntax_error(text, name, why)
     parser = _IniParser(strict=False, allow_no_value=True, default_section="\0")
     try:
         parser.read_string(text, name)
     except configparser.MissingSectionHeaderError as error:
-        raise _invalid(text, name, f"INI (line {error.lineno} is in no [section]).") from error
+        why = f"INI (line {error.lineno} is in no [section])."
+        raise _build_syntax_error(text, name, why) from error
     except (configparser.Error, AttributeError) as error:
-        raise _invalid(text, name, "INI (an indented line follows a key with no value).") from error
+        why = "INI (an indented line follows a key with no value)."
+        raise _build_syntax_error(text, name, why) from error
     return {
         section: {key: value or "" for key, value in parser.items(section)}
         for section in parser.sections()
     }
 
 
-def _invalid(text: str, name: str, why: str) -> BadFile:
+def _build_syntax_error(text: str, name: str, why: str) -> BadFile:
     if _CONFLICT.search(text):
         return BadFile(name, "has a merge conflict. Resolve it first.")
     if text.startswith("```"):
@@ -139,22 +156,24 @@ def _invalid(text: str, name: str, why: str) -> BadFile:
 
 def _refuse_long_text(text: str, name: str) -> None:
     if len(text) > limits.TOML_OR_INI_CHARS:
-        raise _too_large(name, limits.TOML_OR_INI_CHARS)
+        raise _build_size_error(name, limits.TOML_OR_INI_CHARS)
 
 
-def _too_large(name: str, limit: int) -> BadFile:
+def _build_size_error(name: str, limit: int) -> BadFile:
     return BadFile(name, f"is larger than the limit of {limit // limits.MIB} MiB.")
 
 
-def _shallow(document: Any, name: str) -> Any:
+def _require_shallow(document: Any, name: str) -> Any:
+    """Return the document, unless it is nested more deeply than the limit."""
     level = [document]
     for _ in range(limits.NESTING + 1):
-        level = [
-            child
-            for node in level
-            if isinstance(node, dict | list)
-            for child in (node.values() if isinstance(node, dict) else node)
-        ]
-        if not level:
+        children: list[Any] = []
+        for node in level:
+            if isinstance(node, dict):
+                children.extend(node.values())
+            elif isinstance(node, list):
+                children.extend(node)
+        if not children:
             return document
+        level = children
     raise BadFile(name, _TOO_DEEP)

@@ -1,4 +1,4 @@
-"""The small environment that every child gets: locale and toolchain homes, no keys."""
+"""The small environment that every child gets: locale and toolchain homes, but no API keys."""
 
 import os
 import sys
@@ -22,31 +22,34 @@ _FIXED = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb"}
 
 
 def build_child_environment(passed: Iterable[str] = ()) -> dict[str, str]:
-    """What a child may see of ours, plus the variables named in `passed`."""
+    """Return the variables that every child may see, and those named in `passed`."""
     wanted = _KEPT.union(passed)
-    kept = {k: v for k, v in os.environ.items() if k in wanted or k.startswith("LC_")}
-    return {**_FIXED, **kept, "PATH": build_user_path()}
+    environment = dict(_FIXED)
+    for name, value in os.environ.items():
+        if name in wanted or name.startswith("LC_"):
+            environment[name] = value
+    environment["PATH"] = build_user_path()
+    return environment
 
 
 def read_against_ref() -> str | None:
-    """The commit whose lock an unattended run trusts."""
+    """Return the name of the commit whose lock an unattended run trusts, if one is set."""
     return os.environ.get("NECRO_AGAINST") or None
 
 
 def build_user_path() -> str:
-    """PATH without Hermes's own runtime, whose Python is not the project's."""
-    folders = [f for f in os.environ.get("PATH", os.defpath).split(os.pathsep) if os.path.isabs(f)]
-    if _inside_hermes_runtime():
-        own = os.path.realpath(Path(sys.prefix, "bin"))
-        folders = [f for f in folders if os.path.realpath(f) != own]
+    """Return PATH without relative folders or Hermes's own Python, which is not the project's."""
+    folders = os.environ.get("PATH", os.defpath).split(os.pathsep)
+    folders = [folder for folder in folders if os.path.isabs(folder)]
+    if _is_in_hermes_virtualenv():
+        hermes_bin = os.path.realpath(Path(sys.prefix, "bin"))
+        folders = [folder for folder in folders if os.path.realpath(folder) != hermes_bin]
     return os.pathsep.join(folders)
 
 
-def _inside_hermes_runtime() -> bool:
-    # A virtualenv that the person activated is theirs, even with Hermes installed in it.
-    activated = os.environ.get("VIRTUAL_ENV") == sys.prefix and _holds_a_test_runner()
-    return "hermes_cli" in sys.modules and sys.prefix != sys.base_prefix and not activated
-
-
-def _holds_a_test_runner() -> bool:
-    return Path(sys.prefix, "bin", "pytest").exists()
+def _is_in_hermes_virtualenv() -> bool:
+    # A virtualenv that the user activated and tests with is theirs, even with Hermes in it.
+    is_activated = os.environ.get("VIRTUAL_ENV") == sys.prefix
+    if is_activated and Path(sys.prefix, "bin", "pytest").exists():
+        return False
+    return "hermes_cli" in sys.modules and sys.prefix != sys.base_prefix

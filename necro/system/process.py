@@ -1,4 +1,4 @@
-"""The one place that starts a child: its own process group, empty input, a deadline."""
+"""Starts every child process. Each gets its own process group, empty input and a deadline."""
 
 import os
 import selectors
@@ -14,7 +14,7 @@ from .. import limits
 from ..errors import CannotStart
 from .deadline import Deadline
 
-_ENV_MARKER = "NECRO_RUN"
+_ENV_MARKER = "NECRO_RUN"  # inherited by all that a run starts, so that we can find it afterwards
 _POLL_SECONDS = 0.02
 _DRAIN_SECONDS = 0.2
 
@@ -31,9 +31,10 @@ class Launch:
         return replace(self, env={**self.env, **values})
 
     def with_first(self, variable: str, value: str, separator: str = os.pathsep) -> "Launch":
-        """Put `value` at the front of a list such as PATH."""
-        rest = self.env.get(variable)
-        return self.with_env(**{variable: value + separator + rest if rest else value})
+        """Return a copy with `value` at the front of a list such as PATH."""
+        if rest := self.env.get(variable):
+            value += separator + rest
+        return self.with_env(**{variable: value})
 
 
 @dataclass(frozen=True)
@@ -41,49 +42,50 @@ class ProcessResult:
     """How a command ended. `code` is None if the deadline stopped it."""
 
     code: int | None
-    tail: str
+    tail: str  # the end of its output
     seconds: float
 
 
 def run(
     launch: Launch,
     deadline: Deadline,
-    hear: Callable[[bytes], None] = lambda chunk: None,
-    tick: Callable[[], None] = lambda: None,
+    on_output: Callable[[bytes], None] = lambda chunk: None,
+    on_tick: Callable[[], None] = lambda: None,
 ) -> ProcessResult:
-    """Run to the end, passing merged output to `hear` and keeping only its tail."""
+    """Run a command until it ends or the deadline passes, and kill whatever it leaves running.
+
+    `on_output` gets stdout and stderr, merged, as they arrive. `on_tick` is called at each poll.
+    """
     started = time.monotonic()
     tail = b""
-    mark = os.urandom(8).hex()
+    marker = os.urandom(8).hex()
+    launch = launch.with_env(**{_ENV_MARKER: marker})
 
-    def take(chunk: bytes) -> None:
+    def keep_tail_and_forward(chunk: bytes) -> None:
         nonlocal tail
         tail = (tail + chunk)[-limits.OUTPUT_TAIL_BYTES :]
-        hear(chunk)
+        on_output(chunk)
 
     try:
-        with (
-            _started(launch.with_env(**{_ENV_MARKER: mark}), subprocess.STDOUT) as child,
-            _ended_with_us(child),
-        ):
-            code = _follow(child, deadline, take, tick)
+        with _start_child(launch, subprocess.STDOUT) as child, _kill_if_we_die(child):
+            code = _read_until_exit(child, deadline, keep_tail_and_forward, on_tick)
     finally:
-        _end_strays(mark)
+        _kill_detached(marker)
     return ProcessResult(code, tail.decode(errors="replace"), time.monotonic() - started)
 
 
 def capture(launch: Launch, deadline: Deadline) -> bytes | None:
-    """The whole output of a short helper such as git, or None if it failed."""
+    """Return the whole stdout of a short command such as git, or None if it failed."""
     chunks: list[bytes] = []
-    with _started(launch, subprocess.DEVNULL) as child:
-        code = _follow(child, deadline, chunks.append, lambda: None)
+    with _start_child(launch, subprocess.DEVNULL) as child:
+        code = _read_until_exit(child, deadline, chunks.append, lambda: None)
     if code is None:
         deadline.check(f"{launch.argv[0]} ran")
     return b"".join(chunks) if code == 0 else None
 
 
 @contextmanager
-def _started(launch: Launch, stderr: int) -> Iterator[subprocess.Popen[bytes]]:
+def _start_child(launch: Launch, stderr: int) -> Iterator[subprocess.Popen[bytes]]:
     try:
         child = subprocess.Popen(
             launch.argv,
@@ -96,19 +98,19 @@ def _started(launch: Launch, stderr: int) -> Iterator[subprocess.Popen[bytes]]:
             start_new_session=True,
         )
     except (OSError, ValueError) as error:
-        raise CannotStart(_why_not(launch, error)) from error
+        raise CannotStart(_explain_failed_start(launch, error)) from error
     with child:
         try:
             yield child
         finally:
-            _end_group(child)
+            _kill_group(child)
 
 
 @contextmanager
-def _ended_with_us(child: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Should we be killed, our end of a pipe closes, and its reader ends the child's group."""
+def _kill_if_we_die(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Have a watcher kill the child's group if we are killed, which closes the watcher's input."""
     with ExitStack() as stack:
-        with suppress(OSError):
+        try:
             watcher = subprocess.Popen(
                 ("/bin/sh", "-c", f"read _; kill -s KILL -- -{child.pid}"),
                 cwd="/",
@@ -118,12 +120,15 @@ def _ended_with_us(child: subprocess.Popen[bytes]) -> Iterator[None]:
                 stderr=subprocess.DEVNULL,
                 start_new_session=True,
             )
+        except OSError:
+            pass  # the run is as good without a watcher, unless we are killed
+        else:
             stack.enter_context(watcher)
             stack.callback(watcher.kill)
         yield
 
 
-def _why_not(launch: Launch, error: Exception) -> str:
+def _explain_failed_start(launch: Launch, error: Exception) -> str:
     if not launch.cwd.is_dir():
         return f"the folder {launch.cwd.name} does not exist"
     if isinstance(error, FileNotFoundError):
@@ -131,13 +136,13 @@ def _why_not(launch: Launch, error: Exception) -> str:
     return f"{launch.argv[0]} cannot start ({getattr(error, 'strerror', error)})"
 
 
-def _follow(
+def _read_until_exit(
     child: subprocess.Popen[bytes],
     deadline: Deadline,
-    take: Callable[[bytes], None],
-    tick: Callable[[], None],
+    on_output: Callable[[bytes], None],
+    on_tick: Callable[[], None],
 ) -> int | None:
-    """Read until the child exits, even if something that it left behind holds the pipe."""
+    """Return the exit code, or None at the deadline, even if a leftover process holds the pipe."""
     assert child.stdout is not None
     pipe = child.stdout.fileno()
     with selectors.DefaultSelector() as selector:
@@ -145,33 +150,39 @@ def _follow(
         while child.poll() is None:
             if not deadline.remaining:
                 return None
-            tick()
+            on_tick()
             if not selector.select(min(_POLL_SECONDS, deadline.remaining)):
                 continue
             if chunk := os.read(pipe, 1 << 16):
-                take(chunk)
-            else:
+                on_output(chunk)
+            else:  # it has closed its output, and may still be running
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_POLL_SECONDS)
-        _end_group(child)
+        _kill_group(child)
         drain = Deadline.after(_DRAIN_SECONDS)
-        while selector.select(0) and (chunk := os.read(pipe, 1 << 20)):
-            take(chunk)
+        while selector.select(0):
+            chunk = os.read(pipe, 1 << 20)
+            if not chunk:
+                break
+            on_output(chunk)
             if not drain.remaining:
                 break
     return child.returncode
 
 
-def _end_group(child: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):
+def _kill_group(child: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # nothing in it is left for us to kill
         os.killpg(child.pid, signal.SIGKILL)
 
 
-def _end_strays(mark: str) -> None:
-    """End what this run started in a session of its own. Only Linux shows those."""
-    wanted = f"{_ENV_MARKER}={mark}".encode()
-    with suppress(OSError):
-        for pid in filter(str.isdigit, os.listdir("/proc")):
-            with suppress(OSError):
-                if wanted in Path("/proc", pid, "environ").read_bytes():
-                    os.kill(int(pid), signal.SIGKILL)
+def _kill_detached(marker: str) -> None:
+    """Kill what a run started outside its process group. Only Linux lets us find those."""
+    variable = f"{_ENV_MARKER}={marker}".encode()
+    try:
+        names = os.listdir("/proc")
+    except OSError:
+        return
+    for pid in filter(str.isdigit, names):
+        with suppress(OSError):  # the process has ended, or is another user's
+            if variable in Path("/proc", pid, "environ").read_bytes():
+                os.kill(int(pid), signal.SIGKILL)

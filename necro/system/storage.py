@@ -1,4 +1,4 @@
-"""Writes that leave the old file or the new one, and locks between processes."""
+"""Atomic writes, which leave either the old file or the new one, and file locks."""
 
 import errno
 import fcntl
@@ -14,56 +14,71 @@ from ..errors import Refusal
 from .bounded_cache import BoundedCache
 from .deadline import Deadline
 
-_FULL = (errno.ENOSPC, errno.EDQUOT)
-_DRAFT = re.compile(r"\.([1-9]\d{0,8})-[0-9a-f]{12}\.necro-tmp")
-_left_tidy: BoundedCache[Path, int] = BoundedCache(
-    4
-)  # so that many writes to a folder list it once
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
+_DRAFT = re.compile(r"\.(?P<pid>[1-9]\d{0,8})-[0-9a-f]{12}\.necro-tmp")
+# A folder's mtime after our last write to it. While that holds, it has no new drafts to remove.
+_mtime_after_write: BoundedCache[Path, int] = BoundedCache(4)
 
 
 def write(
     path: Path, data: bytes, *, mode: int = 0o666, replace: bool = True, durable: bool = True
 ) -> None:
-    """Write a whole file. A link at `path` is replaced, never written through."""
+    """Write a whole file, or raise Refusal. A link at `path` is replaced, never written through.
+
+    Without `replace`, an existing file is an error. Without `durable`, a power cut may lose it.
+    """
+    folder = path.parent
     draft = path.with_name(f".{os.getpid()}-{os.urandom(6).hex()}.necro-tmp")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if _left_tidy.get(path.parent, None) != path.parent.stat().st_mtime_ns:
-            _sweep(path.parent)
+        folder.mkdir(parents=True, exist_ok=True)
+        if _mtime_after_write.get(folder, None) != folder.stat().st_mtime_ns:
+            with suppress(OSError):  # an abandoned draft is junk, and no reason not to write
+                _remove_abandoned_drafts(folder)
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
             file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
-        (os.replace if replace else _move_if_absent)(draft, path)
+        if replace:
+            os.replace(draft, path)
+        else:
+            _move_if_absent(draft, path)
     except OSError as error:
-        advice = "Free some space" if error.errno in _FULL else "Mend that"
+        advice = "Free some space" if error.errno in _DISK_FULL else "Mend that"
         raise Refusal(
             f"could not write {path} ({error.strerror}). {advice}, then try again."
         ) from error
     finally:
-        with suppress(OSError):
+        with suppress(OSError):  # tidying up must not hide how the write itself went
             draft.unlink(missing_ok=True)
-            _left_tidy.put(path.parent, path.parent.stat().st_mtime_ns)
+            _mtime_after_write.put(folder, folder.stat().st_mtime_ns)
 
 
 def choose_mode(path: Path, *, executable: bool = False) -> int:
-    """The mode for a file that replaces the one at `path`: no more readable than that was."""
-    mode = 0o666
-    with suppress(OSError):
-        if stat.S_ISREG((status := path.lstat()).st_mode):
-            mode = stat.S_IMODE(status.st_mode) & 0o777
-    return mode | (mode & 0o444) >> 2 if executable else mode
+    """Return the mode for a file that replaces the one at `path`, and is no more readable."""
+    mode = _read_mode(path)
+    if executable:
+        mode |= (mode & 0o444) >> 2  # whoever may read it may run it
+    return mode
 
 
-def _sweep(folder: Path) -> None:
+def _read_mode(path: Path) -> int:
+    """Return a regular file's permissions, or the default for a new file if there is none."""
+    try:
+        status = path.lstat()
+    except OSError:
+        return 0o666
+    return status.st_mode & 0o777 if stat.S_ISREG(status.st_mode) else 0o666
+
+
+def _remove_abandoned_drafts(folder: Path) -> None:
     """Remove the drafts of writers that were killed, before someone commits one."""
-    with suppress(OSError):
-        for draft in filter(None, map(_DRAFT.fullmatch, os.listdir(folder))):
+    for name in os.listdir(folder):
+        if draft := _DRAFT.fullmatch(name):
             try:
-                os.kill(int(draft[1]), 0)
+                os.kill(int(draft["pid"]), 0)  # signal 0 only asks whether the process exists
             except ProcessLookupError:
-                (folder / draft[0]).unlink()
+                (folder / name).unlink()
 
 
 def _move_if_absent(draft: Path, path: Path) -> None:
@@ -80,7 +95,7 @@ def hold_file_lock(folder: Path, deadline: Deadline, waiting_for: str) -> Iterat
     """Take turns with other threads and processes. Locking the folder itself leaves no file."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        while not _locked(descriptor):
+        while not _try_file_lock(descriptor):
             deadline.check(f"waiting for {waiting_for}")
             time.sleep(0.02)
         yield
@@ -88,11 +103,11 @@ def hold_file_lock(folder: Path, deadline: Deadline, waiting_for: str) -> Iterat
         os.close(descriptor)
 
 
-def _locked(descriptor: int) -> bool:
+def _try_file_lock(descriptor: int) -> bool:
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
-    except OSError:  # a file system without locks; going on beats never answering
+    except OSError:  # the file system has no file locks, and going on beats never answering
         pass
     return True

@@ -1,6 +1,7 @@
 """Writes the JSON that we store, and checks its shape when it is read."""
 
 import json
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from ..errors import BadFile, NewerFormat
@@ -10,12 +11,12 @@ T = TypeVar("T")
 
 
 def to_json(document: Any) -> bytes:
-    """The one layout of stored JSON: ASCII, sorted, an entry a line."""
+    """Return a document as all our JSON is stored: ASCII, with sorted keys, one entry a line."""
     return (json.dumps(document, indent=1, sort_keys=True) + "\n").encode()
 
 
 def from_json(text: str, name: str, newest: int) -> dict[str, Any]:
-    """A stored document, refused by name if its format is newer than `newest`."""
+    """Parse a stored document. Raises NewerFormat if its format is later than `newest`."""
     document = documents.parse_json(text, name)
     version = document.get("format") if isinstance(document, dict) else None
     if type(version) is not int or version < 1:
@@ -28,7 +29,7 @@ def from_json(text: str, name: str, newest: int) -> dict[str, Any]:
 
 
 class Fields:
-    """One JSON object of a stored file."""
+    """One JSON object of a stored file. A missing key or a wrong type raises BadFile."""
 
     def __init__(self, values: Any, name: str) -> None:
         if not isinstance(values, dict):
@@ -60,15 +61,15 @@ class Fields:
     def get_object(self, key: str) -> "Fields":
         return Fields(self.get_value(key, dict), self.name)
 
-    def require_inside_project(self, paths: Any) -> None:
+    def require_inside_project(self, paths: Iterable[str]) -> None:
         """Refuse a path that would lead a reader out of the project."""
         for path in paths:
             parts = path.removesuffix("/").split("/")
-            if ".." in parts or "" in parts or "." in parts or not _nameable(path):
+            if ".." in parts or "" in parts or "." in parts or not _is_valid_path(path):
                 raise BadFile(self.name, f"names {path[:80]!r}, which is not in the project.")
 
 
-def _nameable(path: str) -> bool:
+def _is_valid_path(path: str) -> bool:
     try:
         return len(path) < 4096 and b"\0" not in path.encode(errors="surrogateescape")
     except UnicodeEncodeError:

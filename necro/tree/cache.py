@@ -10,25 +10,42 @@ from ..system import storage
 from .listing import Listing
 from .snapshot import EMPTY_SNAPSHOT, Snapshot
 
-_HEAD = b"necro snapshot 1\n"
+# The file holds this header, a checksum of the body, and the body.
+_HEADER = b"necro snapshot 1\n"
+_CHECKSUM_BYTES = 4
 
 
 def load(file: Path) -> Snapshot:
-    """The stored snapshot. One that is missing, damaged or of another version is empty."""
-    with suppress(OSError, ValueError, EOFError, TypeError):
-        data = file.read_bytes()
-        body = memoryview(data)[len(_HEAD) + 4 :]
-        if data.startswith(_HEAD + zlib.crc32(body).to_bytes(4)):
-            key, paths, folders, stat_keys, values, racy = marshal.loads(body)
-            if len(paths) == len(stat_keys) == len(values):
-                return Snapshot(Listing(paths, key, folders), stat_keys, values, racy)
-    return EMPTY_SNAPSHOT
+    """Return the stored snapshot, or an empty one if it is missing, damaged or in another form."""
+    try:
+        return _parse(file.read_bytes())
+    except (OSError, ValueError, EOFError, TypeError):
+        return EMPTY_SNAPSHOT
+
+
+def _parse(data: bytes) -> Snapshot:
+    body = memoryview(data)[len(_HEADER) + _CHECKSUM_BYTES :]
+    if not data.startswith(_HEADER + _compute_checksum(body)):
+        return EMPTY_SNAPSHOT
+    key, paths, folders, stat_keys, digests, racy = marshal.loads(body)
+    if not len(paths) == len(stat_keys) == len(digests):
+        return EMPTY_SNAPSHOT
+    return Snapshot(Listing(paths, key, folders), stat_keys, digests, racy)
 
 
 def save(file: Path, snapshot: Snapshot) -> None:
-    listing = snapshot.listing
-    listed = (listing.key, listing.paths, listing.folders)
-    record = (*listed, snapshot.stat_keys, snapshot.values, snapshot.racy)
+    record = (
+        snapshot.listing.key,
+        snapshot.listing.paths,
+        snapshot.listing.folders,
+        snapshot.stat_keys,
+        snapshot.ordered_digests,
+        snapshot.racy,
+    )
     body = marshal.dumps(record, 2)  # later versions spend their time on shared references
-    with suppress(NecroError):
-        storage.write(file, _HEAD + zlib.crc32(body).to_bytes(4) + body, durable=False)
+    with suppress(NecroError):  # a reader does without a cache that could not be written
+        storage.write(file, _HEADER + _compute_checksum(body) + body, durable=False)
+
+
+def _compute_checksum(body: bytes | memoryview) -> bytes:
+    return zlib.crc32(body).to_bytes(_CHECKSUM_BYTES)

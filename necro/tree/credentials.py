@@ -1,4 +1,4 @@
-"""Files that we never open."""
+"""Recognises credential files by their names. We never open one."""
 
 import re
 
@@ -17,8 +17,9 @@ _SAMPLE = re.compile(r"(^|\.)(example|sample|template|dist|defaults)(\.|$)", re.
 
 
 def is_credential(path: str) -> bool:
-    """Code is never one, whatever its name: an edit to it must show."""
+    """Tell whether a file may hold a secret. Code never counts, since an edit to it must show."""
     name = get_name(path)
     if not _SECRET.fullmatch(name) or is_code(name):
         return False
-    return not ("env" in name.lower() and _SAMPLE.search(name))
+    is_sample_env_file = "env" in name.lower() and _SAMPLE.search(name)
+    return not is_sample_env_file

@@ -11,14 +11,16 @@ from ..errors import BadFile
 from ..system.deadline import Deadline
 from .credentials import is_credential
 
+# A regular file's digest is its SHA-256 in hex. Anything else has one of these.
 ABSENT = ""
 FOLDER = "folder"
-SPECIAL = "special"
-LINK = "link:"
-SIZE = "size:"
+SPECIAL = "special"  # a FIFO, a socket or a device
+LINK = "link:"  # followed by the SHA-256 of the link's text
+SIZE = "size:"  # followed by the size of a credential file
 
-_CHUNK = 1 << 20
-_BATCH = 4096
+_CHUNK_BYTES = 1 << 20
+_PATHS_PER_DEADLINE_CHECK = 4096
+# Writes this close together can get the same ctime. Some file systems keep only whole seconds.
 _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
 
@@ -28,27 +30,28 @@ def hash_bytes(data: bytes) -> str:
 
 
 def read_stat_keys(root: Path, paths: Sequence[str], deadline: Deadline) -> list[int]:
-    """For each path, a number that any write to it changes. 0 means absent."""
+    """Return a number for each path, which any write to it changes. 0 means absent."""
     stat_keys: list[int] = []
-    add, lstat = stat_keys.append, os.lstat
+    append, lstat = stat_keys.append, os.lstat  # looked up once, for speed
     folder = os.open(root, os.O_RDONLY)
     try:
-        for start in range(0, len(paths), _BATCH):
+        for start in range(0, len(paths), _PATHS_PER_DEADLINE_CHECK):
             deadline.check("looking at the files")
-            for path in paths[start : start + _BATCH]:
+            for path in paths[start : start + _PATHS_PER_DEADLINE_CHECK]:
                 try:
-                    s = lstat(path, dir_fd=folder)
+                    status = lstat(path, dir_fd=folder)
                 except OSError:
-                    add(0)
+                    append(0)
                 else:
-                    add(hash((s.st_ctime_ns, s.st_mtime_ns, s.st_size, s.st_ino)))
+                    facts = status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+                    append(hash(facts))
     finally:
         os.close(folder)
     return stat_keys
 
 
 def was_written_since(root: Path, path: str, since_ns: int) -> bool:
-    """By the file's change time, which no program can set; for one that is gone, its folder's."""
+    """Tell by the file's ctime, which no program can set, or by its folder's if it is gone."""
     try:
         return os.lstat(f"{root}/{path}").st_ctime_ns >= since_ns
     except OSError:
@@ -56,7 +59,7 @@ def was_written_since(root: Path, path: str, since_ns: int) -> bool:
 
 
 def was_only_touched_since(root: Path, path: str, since_ns: int) -> bool:
-    """Whether a file was touched since then without being written, as by chmod."""
+    """Tell whether a file was touched since then without being written, as by chmod."""
     try:
         status = os.lstat(f"{root}/{path}")
     except OSError:
@@ -65,26 +68,27 @@ def was_only_touched_since(root: Path, path: str, since_ns: int) -> bool:
 
 
 class FileHasher:
-    """Reads files of one project at one moment."""
+    """Gives the digests of one project's files. Make a new one for each scan."""
 
     def __init__(self, root: Path, deadline: Deadline) -> None:
         self._root = f"{root}/"
         self._deadline = deadline
-        self._real_folders = {"": True}
-        self._began = time.time_ns()
-        self.racy: set[str] = set()  # so fresh that another write might leave the same mark
+        self._reachable_folders = {"": True}
+        self._began_ns = time.time_ns()
+        self.racy: set[str] = set()  # written so lately that another write might keep the stat key
 
     def is_reachable(self, path: str) -> bool:
-        """Whether the way to a path leads through real folders only."""
+        """Tell whether the way to a path leads through real folders only, and no link."""
         folder = path.rpartition("/")[0]
-        if folder not in self._real_folders:
-            real = self.is_reachable(folder) and not os.path.islink(self._root + folder)
-            self._real_folders[folder] = real
-        return self._real_folders[folder]
+        if folder not in self._reachable_folders:
+            reachable = self.is_reachable(folder) and not os.path.islink(self._root + folder)
+            self._reachable_folders[folder] = reachable
+        return self._reachable_folders[folder]
 
     def digest(self, path: str) -> str:
+        """Return a path's digest, which is ABSENT behind a link. Raises BadFile if unreadable."""
         try:
-            return self._digest(path) if self.is_reachable(path) else ABSENT
+            return self._compute_digest(path) if self.is_reachable(path) else ABSENT
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT
         except OSError as error:
@@ -92,26 +96,27 @@ class FileHasher:
             raise BadFile(path, f"cannot be read ({error.strerror}). {advice}") from error
 
     def digest_with_other_line_endings(self, path: str) -> tuple[str, ...]:
-        """A text file's digests with LF and with CRLF throughout; nothing for any other file."""
-        if len(self.digest(path)) != 64:
+        """Return a text file's digests with LF and with CRLF throughout. Other files have none."""
+        if len(self.digest(path)) != 64:  # not a SHA-256, so not a file that we may open
             return ()
-        lf, crlf, held = hashlib.sha256(), hashlib.sha256(), b""
-        for chunk in self._chunks(path):
+        lf, crlf = hashlib.sha256(), hashlib.sha256()
+        carried = b""  # a CR at the end of one chunk, whose LF may start the next
+        for chunk in self._read_chunks(path):
             if b"\0" in chunk:
                 return ()
-            text = held + chunk
-            text, held = (text[:-1], b"\r") if text.endswith(b"\r") else (text, b"")
-            text = text.replace(b"\r\n", b"\n")
+            text = carried + chunk
+            carried = b"\r" if text.endswith(b"\r") else b""
+            text = text.removesuffix(carried).replace(b"\r\n", b"\n")
             lf.update(text)
             crlf.update(text.replace(b"\n", b"\r\n"))
-        lf.update(held)
-        crlf.update(held)
+        lf.update(carried)
+        crlf.update(carried)
         return lf.hexdigest(), crlf.hexdigest()
 
-    def _digest(self, path: str) -> str:
+    def _compute_digest(self, path: str) -> str:
         status = os.lstat(self._root + path)
-        tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
-        if status.st_ctime_ns > self._began - tick:
+        tick_ns = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
+        if status.st_ctime_ns > self._began_ns - tick_ns:
             self.racy.add(path)
         if stat.S_ISLNK(status.st_mode):
             return LINK + hash_bytes(os.fsencode(os.readlink(self._root + path)))
@@ -120,14 +125,14 @@ class FileHasher:
         if is_credential(path):
             return f"{SIZE}{status.st_size}"
         content = hashlib.sha256()
-        for chunk in self._chunks(path):
+        for chunk in self._read_chunks(path):
             content.update(chunk)
         return content.hexdigest()
 
-    def _chunks(self, path: str) -> Iterator[bytes]:
+    def _read_chunks(self, path: str) -> Iterator[bytes]:
         descriptor = os.open(self._root + path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
         try:
-            while chunk := os.read(descriptor, _CHUNK):
+            while chunk := os.read(descriptor, _CHUNK_BYTES):
                 self._deadline.check(f"reading {path}")
                 yield chunk
         finally:

@@ -1,7 +1,6 @@
 """What we ask of git. No call runs a hook or a file-system monitor."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,22 +9,23 @@ from ..system import process
 from ..system.deadline import Deadline
 from ..system.environment import build_child_environment
 
-_QUIET = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
-_SHORT_SECONDS = 10
-_GITLINK = b"160000 "
+_OPTIONS = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
+_DEFAULT_SECONDS = 10
+_SUBMODULE_MODE = b"160000 "
 
 
 def run(folder: Path, *args: str, deadline: Deadline | None = None) -> bytes | None:
-    """git's output, or None if it is missing or says no."""
+    """Return git's output, or None if git is missing or fails."""
     env = {**build_child_environment(), "GIT_NO_LAZY_FETCH": "1", "GIT_NO_REPLACE_OBJECTS": "1"}
-    launch = process.Launch(("git", *_QUIET, *args), folder, env)
+    launch = process.Launch(("git", *_OPTIONS, *args), folder, env)
     try:
-        return process.capture(launch, deadline or Deadline.after(_SHORT_SECONDS))
+        return process.capture(launch, deadline or Deadline.after(_DEFAULT_SECONDS))
     except CannotStart:
         return None
 
 
 def split_names(output: bytes | None) -> list[str]:
+    """Split the output of a command that was given -z."""
     return os.fsdecode(output or b"").split("\0")[:-1]
 
 
@@ -39,52 +39,58 @@ class Checkout:
     @classmethod
     def find(cls, folder: Path) -> "Checkout | None":
         for top in (folder, *folder.parents):
-            marker = top / ".git"
-            if os.path.isfile(marker / "HEAD"):
-                return cls(top, marker)
-            if (pointer := _first_line(marker)).startswith("gitdir: "):
+            dot_git = top / ".git"
+            if os.path.isfile(dot_git / "HEAD"):
+                return cls(top, dot_git)
+            pointer = _read_first_line(dot_git)  # in a linked worktree or a submodule, it is a file
+            if pointer.startswith("gitdir: "):
                 return cls(top, (top / pointer.removeprefix("gitdir: ")).resolve())
         return None
 
     @property
     def branch(self) -> str:
-        head = _first_line(self.git_dir / "HEAD").removeprefix("ref: ")
+        head = _read_first_line(self.git_dir / "HEAD").removeprefix("ref: ")
         if head.endswith("/.invalid"):  # the reftable format keeps HEAD elsewhere
             head = os.fsdecode(run(self.top, "symbolic-ref", "-q", "HEAD") or b"").strip()
-        return head.removeprefix("refs/heads/") if head.startswith("refs/heads/") else "HEAD"
+        if not head.startswith("refs/heads/"):
+            return "HEAD"  # it is detached
+        return head.removeprefix("refs/heads/")
 
     @property
     def common_dir(self) -> Path:
-        return (self.git_dir / _first_line(self.git_dir / "commondir")).resolve()
+        return (self.git_dir / _read_first_line(self.git_dir / "commondir")).resolve()
 
     @property
     def is_linked_worktree(self) -> bool:
         return os.path.isfile(self.git_dir / "commondir")
 
     def list_other_worktrees(self) -> list[Path]:
-        """The other worktrees of this repository, the main one first."""
+        """Return the other worktrees of this repository, the main one first."""
         common = self.common_dir
         tops = [common.parent] if common.name == ".git" else []
         for pointer in sorted(common.glob("worktrees/*/gitdir")):
-            tops.append((pointer.parent / _first_line(pointer)).resolve().parent)
+            tops.append((pointer.parent / _read_first_line(pointer)).resolve().parent)
         return [top for top in tops if top != self.top]
 
 
-def _first_line(path: Path) -> str:
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return os.fsdecode(file.readline(4096)).strip()
-    return ""
+def _read_first_line(path: Path) -> str:
+    """Return a regular file's first line, or "" if there is no such file that we can read."""
+    try:
+        if not path.is_file():
+            return ""
+        with path.open("rb") as file:
+            return os.fsdecode(file.readline(4096)).strip()
+    except OSError:
+        return ""
 
 
 def resolve_commit(root: Path, ref: str) -> str | None:
-    found = run(root, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
-    return found.decode().strip() if found else None
+    output = run(root, "rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
+    return output.decode().strip() if output else None
 
 
 def show(root: Path, commit: str, path: str, limit: int) -> bytes | None:
-    """A file as a commit holds it, unless it is larger than `limit`."""
+    """Return a file as a commit holds it, unless it is larger than `limit`."""
     size = read_size(root, commit, path)
     if size is None or size > limit:
         return None
@@ -92,6 +98,7 @@ def show(root: Path, commit: str, path: str, limit: int) -> bytes | None:
 
 
 def read_size(root: Path, commit: str, path: str) -> int | None:
+    """Return a file's size in a commit, or in the index if `commit` is empty."""
     size = run(root, "cat-file", "-s", f"{commit}:./{path}")
     return int(size) if size else None
 
@@ -99,25 +106,23 @@ def read_size(root: Path, commit: str, path: str) -> int | None:
 def list_tracked(
     root: Path, folder: str = ".", deadline: Deadline | None = None
 ) -> set[str] | None:
-    """The paths in the index, or None outside git."""
+    """Return the paths in the index, or None outside git."""
     output = run(root, "ls-files", "-z", "--", folder, deadline=deadline)
     return None if output is None else set(split_names(output))
 
 
 def list_checked_out_with_crlf(root: Path, deadline: Deadline) -> set[str]:
-    """The files that git holds with LF and wrote with CRLF here, but would not everywhere."""
-    entries = (
-        e.partition("\t")
-        for e in split_names(run(root, "ls-files", "-z", "--eol", deadline=deadline))
-    )
-    return {
-        path
-        for info, _, path in entries
-        if info.split()[:2] == ["i/lf", "w/crlf"] and "eol=crlf" not in info
-    }
+    """Return the files that git holds with LF and wrote with CRLF here, but not everywhere."""
+    paths = set()
+    for entry in split_names(run(root, "ls-files", "-z", "--eol", deadline=deadline)):
+        info, _, path = entry.partition("\t")
+        if info.split()[:2] == ["i/lf", "w/crlf"] and "eol=crlf" not in info:
+            paths.add(path)
+    return paths
 
 
 def list_absent_submodules(root: Path, deadline: Deadline) -> list[str]:
-    entries = (run(root, "ls-files", "-z", "--stage", deadline=deadline) or b"").split(b"\0")
-    links = [os.fsdecode(e.partition(b"\t")[2]) for e in entries if e.startswith(_GITLINK)]
-    return [path for path in links if not os.path.lexists(root / path / ".git")]
+    index = run(root, "ls-files", "-z", "--stage", deadline=deadline) or b""
+    submodules = [entry for entry in index.split(b"\0") if entry.startswith(_SUBMODULE_MODE)]
+    paths = [os.fsdecode(entry.partition(b"\t")[2]) for entry in submodules]
+    return [path for path in paths if not os.path.lexists(root / path / ".git")]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-_LANGUAGE = frozenset(
+_CODE_SUFFIXES = frozenset(
     """
     py pyi pyc pyd pyx pxd pyw pth so dylib dll js mjs cjs jsx ts mts cts tsx vue svelte astro
     node wasm coffee go rs java kt kts scala groovy gradle clj class jar c h cc cpp cxx hpp hh
@@ -11,11 +11,11 @@ _LANGUAGE = frozenset(
     ps1 bat sql
     """.split()  # noqa: SIM905
 )
-_PROSE = frozenset(["md", "markdown", "rst", "adoc"])
+_PROSE_SUFFIXES = frozenset(["md", "markdown", "rst", "adoc"])
 _PROSE_NAMES = re.compile(
     r"(readme|licen[cs]e|copying|notice|notes|authors|changelog|changes|todo)(\.txt)?", re.I
 )
-_PACKAGE_LOCKS = frozenset(
+_PACKAGE_LOCKFILES = frozenset(
     """
     Cargo.lock package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb
     uv.lock poetry.lock Pipfile.lock pdm.lock go.sum go.work.sum gradle.lockfile
@@ -41,10 +41,13 @@ def get_name(path: str) -> str:
 
 
 def collect_folders(paths: Iterable[str]) -> set[str]:
+    """Return every folder that holds one of the paths, at any depth."""
     folders: set[str] = set()
     for path in paths:
-        while (path := path.rpartition("/")[0]) and path not in folders:
-            folders.add(path)
+        folder = path.rpartition("/")[0]
+        while folder and folder not in folders:
+            folders.add(folder)
+            folder = folder.rpartition("/")[0]
     return folders
 
 
@@ -54,26 +57,28 @@ def get_suffix(path: str) -> str:
 
 
 def is_code(path: str) -> bool:
-    return get_suffix(path) in _LANGUAGE
+    return get_suffix(path) in _CODE_SUFFIXES
 
 
 def is_prose(path: str) -> bool:
-    return get_suffix(path) in _PROSE or bool(_PROSE_NAMES.fullmatch(get_name(path)))
+    return get_suffix(path) in _PROSE_SUFFIXES or bool(_PROSE_NAMES.fullmatch(get_name(path)))
 
 
 def is_package_lock(path: str) -> bool:
-    return get_name(path) in _PACKAGE_LOCKS
+    return get_name(path) in _PACKAGE_LOCKFILES
 
 
 def is_snapshot(path: str) -> bool:
+    """Tell whether a file holds the expected output of a snapshot test."""
     return bool(_SNAPSHOT.search(path))
 
 
 def is_junk(path: str) -> bool:
-    """Whether a tool or an editor leaves this behind by itself. Our own folder counts too."""
-    *folders, name = parts = path.split("/")
+    """Tell whether a tool or an editor leaves this behind by itself. Our own folder counts too."""
+    parts = path.split("/")
+    name = parts[-1]
     if CACHE_FOLDERS.isdisjoint(parts):
         return bool(_JUNK_NAMES.fullmatch(name)) and (not is_code(name) or name[0] == ".")
     # Source that hides among bytecode can still be imported.
-    hidden = CACHE_FOLDERS.intersection(folders) == {"__pycache__"} and name.endswith(".py")
-    return not hidden
+    is_among_bytecode = CACHE_FOLDERS.intersection(parts[:-1]) == {"__pycache__"}
+    return not (is_among_bytecode and name.endswith(".py"))

@@ -16,11 +16,11 @@ from . import git
 from .kinds import CACHE_FOLDERS, collect_folders, is_junk
 
 _NEVER_ENTERED = (CACHE_FOLDERS - {"__pycache__"}) | {"node_modules"}
-_LIST = (
-    *("ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard"),
-    *(f"--exclude={name}/" for name in sorted(_NEVER_ENTERED)),
-)
+_LIST_ARGS = ["ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard"]
+_LIST_ARGS += [f"--exclude={name}/" for name in sorted(_NEVER_ENTERED)]
 
+# The .gitignore files that apply in a folder, innermost first. Each is the folder that holds it,
+# and a function that tells whether it ignores a path, or gives None if it does not mention it.
 _Ignores = tuple[tuple[str, Callable[[str], bool | None]], ...]
 
 
@@ -29,25 +29,29 @@ class Listing:
     """Paths, sorted. With git, some may be deleted files, and a submodule is one path."""
 
     paths: list[str]
-    key: int = 0  # equal keys, unless 0, mean equal paths
+    key: int = 0  # two listings with the same key have the same paths, unless the key is 0
     known_folders: set[str] | None = field(default=None, compare=False)  # from the cache
 
     @cached_property
     def folders(self) -> set[str]:
         if self.known_folders is not None:
             return self.known_folders
-        return collect_folders({p[: p.rfind("/") + 1] for p in self.paths})
+        # For speed, files that share a folder are first reduced to one entry.
+        return collect_folders({path[: path.rfind("/") + 1] for path in self.paths})
 
 
 def list_files(root: Path, deadline: Deadline, known: Listing | None = None) -> Listing:
+    """List the project. `known` is returned as it is if git gives the answer that it gave then."""
     output = _ask_git(root, deadline)
     if output is None:
-        return Listing(sorted(_walk_unignored(root, "", (), deadline)))
-    key = _key(output)
-    return known if known and known.key == key else Listing(_paths(root, output), key)
+        return Listing(sorted(_walk_folder(root, "", (), deadline)))
+    key = _compute_key(output)
+    if known and known.key == key:
+        return known
+    return Listing(_parse_paths(root, output), key)
 
 
-def _key(output: bytes) -> int:
+def _compute_key(output: bytes) -> int:
     return int.from_bytes(hashlib.sha1(output, usedforsecurity=False).digest()[:7]) + 1
 
 
@@ -55,12 +59,14 @@ def _ask_git(root: Path, deadline: Deadline) -> bytes | None:
     checkout = git.Checkout.find(root)
     if checkout is None:
         return None
-    output = git.run(root, *_LIST, deadline=deadline)
-    # A repository further up that ignores this whole folder knows nothing about it.
-    return output if output or checkout.top == root else None
+    output = git.run(root, *_LIST_ARGS, deadline=deadline)
+    if not output and checkout.top != root:
+        return None  # a repository further up that ignores this whole folder knows nothing about it
+    return output
 
 
-def _paths(root: Path, output: bytes) -> list[str]:
+def _parse_paths(root: Path, output: bytes) -> list[str]:
+    # Each entry is a tag, a space and a path. The tag "?" means untracked.
     entries = git.split_names(output)
     untracked = [entry[2:] for entry in entries if entry[0] == "?"]
     markers = (path for path in untracked if path.endswith(("/pyvenv.cfg", "/CACHEDIR.TAG")))
@@ -72,55 +78,59 @@ def _paths(root: Path, output: bytes) -> list[str]:
 
 
 def is_tooling(folder: Path) -> bool:
-    """Whether a folder is a virtualenv or cargo's build folder, whatever its name."""
+    """Tell whether a folder is a virtualenv or cargo's build folder, whatever its name."""
     if os.path.isfile(folder / "pyvenv.cfg"):
-        return any(os.path.lexists(folder / p) for p in ("bin/python", "Scripts/python.exe"))
+        return any(os.path.lexists(folder / name) for name in ("bin/python", "Scripts/python.exe"))
     return os.path.isfile(folder / "CACHEDIR.TAG") and os.path.isfile(folder / ".rustc_info.json")
 
 
 def walk(root: Path, start: str, deadline: Deadline) -> Iterator[str]:
-    """Every file at or below `start`, ignored or not."""
-    if os.path.islink(root / start) or not os.path.isdir(root / start):
-        return iter([start] if os.path.lexists(root / start) and not is_junk(start) else [])
-    return _walk_unignored(root, start + "/", None, deadline)
+    """Yield every file at or below `start`, whether git ignores it or not, except junk files."""
+    if os.path.isdir(root / start) and not os.path.islink(root / start):
+        yield from _walk_folder(root, start + "/", None, deadline)
+    elif os.path.lexists(root / start) and not is_junk(start):
+        yield start
 
 
-def _walk_unignored(
+def _walk_folder(
     root: Path, start: str, inherited: _Ignores | None, deadline: Deadline
 ) -> Iterator[str]:
+    """Yield the files below `start`. If `inherited` is None, no .gitignore is obeyed."""
     pending = [(start, inherited)]
     while pending:
         deadline.check("listing the files")
         prefix, ignores = pending.pop()
-        entries: list[os.DirEntry[str]] = []
-        with suppress(OSError):  # as git does, pass over a folder that cannot be opened
+        try:
             entries = list(os.scandir(os.path.join(root, prefix)))
-        present = {entry.name for entry in entries}
-        if prefix and present & {"pyvenv.cfg", "CACHEDIR.TAG"} and is_tooling(root / prefix):
+        except OSError:  # as git does, pass over a folder that cannot be opened
             continue
-        if ignores is not None and ".gitignore" in present:
-            ignores = (*_gitignore(root, prefix), *ignores)
+        names = {entry.name for entry in entries}
+        if prefix and names & {"pyvenv.cfg", "CACHEDIR.TAG"} and is_tooling(root / prefix):
+            continue
+        if ignores is not None and ".gitignore" in names:
+            ignores = _read_gitignore(root, prefix) + ignores
         for entry in entries:
             path = prefix + entry.name
             if entry.is_dir(follow_symlinks=False):
-                if entry.name not in _NEVER_ENTERED and not _ignored(path + "/", ignores):
+                if entry.name not in _NEVER_ENTERED and not _is_ignored(path + "/", ignores):
                     pending.append((path + "/", ignores))
-            elif _committable(entry) and not is_junk(path) and not _ignored(path, ignores):
+            elif _is_committable(entry) and not is_junk(path) and not _is_ignored(path, ignores):
                 yield path
 
 
-def _committable(entry: os.DirEntry[str]) -> bool:
+def _is_committable(entry: os.DirEntry[str]) -> bool:
     return entry.is_file(follow_symlinks=False) or entry.is_symlink()
 
 
-def _ignored(path: str, ignores: _Ignores | None) -> bool:
+def _is_ignored(path: str, ignores: _Ignores | None) -> bool:
     for prefix, check in ignores or ():
-        if (verdict := check(path[len(prefix) :])) is not None:
-            return verdict
+        ignored = check(path[len(prefix) :])
+        if ignored is not None:
+            return ignored
     return False
 
 
-def _gitignore(root: Path, prefix: str) -> _Ignores:
+def _read_gitignore(root: Path, prefix: str) -> _Ignores:
     try:
         data = documents.read_bytes(root / prefix / ".gitignore", prefix + ".gitignore") or b""
     except BadFile:  # git too passes over one that is a link
@@ -133,7 +143,7 @@ def _gitignore(root: Path, prefix: str) -> _Ignores:
         ) from error
     patterns: list[Any] = []
     for line in os.fsdecode(data).removeprefix("\ufeff").splitlines():
-        with suppress(ValueError):
+        with suppress(ValueError):  # as in git, a line that is no valid pattern ignores nothing
             patterns += GitIgnoreSpec.from_lines([line]).patterns
     spec = GitIgnoreSpec(patterns)
     return ((prefix, lambda path: spec.check_file(path).include),)

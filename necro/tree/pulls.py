@@ -10,60 +10,81 @@ from . import git
 from .credentials import is_credential
 
 _REFLOG_ENTRIES = 500
-_PATHS_A_CALL = 500
+_PATHS_PER_CALL = 500
 _REFLOG = re.compile(r"(\w+) \S*@\{(\d+)\} (.*)")
 _BRINGS_IN = re.compile(
     r"pull|merge|rebase|checkout|cherry-pick|commit \(merge|reset: .*(/|FETCH_HEAD|@\{u)"
 )
-_UNREAD = "unread"
+# These stand in for the name of a git object.
+_GONE = ""
+_UNREAD = "unread"  # present but not hashed, as a link or a credential is: it matches any object
 
 
 def find_pulled(root: Path, paths: Collection[str], since_ns: int) -> set[str]:
-    """Those of `paths` whose content came from elsewhere since then, and was not committed here."""
-    theirs: list[dict[str, str]] = []
-    ours: list[dict[str, str]] = []
-    for old, new, brings_in in _moves(root, since_ns):
-        (theirs if brings_in else ours).append(_new_blobs(root, old, new))
-    now = _blobs_here(root, [path for path in paths if any(path in move for move in theirs)])
+    """Return those of `paths` whose content git brought from elsewhere since that time.
 
-    def came_by(moves: list[dict[str, str]], path: str) -> bool:
-        return any(path in move and now[path] in (move[path], _UNREAD) for move in moves)
+    Content that was also committed here since then does not count.
+    """
+    their_moves: list[dict[str, str]] = []
+    our_moves: list[dict[str, str]] = []
+    for old, new, brings_in in _list_moves(root, since_ns):
+        moves = their_moves if brings_in else our_moves
+        moves.append(_read_changed_blobs(root, old, new))
+    candidates = [path for path in paths if any(path in move for move in their_moves)]
+    blobs = _hash_working_files(root, candidates)
 
-    return {path for path in now if came_by(theirs, path) and not came_by(ours, path)}
+    def is_left_by(moves: list[dict[str, str]], path: str) -> bool:
+        return any(path in move and blobs[path] in (move[path], _UNREAD) for move in moves)
 
-
-def find_conflicted(root: Path) -> set[str]:
-    return {entry.partition("\t")[2] for entry in git.split_names(git.run(root, "ls-files", "-zu"))}
-
-
-def _moves(root: Path, since_ns: int) -> Iterator[tuple[str, str, bool]]:
-    """The steps that HEAD took from that second on, and a merge that has not been committed."""
-    form = ("-z", "--date=unix", "--format=%H %gd %gs")
-    log = git.split_names(git.run(root, "log", "-g", f"-{_REFLOG_ENTRIES}", *form))
-    entries = [found.groups() for entry in log if (found := _REFLOG.match(entry))]
-    for (new, second, subject), (old, _, _) in pairwise(entries):
-        if int(second) >= since_ns // 10**9 and old != new:
-            yield old, new, bool(_BRINGS_IN.match(subject))
-    if entries and (merging := git.resolve_commit(root, "MERGE_HEAD")):
-        yield entries[0][0], merging, True
-
-
-def _new_blobs(root: Path, old: str, new: str) -> dict[str, str]:
-    """For each path that differs, its object in `new`; empty for one that is gone."""
-    words = git.split_names(git.run(root, "diff-tree", "-r", "-z", "--relative", old, new))
-    blobs = (info.split()[3] for info in words[::2])
     return {
-        path: blob * bool(blob.strip("0")) for path, blob in zip(words[1::2], blobs, strict=True)
+        path for path in blobs if is_left_by(their_moves, path) and not is_left_by(our_moves, path)
     }
 
 
-def _blobs_here(root: Path, paths: list[str]) -> dict[str, str]:
-    """git does the hashing, since only it knows how it converted a file on the way out."""
-    blobs = {path: _UNREAD if os.path.lexists(root / path) else "" for path in paths}
-    plain = [p for p in paths if (root / p).is_file() and not (root / p).is_symlink()]
-    plain = [path for path in plain if not is_credential(path)]
-    for start in range(0, len(plain), _PATHS_A_CALL):
-        some = plain[start : start + _PATHS_A_CALL]
-        said = git.run(root, "hash-object", "--", *some) or b""
-        blobs.update(zip(some, said.decode().split(), strict=False))
+def find_conflicted(root: Path) -> set[str]:
+    entries = git.split_names(git.run(root, "ls-files", "-zu"))
+    return {entry.partition("\t")[2] for entry in entries}
+
+
+def _list_moves(root: Path, since_ns: int) -> Iterator[tuple[str, str, bool]]:
+    """Yield each step that HEAD took from that second on, and any merge that is not committed.
+
+    A step is the old commit, the new one, and whether it brought in content from elsewhere.
+    """
+    options = ("-z", "--date=unix", "--format=%H %gd %gs")
+    log = git.split_names(git.run(root, "log", "-g", f"-{_REFLOG_ENTRIES}", *options))
+    entries = [match.groups() for match in map(_REFLOG.match, log) if match]  # newest first
+    if not entries:
+        return
+    for (new, second, subject), (old, _, _) in pairwise(entries):
+        if int(second) >= since_ns // 10**9 and old != new:
+            yield old, new, bool(_BRINGS_IN.match(subject))
+    if merging := git.resolve_commit(root, "MERGE_HEAD"):
+        head = entries[0][0]
+        yield head, merging, True
+
+
+def _read_changed_blobs(root: Path, old: str, new: str) -> dict[str, str]:
+    """Return the object that commit `new` has for each path in which it differs from `old`."""
+    fields = git.split_names(git.run(root, "diff-tree", "-r", "-z", "--relative", old, new))
+    blobs = {}
+    for info, path in zip(fields[::2], fields[1::2], strict=True):
+        blob = info.split()[3]  # all zeros for a file that was removed
+        blobs[path] = blob if blob.strip("0") else _GONE
+    return blobs
+
+
+def _hash_working_files(root: Path, paths: list[str]) -> dict[str, str]:
+    """Return each file's object. git does the hashing, as only it knows how it converts files."""
+    blobs = {}
+    readable = []
+    for path in paths:
+        file = root / path
+        blobs[path] = _UNREAD if os.path.lexists(file) else _GONE
+        if file.is_file() and not file.is_symlink() and not is_credential(path):
+            readable.append(path)
+    for start in range(0, len(readable), _PATHS_PER_CALL):
+        batch = readable[start : start + _PATHS_PER_CALL]
+        output = git.run(root, "hash-object", "--", *batch) or b""
+        blobs.update(zip(batch, output.decode().split(), strict=False))
     return blobs

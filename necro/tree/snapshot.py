@@ -1,4 +1,8 @@
-"""The digest of every project file at one moment, hashing only what may have changed."""
+"""The digest of every project file at one moment, hashing only what may have changed.
+
+Lists are compared and filtered with `map` and `compress`. That is denser than a loop, but it runs
+in C, and every turn does it several times for every file.
+"""
 
 import operator
 import os
@@ -14,119 +18,139 @@ from . import digest, git
 from .listing import Listing, list_files
 
 _WORTH_A_THREAD = 2000  # files
+_UNKNOWN_STAT_KEY = -1  # differs from every real one, since hash() never gives -1
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """Three lists in step. A path that is listed but absent has the digest ABSENT."""
+    """A listing, with a stat key and a digest for each of its paths, in the same order."""
 
     listing: Listing
     stat_keys: list[int] = field(default_factory=list)
-    values: list[str] = field(default_factory=list)
-    racy: frozenset[str] = frozenset()
-    outer: Listing | None = None  # where nested repositories were opened: the listing before that
+    ordered_digests: list[str] = field(default_factory=list)  # ABSENT for a path that is gone
+    racy: frozenset[str] = frozenset()  # to be hashed again even if their stat keys stay the same
+    outer: Listing | None = None  # `listing` before the files of nested repositories were added
 
     @property
     def listed(self) -> Listing:
+        """The listing as `list_files` gave it, in which a nested repository is one path."""
         return self.outer or self.listing
 
     @cached_property
     def digests(self) -> Mapping[str, str]:
-        return dict(compress(zip(self.listing.paths, self.values, strict=True), self.values))
+        """The digest of each path that is present."""
+        pairs = zip(self.listing.paths, self.ordered_digests, strict=True)
+        return dict(compress(pairs, self.ordered_digests))
 
     def list_changed_since(self, earlier: "Snapshot") -> list[str]:
-        """The paths added, removed or given other content."""
+        """Return the paths that were added, removed or given other content."""
         if self.listing.paths == earlier.listing.paths:
-            return list(compress(self.listing.paths, map(operator.ne, self.values, earlier.values)))
+            differs = map(operator.ne, self.ordered_digests, earlier.ordered_digests)
+            return list(compress(self.listing.paths, differs))
         return sorted({path for path, _ in self.digests.items() ^ earlier.digests.items()})
 
     def list_written_since(self, earlier: "Snapshot") -> list[str]:
-        """The paths changed, and those written again with the same content."""
+        """Return the paths that changed, and those written again with the same content."""
         if self.listing.paths == earlier.listing.paths:
-            marked = set(
-                compress(self.listing.paths, map(operator.ne, self.stat_keys, earlier.stat_keys))
-            )
+            differs = map(operator.ne, self.stat_keys, earlier.stat_keys)
+            written = set(compress(self.listing.paths, differs))
         else:
-            marked = {path for path, _ in self._by_mark().items() ^ earlier._by_mark().items()}
-        return sorted(marked.union(self.list_changed_since(earlier)))
+            unshared = self._index_stat_keys().items() ^ earlier._index_stat_keys().items()
+            written = {path for path, _ in unshared}
+        return sorted(written.union(self.list_changed_since(earlier)))
 
-    def _by_mark(self) -> dict[str, int]:
-        return dict(compress(zip(self.listing.paths, self.stat_keys, strict=True), self.values))
+    def _index_stat_keys(self) -> dict[str, int]:
+        """Return the stat key of each path that is present."""
+        pairs = zip(self.listing.paths, self.stat_keys, strict=True)
+        return dict(compress(pairs, self.ordered_digests))
 
 
 EMPTY_SNAPSHOT = Snapshot(Listing([]))
 
 
 def take(root: Path, deadline: Deadline, known: Snapshot = EMPTY_SNAPSHOT) -> Snapshot:
-    """Look at the project. A file whose mark is as in `known` is not read again."""
+    """Scan the project. A file whose stat key is the same as in `known` is not read again."""
     if len(known.listed.paths) < _WORTH_A_THREAD:
-        outer = list_files(root, deadline, known.listed)
-        snapshot = scan_paths(root, outer, deadline, known)
+        listing = list_files(root, deadline, known.listed)
+        snapshot = scan_paths(root, listing, deadline, known)
     else:
-        snapshot = _while_git_lists(root, deadline, known)
-    if digest.FOLDER not in snapshot.values:
+        snapshot = _scan_while_listing(root, deadline, known)
+    if digest.FOLDER not in snapshot.ordered_digests:  # so there is no nested repository
         return snapshot
-    opened = Listing(_with_nested(root, snapshot.listing, deadline))
-    whole = scan_paths(root, opened, deadline, _merged(known, snapshot))
-    return replace(whole, outer=snapshot.listing)
+    expanded = Listing(_expand_nested_repositories(root, snapshot.listing, deadline))
+    with_nested = scan_paths(root, expanded, deadline, _merge(known, snapshot))
+    return replace(with_nested, outer=snapshot.listing)
 
 
-def _while_git_lists(root: Path, deadline: Deadline, known: Snapshot) -> Snapshot:
-    """Read the marks of the files that were there last time, and then of any others."""
-    reader = digest.FileHasher(root, deadline)
-    listed = start_in_background(list_files, root, deadline, known.listed)
+def _scan_while_listing(root: Path, deadline: Deadline, known: Snapshot) -> Snapshot:
+    """Read the stat keys of the known files while git lists, and then those of any new files."""
+    hasher = digest.FileHasher(root, deadline)
+    wait_for_listing = start_in_background(list_files, root, deadline, known.listed)
     stat_keys = digest.read_stat_keys(root, known.listed.paths, deadline)
-    listing = listed()
+    listing = wait_for_listing()
     if listing.paths != known.listed.paths:
         by_path = dict(zip(known.listed.paths, stat_keys, strict=True))
         added = [path for path in listing.paths if path not in by_path]
         by_path.update(zip(added, digest.read_stat_keys(root, added, deadline), strict=True))
         stat_keys = list(map(by_path.__getitem__, listing.paths))
-    return _with_digests(root, listing, stat_keys, reader, known)
+    return _hash_stale_files(root, listing, stat_keys, hasher, known)
 
 
 def scan_paths(root: Path, listing: Listing, deadline: Deadline, known: Snapshot) -> Snapshot:
-    """The snapshot of exactly these paths."""
-    reader = digest.FileHasher(root, deadline)
+    """Return the snapshot of exactly these paths."""
+    hasher = digest.FileHasher(root, deadline)
     stat_keys = digest.read_stat_keys(root, listing.paths, deadline)
-    return _with_digests(root, listing, stat_keys, reader, known)
+    return _hash_stale_files(root, listing, stat_keys, hasher, known)
 
 
-def _with_digests(
-    root: Path, listing: Listing, stat_keys: list[int], reader: digest.FileHasher, known: Snapshot
+def _hash_stale_files(
+    root: Path, listing: Listing, stat_keys: list[int], hasher: digest.FileHasher, known: Snapshot
 ) -> Snapshot:
     paths = listing.paths
-    # A folder that was moved away and linked to keeps the marks of its files.
-    if linked := tuple(f"{f}/" for f in listing.folders if os.path.islink(f"{root}/{f}")):
-        stat_keys = [
-            0 if path.startswith(linked) else m for path, m in zip(paths, stat_keys, strict=True)
-        ]
-    old_keys, values = _aligned(known, paths)
-    stale = set(compress(range(len(paths)), map(operator.ne, stat_keys, old_keys)))
+    stat_keys = _clear_keys_behind_links(root, listing, stat_keys)
+    known_keys, digests = _align_to_paths(known, paths)
+    indexes = range(len(paths))
+    stale = set(compress(indexes, map(operator.ne, stat_keys, known_keys)))
     if known.racy:
-        stale.update(compress(range(len(paths)), map(known.racy.__contains__, paths)))
+        stale.update(compress(indexes, map(known.racy.__contains__, paths)))
     for index in sorted(stale):
-        values[index] = reader.digest(paths[index])
-    return Snapshot(listing, stat_keys, values, frozenset(reader.racy))
+        digests[index] = hasher.digest(paths[index])
+    return Snapshot(listing, stat_keys, digests, frozenset(hasher.racy))
 
 
-def _aligned(known: Snapshot, paths: list[str]) -> tuple[list[int], list[str]]:
+def _clear_keys_behind_links(root: Path, listing: Listing, stat_keys: list[int]) -> list[int]:
+    """Count files as absent if their folder was moved and linked to, which keeps their keys."""
+    links = tuple(f"{folder}/" for folder in listing.folders if os.path.islink(f"{root}/{folder}"))
+    if not links:
+        return stat_keys
+    pairs = zip(listing.paths, stat_keys, strict=True)
+    return [0 if path.startswith(links) else stat_key for path, stat_key in pairs]
+
+
+def _align_to_paths(known: Snapshot, paths: list[str]) -> tuple[list[int], list[str]]:
+    """Return the known stat keys, and a copy of the known digests, in the order of `paths`."""
     if known.listing.paths == paths:
-        return known.stat_keys, list(known.values)
-    place = dict(zip(known.listing.paths, range(len(known.stat_keys)), strict=True))
-    indexes = [place.get(path, -1) for path in paths]
-    stat_keys, values = [*known.stat_keys, -1], [*known.values, digest.ABSENT]  # hash() is never -1
-    return [stat_keys[i] for i in indexes], [values[i] for i in indexes]
+        return known.stat_keys, list(known.ordered_digests)
+    index_by_path = dict(zip(known.listing.paths, range(len(known.stat_keys)), strict=True))
+    # A new path gets the index -1, and so the entry that is added at the end of each list.
+    indexes = [index_by_path.get(path, -1) for path in paths]
+    stat_keys = [*known.stat_keys, _UNKNOWN_STAT_KEY]
+    digests = [*known.ordered_digests, digest.ABSENT]
+    return [stat_keys[index] for index in indexes], [digests[index] for index in indexes]
 
 
-def _merged(old: Snapshot, new: Snapshot) -> Snapshot:
-    paths = old.listing.paths + new.listing.paths
-    racy = old.racy | new.racy
-    return Snapshot(Listing(paths), old.stat_keys + new.stat_keys, old.values + new.values, racy)
+def _merge(old: Snapshot, new: Snapshot) -> Snapshot:
+    """Join two snapshots for use as `known`. For a path that is in both, `new` counts."""
+    return Snapshot(
+        Listing(old.listing.paths + new.listing.paths),
+        old.stat_keys + new.stat_keys,
+        old.ordered_digests + new.ordered_digests,
+        old.racy | new.racy,
+    )
 
 
-def _with_nested(root: Path, listing: Listing, deadline: Deadline) -> list[str]:
-    """The listing with each submodule or nested repository replaced by its files."""
+def _expand_nested_repositories(root: Path, listing: Listing, deadline: Deadline) -> list[str]:
+    """Return the paths, with each submodule or nested repository replaced by its files."""
     paths = []
     for path in listing.paths:
         folder = os.path.join(root, path)
@@ -135,6 +159,7 @@ def _with_nested(root: Path, listing: Listing, deadline: Deadline) -> list[str]:
             continue
         checkout = git.Checkout.find(root / path)
         if checkout and checkout.top == root / path and not checkout.is_linked_worktree:
-            inner = _with_nested(checkout.top, list_files(checkout.top, deadline), deadline)
-            paths += [f"{path}/{name}" for name in inner]
+            nested = list_files(checkout.top, deadline)
+            names = _expand_nested_repositories(checkout.top, nested, deadline)
+            paths += [f"{path}/{name}" for name in names]
     return sorted(paths)
