@@ -1,6 +1,6 @@
-"""How frozen files, pins and contracts differ from a lock. No I/O."""
+"""Compares locks, frozen files and contracts, and names each difference. It does no I/O."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
@@ -39,70 +39,78 @@ def compare_mappings(
 
 
 def compare_frozen_files(old: FrozenFiles, new: FrozenFiles) -> list[Change]:
-    found = [Change(path, kind) for path, kind in compare_mappings(old.full_files, new.full_files)]
-    whole = {change.path for change in found}
-    for path in sorted((old.pins.keys() | new.pins.keys()) - whole):
+    """Return the changes to full files, and then those to the pinned fields of other files."""
+    files = compare_mappings(old.full_files, new.full_files)
+    changes = [Change(path, kind) for path, kind in files]
+    reported = {change.path for change in changes}
+    for path in sorted((old.pins.keys() | new.pins.keys()) - reported):
         fields = compare_mappings(old.pins.get(path, {}), new.pins.get(path, {}))
-        found += [Change(path, kind, field) for field, kind in fields if field]
-    return found
+        changes += [Change(path, kind, field) for field, kind in fields if field]
+    return changes
 
 
 def compare_configs(old: Config, new: Config) -> list[Change]:
-    return [
-        Change(CONFIG_FILE, kind, key) for key, kind in compare_mappings(_flat(old), _flat(new))
-    ]
+    settings = compare_mappings(_flatten_config(old), _flatten_config(new))
+    return [Change(CONFIG_FILE, kind, key) for key, kind in settings]
 
 
-def _flat(config: Config) -> dict[str, object]:
+def _flatten_config(config: Config) -> dict[str, object]:
+    """Return each setting under the name by which a change to it is reported."""
     document = config_to_document(config)
-    flat: dict[str, object] = {
-        key: document[key] for key in ("sources", "outputs") if key in document
-    }
+    settings: dict[str, object] = {}
+    for key in ("sources", "outputs"):
+        if key in document:
+            settings[key] = document[key]
     for contract in document["contract"]:
-        flat |= {f"{contract['id']}.{key}": value for key, value in contract.items() if key != "id"}
-    return flat | {f"waiver of {test}": True for test in config.waived}
+        for key, value in contract.items():
+            if key != "id":
+                settings[f"{contract['id']}.{key}"] = value
+    for test in config.waived:
+        settings[f"waiver of {test}"] = True
+    return settings
 
 
 def compare_locks(old: Lock, new: Lock) -> list[Change]:
-    """Everything in which two locks differ."""
-    found = compare_configs(old.config, new.config)
-    found += compare_frozen_files(_all_held(old), _all_held(new))
-    found += [
-        Change(lock.FILE, kind, key) for key, kind in compare_mappings(_seen(old), _seen(new))
-    ]
-    shared = old.regexes.keys() & new.regexes.keys()
-    redefined = sorted(text for text in shared if old.regexes[text] != new.regexes[text])
-    found += [Change(lock.FILE, ChangeKind.CHANGED, f"pattern {text}") for text in redefined]
-    return found or ([Change(lock.FILE, ChangeKind.CHANGED)] if old.hash != new.hash else [])
+    """Return every way in which two locks differ. It is empty only if their hashes are equal."""
+    changes = compare_configs(old.config, new.config)
+    changes += compare_frozen_files(_merge_frozen_files(old), _merge_frozen_files(new))
+    for key, kind in compare_mappings(_flatten_baselines(old), _flatten_baselines(new)):
+        changes.append(Change(lock.FILE, kind, key))
+    for text in sorted(old.regexes.keys() & new.regexes.keys()):
+        if old.regexes[text] != new.regexes[text]:
+            changes.append(Change(lock.FILE, ChangeKind.CHANGED, f"pattern {text}"))
+    if not changes and old.hash != new.hash:
+        changes.append(Change(lock.FILE, ChangeKind.CHANGED))
+    return changes
 
 
-def _all_held(whole: Lock) -> FrozenFiles:
+def _merge_frozen_files(of_lock: Lock) -> FrozenFiles:
     pins: dict[str, dict[str, str]] = {}
-    for locked in whole.contracts:
+    for locked in of_lock.contracts:
         for path, fields in locked.frozen.pins.items():
             pins.setdefault(path, {}).update(fields)
-    return FrozenFiles(whole.full_files, pins)
+    return FrozenFiles(of_lock.full_files, pins)
 
 
-def _seen(whole: Lock) -> dict[str, object]:
-    seen: dict[str, object] = {}
-    for locked in whole.contracts:
-        contract = locked.contract.id
-        seen[f"{contract} evidence"] = locked.baseline.runners
-        seen[f"{contract} platform"] = locked.baseline.platform
-        for label, names in (
-            ("output", locked.baseline.outputs),
-            ("ignored file", locked.frozen.ignored),
-            ("unloaded file", locked.baseline.unloaded),
-        ):
-            seen |= {f"{contract} {label} {name}": True for name in names}
-        for test, cases in locked.baseline.tests.items():
-            others = (
-                table.get(test, 0) for table in (locked.baseline.skipped, locked.baseline.subtests)
-            )
-            seen[f"test {test}"] = (cases, *others)
-    return seen
+def _flatten_baselines(of_lock: Lock) -> dict[str, object]:
+    """Return each fact about the freeze under the name by which a change to it is reported."""
+    facts: dict[str, object] = {}
+    for locked in of_lock.contracts:
+        contract_id, baseline = locked.contract.id, locked.baseline
+        facts[f"{contract_id} evidence"] = baseline.runners
+        facts[f"{contract_id} platform"] = baseline.platform
+        for pattern in baseline.outputs:
+            facts[f"{contract_id} output {pattern}"] = True
+        for path in locked.frozen.ignored:
+            facts[f"{contract_id} ignored file {path}"] = True
+        for path in baseline.unloaded:
+            facts[f"{contract_id} unloaded file {path}"] = True
+        for test, cases in baseline.tests.items():
+            skipped, subtests = baseline.skipped.get(test, 0), baseline.subtests.get(test, 0)
+            facts[f"test {test}"] = (cases, skipped, subtests)
+    return facts
 
 
-def list_paths(changes: "list[Change] | tuple[Change, ...]") -> list[str]:
+def list_paths(changes: Iterable[Change]) -> list[str]:
+    """Return the paths of the changes, in order and once each."""
     return list(dict.fromkeys(change.path for change in changes))

@@ -25,16 +25,17 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class FrozenFiles:
-    """The state of one contract's frozen files and pins."""
+    """The state of one contract's frozen files and pins. A pin on a full file has the field ""."""
 
     files: Mapping[str, str] = field(default_factory=dict)  # path -> digest
     pins: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # path -> field -> digest
-    ignored: frozenset[str] = frozenset()  # those of them that git does not commit
+    ignored: frozenset[str] = frozenset()  # the frozen and pinned files that git ignores
 
     @cached_property
     def full_files(self) -> Mapping[str, str]:
-        """Each file that is held byte for byte. A pin on a whole file has the field ""."""
-        return {**{path: f[""] for path, f in self.pins.items() if "" in f}, **self.files}
+        """The digest of each file that is frozen byte for byte, by `files` or by a pin."""
+        pinned = {path: fields[""] for path, fields in self.pins.items() if "" in fields}
+        return {**pinned, **self.files}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class BaselineRun:
     finished: bool = True
     tests: Mapping[str, int] = field(default_factory=dict)  # test -> cases
     skipped: Mapping[str, int] = field(default_factory=dict)  # cases skipped or expected to fail
-    unloaded: tuple[str, ...] = ()
+    unloaded: tuple[str, ...] = ()  # test files that failed to load
     waived: int = 0  # cases that the waivers leave out
     outputs: tuple[str, ...] = ()  # patterns for what it wrote, beyond those in necro.toml
     subtests: Mapping[str, int] = field(default_factory=dict)  # test -> subtests, where it has any
@@ -57,24 +58,23 @@ class BaselineRun:
 
 
 class Scope:
-    """The patterns of one contract, compiled."""
+    """The compiled patterns of one contract. Without a lock's `regexes`, pathspec derives them."""
 
     def __init__(
         self,
         config: Config,
         contract: Contract,
-        seen: BaselineRun,
+        baseline: BaselineRun,
         regexes: Mapping[str, str] | None,
     ) -> None:
         self.cwd = contract.cwd
         pins = [Pin.parse(text) for text in contract.pins]
         self.files = Patterns(contract.files, regexes)
-        self.outputs = Patterns((*config.outputs, *contract.outputs, *seen.outputs), regexes)
-        self.whole_pins = Patterns((pin.pattern for pin in pins if not pin.field), regexes)
-        self.field_pins = [(Patterns([p.pattern], regexes), p) for p in pins if p.field]
-        self.any_pin = Patterns(
-            [*self.whole_pins.texts, *(p.pattern for p in pins if p.field)], regexes
-        )
+        self.outputs = Patterns((*config.outputs, *contract.outputs, *baseline.outputs), regexes)
+        self.full_file_pins = Patterns((pin.pattern for pin in pins if not pin.field), regexes)
+        self.field_pins = [(Patterns([pin.pattern], regexes), pin) for pin in pins if pin.field]
+        field_patterns = [pin.pattern for pin in pins if pin.field]
+        self.any_pin = Patterns([*self.full_file_pins.texts, *field_patterns], regexes)
 
     def with_outputs(self, texts: Sequence[str]) -> "Scope":
         wider = copy.copy(self)
@@ -85,8 +85,8 @@ class Scope:
         return [pin for pattern, pin in self.field_pins if pattern.matches(path)]
 
     def freezes(self, path: str) -> bool:
-        """Whether a file at this path would be held whole."""
-        matched = self.files.matches(path) or self.whole_pins.matches(path)
+        """Tell whether a file at this path would be frozen byte for byte."""
+        matched = self.files.matches(path) or self.full_file_pins.matches(path)
         return matched and not self.outputs.matches(path)
 
 
@@ -111,9 +111,10 @@ class Lock:
 
     @cached_property
     def full_files(self) -> Mapping[str, str]:
-        return {
-            path: d for locked in self.contracts for path, d in locked.frozen.full_files.items()
-        }
+        files: dict[str, str] = {}
+        for locked in self.contracts:
+            files.update(locked.frozen.full_files)
+        return files
 
     @cached_property
     def folders(self) -> frozenset[str]:
@@ -126,58 +127,64 @@ class Lock:
         return frozenset(path for locked in self.contracts for path in locked.frozen.ignored)
 
 
-def _patterns_in(config: Config, seen: Sequence[BaselineRun]) -> list[str]:
-    texts = [*config.sources, *config.outputs, *(text for s in seen for text in s.outputs)]
+_ContractEntry = tuple[FrozenFiles, BaselineRun]
+
+
+def build(config: Config, entries: Sequence[_ContractEntry]) -> Lock:
+    """Return the lock for `config`, given one entry for each of its contracts."""
+    regexes = Patterns(_list_patterns(config, entries)).regexes
+    frozen = {
+        contract.id: _entry_to_document(*entry)
+        for contract, entry in zip(config.contracts, entries, strict=True)
+    }
+    document = {
+        "format": FORMAT,
+        "config": config_to_document(config),
+        "patterns": regexes,
+        "frozen": frozen,
+    }
+    return _assemble(config, regexes, entries, stored_json.to_json(document))
+
+
+def _list_patterns(config: Config, entries: Sequence[_ContractEntry]) -> list[str]:
+    texts = [*config.sources, *config.outputs]
+    for _, baseline in entries:
+        texts += baseline.outputs
     for contract in config.contracts:
         texts += [*contract.files, *contract.outputs]
         texts += [Pin.parse(pin).pattern for pin in contract.pins]
     return texts
 
 
-def build(config: Config, entries: Sequence[tuple[FrozenFiles, BaselineRun]]) -> Lock:
-    """The lock for `config`, given one entry for each of its contracts."""
-    regexes = Patterns(_patterns_in(config, [seen for _, seen in entries])).regexes
-    document = {
-        "format": FORMAT,
-        "config": config_to_document(config),
-        "patterns": regexes,
-        "frozen": {c.id: _to_document(*e) for c, e in zip(config.contracts, entries, strict=True)},
-    }
-    return _assemble(config, regexes, entries, stored_json.to_json(document))
-
-
 def _assemble(
-    config: Config,
-    regexes: Mapping[str, str],
-    entries: Sequence[tuple[FrozenFiles, BaselineRun]],
-    data: bytes,
+    config: Config, regexes: Mapping[str, str], entries: Sequence[_ContractEntry], data: bytes
 ) -> Lock:
-    frozen = tuple(
-        LockedContract(contract, Scope(config, contract, seen, regexes), held, seen)
-        for contract, (held, seen) in zip(config.contracts, entries, strict=True)
+    contracts = tuple(
+        LockedContract(contract, Scope(config, contract, baseline, regexes), frozen, baseline)
+        for contract, (frozen, baseline) in zip(config.contracts, entries, strict=True)
     )
-    return Lock(config, regexes, frozen, data)
+    return Lock(config, regexes, contracts, data)
 
 
-def _to_document(held: FrozenFiles, seen: BaselineRun) -> dict[str, Any]:
+def _entry_to_document(frozen: FrozenFiles, baseline: BaselineRun) -> dict[str, Any]:
     return {
-        "files": held.files,
-        "pins": held.pins,
-        "ignored": sorted(held.ignored),
-        "runners": seen.runners,
-        "platform": seen.platform,
-        "finished": seen.finished,
-        "tests": seen.tests,
-        "excused": seen.skipped,
-        "unloaded": seen.unloaded,
-        "waived": seen.waived,
-        "outputs": seen.outputs,
-        "subtests": seen.subtests,
+        "files": frozen.files,
+        "pins": frozen.pins,
+        "ignored": sorted(frozen.ignored),
+        "runners": baseline.runners,
+        "platform": baseline.platform,
+        "finished": baseline.finished,
+        "tests": baseline.tests,
+        "excused": baseline.skipped,
+        "unloaded": baseline.unloaded,
+        "waived": baseline.waived,
+        "outputs": baseline.outputs,
+        "subtests": baseline.subtests,
     }
 
 
 def read_data(root: Path) -> bytes | None:
-    """The lock's bytes with LF line endings, which are what its hash covers."""
+    """Return the lock's bytes with LF line endings, as its hash covers them, or None if absent."""
     if (root / FOLDER).is_symlink():
         raise BadFile(FOLDER, "is a link. Remove it.")
     data = documents.read_bytes(root / FILE, FILE, limits.STORED_BYTES)
@@ -191,32 +198,31 @@ def parse(data: bytes, name: str = FILE) -> Lock:
     top = Fields(stored_json.from_json(documents.decode(data, name), name, FORMAT), name)
     config = config_from_document(top.get_value("config", dict), name)
     regexes = top.get_mapping("patterns", str)
-    entries = [
-        _entry(top.get_object("frozen").get_object(contract.id)) for contract in config.contracts
-    ]
-    for text in _patterns_in(config, [seen for _, seen in entries]):
+    frozen = top.get_object("frozen")
+    entries = [_read_entry(frozen.get_object(contract.id)) for contract in config.contracts]
+    for text in _list_patterns(config, entries):
         if not is_plain_regex(regexes.get(text, "")):
             raise top.build_error(text)
     return _assemble(config, regexes, entries, data)
 
 
-def _entry(entry: Fields) -> tuple[FrozenFiles, BaselineRun]:
+def _read_entry(entry: Fields) -> _ContractEntry:
     pins = entry.get_object("pins")
-    held = FrozenFiles(
-        entry.get_mapping("files", str),
-        {path: pins.get_mapping(path, str) for path in pins.values},
-        frozenset(entry.get_list("ignored", str)),
+    frozen = FrozenFiles(
+        files=entry.get_mapping("files", str),
+        pins={path: pins.get_mapping(path, str) for path in pins.values},
+        ignored=frozenset(entry.get_list("ignored", str)),
     )
-    entry.require_inside_project([*held.files, *held.pins])
-    seen = BaselineRun(
-        entry.get_list("runners", str),
-        entry.get_value("platform", str),
-        entry.get_value("finished", bool),
-        entry.get_mapping("tests", int),
-        entry.get_mapping("excused", int),
-        entry.get_list("unloaded", str),
-        entry.get_value("waived", int),
-        entry.get_list("outputs", str),
-        entry.get_mapping("subtests", int),
+    entry.require_inside_project([*frozen.files, *frozen.pins])
+    baseline = BaselineRun(
+        runners=entry.get_list("runners", str),
+        platform=entry.get_value("platform", str),
+        finished=entry.get_value("finished", bool),
+        tests=entry.get_mapping("tests", int),
+        skipped=entry.get_mapping("excused", int),
+        unloaded=entry.get_list("unloaded", str),
+        waived=entry.get_value("waived", int),
+        outputs=entry.get_list("outputs", str),
+        subtests=entry.get_mapping("subtests", int),
     )
-    return held, seen
+    return frozen, baseline

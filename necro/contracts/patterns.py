@@ -1,7 +1,7 @@
 """Root-anchored, gitignore-style patterns.
 
-pathspec turns each into a regular expression at the freeze. The lock stores those, so a lock
-means the same under any pathspec and checking it needs the standard library alone.
+pathspec turns each into a regular expression at the freeze. The lock stores those, so it means
+the same under any version of pathspec, and a check needs only the standard library.
 """
 
 import re
@@ -12,7 +12,7 @@ from functools import cached_property
 from .. import limits
 from ..errors import Refusal
 
-_WILD = re.compile(r"[*?\[\\]")
+_WILDCARD = re.compile(r"[*?\[\\]")
 _ESCAPE = re.compile(r"\\(.)")
 _WINDOWS_SEPARATOR = re.compile(r"(\\[?\[\]!# \\])|\\")
 _NOT_AN_ESCAPE = re.compile(r"(\\[^\w.])|\\")
@@ -20,16 +20,16 @@ _UNWRITABLE = re.compile("[\0-\x1f\x7f\ud800-\udfff]")  # controls, and bytes th
 
 
 def normalise(text: str) -> str:
-    """The one spelling of a pattern. Raises ValueError for one that we refuse."""
+    """Return the standard spelling of a pattern. Raises ValueError for one that we refuse."""
     if len(text) > limits.PATTERN_CHARS:
         raise ValueError(f"is longer than {limits.PATTERN_CHARS} characters")
     if _UNWRITABLE.search(text):  # such as the tab in "tests\test_a.py"
         raise ValueError("holds a control character; write a path with /, not \\")
-    negation, body = ("!", text[1:]) if text.startswith("!") else ("", text)
+    body = text.removeprefix("!")
     # Where a slash shows how the writer separates folders, \* is a literal star.
     separator = _NOT_AN_ESCAPE if "/" in body else _WINDOWS_SEPARATOR
     body = separator.sub(lambda match: match[1] or "/", body)
-    parts = [_one_star(part) for part in body.split("/") if part not in ("", ".")]
+    parts = [_collapse_stars(part) for part in body.split("/") if part not in ("", ".")]
     if ".." in parts or body.startswith("~/") or re.match(r"[A-Za-z]:/", body):
         raise ValueError("leaves the project")
     if not parts:
@@ -37,36 +37,52 @@ def normalise(text: str) -> str:
     stars = [len(re.findall(r"\*+", _ESCAPE.sub("x", part))) for part in parts]
     if sum(stars) > limits.PATTERN_WILDCARDS or max(stars) > limits.NAME_WILDCARDS:
         raise ValueError("has too many wildcards")
-    body = "/".join(parts) + ("/" if body.endswith("/") else "")
-    # These would read as something else a second time, without a slash in front.
-    anchor = ("/" not in body and "\\" in body) or re.match(r"[!\s]|~/|[A-Za-z]:/", body)
-    return negation + ("/" if anchor else "") + body
+    pattern = "/".join(parts)
+    if body.endswith("/"):
+        pattern += "/"
+    if _needs_leading_slash(pattern):
+        pattern = "/" + pattern
+    return "!" + pattern if text.startswith("!") else pattern
 
 
-def _one_star(part: str) -> str:
-    """Within a name, ** means no more than *, and takes far longer to match."""
-    return part if part == "**" else re.sub(r"(\\.)|\*+", lambda match: match[1] or "*", part)
+def _needs_leading_slash(pattern: str) -> bool:
+    """Tell whether `normalise` would take this pattern for something else a second time."""
+    looks_like_windows_path = "\\" in pattern and "/" not in pattern
+    return looks_like_windows_path or bool(re.match(r"[!\s]|~/|[A-Za-z]:/", pattern))
+
+
+def _collapse_stars(part: str) -> str:
+    """Turn ** within a name into *, which means the same there and is far quicker to match."""
+    if part == "**":
+        return part
+    return re.sub(r"(\\.)|\*+", lambda match: match[1] or "*", part)
 
 
 def escape_path(path: str) -> str:
-    """The pattern that matches this path. `?` stands for what TOML cannot hold."""
+    """Return the pattern that matches this path. `?` stands for what TOML cannot hold."""
     escaped = _UNWRITABLE.sub("?", re.sub(r"[*?\[\]\\#]|^!", r"\\\g<0>", path))
     escaped = re.sub(r"^[\s~]|\s$|(?<=^[A-Za-z]):", r"[\g<0>]", escaped)
-    return "/" + escaped if "\\" in escaped and "/" not in escaped else escaped
+    if "\\" in escaped and "/" not in escaped:
+        return "/" + escaped  # or its backslashes would be taken for Windows separators
+    return escaped
 
 
 def find_fixed_start(pattern: str) -> str:
-    """The leading part of a pattern that names one file or folder: "tests" for "tests/**"."""
+    """Return the part of a pattern before its first wildcard: "tests" for "tests/**"."""
     parts = []
     for part in pattern.strip("/").split("/"):
-        if _WILD.search(_ESCAPE.sub("", part)):
+        if _has_wildcard(part):
             break
         parts.append(_ESCAPE.sub(r"\1", part))
     return "/".join(parts)
 
 
-def derive(pattern: str) -> str:
-    """The regular expression that pathspec makes of a pattern, less any leading `!`."""
+def _has_wildcard(text: str) -> bool:
+    return bool(_WILDCARD.search(_ESCAPE.sub("", text)))
+
+
+def derive_regex(pattern: str) -> str:
+    """Return the regular expression that pathspec makes of a pattern, less any leading `!`."""
     try:
         from pathspec import GitIgnoreSpec
     except ImportError as error:
@@ -80,21 +96,25 @@ def derive(pattern: str) -> str:
         regex = None
     if regex is None:
         raise Refusal(f"necro.toml: the pattern {pattern!r} is not valid. Check its [ ] and \\.")
-    plain = re.sub(r"\(\?P<\w+>", "(?:", str(regex.pattern))
-    return plain if plain.startswith(("^", ".")) else f"^[^/]*{plain}"  # pathspec searches
+    plain = re.sub(r"\(\?P<\w+>", "(?:", str(regex.pattern))  # joined, named groups would clash
+    if plain.startswith(("^", ".")):
+        return plain
+    return f"^[^/]*{plain}"  # pathspec searches for it, and we match from the start
 
 
 def is_plain_regex(regex: str) -> bool:
-    """Whether a stored expression is of the kind that pathspec makes, and so cannot run away."""
+    """Tell whether a stored expression is like those of pathspec, and so is quick to match."""
     if not 0 < len(regex) <= 8 * limits.PATTERN_CHARS:
         return False
+    # Each escape and each [class] becomes one letter, which leaves only the structure.
     bare = re.sub(r"\\\D|\[\^?\]?(?:\\.|[^\]\\])*\]", "x", regex, flags=re.DOTALL)
-    if re.search(r"[{\\]|\)[*+]|\((?!\?:)", bare):
+    if re.search(r"[{\\]|\)[*+]|\((?!\?:)", bare):  # counts, references, and unsafe groups
         return False
     if len(re.findall(r"[*+|]|(?<!\()\?", bare)) > 2 * limits.PATTERN_WILDCARDS + 4:
         return False
-    in_one_name = re.sub(r"\(\?:\.\+/\)\?|\(\?:/\.[+*]\)\?", "", bare).split("/")
-    if any(len(re.findall(r"[*+]", part)) > limits.NAME_WILDCARDS for part in in_one_name):
+    # With the groups that stand for ** taken out, each part matches within one name.
+    names = re.sub(r"\(\?:\.\+/\)\?|\(\?:/\.[+*]\)\?", "", bare).split("/")
+    if any(len(re.findall(r"[*+]", name)) > limits.NAME_WILDCARDS for name in names):
         return False
     try:
         with warnings.catch_warnings():
@@ -110,7 +130,10 @@ class Patterns:
 
     def __init__(self, texts: Iterable[str], regexes: Mapping[str, str] | None = None) -> None:
         self.texts = tuple(texts)
-        self.regexes = {t: derive(t) if regexes is None else regexes[t] for t in self.texts}
+        if regexes is None:
+            self.regexes = {text: derive_regex(text) for text in self.texts}
+        else:
+            self.regexes = {text: regexes[text] for text in self.texts}
 
     def __bool__(self) -> bool:
         return bool(self.texts)
@@ -122,25 +145,27 @@ class Patterns:
         return False
 
     def select(self, paths: Iterable[str]) -> list[str]:
-        if len(self._groups) == 1 and self._groups[0][0]:
-            return list(filter(self._groups[0][1].match, paths))
-        return list(filter(self.matches, paths)) if self.texts else []
+        if not self.texts:
+            return []
+        include, regex = self._groups[0]
+        if include and len(self._groups) == 1:  # the usual case runs no Python for each path
+            return list(filter(regex.match, paths))
+        return list(filter(self.matches, paths))
 
     @cached_property
     def starts(self) -> dict[str, bool]:
-        """The paths at which the patterns begin, and whether one takes all that is there."""
+        """The fixed start of each pattern, and whether a pattern takes everything below it."""
         starts: dict[str, bool] = {}
         for text in self.texts:
             if not text.startswith("!"):
                 start = find_fixed_start(text)
-                named = text.removesuffix("/**").strip("/")
-                whole = bool(start) and not _WILD.search(_ESCAPE.sub("", named))
-                starts[start] = whole or starts.get(start, False)
+                takes_all = bool(start) and not _has_wildcard(text.removesuffix("/**").strip("/"))
+                starts[start] = takes_all or starts.get(start, False)
         return starts
 
     @cached_property
     def _groups(self) -> list[tuple[bool, re.Pattern[str]]]:
-        """Neighbours of one sign joined into one expression, the last group first."""
+        """One expression for each run of patterns that include, or exclude. The last is first."""
         groups: list[tuple[bool, list[str]]] = []
         for text in reversed(self.texts):
             include = not text.startswith("!")

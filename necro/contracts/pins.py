@@ -1,5 +1,6 @@
-"""A pin holds a file, or some fields of a JSON, TOML or INI file, still."""
+"""Pins. Each freezes a settings file, or only some fields of a JSON, TOML or INI file."""
 
+import codecs
 import hashlib
 import json
 import re
@@ -11,11 +12,12 @@ from .. import limits
 from ..system import documents
 from . import patterns
 
+# One key of a field, up to the next dot: "double-quoted", 'single-quoted', [section] or bare.
 _KEY = re.compile(
     r""" *+(?:"((?:[^"\\]|\\.)*+)"|'([^']*)'|\[([^\]]*)\]|([^."'\[\]]++)) *+(?:\.(?!\Z)|\Z)""",
     re.DOTALL,
 )
-_BARE = re.compile(r"(?! )[\w:@/ +-]+(?<! )")
+_BARE_KEY = re.compile(r"(?! )[\w:@/ +-]+(?<! )")
 _TABLE_HEADER = re.compile(r"\[\[?([^\[\]]+)\]\]?")
 _INI_SUFFIXES = (".ini", ".cfg")
 _WITHOUT_FIELDS = (".yaml", ".yml", ".xml", ".py", ".js", ".cjs", ".mjs", ".ts", "Makefile")
@@ -28,12 +30,14 @@ class Pin:
 
     @classmethod
     def parse(cls, text: str) -> "Pin":
-        """Raises ValueError for a pin that we cannot read."""
+        """Parse "pattern" or "pattern#field". Raises ValueError for a pin that we cannot read."""
         pattern, *rest = re.split(r"(?<!\\)#", text, maxsplit=1)
-        pattern, field = patterns.normalise(pattern.strip()), "".join(rest).strip()
+        pattern = patterns.normalise(pattern.strip())
+        field = "".join(rest).strip()
         if len(field) > limits.PATTERN_CHARS:
             raise ValueError(f"has a field longer than {limits.PATTERN_CHARS} characters")
-        if pattern.endswith(".toml") and (header := _TABLE_HEADER.fullmatch(field)):
+        header = _TABLE_HEADER.fullmatch(field)
+        if header and pattern.endswith(".toml"):
             field = header[1].strip()  # [tool.pytest], as it stands in the file
         if field and pattern.endswith(_WITHOUT_FIELDS):
             raise ValueError(
@@ -55,67 +59,81 @@ class Pin:
         keys: list[str | None] = []
         position = 0
         while position < len(self.field):
-            if not (match := _KEY.match(self.field, position)):
+            match = _KEY.match(self.field, position)
+            if not match:
                 raise ValueError('has a field that cannot be read; write a.b, a."b.c" or [section]')
-            escaped, quoted, section, bare = match.groups()
-            if escaped is not None or quoted is not None:
-                keys.append(quoted if escaped is None else re.sub(r"(?s)\\(.)", r"\1", escaped))
-            else:
-                key = (bare or section).strip()
-                keys.append(None if key == "*" else key)
+            keys.append(_unquote_key(match))
             position = match.end()
         return keys
 
 
+def _unquote_key(match: re.Match[str]) -> str | None:
+    double_quoted, single_quoted, section, bare = match.groups()
+    if double_quoted is not None:
+        return re.sub(r"(?s)\\(.)", r"\1", double_quoted)
+    if single_quoted is not None:
+        return single_quoted
+    key = (bare or section).strip()
+    return None if key == "*" else key
+
+
+def _quote_key(key: str) -> str:
+    if _BARE_KEY.fullmatch(key):
+        return key
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", key) + '"'
+
+
 def format_field(*keys: str) -> str:
-    """The field text for a path of keys."""
-    return ".".join(
-        key if _BARE.fullmatch(key) else '"' + re.sub(r'["\\]', r"\\\g<0>", key) + '"'
-        for key in keys
-    )
+    """Return the text after the # of a pin, for a path of keys."""
+    return ".".join(map(_quote_key, keys))
 
 
 def parse_fields(path: str, data: bytes) -> Any:
-    """The document in a pinned file. Its name gives the format, or failing that its first mark."""
-    if path.endswith(_INI_SUFFIXES) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+    """Parse a pinned file. Its name gives the format, or failing that its first character."""
+    is_ini = path.endswith(_INI_SUFFIXES)
+    if is_ini and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         data = data.decode(errors="backslashreplace").encode()  # old ones are often Latin-1
     text = documents.decode(data, path)
     if path.endswith(".toml") or path.rpartition("/")[2] == "Pipfile":
         return documents.parse_toml(text, path)
-    if path.endswith(".json") or (not path.endswith(_INI_SUFFIXES) and text.lstrip()[:1] == "{"):
+    if path.endswith(".json") or (not is_ini and text.lstrip().startswith("{")):
         return documents.parse_json(text, path) if text.strip() else {}
     return documents.parse_ini(text, path)
 
 
 def digest_fields(document: Any, pin: Pin) -> dict[str, str]:
-    """A digest for each field that the pin finds. Layout and order of keys do not count."""
-    return {format_field(*keys): _digest(value) for keys, value in find_values(document, pin.keys)}
+    """Return a digest for each field that the pin finds. Layout and order of keys do not count."""
+    values = find_values(document, pin.keys)
+    return {format_field(*keys): _digest_value(value) for keys, value in values}
 
 
 def find_values(
     node: Any, keys: list[str | None], above: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Each (path, value) that `keys` leads to. In a list, `*` is any position."""
+    """Yield each (path, value) that `keys` leads to. In a list, `*` is any position."""
     if not keys:
         yield above, node
         return
     if isinstance(node, list):
         node = {str(position): item for position, item in enumerate(node)}
     if isinstance(node, dict):
-        for key in node if keys[0] is None else [keys[0]]:
+        candidates = list(node) if keys[0] is None else [keys[0]]
+        for key in candidates:
             if key in node:
                 yield from find_values(node[key], keys[1:], (*above, key))
 
 
-def _digest(value: Any) -> str:
-    text = json.dumps(_plain(value), sort_keys=True, separators=(",", ":"), default=str)
+def _digest_value(value: Any) -> str:
+    text = json.dumps(_normalise_numbers(value), sort_keys=True, separators=(",", ":"), default=str)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def _plain(value: Any) -> Any:
-    """npm writes 80.0 back as 80 when it adds a dependency."""
+def _normalise_numbers(value: Any) -> Any:
+    """Turn 80.0 into 80, as npm does when it rewrites package.json to add a dependency."""
     if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items()}
+        return {key: _normalise_numbers(inner) for key, inner in value.items()}
     if isinstance(value, list):
-        return [_plain(inner) for inner in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+        return [_normalise_numbers(inner) for inner in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value

@@ -1,5 +1,6 @@
-"""What a check found."""
+"""What a check found: the findings, counts and verdict of each contract, and of all together."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -7,7 +8,7 @@ from .changes import Change
 
 
 class Verdict(Enum):
-    """In rising order of weight: the heaviest among the contracts is the check's."""
+    """An outcome. They rise in weight, and a check gets the heaviest of its contracts' verdicts."""
 
     PASS = "pass"
     UNCHECKED = "unchecked"
@@ -19,8 +20,12 @@ class Verdict(Enum):
         return list(Verdict).index(self)
 
 
+def _choose_heaviest(verdicts: Iterable[Verdict]) -> Verdict:
+    return max(verdicts, key=lambda verdict: verdict.weight)
+
+
 class FindingKind(Enum):
-    """In the order in which they are told."""
+    """A kind of reason against a pass. Findings are reported in this order."""
 
     TOUCHED_IN_RUN = auto()
     UNLOADED = auto()
@@ -52,6 +57,8 @@ _CANNOT_TELL = {
 
 @dataclass(frozen=True)
 class Finding:
+    """One reason against a pass."""
+
     kind: FindingKind
     subject: str = ""  # a test, a file or a command
     summary: str = ""
@@ -66,10 +73,14 @@ class Finding:
     def verdict(self) -> Verdict:
         if self.kind is FindingKind.TOUCHED_IN_RUN:
             return Verdict.TAMPERED
-        return Verdict.UNCHECKED if self.kind in _CANNOT_TELL else Verdict.FAIL
+        if self.kind in _CANNOT_TELL:
+            return Verdict.UNCHECKED
+        return Verdict.FAIL
 
 
 class Topic(Enum):
+    """What a note is about."""
+
     TRUSTED_OWN_LOCK = auto()
     NO_LOCK_AT_REF = auto()
     LOCK_DIFFERS_FROM_REF = auto()
@@ -99,16 +110,14 @@ def make_plain_note(sentence: object) -> Note:
 class Counts:
     passed: int = 0
     failed: int = 0
-    skipped: int = 0  # with those expected to fail
+    skipped: int = 0  # including those that are expected to fail
     waived: int = 0
-    new: int = 0  # passed under allow_new, apart from the frozen tests
+    new: int = 0  # tests added under allow_new that passed, counted apart from the frozen ones
     total: int = 0  # how many would have to pass
 
 
 @dataclass(frozen=True)
 class ContractResult:
-    """One contract's result."""
-
     id: str
     run: str
     evidence: str
@@ -122,9 +131,9 @@ class ContractResult:
     def verdict(self) -> Verdict:
         if self.changes:
             return Verdict.TAMPERED
-        verdicts = [finding.verdict for finding in self.findings]
-        unjudged = Verdict.UNCHECKED if self.seconds is None else Verdict.PASS
-        return max(verdicts, key=lambda verdict: verdict.weight, default=unjudged)
+        if self.findings:
+            return _choose_heaviest(finding.verdict for finding in self.findings)
+        return Verdict.UNCHECKED if self.seconds is None else Verdict.PASS
 
     @property
     def failing(self) -> list[str]:
@@ -134,7 +143,7 @@ class ContractResult:
 
 @dataclass(frozen=True)
 class CheckResult:
-    """The result of every contract."""
+    """The results of all the contracts in one check."""
 
     contracts: tuple[ContractResult, ...] = ()
     notes: tuple[Note, ...] = ()
@@ -144,29 +153,27 @@ class CheckResult:
 
     @property
     def verdict(self) -> Verdict:
-        verdicts = [contract_result.verdict for contract_result in self.contracts]
+        verdicts = [result.verdict for result in self.contracts]
         if self.unchecked_reason or not verdicts:
             verdicts.append(Verdict.UNCHECKED)
-        return max(verdicts, key=lambda verdict: verdict.weight)
+        return _choose_heaviest(verdicts)
 
     @property
     def changes(self) -> list[Change]:
-        return list(
-            dict.fromkeys(c for contract_result in self.contracts for c in contract_result.changes)
-        )
+        changes = (change for result in self.contracts for change in result.changes)
+        return list(dict.fromkeys(changes))
 
     @property
     def findings(self) -> list[Finding]:
-        found = dict.fromkeys(
-            f for contract_result in self.contracts for f in contract_result.findings
-        )
-        return sorted(found, key=lambda finding: finding.kind.value)
+        findings = (finding for result in self.contracts for finding in result.findings)
+        return sorted(dict.fromkeys(findings), key=lambda finding: finding.kind.value)
 
     @property
     def counts(self) -> Counts:
-        rows = [vars(contract_result.counts).values() for contract_result in self.contracts]
-        return Counts(*map(sum, zip(*rows, strict=True)))
+        rows = [vars(result.counts).values() for result in self.contracts]
+        totals = [sum(column) for column in zip(*rows, strict=True)]
+        return Counts(*totals)
 
     @property
     def ran_in_full(self) -> bool:
-        return bool(self.contracts) and all(j.seconds is not None for j in self.contracts)
+        return bool(self.contracts) and all(result.seconds is not None for result in self.contracts)

@@ -13,6 +13,12 @@ from ..tree import digest, git
 
 
 class CloneDifferences:
+    """Decides which changes to tolerate, and remembers them for the notes.
+
+    `absences` tolerates a missing file that git would not have committed, and `line_endings` a
+    file that git may have converted.
+    """
+
     def __init__(
         self,
         root: Path,
@@ -23,59 +29,73 @@ class CloneDifferences:
         line_endings: bool = True,
         commit: str = "",
     ) -> None:
-        self._root, self._deadline, self._ignored = root, deadline, ignored
-        self._absences, self._line_endings, self._commit = absences, line_endings, commit
+        self._root = root
+        self._deadline = deadline
+        self._ignored = ignored
+        self._tolerates_absences = absences
+        self._tolerates_line_endings = line_endings
+        self._commit = commit
         self.tolerated: dict[str, Topic] = {}
 
     @classmethod
-    def under(cls, root: Path, trust: TrustedLock, deadline: Deadline) -> "CloneDifferences":
-        """Where a person approved the lock, the bytes that they approved hold exactly."""
-        clone = trust.approval is None or trust.judged_as_clone
+    def from_lock(cls, root: Path, trusted: TrustedLock, deadline: Deadline) -> "CloneDifferences":
+        """Tolerate what suits this lock. Where the user approved it, its bytes hold exactly."""
+        is_clone = trusted.approval is None or trusted.judged_as_clone
         return cls(
             root,
             deadline,
-            trust.lock.ignored,
-            absences=clone or trust.from_other_worktree,
-            line_endings=clone,
-            commit=trust.commit,
+            trusted.lock.ignored,
+            absences=is_clone or trusted.from_other_worktree,
+            line_endings=is_clone,
+            commit=trusted.commit,
         )
 
     def tolerates(self, change: Change, expected: Mapping[str, str]) -> bool:
+        """Tell whether a change is tolerated, given the expected digests, and note it if so."""
         if change.field and os.path.lexists(self._root / change.path):
             return False
-        topic = self._topic(change, expected.get(change.path, digest.ABSENT))
-        if topic:
-            self.tolerated[change.path] = topic
-        return topic is not None
+        expected_digest = expected.get(change.path, digest.ABSENT)
+        topic = None
+        if change.kind is ChangeKind.REMOVED and self._tolerates_absences:
+            topic = self._explain_absence(change.path, expected_digest)
+        elif change.kind is ChangeKind.CHANGED and self._tolerates_line_endings:
+            topic = self._explain_other_content(change.path, expected_digest)
+        if topic is None:
+            return False
+        self.tolerated[change.path] = topic
+        return True
 
     def notes(self) -> tuple[Note, ...]:
-        topics = dict.fromkeys(self.tolerated.values())
-        return tuple(
-            Note(t, tuple(p for p, why in self.tolerated.items() if why is t)) for t in topics
-        )
+        paths_by_topic: dict[Topic, list[str]] = {}
+        for path, topic in self.tolerated.items():
+            paths_by_topic.setdefault(topic, []).append(path)
+        return tuple(Note(topic, tuple(paths)) for topic, paths in paths_by_topic.items())
 
-    def _topic(self, change: Change, expected: str) -> Topic | None:
-        path, credential = change.path, expected.startswith(digest.SIZE)
-        if change.kind is ChangeKind.REMOVED and self._absences:
-            private = credential or path in self._ignored
-            return Topic.ABSENT_HERE if private and not self._held_by_commit(path) else None
-        if change.kind is not ChangeKind.CHANGED or not self._line_endings:
+    def _explain_absence(self, path: str, expected_digest: str) -> Topic | None:
+        is_private = expected_digest.startswith(digest.SIZE) or path in self._ignored
+        if not is_private:
             return None
-        if not credential:
-            others = digest.FileHasher(self._root, self._deadline).digest_with_other_line_endings(
-                path
-            )
-            return Topic.LINE_ENDINGS if expected in others else None
-        size = git.read_size(self._root, "", path)  # in the index
-        if size is None:
-            return Topic.PRIVATE_FILE_DIFFERS if path in self._ignored else None
-        converted = expected == f"{digest.SIZE}{size}" and path in self._crlf
-        return Topic.LINE_ENDINGS if converted else None
+        if self._commit and git.read_size(self._root, self._commit, path) is not None:
+            return None  # every clone has what the --against commit holds, so it was removed
+        return Topic.ABSENT_HERE
 
-    def _held_by_commit(self, path: str) -> bool:
-        """Every clone has what the --against commit holds, so its absence is a removal."""
-        return bool(self._commit) and git.read_size(self._root, self._commit, path) is not None
+    def _explain_other_content(self, path: str, expected_digest: str) -> Topic | None:
+        if expected_digest.startswith(digest.SIZE):
+            return self._explain_other_credential(path, expected_digest)
+        hasher = digest.FileHasher(self._root, self._deadline)
+        if expected_digest in hasher.digest_with_other_line_endings(path):
+            return Topic.LINE_ENDINGS
+        return None
+
+    def _explain_other_credential(self, path: str, expected_digest: str) -> Topic | None:
+        """We may not open the file, so only git can tell that it converted the line endings."""
+        size_in_index = git.read_size(self._root, "", path)
+        if size_in_index is None:
+            return Topic.PRIVATE_FILE_DIFFERS if path in self._ignored else None
+        if expected_digest == f"{digest.SIZE}{size_in_index}" and path in self._crlf_paths:
+            return Topic.LINE_ENDINGS
+        return None
 
     @cached_property
-    def _crlf(self) -> set[str]:
+    def _crlf_paths(self) -> set[str]:
         return git.list_checked_out_with_crlf(self._root, self._deadline)

@@ -25,84 +25,105 @@ from ..tree.credentials import is_credential
 class Restored:
     put_back: tuple[str, ...] = ()
     taken_away: tuple[str, ...] = ()
-    no_copy: tuple[str, ...] = ()
-    kept_in: Path | None = None
+    no_copy: tuple[str, ...] = ()  # left as they are, since we lack their content
+    kept_in: Path | None = None  # the folder that holds whatever was displaced
     left: tuple[str, ...] = ()  # credential files that could be moved only by reading them
 
 
-def find_frozen_digests(trust: TrustedLock, paths: Collection[str]) -> dict[str, str]:
-    """The digest that each path had when the lock was approved."""
-    approval = trust.approval
-    local = {**approval.copies, **approval.variants} if approval else {}
-    known = {**trust.lock.full_files, **local, lock.FILE: trust.lock.hash}
-    pinned = {path for locked in trust.lock.contracts for path in locked.frozen.pins} | {
-        CONFIG_FILE
-    }
-    pinned.update(path for path in paths if path.endswith("pyvenv.cfg") or path.startswith("../"))
-    # SPECIAL stands for "it was there, with content that we do not know".
-    return {p: known.get(p, digest.SPECIAL if p in pinned else digest.ABSENT) for p in paths}
+def find_frozen_digests(trusted: TrustedLock, paths: Collection[str]) -> dict[str, str]:
+    """Return the digest that each path had when the lock was approved.
+
+    SPECIAL stands for a file that was there, with content that we do not know.
+    """
+    known = dict(trusted.lock.full_files)
+    if trusted.approval:
+        known.update(trusted.approval.copies)
+        known.update(trusted.approval.variants)
+    known[lock.FILE] = trusted.lock.hash
+    pinned = {path for locked in trusted.lock.contracts for path in locked.frozen.pins}
+    digests = {}
+    for path in paths:
+        is_setup = path == CONFIG_FILE or path.endswith("pyvenv.cfg") or path.startswith("../")
+        if path in known:
+            digests[path] = known[path]
+        elif path in pinned or is_setup:
+            digests[path] = digest.SPECIAL
+        else:
+            digests[path] = digest.ABSENT
+    return digests
 
 
-def put_back(project: Project, wanted: Mapping[str, str]) -> Restored:
-    """Give each path the content with that digest; ABSENT takes the path away."""
-    keeper = _Keeper(project)
-    restored, taken, lacking, left = [], [], [], []
-    for path, value in sorted(wanted.items(), key=lambda item: bool(item[1])):
+def put_back(project: Project, targets: Mapping[str, str]) -> Restored:
+    """Give each path the content that has its digest. ABSENT takes the path away."""
+    displaced = _DisplacedFiles(project)
+    restored, taken_away, no_copy, left = [], [], [], []
+    # Removals come first, since an added file may stand where a frozen one belongs.
+    for path in sorted(targets, key=lambda path: targets[path] != digest.ABSENT):
+        target = targets[path]
         try:
-            if value == digest.ABSENT:
-                keeper.move(path)
-                taken.append(path)
-            elif copy := copies.find(project, path, value):
-                _write(project.root, path, copy, value.startswith(digest.LINK), keeper)
+            if target == digest.ABSENT:
+                displaced.move_in(path)
+                taken_away.append(path)
+            elif copy := copies.find(project, path, target):
+                _write(project.root, path, copy, displaced, is_link=target.startswith(digest.LINK))
                 restored.append(path)
             else:
-                lacking.append(path)
+                no_copy.append(path)
         except (OSError, Refusal) as error:
             if getattr(error, "errno", None) != errno.EXDEV:
-                raise Refusal(_stopped(path, error, keeper.folder)) from error
+                raise Refusal(_explain_failure(path, error, displaced.folder)) from error
             left.append(path)
-    return Restored(tuple(restored), tuple(taken), tuple(lacking), keeper.folder, tuple(left))
+    return Restored(
+        tuple(restored), tuple(taken_away), tuple(no_copy), displaced.folder, tuple(left)
+    )
 
 
-def _stopped(path: str, error: Exception, kept_in: Path | None) -> str:
+def _explain_failure(path: str, error: Exception, kept_in: Path | None) -> str:
     cause = getattr(error.__cause__ or error, "strerror", None) or error
-    kept = f" What was displaced so far is kept in {kept_in}." if kept_in else ""
-    return f"could not restore {path} ({cause}).{kept} Mend that, then restore again."
+    message = f"could not restore {path} ({cause})."
+    if kept_in:
+        message += f" What was displaced so far is kept in {kept_in}."
+    return f"{message} Mend that, then restore again."
 
 
-def _write(root: Path, path: str, copy: Copy, link: bool, keeper: "_Keeper") -> None:
+def _write(root: Path, path: str, copy: Copy, displaced: "_DisplacedFiles", is_link: bool) -> None:
     for folder in reversed(Path(path).parents[:-1]):
         if (root / folder).is_symlink() or (root / folder).is_file():
-            keeper.move(str(folder))
-    target = root / path
-    if link or not target.is_file():
-        keeper.move(path)
+            displaced.move_in(str(folder))
+    file = root / path
+    if is_link:
+        displaced.move_in(path)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        os.symlink(copy.data, file)
+        return
+    if file.is_file():
+        displaced.copy_in(path)  # it stays until the atomic write replaces it
     else:
-        keeper.copy(path)
-    if link:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        os.symlink(copy.data, target)
-    else:
-        storage.write(
-            target, copy.data, mode=storage.choose_mode(target, executable=copy.executable)
-        )
+        displaced.move_in(path)
+    storage.write(file, copy.data, mode=storage.choose_mode(file, executable=copy.executable))
 
 
-class _Keeper:
+class _DisplacedFiles:
+    """Keeps what one restore displaces, in a folder that is made when it is first needed."""
+
     def __init__(self, project: Project) -> None:
         self._project = project
         self.folder: Path | None = None
 
-    def copy(self, path: str) -> None:
-        shutil.copy2(self._project.root / path, self._place(path), follow_symlinks=False)
+    def copy_in(self, path: str) -> None:
+        shutil.copy2(self._project.root / path, self._make_place(path), follow_symlinks=False)
 
-    def move(self, path: str) -> None:
+    def move_in(self, path: str) -> None:
         source = self._project.root / path
-        if os.path.lexists(source):
-            # Moving between disks reads the file.
-            (os.rename if is_credential(path) else shutil.move)(source, self._place(path))
+        if not os.path.lexists(source):
+            return
+        if is_credential(path):
+            # Between disks this fails with EXDEV, where shutil.move would read the file.
+            os.rename(source, self._make_place(path))
+        else:
+            shutil.move(source, self._make_place(path))
 
-    def _place(self, path: str) -> Path:
+    def _make_place(self, path: str) -> Path:
         if self.folder is None:
             parent = self._project.data / "displaced"
             parent.mkdir(parents=True, exist_ok=True)

@@ -1,8 +1,10 @@
-"""What a restore should write, where the lock holds part of a file or none of its bytes."""
+"""Works out what a restore should write.
+
+That takes work for necro.toml and for files with pinned fields, as the lock lacks their bytes.
+"""
 
 import difflib
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Collection
 
 from .. import limits
 from ..contracts.config import CONFIG_FILE, parse_config
@@ -17,62 +19,71 @@ from ..tree.credentials import is_credential
 from .restore import find_frozen_digests
 from .scan import digest_pinned_fields
 
-_MERGED_BYTES = 128 * limits.KIB  # each edit costs a parse, and difflib is quadratic at worst
-_MERGED_EDITS = 50
+_MAX_MERGED_BYTES = 128 * limits.KIB  # each edit costs a parse, and difflib is quadratic at worst
+_MAX_MERGED_EDITS = 50
 
 
-def restore_targets(project: Project, trust: TrustedLock, paths: Collection[str]) -> dict[str, str]:
-    """A digest for each path, for restore.put_back. Edits that no pin forbids are kept."""
-    found = find_frozen_digests(trust, paths)
-    for path, value in found.items():
-        if path == CONFIG_FILE or _has_pinned_fields(trust.lock, path):
-            found[path] = _digest_for(project, trust, path, value)
-    return found
+def restore_targets(
+    project: Project, trusted: TrustedLock, paths: Collection[str]
+) -> dict[str, str]:
+    """Return a digest for each path, for restore.put_back. Edits that no pin forbids are kept."""
+    targets = find_frozen_digests(trusted, paths)
+    for path, frozen_digest in targets.items():
+        if path == CONFIG_FILE or _has_only_pinned_fields(trusted.lock, path):
+            targets[path] = _build_target(project, trusted, path, frozen_digest)
+    return targets
 
 
-def _has_pinned_fields(lock: Lock, path: str) -> bool:
+def _has_only_pinned_fields(lock: Lock, path: str) -> bool:
     if is_credential(path) or path in lock.full_files:
         return False
     scopes = [locked.scope for locked in lock.contracts]
-    return any(s.find_field_pins(path) for s in scopes) and not any(s.freezes(path) for s in scopes)
+    if any(scope.freezes(path) for scope in scopes):
+        return False
+    return any(scope.find_field_pins(path) for scope in scopes)
 
 
-def _digest_for(project: Project, trust: TrustedLock, path: str, at_freeze: str) -> str:
-    def agrees(data: bytes) -> bool:
-        with suppress(BadFile):
-            return _agrees(trust.lock, path, data)
+def _build_target(project: Project, trusted: TrustedLock, path: str, frozen_digest: str) -> str:
+    """Keep a copy of content for `path` that the lock accepts, and return its digest."""
+    copy = copies.find(project, path, frozen_digest)
+    content = copy.data if copy else git.show(project.root, "HEAD", path, limits.SETTINGS_BYTES)
+    if content is None or not _is_accepted(trusted.lock, path, content):
+        # Only an approval knows that a file with no pinned field was absent altogether.
+        return frozen_digest if trusted.approval else digest.SPECIAL
+    if path != CONFIG_FILE:
+        try:
+            present = documents.read_bytes(project.root / path, path)
+        except BadFile:  # it has no edits that we can keep, and the restore displaces it whole
+            present = None
+        if present:
+            content = _merge_free_edits(trusted.lock, path, content, present)
+    return copies.keep_data(project, content)
+
+
+def _is_accepted(lock: Lock, path: str, data: bytes) -> bool:
+    """Tell whether the file would show no drift if it held `data`."""
+    try:
+        if path == CONFIG_FILE:
+            return parse_config(documents.decode(data, path)) == lock.config
+        return all(
+            digest_pinned_fields(locked.scope, path, data) == locked.frozen.pins.get(path, {})
+            for locked in lock.contracts
+        )
+    except BadFile:
         return False
 
-    copy = copies.find(project, path, at_freeze)
-    old = copy.data if copy else git.show(project.root, "HEAD", path, limits.SETTINGS_BYTES)
-    if old is None or not agrees(old):
-        # Only an approval knows that a file with no pinned field was absent altogether.
-        return at_freeze if trust.approval else digest.SPECIAL
-    with suppress(BadFile):
-        if path != CONFIG_FILE and (now := documents.read_bytes(project.root / path, path)):
-            old = _with_free_edits(old, now, agrees)
-    return copies.keep_data(project, old)
 
-
-def _agrees(lock: Lock, path: str, data: bytes) -> bool:
-    if path == CONFIG_FILE:
-        return parse_config(documents.decode(data, path)) == lock.config
-    return all(
-        digest_pinned_fields(f.scope, path, data) == f.frozen.pins.get(path, {})
-        for f in lock.contracts
-    )
-
-
-def _with_free_edits(old: bytes, now: bytes, agrees: Callable[[bytes], bool]) -> bytes:
-    """`old`, with each edit that leads to `now` and leaves the pinned fields as they were."""
-    if max(len(old), len(now)) > _MERGED_BYTES:
+def _merge_free_edits(lock: Lock, path: str, old: bytes, new: bytes) -> bytes:
+    """Return `old` with each edit that leads to `new` and leaves the pinned fields as they were."""
+    if max(len(old), len(new)) > _MAX_MERGED_BYTES:
         return old
-    lines, later = old.splitlines(keepends=True), now.splitlines(keepends=True)
-    edits = [
-        op for op in difflib.SequenceMatcher(None, lines, later).get_opcodes() if op[0] != "equal"
-    ]
-    for _, start, end, first, last in reversed(edits[:_MERGED_EDITS]):
-        edited = [*lines[:start], *later[first:last], *lines[end:]]
-        if agrees(b"".join(edited)):
+    lines = old.splitlines(keepends=True)
+    new_lines = new.splitlines(keepends=True)
+    opcodes = difflib.SequenceMatcher(None, lines, new_lines).get_opcodes()
+    edits = [ranges for tag, *ranges in opcodes if tag != "equal"]
+    # Going from the last edit to the first keeps the line numbers of the others right.
+    for start, end, new_start, new_end in reversed(edits[:_MAX_MERGED_EDITS]):
+        edited = lines[:start] + new_lines[new_start:new_end] + lines[end:]
+        if _is_accepted(lock, path, b"".join(edited)):
             lines = edited
     return b"".join(lines)

@@ -1,8 +1,8 @@
 """Reads the present state of the files that a contract freezes and pins."""
 
 import os
+import posixpath
 from collections.abc import Collection, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,43 +27,48 @@ _selections: BoundedCache[Scope, tuple[int, list[str]]] = BoundedCache(16)
 class Scan:
     frozen: FrozenFiles
     snapshot: Snapshot  # of every frozen file, and every file that a pin looks into
-    unreadable: Mapping[str, BadFile]
+    unreadable: Mapping[str, BadFile]  # files whose pinned fields could not be read
 
 
 def scan_frozen_files(
     root: Path, scope: Scope, listed: Listing, deadline: Deadline, also: Collection[str] = ()
 ) -> Scan:
-    """`also` names paths to look at even if they are ignored and deep in the project."""
-    committed = _selected(scope, listed)
-    unlisted = {*_beside_and_below(root, scope, deadline), *also}.difference(committed)
+    """Read the digests of a contract's frozen files and pinned fields.
+
+    `also` names paths to consider even if git ignores them and they lie deep in the project.
+    """
+    selected = _select_listed(scope, listed)
+    unlisted = {*_list_ignoring_git(root, scope, deadline), *also}.difference(selected)
     ignored = {
         path for path in unlisted if scope.files.matches(path) or scope.any_pin.matches(path)
     }
-    paths = sorted({*committed, *ignored} - {CONFIG_FILE})
+    paths = sorted({*selected, *ignored} - {CONFIG_FILE})
     if scope.outputs:  # settings that a runner loads are no output, wherever they lie
-        loaded = set(scope.whole_pins.select(list(also)))
+        loaded = set(scope.full_file_pins.select(also))
         paths = [path for path in paths if path in loaded or not scope.outputs.matches(path)]
-    snapshot = scan_paths(
-        root, Listing(paths), deadline, _snapshots.get((root, scope), EMPTY_SNAPSHOT)
-    )
+    known = _snapshots.get((root, scope), EMPTY_SNAPSHOT)
+    snapshot = scan_paths(root, Listing(paths), deadline, known)
     _snapshots.put((root, scope), snapshot)
 
     present = {
-        p: d for p, d in snapshot.digests.items() if d not in (digest.FOLDER, digest.SPECIAL)
+        path: file_digest
+        for path, file_digest in snapshot.digests.items()
+        if file_digest not in (digest.FOLDER, digest.SPECIAL)
     }
     files = {path: present[path] for path in scope.files.select(present)}
     pinned, unreadable = {}, {}
     for path in sorted(present.keys() - files.keys()):
         try:
-            if fields := _pinned(root, scope, path, present[path]):
+            if fields := _digest_pins(root, scope, path, present[path]):
                 pinned[path] = fields
         except BadFile as error:
             unreadable[path] = error
-    held = FrozenFiles(files, pinned, frozenset(p for p in ignored if p in files or p in pinned))
-    return Scan(held, snapshot, unreadable)
+    ignored = {path for path in ignored if path in files or path in pinned}
+    return Scan(FrozenFiles(files, pinned, frozenset(ignored)), snapshot, unreadable)
 
 
-def _selected(scope: Scope, listed: Listing) -> list[str]:
+def _select_listed(scope: Scope, listed: Listing) -> list[str]:
+    """Return the listed paths that are frozen or pinned. The same listing is matched only once."""
     key, paths = _selections.get(scope, (0, []))
     if not key or key != listed.key:
         paths = scope.files.select(listed.paths) + scope.any_pin.select(listed.paths)
@@ -71,30 +76,45 @@ def _selected(scope: Scope, listed: Listing) -> list[str]:
     return paths
 
 
-def _beside_and_below(root: Path, scope: Scope, deadline: Deadline) -> set[str]:
-    """Where an ignored file still shapes the run: frozen folders, and where settings live."""
-    found: set[str] = set()
-    reader = digest.FileHasher(root, deadline)
-    starts = [*scope.files.starts.items(), *scope.any_pin.starts.items()]
-    for start, whole in starts:
-        if whole and reader.is_reachable(start):
-            found.update(listing.walk(root, start, deadline))
-    for folder in {"", scope.cwd, *(start for start, whole in starts if not whole)}:
-        prefix = folder and folder + "/"
-        with suppress(OSError):
-            names = os.listdir(root / folder) if reader.is_reachable(prefix + "x") else []
-            found.update(prefix + name for name in names if not is_junk(name))
-    return found
+def _list_ignoring_git(root: Path, scope: Scope, deadline: Deadline) -> set[str]:
+    """Return all that lies where even an ignored file shapes the run.
+
+    That is anywhere below a frozen folder, and directly in each folder that may hold settings.
+    """
+    paths: set[str] = set()
+    hasher = digest.FileHasher(root, deadline)
+    settings_folders = {"", scope.cwd}
+    for start, takes_all in [*scope.files.starts.items(), *scope.any_pin.starts.items()]:
+        if not takes_all:
+            settings_folders.add(start)
+        elif hasher.is_reachable(start):
+            paths.update(listing.walk(root, start, deadline))
+    for folder in settings_folders:
+        prefix = posixpath.join(folder, "")  # with a slash at its end, unless it is the root
+        if not hasher.is_reachable(prefix):
+            continue
+        try:
+            names = os.listdir(root / folder)
+        except OSError:  # a pattern may start at a folder that does not exist
+            continue
+        paths.update(prefix + name for name in names if not is_junk(name))
+    return paths
 
 
-def _pinned(root: Path, scope: Scope, path: str, value: str) -> dict[str, str]:
-    if scope.whole_pins.matches(path) or value.startswith((digest.LINK, digest.SIZE)):
-        return {"": value}
+def _digest_pins(root: Path, scope: Scope, path: str, file_digest: str) -> dict[str, str]:
+    # We open neither a link nor a credential file, so a pin on one covers all of it.
+    if scope.full_file_pins.matches(path) or file_digest.startswith((digest.LINK, digest.SIZE)):
+        return {"": file_digest}
     return digest_pinned_fields(scope, path, documents.read_bytes(root / path, path) or b"")
 
 
 def digest_pinned_fields(scope: Scope, path: str, data: bytes) -> dict[str, str]:
-    """The digests of the pinned fields, were `data` the content of `path`."""
-    wanted = scope.find_field_pins(path)
-    document = pins.parse_fields(path, data) if wanted else {}
-    return {key: d for pin in wanted for key, d in pins.digest_fields(document, pin).items()}
+    """Return the digests that the pinned fields would have if `path` held `data`."""
+    field_pins = scope.find_field_pins(path)
+    if not field_pins:
+        return {}
+    document = pins.parse_fields(path, data)
+    digests = {}
+    for pin in field_pins:
+        digests.update(pins.digest_fields(document, pin))
+    return digests

@@ -79,7 +79,7 @@ def test_any_file_name_can_be_frozen_or_pinned_as_itself(names):
 def test_any_pattern_is_refused_or_survives_a_trip_through_the_lock(text):
     try:
         spelt = patterns.normalise(text.strip())
-        regex = patterns.derive(spelt)
+        regex = patterns.derive_regex(spelt)
     except (ValueError, Refusal):
         assume(False)
     assert patterns.normalise(spelt.strip()) == spelt
