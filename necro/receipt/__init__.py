@@ -1,1 +1,4 @@
-"""The record of a pass. format.py says what a receipt holds, and store.py where it is kept."""
+"""Receipts, the records of a pass.
+
+Start with format.py, which says what a receipt holds. store.py writes and finds them.
+"""

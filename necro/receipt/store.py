@@ -1,4 +1,7 @@
-"""Where receipts are kept: .necro/receipts/, and the plugin's data for uncommitted earlier ones."""
+"""Writes and finds receipts.
+
+The latest and the committed ones are in .necro/receipts/. Others move to the plugin's data.
+"""
 
 import os
 import re
@@ -10,7 +13,7 @@ from pathlib import Path
 
 from .. import limits
 from ..contracts.lock import Lock
-from ..contracts.results import CheckResult
+from ..contracts.results import CheckResult, ContractResult
 from ..errors import BadFile, Refusal
 from ..state import history
 from ..state.project import Project
@@ -32,7 +35,7 @@ class StoredReceipt:
     path: Path
     receipt: Receipt | None
     problem: BadFile | None = None
-    crlf: bool = False
+    crlf: bool = False  # whether it was checked out with CRLF line endings
 
     @property
     def hash(self) -> str:
@@ -41,33 +44,39 @@ class StoredReceipt:
 
 def load(path: Path) -> StoredReceipt:
     try:
-        data = _genuine(path)
-        return StoredReceipt(path, parse_receipt(data, _label(path)), crlf=b"\r\n" in data)
+        data = _read_genuine(path)
+        receipt = parse_receipt(data, _format_label(path))
     except BadFile as error:
         return StoredReceipt(path, None, error)
+    return StoredReceipt(path, receipt, crlf=b"\r\n" in data)
 
 
-def _genuine(path: Path) -> bytes:
-    """The bytes of a receipt, which may have been checked out with CRLF. Raises BadFile."""
-    if not _NAME.fullmatch(path.name):  # and so no other file, a credential above all, is read
+def _read_genuine(path: Path) -> bytes:
+    """Return a receipt's bytes, which may have CRLF. Raises BadFile unless its name is its hash."""
+    if not _NAME.fullmatch(path.name):  # so that no other file is read, least of all a credential
         raise BadFile(path.name, "is not named as a receipt is: its SHA-256, then .json.")
-    data = documents.read_bytes(path, _label(path), limits.STORED_BYTES) or b""
-    crlf = data.count(b"\r\n") == data.count(b"\n") > 0
-    if digest.hash_bytes(data.replace(b"\r\n", b"\n") if crlf else data) != path.stem:
-        raise BadFile(_label(path), "was altered: its name is not its SHA-256.")
+    data = documents.read_bytes(path, _format_label(path), limits.STORED_BYTES) or b""
+    is_all_crlf = data.count(b"\r\n") == data.count(b"\n") > 0
+    as_written = data.replace(b"\r\n", b"\n") if is_all_crlf else data
+    if digest.hash_bytes(as_written) != path.stem:
+        raise BadFile(_format_label(path), "was altered: its name is not its SHA-256.")
     return data
 
 
-def _label(path: Path) -> str:
+def _format_label(path: Path) -> str:
     return f"the receipt {path.stem[:8]}"
 
 
 def list_files(project: Project) -> list[Path]:
-    found: dict[str, Path] = {}
-    for folder in (project.data / "receipts", _folder(project)):
-        with suppress(OSError):
-            found |= {name: folder / name for name in os.listdir(folder) if _NAME.fullmatch(name)}
-    return list(found.values())
+    """Return the file of each receipt, preferring the project's if the plugin's data has it too."""
+    paths: dict[str, Path] = {}
+    for folder in (project.data / "receipts", _locate_folder(project)):
+        try:
+            names = os.listdir(folder)
+        except OSError:  # neither folder exists until it gets a receipt
+            continue
+        paths.update({name: folder / name for name in names if _NAME.fullmatch(name)})
+    return list(paths.values())
 
 
 def require_any(project: Project) -> None:
@@ -76,21 +85,24 @@ def require_any(project: Project) -> None:
 
 
 def load_newest_first(project: Project) -> list[StoredReceipt]:
-    return sorted(map(load, list_files(project)), key=_age, reverse=True)
+    return sorted(map(load, list_files(project)), key=_read_sort_key, reverse=True)
 
 
-def _age(stored: StoredReceipt) -> tuple[str, int]:
-    written = stored.path.lstat().st_mtime_ns
-    return stored.receipt.time if stored.receipt else _time(written / 1e9), written
+def _read_sort_key(stored: StoredReceipt) -> tuple[str, int]:
+    """Return when a receipt was made, and its mtime, which orders the receipts of one second."""
+    mtime_ns = stored.path.lstat().st_mtime_ns
+    time = stored.receipt.time if stored.receipt else _time(mtime_ns / 1e9)
+    return time, mtime_ns
 
 
 def _time(seconds: float | None = None) -> str:
+    """Return a time since the epoch, or else the present, as a receipt states it."""
     moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def load_named(project: Project, wanted: str, folder: Path) -> StoredReceipt:
-    """The receipt at a path, or the one whose hash starts with `wanted`."""
+    """Load the receipt at the path `wanted`, from `folder`, or the one whose hash starts so."""
     path = folder / os.path.expanduser(wanted)
     if os.path.lexists(path) and not os.path.isdir(path):
         return load(path)
@@ -105,86 +117,116 @@ def load_named(project: Project, wanted: str, folder: Path) -> StoredReceipt:
 def issue(
     project: Project, lock: Lock, result: CheckResult, snapshot: Snapshot, written: Collection[str]
 ) -> str:
-    """Leave the receipt for a pass that was just seen, and return its hash."""
-    entries = tuple(
-        ReceiptEntry(j.id, j.verdict.value, j.evidence, c.passed, c.skipped, c.waived, c.new)
-        for j in result.contracts
-        for c in [j.counts]
+    """Leave the receipt for a pass that was just seen, and return its hash.
+
+    `written` names the files that the run wrote, which the receipt does not cover.
+    """
+    undeclared = [path for path in written if not _is_output(lock, path)]
+    files = select_covered_files(lock, snapshot.digests, undeclared)
+    fresh = Receipt(
+        time=_time(),
+        lock=lock.hash,
+        contracts=tuple(map(_build_entry, result.contracts)),
+        files=collapse_folders(files),
+        written=tuple(sorted(undeclared)),
     )
-    unpinned = [p for p in written if not any(f.scope.outputs.matches(p) for f in lock.contracts)]
-    files = select_covered_files(lock, snapshot.digests, unpinned)
-    fresh = Receipt(_time(), lock.hash, entries, collapse_folders(files), tuple(sorted(unpinned)))
-    data = _earlier_or_new(project, fresh, lock, snapshot)
+    data = _reuse_or_serialise(project, fresh, lock, snapshot)
     name = digest.hash_bytes(data)
-    path = _folder(project) / f"{name}.json"
+    path = _locate_folder(project) / f"{name}.json"
     if load(path).receipt is None:
         storage.write(path, data)
-    if fresh.folders and not _listing(project, name).exists():
+    if fresh.folders and not _locate_listing(project, name).exists():
         _keep_listing(project, name, files)
     _put_away_others(project, path)
     return name
 
 
-def _earlier_or_new(project: Project, fresh: Receipt, lock: Lock, snapshot: Snapshot) -> bytes:
-    """The receipt that these files already have, if any. Most are ruled out unparsed."""
-    last, data = history.read(project).receipt, fresh.to_bytes()
-    head, _, tail = data.partition(f'\n "time": "{fresh.time}"'.encode())  # `written` follows
+def _is_output(lock: Lock, path: str) -> bool:
+    return any(locked.scope.outputs.matches(path) for locked in lock.contracts)
+
+
+def _build_entry(result: ContractResult) -> ReceiptEntry:
+    return ReceiptEntry(
+        id=result.id,
+        verdict=result.verdict.value,
+        evidence=result.evidence,
+        passed=result.counts.passed,
+        skipped=result.counts.skipped,
+        waived=result.counts.waived,
+        new=result.counts.new,
+    )
+
+
+def _reuse_or_serialise(project: Project, fresh: Receipt, lock: Lock, snapshot: Snapshot) -> bytes:
+    """Return the bytes of the receipt that these files already have, or else those of `fresh`."""
+    last_hash = history.read(project).receipt
+    data = fresh.to_bytes()
+    # Sizes and bytes rule out most receipts without parsing. Only `written` comes after `time`.
+    before_time, _, after_time = data.partition(f'\n "time": "{fresh.time}"'.encode())
     for path in list_files(project):
-        if path.stem != last and path.lstat().st_size != len(data):
+        is_last = path.stem == last_hash
+        if not is_last and path.lstat().st_size != len(data):
             continue
-        with suppress(BadFile):
-            earlier = _genuine(path)
+        try:
+            earlier_data = _read_genuine(path)
             # Runs differ in what they write. Only our own last receipt is believed about that.
-            wrote_otherwise = path.stem == last and not earlier.endswith(tail)
-            if wrote_otherwise or earlier.startswith(head):
-                found = parse_receipt(earlier, _label(path))
-                expected = replace(fresh, time=found.time)
-                if wrote_otherwise:
-                    files = collapse_folders(
-                        select_covered_files(lock, snapshot.digests, found.written)
-                    )
-                    expected = replace(expected, files=files, written=found.written)
-                if found == expected:
-                    return found.to_bytes()
+            wrote_otherwise = is_last and not earlier_data.endswith(after_time)
+            if not wrote_otherwise and not earlier_data.startswith(before_time):
+                continue
+            earlier = parse_receipt(earlier_data, _format_label(path))
+        except BadFile:  # an altered receipt is never reused
+            continue
+        expected = replace(fresh, time=earlier.time)
+        if wrote_otherwise:
+            files = select_covered_files(lock, snapshot.digests, earlier.written)
+            expected = replace(expected, files=collapse_folders(files), written=earlier.written)
+        if earlier == expected:
+            return earlier.to_bytes()
     return data
 
 
 def _put_away_others(project: Project, keep: Path) -> None:
-    """So that a commit gains one receipt, and not one a turn."""
+    """Move other untracked receipts to the plugin's data, so that a commit gains only one."""
     others = [path for path in list_files(project) if path.parent == keep.parent and path != keep]
-    if not others or (tracked := git.list_tracked(project.root, FOLDER)) is None:
+    if not others:
+        return
+    tracked = git.list_tracked(project.root, FOLDER)
+    if tracked is None:
         return
     for path in others:
-        if f"{FOLDER}/{path.name}" in tracked:
-            continue
-        with suppress(BadFile, Refusal, OSError):  # an altered one stays where it will be seen
-            kept, written = project.data / "receipts" / path.name, path.stat().st_mtime_ns
-            storage.write(kept, _genuine(path))
-            os.utime(kept, ns=(written, written))  # it orders the receipts of one second
-            path.unlink()
+        if f"{FOLDER}/{path.name}" not in tracked:
+            # One that is altered, or that cannot be moved, stays where it will be seen.
+            with suppress(BadFile, Refusal, OSError):
+                _move_receipt(path, project.data / "receipts" / path.name)
+
+
+def _move_receipt(source: Path, destination: Path) -> None:
+    mtime_ns = source.stat().st_mtime_ns
+    storage.write(destination, _read_genuine(source))
+    os.utime(destination, ns=(mtime_ns, mtime_ns))  # it orders the receipts of one second
+    source.unlink()
 
 
 def _keep_listing(project: Project, name: str, files: Mapping[str, str]) -> None:
-    file = _listing(project, name)
-    cache.save(
-        file,
-        Snapshot(Listing(list(files), known_folders=set()), [0] * len(files), list(files.values())),
-    )
-    with suppress(OSError):
+    """Store every file behind a collapsed receipt, so that `verify` can name one that differs."""
+    file = _locate_listing(project, name)
+    listing = Listing(list(files), known_folders=set())
+    cache.save(file, Snapshot(listing, [0] * len(files), list(files.values())))
+    with suppress(OSError):  # an old listing that stays behind only takes room
         for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_KEPT_LISTINGS]:
             old.unlink()
 
 
 def load_listing(project: Project, name: str) -> Mapping[str, str]:
-    """Every file behind a collapsed receipt, where it was made on this machine."""
-    return cache.load(_listing(project, name)).digests
+    """Return the digest of every file behind a collapsed receipt, if this machine made it."""
+    return cache.load(_locate_listing(project, name)).digests
 
 
-def _listing(project: Project, name: str) -> Path:
+def _locate_listing(project: Project, name: str) -> Path:
     return project.data / "listings" / name
 
 
-def _folder(project: Project) -> Path:
+def _locate_folder(project: Project) -> Path:
     folder = project.root / FOLDER
     if folder.is_symlink() or folder.parent.is_symlink():
         raise BadFile(FOLDER, "is reached through a link. Remove the link.")

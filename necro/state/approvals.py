@@ -1,4 +1,4 @@
-"""Which lock a person approved, for each folder and branch, sealed with an HMAC."""
+"""Which lock the user approved for each folder and branch, in a record sealed with an HMAC."""
 
 import hashlib
 import hmac
@@ -24,13 +24,15 @@ _WAIT_SECONDS = 20
 
 @dataclass(frozen=True)
 class Approval:
-    """One lock, with what holds for it on this machine alone."""
+    """The user's acceptance of one lock, with what holds for that lock on this machine alone."""
 
-    lock: str
+    lock: str  # its hash
     frozen_here: bool = False
     given_ns: int = field(default_factory=time.time_ns)  # tells a new approval from a replayed one
-    copies: Mapping[str, str] = field(default_factory=dict)  # necro.toml, files with pinned fields
-    variants: Mapping[str, str] = field(default_factory=dict)  # digests accepted for the lock's
+    # The digests of our copies of necro.toml and of files with pinned fields, by path.
+    copies: Mapping[str, str] = field(default_factory=dict)
+    # The digests that hold here in place of the lock's, as for other line endings, by path.
+    variants: Mapping[str, str] = field(default_factory=dict)
     credential_times: Mapping[str, str] = field(default_factory=dict)
     virtualenvs: Mapping[str, str] = field(default_factory=dict)  # contract -> folder
     virtualenv_digests: Mapping[str, str] = field(default_factory=dict)  # folder -> digest
@@ -38,7 +40,7 @@ class Approval:
 
 @dataclass(frozen=True)
 class PendingFreeze:
-    """A freeze under way. Replacing the lock file decides it; see freeze/commit.py."""
+    """A freeze under way. It counts once the lock is replaced: see freeze/transaction.py."""
 
     branch: str
     approval: Approval
@@ -48,12 +50,12 @@ class PendingFreeze:
 @dataclass(frozen=True)
 class ApprovalRecord:
     branches: Mapping[str, Approval] = field(default_factory=dict)
-    unfrozen: Mapping[str, Approval] = field(default_factory=dict)  # what each last had
+    unfrozen: Mapping[str, Approval] = field(default_factory=dict)  # each branch's last approval
     pending: PendingFreeze | None = None
 
 
 def read(project: Project) -> ApprovalRecord:
-    """Raises BadFile if the record is damaged or its seal is broken."""
+    """Return the record, which is empty if absent. Raises BadFile if damaged or wrongly sealed."""
     name = f"the record of approvals ({project.data / APPROVALS})"
     data = documents.read_bytes(project.data / APPROVALS, name, limits.STORED_BYTES)
     if data is None:
@@ -64,16 +66,16 @@ def read(project: Project) -> ApprovalRecord:
     key = _read_key(project)
     if key is None or not hmac.compare_digest(seal, _seal(key, project.root, body).encode()):
         raise BadFile(name, "has a broken seal.")
-    pending = top.get_object("pending") if body.get("pending") else None
+    pending = _read_pending(top.get_object("pending")) if body.get("pending") else None
     return ApprovalRecord(
-        _approvals(top.get_object("branches")),
-        _approvals(top.get_object("unfrozen")),
-        _pending(pending) if pending else None,
+        branches=_read_approvals(top.get_object("branches")),
+        unfrozen=_read_approvals(top.get_object("unfrozen")),
+        pending=pending,
     )
 
 
 def read_or_empty(project: Project) -> ApprovalRecord:
-    """For a person's act, which replaces a damaged record but not one from a newer release."""
+    """Return the record, or an empty one if it is damaged. One from a newer release is refused."""
     try:
         return read(project)
     except NewerFormat:
@@ -84,14 +86,13 @@ def read_or_empty(project: Project) -> ApprovalRecord:
 
 @contextmanager
 def hold_for_update(project: Project) -> Iterator[None]:
-    """Hold this while reading, changing and writing the record."""
+    """Keep other writers out. Hold this from reading the record until it is written again."""
     try:
         project.plugin_data.mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError as error:
         raise Refusal(f"could not write {project.plugin_data} ({error.strerror}).") from error
-    with storage.hold_file_lock(
-        project.plugin_data, Deadline.after(_WAIT_SECONDS), "another freeze"
-    ):
+    deadline = Deadline.after(_WAIT_SECONDS)
+    with storage.hold_file_lock(project.plugin_data, deadline, "another freeze"):
         yield
 
 
@@ -106,38 +107,41 @@ def write(project: Project, record: ApprovalRecord) -> None:
 
 
 def _read_key(project: Project) -> bytes | None:
-    """Raises BadFile for one that we cannot open: replacing it would void every approval."""
+    """Return the key that seals approvals, or None if it is absent or of the wrong size.
+
+    Raises BadFile for a key that we cannot open, since replacing it would void every approval.
+    """
     path = project.plugin_data / "key"
     key = documents.read_bytes(path, str(path))
     return key if key and len(key) == _KEY_BYTES else None
 
 
 def _seal(key: bytes, root: Path, body: Mapping[str, Any]) -> str:
-    """The root is sealed too, so that a record cannot be copied to another folder."""
-    return hmac.new(
-        key, os.fsencode(root) + b"\0" + stored_json.to_json(body), hashlib.sha256
-    ).hexdigest()
+    # The root is sealed too, so that a record cannot be copied to another folder.
+    message = os.fsencode(root) + b"\0" + stored_json.to_json(body)
+    return hmac.new(key, message, hashlib.sha256).hexdigest()
 
 
-def _approvals(table: Fields) -> dict[str, Approval]:
-    return {branch: _approval(table.get_object(branch)) for branch in table.values}
+def _read_approvals(table: Fields) -> dict[str, Approval]:
+    return {branch: _read_approval(table.get_object(branch)) for branch in table.values}
 
 
-def _approval(entry: Fields) -> Approval:
+def _read_approval(entry: Fields) -> Approval:
     return Approval(
-        entry.get_value("lock", str),
-        entry.get_value("frozen_here", bool),
-        entry.get_value("given_ns", int),
-        entry.get_mapping("copies", str),
-        entry.get_mapping("variants", str),
-        entry.get_mapping("credential_times", str),
-        entry.get_mapping("virtualenvs", str),
-        entry.get_mapping("virtualenv_digests", str),
+        lock=entry.get_value("lock", str),
+        frozen_here=entry.get_value("frozen_here", bool),
+        given_ns=entry.get_value("given_ns", int),
+        copies=entry.get_mapping("copies", str),
+        variants=entry.get_mapping("variants", str),
+        credential_times=entry.get_mapping("credential_times", str),
+        virtualenvs=entry.get_mapping("virtualenvs", str),
+        virtualenv_digests=entry.get_mapping("virtualenv_digests", str),
     )
 
 
-def _pending(entry: Fields) -> PendingFreeze:
-    approval = _approval(entry.get_object("approval"))
+def _read_pending(entry: Fields) -> PendingFreeze:
     return PendingFreeze(
-        entry.get_value("branch", str), approval, entry.get_value("config_before", str)
+        approval=_read_approval(entry.get_object("approval")),
+        branch=entry.get_value("branch", str),
+        config_before=entry.get_value("config_before", str),
     )

@@ -2,14 +2,14 @@
 
 import os
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import limits
 from ..errors import BadFile
 from ..system import documents, storage
-from ..tree import digest, git
+from ..tree import git
+from ..tree.digest import LINK, hash_bytes
 from .project import Project
 
 
@@ -19,42 +19,58 @@ class Copy:
     executable: bool = False
 
 
-def _place(project: Project, value: str) -> Path | None:
-    name = value.removeprefix(digest.LINK)
-    return project.plugin_data / "copies" / name if re.fullmatch(r"[0-9a-f]{64}", name) else None
-
-
 def keep_data(project: Project, data: bytes, *, executable: bool = False) -> str:
-    value = digest.hash_bytes(data)
-    if _stored(project, value) is None and (place := _place(project, value)):
-        storage.write(place, data, mode=0o700 if executable else 0o600, durable=False)
-    return value
+    """Store a copy of `data`, and return its digest."""
+    digest = hash_bytes(data)
+    place = _locate(project, digest)
+    if place and _read_copy(place) is None:
+        mode = 0o700 if executable else 0o600
+        storage.write(place, data, mode=mode, durable=False)
+    return digest
 
 
-def keep(project: Project, path: str, value: str) -> None:
-    """Copy a file whose digest is `value`. A credential or a very large file has no copy."""
+def keep(project: Project, path: str, digest: str) -> None:
+    """Copy a file that has this digest. A credential file or a very large one gets no copy."""
     file = project.root / path
-    if value.startswith(digest.LINK):
+    if digest.startswith(LINK):
         keep_data(project, os.fsencode(os.readlink(file)))
-    elif _place(project, value):
-        with suppress(BadFile):
-            data = documents.read_bytes(file, path, limits.KEPT_COPY_BYTES) or b""
-            keep_data(project, data, executable=os.access(file, os.X_OK))
+        return
+    if _locate(project, digest) is None:
+        return
+    try:
+        data = documents.read_bytes(file, path, limits.KEPT_COPY_BYTES) or b""
+    except BadFile:  # a restore then asks git, and names the file if git lacks it too
+        return
+    keep_data(project, data, executable=os.access(file, os.X_OK))
 
 
-def find(project: Project, path: str, value: str) -> Copy | None:
-    """The content that had this digest: our own copy, else git's."""
-    if (copy := _stored(project, value)) or not _place(project, value):
+def find(project: Project, path: str, digest: str) -> Copy | None:
+    """Return the content that has this digest, from our copies or else from git's HEAD."""
+    place = _locate(project, digest)
+    if place is None:
+        return None
+    if copy := _read_copy(place):
         return copy
     data = git.show(project.root, "HEAD", path, limits.STORED_BYTES)
-    matches = data is not None and digest.hash_bytes(data) == value.removeprefix(digest.LINK)
-    return Copy(data or b"", os.access(project.root / path, os.X_OK)) if matches else None
+    if data is None or hash_bytes(data) != place.name:
+        return None
+    return Copy(data, os.access(project.root / path, os.X_OK))
 
 
-def _stored(project: Project, value: str) -> Copy | None:
-    with suppress(BadFile):
-        if place := _place(project, value):
-            data = documents.read_bytes(place, value, limits.STORED_BYTES)
-            if data is not None and digest.hash_bytes(data) == place.name:
-                return Copy(data, os.access(place, os.X_OK))
-    return None
+def _locate(project: Project, digest: str) -> Path | None:
+    """Return where the copy belongs, or None if the digest is not a hash of some content."""
+    name = digest.removeprefix(LINK)
+    if not re.fullmatch(r"[0-9a-f]{64}", name):
+        return None
+    return project.plugin_data / "copies" / name
+
+
+def _read_copy(place: Path) -> Copy | None:
+    """Return the copy, or None if it is absent, unreadable or altered."""
+    try:
+        data = documents.read_bytes(place, place.name, limits.STORED_BYTES)
+    except BadFile:
+        return None
+    if data is None or hash_bytes(data) != place.name:
+        return None
+    return Copy(data, os.access(place, os.X_OK))

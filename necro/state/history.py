@@ -1,4 +1,8 @@
-"""What happened last in a project. It shapes messages and the order of work, never a verdict."""
+"""What happened last in a project.
+
+It shapes messages and the order of work, and tells a freeze what an agent changed. No verdict
+depends on it.
+"""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -38,49 +42,72 @@ class History:
     def get_runs(self, lock: str) -> Mapping[str, LastRun]:
         return self.runs if lock == self.lock else {}
 
+    def get_receipt(self, lock: str) -> str:
+        return self.receipt if lock == self.lock else ""
+
     def reset_for(self, lock: str) -> "History":
-        """A freeze settles what agents did. The last receipt stands if the lock does."""
-        return History(lock, receipt=self.receipt if lock == self.lock else "")
+        """Return the history after a freeze, which settles all that agents did before it."""
+        return History(lock, receipt=self.get_receipt(lock))
 
 
 def read(project: Project) -> History:
-    with suppress(NecroError):
-        if data := documents.read_bytes(project.data / _FILE, _FILE, limits.STORED_BYTES):
-            top = Fields(stored_json.from_json(documents.decode(data, _FILE), _FILE, FORMAT), _FILE)
-            runs = top.get_object("runs")
-            return History(
-                top.get_value("lock", str),
-                {contract: _last_run(runs.get_object(contract)) for contract in runs.values},
-                top.get_value("verdict", str),
-                top.get_value("receipt", str),
-                top.get_list("agent_changes", str),
-                top.get_value("agent_worked", bool),
-            )
-    return History()
+    """Return the history, which is empty if its file is absent, damaged or of a newer format."""
+    try:
+        data = documents.read_bytes(project.data / _FILE, _FILE, limits.STORED_BYTES)
+        return _parse(data) if data else History()
+    except NecroError:
+        return History()
 
 
-def _last_run(entry: Fields) -> LastRun:
-    counts = entry.get_value("passed", int), entry.get_value("total", int)
-    return LastRun(entry.get_value("seconds", float), *counts, entry.get_list("failing", str))
+def _parse(data: bytes) -> History:
+    top = Fields(stored_json.from_json(documents.decode(data, _FILE), _FILE, FORMAT), _FILE)
+    runs = top.get_object("runs")
+    return History(
+        lock=top.get_value("lock", str),
+        runs={contract: _read_last_run(runs.get_object(contract)) for contract in runs.values},
+        verdict=top.get_value("verdict", str),
+        receipt=top.get_value("receipt", str),
+        agent_changes=top.get_list("agent_changes", str),
+        agent_worked=top.get_value("agent_worked", bool),
+    )
+
+
+def _read_last_run(entry: Fields) -> LastRun:
+    return LastRun(
+        seconds=entry.get_value("seconds", float),
+        passed=entry.get_value("passed", int),
+        total=entry.get_value("total", int),
+        failing=entry.get_list("failing", str),
+    )
 
 
 def record(project: Project, lock: str, result: CheckResult) -> None:
-    def with_result(old: History) -> History:
+    """Remember the result of a check under the lock with this hash."""
+
+    def add_result(old: History) -> History:
         runs = dict(old.get_runs(lock))
-        for contract_result in result.contracts:
-            if (seconds := contract_result.seconds) is not None:
-                counts, failing = contract_result.counts, tuple(contract_result.failing)
-                runs[contract_result.id] = LastRun(seconds, counts.passed, counts.total, failing)
-        receipt = result.receipt or (old.receipt if old.lock == lock else "")
+        for contract in result.contracts:
+            if contract.seconds is not None:
+                counts = contract.counts
+                failing = tuple(contract.failing)
+                runs[contract.id] = LastRun(contract.seconds, counts.passed, counts.total, failing)
+        receipt = result.receipt or old.get_receipt(lock)
         return replace(old, lock=lock, runs=runs, verdict=result.verdict.value, receipt=receipt)
 
-    update(project, with_result)
+    update(project, add_result)
 
 
 def update(project: Project, change: Callable[[History], History]) -> None:
-    """Losing this record loses no verdict, so a disk that refuses it is no error."""
-    with suppress(NecroError, OSError), approvals.hold_for_update(project):
+    """Replace the history with what `change` makes of it, if the disk allows."""
+    # A check must give its verdict even where the plugin's data is read-only or the disk is full.
+    with suppress(NecroError, OSError):
+        _write_changed(project, change)
+
+
+def _write_changed(project: Project, change: Callable[[History], History]) -> None:
+    with approvals.hold_for_update(project):
         old = read(project)
-        if (new := change(old)) != old:
+        new = change(old)
+        if new != old:
             data = stored_json.to_json({"format": FORMAT, **asdict(new)})
             storage.write(project.data / _FILE, data, durable=False)

@@ -1,7 +1,6 @@
 """A project's root, and its place in the plugin's data."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,10 +15,11 @@ from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 PLUGIN = "contract-necromancer"
 APPROVALS = "approvals.json"
 
-_MANIFESTS = (
-    *("pyproject.toml", "setup.py", "setup.cfg", "package.json", "go.mod", "Cargo.toml"),
-    *("pom.xml", "build.gradle", "build.gradle.kts", "manage.py"),
-)
+# Outside git, a folder that holds one of these is taken for a project's root.
+_SIGNS_OF_A_ROOT = """
+    pyproject.toml setup.py setup.cfg package.json go.mod Cargo.toml pom.xml build.gradle
+    build.gradle.kts manage.py tests test
+""".split()  # noqa: SIM905
 _snapshots: BoundedCache[Path, Snapshot] = BoundedCache(4)
 
 
@@ -35,11 +35,12 @@ def _find_hermes_home() -> Path:
     if named := os.environ.get("HERMES_HOME", "").strip():
         return Path(os.path.abspath(os.path.expanduser(named)))
     home = Path(os.path.expanduser("~"), ".hermes")
-    with suppress(OSError, ValueError):
+    try:
         profile = home / "profiles" / (home / "active_profile").read_text().strip()
-        if profile.parent.name == "profiles" and profile.is_dir():
-            return profile
-    return home
+        is_usable = profile.parent.name == "profiles" and profile.is_dir()
+    except (OSError, ValueError):  # no profile is active
+        return home
+    return profile if is_usable else home
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Project:
 
     @cached_property
     def data(self) -> Path:
+        """The folder for this project's own records."""
         return self.plugin_data / "projects" / digest.hash_bytes(os.fsencode(self.root))[:20]
 
     @property
@@ -65,14 +67,15 @@ class Project:
         return checkout.branch if checkout else ""
 
     def list_worktrees(self) -> list["Project"]:
-        """This project as it stands in the repository's other worktrees."""
-        if (checkout := git.Checkout.find(self.root)) is None:
+        """Return this project as it stands in each of the repository's other worktrees."""
+        checkout = git.Checkout.find(self.root)
+        if checkout is None:
             return []
         inner = self.root.relative_to(checkout.top)
         return [Project(top / inner, self.plugin_data) for top in checkout.list_other_worktrees()]
 
     def take_snapshot(self, deadline: Deadline) -> Snapshot:
-        """Every project file, read again only where it may have changed."""
+        """Scan every project file, reading only those that may have changed since the last scan."""
         known = _snapshots.get(self.data, EMPTY_SNAPSHOT)
         if known is EMPTY_SNAPSHOT:
             known = cache.load(self.data / "snapshot")
@@ -81,44 +84,55 @@ class Project:
         return taken
 
     def save_snapshot(self) -> None:
-        if (taken := _snapshots.get(self.data, EMPTY_SNAPSHOT)) is not EMPTY_SNAPSHOT:
+        """Store the last snapshot, so that the next process can start from it."""
+        taken = _snapshots.get(self.data, EMPTY_SNAPSHOT)
+        if taken is not EMPTY_SNAPSHOT:
             cache.save(self.data / "snapshot", taken)
 
 
 def find_frozen_around(folder: Path, plugin_data: Path) -> list[Project]:
-    """Every project at or above a folder that has a lock or had one approved, innermost first."""
+    """Return each project at or above a folder that has a lock or approvals, innermost first."""
     projects = (Project(root, plugin_data) for root in (folder, *folder.parents))
     return [project for project in projects if project.has_lock or project.has_approvals]
 
 
 def find(folder: Path, plugin_data: Path) -> Project:
-    """The project that a command typed in this folder is about."""
+    """Return the project that a command typed in this folder is about."""
     folder = folder.resolve()
+    roots = [folder, *folder.parents]
     checkout = git.Checkout.find(folder)
-    top = checkout.top if checkout and not is_too_wide(checkout.top) else None
-    roots = [r for r in (folder, *folder.parents) if top is None or r.is_relative_to(top)]
-    projects = [Project(root, plugin_data) for root in roots]
-    marked = None
-    for project in projects:
-        is_marked = project.has_lock or os.path.lexists(project.root / CONFIG_FILE)
-        if project.has_approvals:  # it outranks a lock that was put inside it, while it is in use
-            return project if is_marked else marked or project
-        marked = marked or (project if is_marked else None)
-    if marked:
-        return marked
-    return Project(top or _nearest_with_manifest(roots), plugin_data)
+    if checkout and not is_too_wide(checkout.top):
+        roots = [root for root in roots if root.is_relative_to(checkout.top)]
+        return _find_set_up(roots, plugin_data) or Project(checkout.top, plugin_data)
+    return _find_set_up(roots, plugin_data) or Project(_guess_root(roots), plugin_data)
 
 
-def _nearest_with_manifest(roots: list[Path]) -> Path:
+def _find_set_up(roots: list[Path], plugin_data: Path) -> Project | None:
+    """Return the innermost project with approvals, or else with a lock or necro.toml."""
+    innermost_in_use = None
+    for root in roots:
+        project = Project(root, plugin_data)
+        is_in_use = project.has_lock or os.path.lexists(root / CONFIG_FILE)
+        if project.has_approvals:
+            # It outranks a lock that was put inside it, but only while it is in use itself.
+            if is_in_use or innermost_in_use is None:
+                return project
+            return innermost_in_use
+        if is_in_use and innermost_in_use is None:
+            innermost_in_use = project
+    return innermost_in_use
+
+
+def _guess_root(roots: list[Path]) -> Path:
     for root in roots:
         if is_too_wide(root):
             break
-        if any(os.path.exists(root / name) for name in (*_MANIFESTS, "tests", "test")):
+        if any(os.path.exists(root / name) for name in _SIGNS_OF_A_ROOT):
             return root
     return roots[0]
 
 
 def is_too_wide(root: Path) -> bool:
-    """The home folder, a folder above it, the disk's root or the shared temporary folder."""
+    """Tell whether this is the home folder, a folder above it or the shared temporary folder."""
     home = Path(os.path.realpath(os.path.expanduser("~")))
     return home.is_relative_to(root) or root == Path(os.path.realpath("/tmp"))

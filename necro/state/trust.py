@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 
@@ -17,6 +16,8 @@ from .project import Project
 
 
 class UncheckedReason(Enum):
+    """Why no lock may run. Each value is the message for the user."""
+
     NOT_FROZEN = "nothing is frozen here. Type /necro freeze in Hermes."
     NO_LOCK_ON_BRANCH = (
         "this branch has no lock. Type /necro freeze to make one, or /necro unfreeze to work "
@@ -44,88 +45,111 @@ class Untrusted(Refusal):
 
 @dataclass(frozen=True)
 class TrustedLock:
-    """A lock that may run. The lock file may differ from it; that is found as a change."""
+    """A lock whose commands may run. If .necro/lock.json differs from it, that is drift."""
 
     lock: Lock
-    approval: Approval | None = None  # None under --run or --against
+    approval: Approval | None = None  # None under --run or --against, unless it is approved too
     from_other_worktree: bool = False  # approved in another worktree, which has other ignored files
     judged_as_clone: bool = False  # under verify or --against, where line endings are only a note
     commit: str = ""  # where the lock came from, under --against
 
 
 def load_approved(project: Project) -> TrustedLock:
-    """The lock that a person approved for this folder and branch. Raises Untrusted."""
+    """Return the lock that the user approved for this folder and branch. Raises Untrusted."""
+    record = _read_sealed_record(project)
+    branch = project.branch
+    data = _read_lock_or_none(project)
+
+    # A freeze that was interrupted counts if it got as far as replacing the lock.
+    pending = record.pending
+    lock_hash = digest.hash_bytes(data) if data else ""
+    if pending and pending.branch == branch and pending.approval.lock == lock_hash:
+        return TrustedLock(lock.parse(data or b""), pending.approval)
+
+    if approval := record.branches.get(branch):
+        return TrustedLock(_load_lock(project, approval, data), approval)
+    if trusted := _find_approved_elsewhere(project, record, data):
+        return trusted
+
+    # A lock that was edited or removed here is a change to the one that the branch has committed.
+    was_unfrozen = branch in record.unfrozen
+    if not was_unfrozen:
+        committed = _read_committed_lock(project, "HEAD")
+        if trusted := _find_approved_elsewhere(project, record, committed):
+            return trusted
+
+    # No lock may run, and it only remains to say why. An unreadable or damaged one raises BadFile.
+    data = lock.read_data(project.root)
+    if data is not None:
+        lock.parse(data)
+        raise Untrusted(UncheckedReason.NOT_APPROVED)
+    if record.branches and not was_unfrozen:
+        raise Untrusted(UncheckedReason.NO_LOCK_ON_BRANCH)
+    raise Untrusted(UncheckedReason.NOT_FROZEN)
+
+
+def _read_sealed_record(project: Project) -> ApprovalRecord:
     try:
-        record = approvals.read(project)
+        return approvals.read(project)
     except NewerFormat:
         raise
     except BadFile as error:
         raise Untrusted(UncheckedReason.BROKEN_SEAL) from error
-    branch, data = project.branch, _readable_lock(project)
-    present = digest.hash_bytes(data) if data else ""
-    if (pending := record.pending) and (pending.branch, pending.approval.lock) == (branch, present):
-        return TrustedLock(lock.parse(data or b""), pending.approval)
-    if own := record.branches.get(branch):
-        return TrustedLock(_lock_of(project, own, data), own)
-    if found := _approved_elsewhere(project, record, data):
-        return found
-    # A lock that was edited or removed here is a change to the one that the branch has committed.
-    expected = branch not in record.unfrozen
-    if expected and (found := _approved_elsewhere(project, record, _committed(project, "HEAD"))):
-        return found
-    if (data := lock.read_data(project.root)) is None:
-        wanted = expected and record.branches
-        raise Untrusted(UncheckedReason.NO_LOCK_ON_BRANCH if wanted else UncheckedReason.NOT_FROZEN)
-    lock.parse(data)  # a damaged lock is told as that
-    raise Untrusted(UncheckedReason.NOT_APPROVED)
 
 
-def _readable_lock(project: Project) -> bytes | None:
-    with suppress(BadFile):
+def _read_lock_or_none(project: Project) -> bytes | None:
+    try:
         return lock.read_data(project.root)
-    return None
+    except BadFile:  # our copy of the approved lock then stands in, and drift names the problem
+        return None
 
 
-def _committed(project: Project, commit: str) -> bytes | None:
+def _read_committed_lock(project: Project, commit: str) -> bytes | None:
     data = git.show(project.root, commit, lock.FILE, limits.STORED_BYTES)
-    return data and data.replace(b"\r\n", b"\n")
+    return None if data is None else data.replace(b"\r\n", b"\n")
 
 
-def _approved_elsewhere(
+def _find_approved_elsewhere(
     project: Project, record: ApprovalRecord, data: bytes | None
 ) -> TrustedLock | None:
-    """This lock, if it is approved on another branch or in another worktree."""
+    """Return the lock in `data`, if it is approved on another branch or in another worktree."""
     if not data:
         return None
-    wanted = digest.hash_bytes(data)
-    if approval := _approval_of(record, wanted):
+    lock_hash = digest.hash_bytes(data)
+    if approval := _find_approval(record, lock_hash):
         return TrustedLock(lock.parse(data), approval)
-    for other in project.list_worktrees():
-        if approval := _approval_of(approvals.read_or_empty(other), wanted):
-            return TrustedLock(
-                lock.parse(data), replace(approval, credential_times={}), from_other_worktree=True
-            )
+    for worktree in project.list_worktrees():
+        if approval := _find_approval(approvals.read_or_empty(worktree), lock_hash):
+            approval = replace(approval, credential_times={})  # those are of the files there
+            return TrustedLock(lock.parse(data), approval, from_other_worktree=True)
     return None
 
 
-def _approval_of(record: ApprovalRecord, lock_hash: str) -> Approval | None:
-    return next((a for a in record.branches.values() if a.lock == lock_hash), None)
+def _find_approval(record: ApprovalRecord, lock_hash: str) -> Approval | None:
+    for approval in record.branches.values():
+        if approval.lock == lock_hash:
+            return approval
+    return None
 
 
-def _lock_of(project: Project, approval: Approval, present: bytes | None) -> Lock:
-    if present is not None and digest.hash_bytes(present) == approval.lock:
-        return lock.parse(present)
+def _load_lock(project: Project, approval: Approval, on_disk: bytes | None) -> Lock:
+    """Return the lock that an approval names: the one on disk if it is that, else our copy."""
+    if on_disk is not None and digest.hash_bytes(on_disk) == approval.lock:
+        return lock.parse(on_disk)
     if copy := copies.find(project, lock.FILE, approval.lock):
         return lock.parse(copy.data)
-    raise Untrusted(UncheckedReason.OTHER_LOCK if present else UncheckedReason.LOCK_REMOVED)
+    if on_disk:
+        raise Untrusted(UncheckedReason.OTHER_LOCK)
+    raise Untrusted(UncheckedReason.LOCK_REMOVED)
 
 
-def require_same_file(project: Project, trust: TrustedLock) -> None:
+def require_same_file(project: Project, trusted: TrustedLock) -> None:
     """Refuse if another lock stands where the approved one should."""
-    if trust.approval is None:
+    if trusted.approval is None:
         return
     try:
-        if (data := lock.read_data(project.root)) is None or data == trust.lock.data:
+        data = lock.read_data(project.root)
+        if data is None or data == trusted.lock.data:
             return
         lock.parse(data)
     except BadFile as error:
@@ -135,7 +159,7 @@ def require_same_file(project: Project, trust: TrustedLock) -> None:
 
 
 def load_last_approved(project: Project) -> TrustedLock | None:
-    """What a new freeze is compared with: the approval in force, else the one last unfrozen."""
+    """Return the lock to compare a new freeze with: the one in force, else the last unfrozen."""
     record = approvals.read_or_empty(project)
     branch = project.branch
     approval = record.branches.get(branch)
@@ -144,58 +168,66 @@ def load_last_approved(project: Project) -> TrustedLock | None:
             return load_approved(project)
         except (Untrusted, BadFile):
             approval = record.unfrozen.get(branch) or next(iter(record.unfrozen.values()), None)
-    copy = copies.find(project, lock.FILE, approval.lock) if approval else None
-    with suppress(BadFile):
-        return TrustedLock(lock.parse(copy.data), approval) if copy else None
-    return None
+    if approval is None:
+        return None
+    copy = copies.find(project, lock.FILE, approval.lock)
+    if copy is None:
+        return None
+    try:
+        return TrustedLock(lock.parse(copy.data), approval)
+    except BadFile:  # an unfreeze keeps a copy of the lock even if that is damaged
+        return None
 
 
 def from_checkout(project: Project) -> TrustedLock:
-    """This checkout's lock, taken at its word: --run."""
-    if (data := lock.read_data(project.root)) is None:
+    """Trust this checkout's own lock, approved or not, as --run does."""
+    data = lock.read_data(project.root)
+    if data is None:
         raise Untrusted(UncheckedReason.NOT_FROZEN)
-    return _with_approval(project, TrustedLock(lock.parse(data)))
+    return _add_local_approval(project, TrustedLock(lock.parse(data)))
 
 
 def from_ref(project: Project, ref: str) -> TrustedLock | None:
-    """The lock that a commit holds, or None if it holds none: --against."""
+    """Trust the lock that a commit holds, as --against does. Returns None if it holds none."""
     commit = git.resolve_commit(project.root, ref)
     if commit is None:
-        raise Refusal(_why_no_commit(project, ref))
-    if (data := _committed(project, commit)) is None:
+        raise Refusal(_explain_missing_commit(project, ref))
+    data = _read_committed_lock(project, commit)
+    if data is None:
         if git.run(project.root, "ls-tree", commit, "--", lock.FILE) == b"":
             return None
         show = shlex.join(["git", "show", f"{ref}:./{lock.FILE}"])
         raise Refusal(f"the lock at {ref} is too large, or this clone has yet to fetch it: {show}")
     parsed = lock.parse(data, f"{lock.FILE} at {ref}")
-    return _with_approval(project, TrustedLock(parsed, judged_as_clone=True, commit=commit))
+    return _add_local_approval(project, TrustedLock(parsed, judged_as_clone=True, commit=commit))
 
 
-def _with_approval(project: Project, trust: TrustedLock) -> TrustedLock:
-    """Where the same lock is approved here as well, its virtualenv and exact bytes hold."""
+def _add_local_approval(project: Project, trusted: TrustedLock) -> TrustedLock:
+    """Add this machine's approval of the same lock, so that its virtualenv and exact bytes hold."""
     try:
         local = load_approved(project)
     except (Untrusted, BadFile):
-        return trust
-    if local.lock.hash != trust.lock.hash:
-        return trust
-    return replace(trust, approval=local.approval, from_other_worktree=local.from_other_worktree)
+        return trusted
+    if local.lock.hash != trusted.lock.hash:
+        return trusted
+    return replace(trusted, approval=local.approval, from_other_worktree=local.from_other_worktree)
 
 
-def _why_no_commit(project: Project, ref: str) -> str:
+def _explain_missing_commit(project: Project, ref: str) -> str:
     answer = git.run(project.root, "rev-parse", "--is-shallow-repository")
     if answer is None:
         return f"--against {ref} needs git, and a checkout that git accepts. Try: git status"
     if git.resolve_commit(project.root, f"origin/{ref}"):
         return f"this clone does not hold {ref}. Did you mean --against origin/{ref}?"
-    shallow = answer.strip() == b"true"
-    fetch = shlex.join(["git", "fetch", *_what_to_fetch(project, ref, shallow)])
-    return f"this {'shallow ' if shallow else ''}clone does not hold {ref}. Run: {fetch}"
+    is_shallow = answer.strip() == b"true"
+    clone = "shallow clone" if is_shallow else "clone"
+    fetch = shlex.join(["git", "fetch", *_build_fetch_args(project, ref, is_shallow)])
+    return f"this {clone} does not hold {ref}. Run: {fetch}"
 
 
-def _what_to_fetch(project: Project, ref: str, shallow: bool) -> list[str]:
-    """The arguments of a `git fetch` after which `ref` names a commit."""
-    name, *steps = re.split(r"[~^]", ref)
+def _build_fetch_args(project: Project, ref: str, is_shallow: bool) -> list[str]:
+    """Return the arguments of a `git fetch` after which `ref` names a commit."""
+    name, *steps_back = re.split(r"[~^]", ref)
     remotes = (git.run(project.root, "remote") or b"").decode(errors="replace").split()
     remote, _, branch = name.removeprefix("refs/remotes/").partition("/")
     if remote in remotes and branch:
@@ -203,11 +235,13 @@ def _what_to_fetch(project: Project, ref: str, shallow: bool) -> list[str]:
     elif re.fullmatch(r"[0-9a-fA-F]{40,64}", name):
         source = ["origin", name]
     elif re.fullmatch(r"[0-9a-fA-F]{7,}", name) or git.resolve_commit(project.root, name):
-        # A server takes no short hash, and what comes before a commit has no name.
-        return ["--unshallow", "origin"] if shallow else ["origin"]
+        # A server takes no short hash, and the ancestors of a commit have no name to ask for.
+        return ["--unshallow", "origin"] if is_shallow else ["origin"]
     elif re.fullmatch(r"v?\d[\w.+-]*", name):
         source = ["origin", "tag", name]
     else:
         source = ["origin", f"{name}:{name}"]
-    depth = ["--unshallow" if steps else "--depth=1"] if shallow else []
-    return [*depth, *source]
+    if not is_shallow:
+        return source
+    depth = "--unshallow" if steps_back else "--depth=1"
+    return [depth, *source]
