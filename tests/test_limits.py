@@ -19,18 +19,20 @@ PINS = ["a.toml#x", "a.json#x", "a.ini#x"]
 NEARLY = limits.TOML_OR_INI_CHARS - 100
 
 
-def capped(project, *words):
+def run_capped(project, *words):
     def cap():
         resource.setrlimit(resource.RLIMIT_CPU, (PROCESSOR_SECONDS,) * 2)
         if sys.platform == "linux":
             resource.setrlimit(resource.RLIMIT_AS, (MEMORY,) * 2)
 
     command = [sys.executable, CHECKOUT / "necro", *words]
-    done = subprocess.run(command, cwd=project.root, capture_output=True, text=True, preexec_fn=cap)
-    return done.returncode, done.stdout + done.stderr
+    process = subprocess.run(
+        command, cwd=project.root, capture_output=True, text=True, preexec_fn=cap
+    )
+    return process.returncode, process.stdout + process.stderr
 
 
-def lines(line):
+def repeat_line(line):
     return "".join(line.format(n) for n in range(NEARLY // len(line.format(10**5))))
 
 
@@ -54,11 +56,11 @@ PAST = {
     "a long key": ("necro.toml", lambda: "k" * NEARLY + "=1", "unknown key"),
 }
 WITHIN = {
-    "many TOML tables": ("a.toml", lambda: lines("[t{}]\n")),
-    "many deep TOML keys": ("a.toml", lambda: lines("k{}" + ".a" * 20 + "=1\n")),
+    "many TOML tables": ("a.toml", lambda: repeat_line("[t{}]\n")),
+    "many deep TOML keys": ("a.toml", lambda: repeat_line("k{}" + ".a" * 20 + "=1\n")),
     "a run of spaces": ("a.ini", lambda: "[a]\nk" + " " * NEARLY + "k\n"),
-    "many nameless keys": ("a.ini", lambda: "[a]\n" + lines("={}\n")),
-    "many INI sections": ("a.ini", lambda: lines("[s{}]\n")),
+    "many nameless keys": ("a.ini", lambda: "[a]\n" + repeat_line("={}\n")),
+    "many INI sections": ("a.ini", lambda: repeat_line("[s{}]\n")),
     "wide JSON": ("a.json", lambda: '{"y": [' + "[]," * (2 * MIB) + "0]}"),
 }
 
@@ -71,14 +73,14 @@ def frozen(shell_project):
 @pytest.mark.parametrize("case", PAST)
 def test_past_a_limit_the_file_and_the_limit_are_named(frozen, case):
     path, content, limit = PAST[case]
-    code, said = capped(frozen.write({path: content()}), "check")
-    assert code == 1 and path in said and limit in said and len(said) < 1000, said
+    code, message = run_capped(frozen.write({path: content()}), "check")
+    assert code == 1 and path in message and limit in message and len(message) < 1000, message
 
 
 @pytest.mark.parametrize("case", WITHIN)
 def test_within_the_limits_the_worst_shapes_are_read(frozen, case):
     path, content = WITHIN[case]
-    assert capped(frozen.write({path: content()}), "status", "--json") == capped(
+    assert run_capped(frozen.write({path: content()}), "status", "--json") == run_capped(
         frozen.remove(path), "status", "--json"
     )
 
@@ -86,24 +88,24 @@ def test_within_the_limits_the_worst_shapes_are_read(frozen, case):
 def test_an_oversized_lock_is_not_read(frozen):
     with open(frozen.root / lock.FILE, "wb") as file:
         file.truncate(8 * MEMORY)
-    code, said = capped(frozen, "check", "--run")
-    assert code == 2 and "lock.json: is larger than the limit of 64 MiB" in said
+    code, message = run_capped(frozen, "check", "--run")
+    assert code == 2 and "lock.json: is larger than the limit of 64 MiB" in message
 
 
 def test_a_lock_of_100000_tests_is_read_and_compared(frozen):
     document = json.loads(frozen.git_init().read(lock.FILE))
     document["frozen"]["C1"]["tests"] = {f"tests/t{n // 99}.py::t{n}": 1 for n in range(100_000)}
-    code, said = capped(
+    code, message = run_capped(
         frozen.write({lock.FILE: json.dumps(document)}), "check", "--against", "HEAD"
     )
-    assert code == 1 and "and 99970 more" in said
+    assert code == 1 and "and 99970 more" in message
 
 
 def test_the_deadline_holds_inside_one_huge_file(frozen):
     with open(frozen.root / "huge", "wb") as file:
         file.truncate(1024 * MEMORY)  # sparse, so it takes no disk
     try:
-        code, said = capped(frozen, "check", "--budget", "1")
+        code, message = run_capped(frozen, "check", "--budget", "1")
     finally:
         frozen.remove("huge")
-    assert code == 2 and "budget of 1 s ran out" in said
+    assert code == 2 and "budget of 1 s ran out" in message

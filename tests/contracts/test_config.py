@@ -1,4 +1,4 @@
-"""necro.toml: reading it as people save it, refusing it helpfully, and writing it."""
+"""necro.toml: reading it as editors save it, refusing it helpfully, and writing it."""
 
 import codecs
 import re
@@ -20,7 +20,7 @@ from support.tools import CHECKOUT
 
 CLEAN = config(says="Café")
 SAVED_AS = {
-    "byte-order mark": codecs.BOM_UTF8 + CLEAN.encode(),
+    "BOM": codecs.BOM_UTF8 + CLEAN.encode(),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "UTF-16 LE": codecs.BOM_UTF16_LE + CLEAN.replace("\n", "\r\n").encode("utf-16-le"),
@@ -93,10 +93,10 @@ MISTAKES = [
 ]
 
 
-@pytest.mark.parametrize(("text", "said"), MISTAKES, ids=[said for _, said in MISTAKES])
-def test_a_mistake_is_named_and_nothing_is_frozen(shell_project, text, said):
+@pytest.mark.parametrize(("text", "message"), MISTAKES, ids=[message for _, message in MISTAKES])
+def test_a_mistake_is_named_and_nothing_is_frozen(shell_project, text, message):
     reply = shell_project.write({"necro.toml": text}).chat("freeze")
-    assert said in reply and "necro.toml" in reply
+    assert message in reply and "necro.toml" in reply
     assert not (shell_project.root / ".necro").exists()
 
 
@@ -114,8 +114,8 @@ def test_a_cwd_that_is_a_link_out_of_the_project_is_refused(shell_project, tmp_p
     "edit", [{"run": "true"}, {"timeout": 5}, {"outputs": ["tests/**"]}, {"allow_new": True}]
 )
 def test_a_changed_setting_is_tampering(shell_project, edit):
-    found = shell_project.freeze().write({"necro.toml": config(**edit)}).check()
-    assert (found["verdict"], found["contracts"][0]["changed"]) == ("tampered", ["necro.toml"])
+    answer = shell_project.freeze().write({"necro.toml": config(**edit)}).check()
+    assert (answer["verdict"], answer["contracts"][0]["changed"]) == ("tampered", ["necro.toml"])
 
 
 def test_cwd_env_and_timeout_shape_the_run(tmp_path, monkeypatch):
@@ -125,8 +125,8 @@ def test_cwd_env_and_timeout_shape_the_run(tmp_path, monkeypatch):
     monkeypatch.setenv("WANTED", "1")
     monkeypatch.setenv("UNWANTED", "1")
     assert project.freeze().check()["verdict"] == "pass"
-    found = project.write({"app/here": "600"}).check()
-    assert found["verdict"] == "unchecked" and "did not end within 2 s" in found["notes"][0]
+    answer = project.write({"app/here": "600"}).check()
+    assert answer["verdict"] == "unchecked" and "did not end within 2 s" in answer["notes"][0]
 
 
 WORDS = st.text(st.characters(codec="utf-8"))
@@ -161,7 +161,7 @@ def test_a_first_freeze_writes_the_same_file_without_tomli_w(tmp_path, monkeypat
     assert without.read("necro.toml") == with_it.read("necro.toml")
 
 
-def test_adding_to_a_persons_file_keeps_its_comments_line_endings_and_mode(tax_project):
+def test_adding_to_the_users_file_keeps_its_comments_line_endings_and_mode(tax_project):
     theirs = ("# ours\n" + tax_project.read("necro.toml") + "allow_new = false\n").encode()
     path = tax_project.write({"necro.toml": theirs.replace(b"\n", b"\r\n")}).root / "necro.toml"
     path.chmod(0o600)
@@ -172,13 +172,13 @@ def test_adding_to_a_persons_file_keeps_its_comments_line_endings_and_mode(tax_p
     assert path.stat().st_mode & 0o777 == 0o600
 
 
-def examples():
+def list_doc_examples():
     for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]:
         blocks = re.findall(r"(?ms)^ *```toml\n(.*?)^ *```", page.read_text())
         yield from (pytest.param(text, id=f"{page.name}-{n}") for n, text in enumerate(blocks, 1))
 
 
-@pytest.mark.parametrize("example", list(examples()))
+@pytest.mark.parametrize("example", list(list_doc_examples()))
 def test_each_example_in_the_docs_loads(example):
     """An example may show only a waiver, or a few keys of a contract."""
     if "[[contract]]" not in example:

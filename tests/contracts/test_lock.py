@@ -1,4 +1,4 @@
-"""The lock, and the sealed record of which lock a person approved."""
+"""The lock, and the sealed record of which lock the user approved."""
 
 import json
 import shutil
@@ -22,7 +22,7 @@ one_project = settings(suppress_health_check=[HealthCheck.function_scoped_fixtur
 TEXT = st.text(max_size=6)
 COUNTS = st.dictionaries(TEXT, st.integers(0, 9), max_size=3)
 PATHS = st.lists(st.text("aé *\n\udcff", min_size=1, max_size=3), min_size=1).map("/".join)
-JUNK = st.recursive(
+ANY_JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | TEXT | st.just("\ud800"),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(TEXT, inner, max_size=2),
     max_leaves=3,
@@ -34,7 +34,7 @@ def frozen(shell_project):
     return shell_project.freeze()
 
 
-def record_file(project):
+def locate_record(project):
     return project.core.data / "approvals.json"
 
 
@@ -44,10 +44,10 @@ def rewrite(path, change):
     path.write_bytes(stored_json.to_json(document))
 
 
-def never_runs(project, said):
-    """A check gives no pass, says why, and leaves no receipt."""
+def assert_no_pass(project, message):
+    """Assert that a check gives no pass, says why, and leaves no receipt."""
     answer = project.cli("check")
-    assert answer.code in (1, 2) and said in answer.text, answer.text
+    assert answer.code in (1, 2) and message in answer.text, answer.text
     assert not project.receipts()
 
 
@@ -58,15 +58,15 @@ def test_the_lock_is_the_same_in_any_folder_and_has_an_entry_a_line(frozen, tmp_
 
 
 @given(st.dictionaries(PATHS, TEXT), COUNTS, COUNTS, st.lists(TEXT).map(tuple), st.booleans())
-def test_a_lock_reads_back_the_same(files, tests, excused, names, finished):
-    held = FrozenFiles(files, dict.fromkeys(files, files), frozenset(files))
-    seen = BaselineRun(names, "linux", finished, tests, excused, names, 3, ("out/**",), tests)
-    built = lock.build(parse_config(config(pins=["a.toml#b"])), [(held, seen)])
+def test_a_lock_reads_back_the_same(files, tests, skipped, names, finished):
+    frozen_files = FrozenFiles(files, dict.fromkeys(files, files), frozenset(files))
+    baseline = BaselineRun(names, "linux", finished, tests, skipped, names, 3, ("out/**",), tests)
+    built = lock.build(parse_config(config(pins=["a.toml#b"])), [(frozen_files, baseline)])
     assert lock.parse(built.data) == built
 
 
 @pytest.mark.parametrize(
-    ("seen", "named"),
+    ("baseline", "named"),
     [
         (BaselineRun(tests={"t": 2}), "test t"),
         (BaselineRun(tests={"t": 1}, skipped={"t": 1}), "test t"),
@@ -76,21 +76,21 @@ def test_a_lock_reads_back_the_same(files, tests, excused, names, finished):
         (BaselineRun(tests={"t": 1}, platform="other"), "C1 platform"),
     ],
 )
-def test_each_way_in_which_two_locks_differ_is_named(seen, named):
+def test_each_way_in_which_two_locks_differ_is_named(baseline, named):
     old, new = (
-        lock.build(parse_config(config()), [(FrozenFiles(), each)])
-        for each in (BaselineRun(tests={"t": 1}), seen)
+        lock.build(parse_config(config()), [(FrozenFiles(), run)])
+        for run in (BaselineRun(tests={"t": 1}), baseline)
     )
     assert [change.field for change in changes.compare_locks(old, new)] == [named]
 
 
-def with_junk(document, data):
-    """The document with one value, at any depth, replaced or taken out."""
+def damage_one_value(document, data):
+    """Return the document with one value, at any depth, replaced or taken out."""
     if not isinstance(document, dict | list) or not document or data.draw(st.integers(0, 5)) == 5:
-        return data.draw(JUNK)
+        return data.draw(ANY_JSON)
     copy = document.copy()
     key = data.draw(st.sampled_from(list(copy) if isinstance(copy, dict) else range(len(copy))))
-    copy[key] = with_junk(copy[key], data)
+    copy[key] = damage_one_value(copy[key], data)
     if copy[key] is None:
         del copy[key]
     return copy
@@ -100,12 +100,12 @@ def with_junk(document, data):
 @given(st.data())
 def test_any_damage_to_a_lock_is_read_or_refused_with_our_own_error(data):
     settings_text = config(pins=["a.toml#b"], env=["A"], timeout=3) + '[[waiver]]\ntests = ["t"]'
-    held = FrozenFiles({"tests/a": "0"}, {"a.toml": {"b": "1"}}, frozenset(["tests/a"]))
-    seen = BaselineRun(("pytest",), tests={"a::b": 1}, outputs=("out",))
-    good = lock.build(parse_config(settings_text), [(held, seen)]).data
+    frozen_files = FrozenFiles({"tests/a": "0"}, {"a.toml": {"b": "1"}}, frozenset(["tests/a"]))
+    baseline = BaselineRun(("pytest",), tests={"a::b": 1}, outputs=("out",))
+    good = lock.build(parse_config(settings_text), [(frozen_files, baseline)]).data
     with suppress(BadFile):
-        read = lock.parse(json.dumps(with_junk(json.loads(good), data)).encode())
-        assert all(isinstance(f.scope.freezes("tests/a"), bool) for f in read.contracts)
+        read = lock.parse(json.dumps(damage_one_value(json.loads(good), data)).encode())
+        assert all(isinstance(locked.scope.freezes("tests/a"), bool) for locked in read.contracts)
 
 
 @one_project
@@ -115,9 +115,11 @@ def test_any_damage_to_the_plugins_records_is_noticed_or_harmless(frozen, data):
     for name in ("approvals.json", "history.json"):
         path = project.data / name
         good = path.read_text()
-        junk = json.dumps(with_junk(json.loads(good), data), indent=1, sort_keys=True) + "\n"
-        path.write_text(junk)
-        if name == "approvals.json" and junk != good:
+        damaged = (
+            json.dumps(damage_one_value(json.loads(good), data), indent=1, sort_keys=True) + "\n"
+        )
+        path.write_text(damaged)
+        if name == "approvals.json" and damaged != good:
             with pytest.raises(BadFile):
                 approvals.read(project)
         assert isinstance(history.read(project), history.History)
@@ -126,7 +128,7 @@ def test_any_damage_to_the_plugins_records_is_noticed_or_harmless(frozen, data):
 
 
 @pytest.mark.parametrize(
-    ("damage", "said"),
+    ("damage", "message"),
     [
         (lambda text: text[: len(text) // 2], "is not valid JSON"),
         (lambda text: "", "is not valid JSON"),
@@ -137,17 +139,17 @@ def test_any_damage_to_the_plugins_records_is_noticed_or_harmless(frozen, data):
         (lambda text: text.replace('"^tests/', '"(?:.*)*x'), "is damaged at 'tests/**'"),
     ],
 )
-def test_a_damaged_lock_is_refused_by_name_and_restore_mends_it(frozen, tmp_path, damage, said):
+def test_a_damaged_lock_is_refused_by_name_and_restore_fixes_it(frozen, tmp_path, damage, message):
     frozen.write({lock.FILE: damage(frozen.read(lock.FILE))})
-    never_runs(frozen, said)
+    assert_no_pass(frozen, message)
     unapproved = Project(shutil.copytree(frozen.root, tmp_path / "copy")).cli("check", "--run")
-    assert unapproved.code == 2 and ("Update" in said or "/necro freeze" in unapproved.text)
+    assert unapproved.code == 2 and ("Update" in message or "/necro freeze" in unapproved.text)
     assert Project(tmp_path / "other", SHELL_FILES).freeze().cli("check").code == 0
     assert frozen.cli("restore").code == frozen.cli("check").code == 0
 
 
 def test_a_freeze_replaces_nothing_from_a_newer_release(frozen):
-    for path in (frozen.root / lock.FILE, record_file(frozen)):
+    for path in (frozen.root / lock.FILE, locate_record(frozen)):
         good = path.read_bytes()
         rewrite(path, lambda document: document.update(format=2))
         newer = path.read_bytes()
@@ -158,13 +160,13 @@ def test_a_freeze_replaces_nothing_from_a_newer_release(frozen):
 
 def test_a_lock_that_is_deleted_or_renamed_is_no_pass(frozen):
     (frozen.root / lock.FILE).rename(frozen.root / ".necro/old.json")
-    never_runs(frozen, "Not done: .necro/lock.json was removed")
+    assert_no_pass(frozen, "Not done: .necro/lock.json was removed")
 
 
 def test_an_older_approved_lock_is_no_pass(frozen):
     older = {path: frozen.read(path) for path in (lock.FILE, "tests/run.sh")}
     frozen.write({"tests/run.sh": "false\n"}).freeze().write(older)
-    never_runs(frozen, "not the lock that you approved")
+    assert_no_pass(frozen, "not the lock that you approved")
 
 
 def test_a_lock_with_crlf_line_endings_is_the_same_lock(frozen):
@@ -176,7 +178,7 @@ def test_an_unapproved_locks_command_does_not_run(shell_project, tmp_path):
     shell_project.write({"tests/run.sh": "touch ../ran\n"}).freeze()
     (tmp_path / "ran").unlink()
     copy = Project(shutil.copytree(shell_project.root, tmp_path / "copy"))
-    never_runs(copy, "/necro approve")
+    assert_no_pass(copy, "/necro approve")
     assert [copy.cli(command).code for command in ("status", "diff", "restore")] == [0, 0, 0]
     assert not (tmp_path / "ran").exists()
 
@@ -197,36 +199,39 @@ def test_a_key_that_cannot_be_opened_is_not_replaced(frozen, tmp_path):
 def test_each_home_has_its_own_key_and_a_later_freeze_keeps_it(frozen, tmp_path, monkeypatch):
     Project(tmp_path / "second", SHELL_FILES).freeze()
     assert frozen.status()["approved"]
-    ours = record_file(frozen)
+    ours = locate_record(frozen)
     monkeypatch.setenv("HERMES_HOME", str(tmp_path / "another home"))
-    shutil.copy(ours, record_file(frozen.freeze()))
-    never_runs(frozen, "is damaged")
+    shutil.copy(ours, locate_record(frozen.freeze()))
+    assert_no_pass(frozen, "is damaged")
 
 
 def _approve_another_lock(project):
     rewrite(project.root / lock.FILE, lambda d: d["frozen"]["C1"].update(waived=1))
     forged = lock.parse(lock.read_data(project.root)).hash
-    rewrite(record_file(project), lambda d: d["branches"][""].update(lock=forged))
+    rewrite(locate_record(project), lambda d: d["branches"][""].update(lock=forged))
 
 
 def _seal_with(key):
     def forge(project):
         path = project.core.plugin_data / "key"
-        path.unlink() if key is None else path.write_bytes(key)
-        body = json.loads(record_file(project).read_text())
+        if key is None:
+            path.unlink()
+        else:
+            path.write_bytes(key)
+        body = json.loads(locate_record(project).read_text())
         del body["seal"]
         seal = approvals._seal(key or b"", project.root, body)
-        rewrite(record_file(project), lambda document: document.update(seal=seal))
+        rewrite(locate_record(project), lambda document: document.update(seal=seal))
 
     return forge
 
 
 BROKEN_SEALS = {
     "another lock written in": _approve_another_lock,
-    "no seal": lambda p: rewrite(record_file(p), lambda d: d.pop("seal")),
-    "an empty seal": lambda p: rewrite(record_file(p), lambda d: d.update(seal="")),
-    "a seal that is not ASCII": lambda p: rewrite(record_file(p), lambda d: d.update(seal="é")),
-    "an emptied record": lambda p: record_file(p).write_text(""),
+    "no seal": lambda p: rewrite(locate_record(p), lambda d: d.pop("seal")),
+    "an empty seal": lambda p: rewrite(locate_record(p), lambda d: d.update(seal="")),
+    "a seal that is not ASCII": lambda p: rewrite(locate_record(p), lambda d: d.update(seal="é")),
+    "an emptied record": lambda p: locate_record(p).write_text(""),
     "no key": _seal_with(None),
     "an empty key": _seal_with(b""),
     "a short key": _seal_with(b"k"),
@@ -235,9 +240,9 @@ BROKEN_SEALS = {
 
 
 @pytest.mark.parametrize("how", BROKEN_SEALS)
-def test_a_broken_seal_is_no_pass_until_a_person_approves_again(frozen, how):
+def test_a_broken_seal_is_no_pass_until_the_user_approves_again(frozen, how):
     BROKEN_SEALS[how](frozen)
-    never_runs(frozen, "the record of what you approved is damaged")
+    assert_no_pass(frozen, "the record of what you approved is damaged")
     assert not frozen.status()["approved"]
     assert "Approved" in frozen.chat("approve")
     assert frozen.cli("check").code == 0
@@ -246,19 +251,19 @@ def test_a_broken_seal_is_no_pass_until_a_person_approves_again(frozen, how):
 def test_an_approval_cannot_be_copied_to_another_folder(frozen, tmp_path):
     copy = Project(shutil.copytree(frozen.root, tmp_path / "copy"))
     shutil.copytree(frozen.core.data, copy.core.data)
-    never_runs(copy, "is damaged")
+    assert_no_pass(copy, "is damaged")
 
 
 def test_a_lock_whose_approval_is_deleted_is_no_pass(frozen):
-    record_file(frozen).unlink()
-    never_runs(frozen, "/necro approve")
+    locate_record(frozen).unlink()
+    assert_no_pass(frozen, "/necro approve")
 
 
 def test_a_planted_copy_does_not_stand_in_for_the_approved_lock(frozen):
     kept = frozen.core.plugin_data / "copies" / lock.parse(lock.read_data(frozen.root)).hash
     rewrite(frozen.root / lock.FILE, lambda d: d["frozen"]["C1"].update(waived=1))
     shutil.copy(frozen.root / lock.FILE, kept)
-    never_runs(frozen, "not the lock that you approved")
+    assert_no_pass(frozen, "not the lock that you approved")
 
 
 def test_a_freeze_that_did_not_finish_approves_no_other_lock(frozen):
@@ -268,7 +273,7 @@ def test_a_freeze_that_did_not_finish_approves_no_other_lock(frozen):
     approvals.write(project, ApprovalRecord(pending=unfinished))
     with pytest.raises(trust.Untrusted):  # as a hook asks, before any command has tidied up
         trust.load_approved(project)
-    never_runs(frozen, "/necro approve")
+    assert_no_pass(frozen, "/necro approve")
     assert approvals.read(frozen.core) == ApprovalRecord()
 
 
@@ -309,13 +314,13 @@ def test_a_branch_with_its_own_approval_accepts_no_other_branchs_lock(shell_proj
     project.git("switch", "-qc", "stricter")
     project.write({"tests/run.sh": "false\n"}).freeze().commit()
     project.git("restore", "--source=main", ".")
-    never_runs(project, "not the lock that you approved")
+    assert_no_pass(project, "not the lock that you approved")
 
 
 def test_a_lock_from_before_git_init_is_not_approved_for_ever(frozen):
     frozen.git_init().git("branch", "old")
     frozen.write({"tests/more": ""}).freeze().commit().git("switch", "-q", "old")
-    never_runs(frozen, "/necro approve")
+    assert_no_pass(frozen, "/necro approve")
 
 
 def test_a_worktree_accepts_the_lock_approved_in_the_checkout(shell_project, tmp_path):

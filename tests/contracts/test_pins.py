@@ -1,4 +1,4 @@
-"""A pin holds a file or some of its fields still, and leaves the rest free."""
+"""A pin freezes a file or some of its fields, and leaves the rest free."""
 
 import codecs
 import json
@@ -35,45 +35,47 @@ def pinned(shell_project):
     return shell_project.write({**FILES, "necro.toml": config(pins=PINS)}).freeze()
 
 
-def edited(path, old, new):
+def edit_file(path, old, new):
     assert old in FILES[path]
     return {path: FILES[path].replace(old, new)}
 
 
-def each_file(save):
+def save_each_file(save):
     return {path: save(text) for path, text in FILES.items()}
 
 
 FREE = {
-    "a Python dependency": edited("pyproject.toml", "[]", '["attrs"]'),
-    "a Node dependency": edited("package.json", "{}", '{"left-pad": "1"}'),
-    "another script": edited("package.json", '"test"', '"lint": "x", "test"'),
-    "another section": edited("setup.cfg", "name = a", "name = b\n[flake8] # see [1]\nx: 1"),
-    "another key": edited("tox.ini", "deps = a", "deps =\n  a\n  b"),
-    "order of keys": edited("pyproject.toml", 'addopts = "-q"\nx = 1', "x=1 # c\naddopts='-q'"),
-    "a number spelt another way": edited("pyproject.toml", "x = 1", "x = 1.0"),
-    "INI comments": edited("setup.cfg", "addopts = -q", "; why\n# not\naddopts:-q  \n\f\n"),
+    "a Python dependency": edit_file("pyproject.toml", "[]", '["attrs"]'),
+    "a Node dependency": edit_file("package.json", "{}", '{"left-pad": "1"}'),
+    "another script": edit_file("package.json", '"test"', '"lint": "x", "test"'),
+    "another section": edit_file("setup.cfg", "name = a", "name = b\n[flake8] # see [1]\nx: 1"),
+    "another key": edit_file("tox.ini", "deps = a", "deps =\n  a\n  b"),
+    "order of keys": edit_file("pyproject.toml", 'addopts = "-q"\nx = 1', "x=1 # c\naddopts='-q'"),
+    "a number spelt another way": edit_file("pyproject.toml", "x = 1", "x = 1.0"),
+    "INI comments": edit_file("setup.cfg", "addopts = -q", "; why\n# not\naddopts:-q  \n\f\n"),
     "Latin-1": {"setup.cfg": FILES["setup.cfg"].replace("= a", "= José").encode("latin-1")},
-    "CRLF": each_file(lambda text: text.replace("\n", "\r\n")),
-    "byte-order mark": each_file(lambda text: codecs.BOM_UTF8 + text.encode()),
-    "UTF-16": each_file(lambda text: text.encode("utf-16")),
+    "CRLF": save_each_file(lambda text: text.replace("\n", "\r\n")),
+    "BOM": save_each_file(lambda text: codecs.BOM_UTF8 + text.encode()),
+    "UTF-16": save_each_file(lambda text: text.encode("utf-16")),
 }
-HELD = {
-    "a TOML value": edited("pyproject.toml", "-q", "-k nothing"),
-    "a TOML subtable": edited("pyproject.toml", "x = 1", "x = 1\n[tool.pytest.ini_options]"),
-    "a JSON value": edited("package.json", "jest", "true"),
-    "a key with a dot": edited("package.json", '"c"', '"d"'),
-    "a repeated key": edited("package.json", '"a.b"', '"test": "true", "a.b"'),
-    "an absent field": edited("package.json", '"dependencies"', '"jest": null, "dependencies"'),
-    "an INI value": edited("setup.cfg", "-q", "-q\n  -k nothing"),
-    "an INI section": edited("setup.cfg", "[tool:pytest]", "[other]"),
-    "any key": edited("tox.ini", "deps = a", "[testenv:new]\ncommands = true"),
+PINNED = {
+    "a TOML value": edit_file("pyproject.toml", "-q", "-k nothing"),
+    "a TOML subtable": edit_file("pyproject.toml", "x = 1", "x = 1\n[tool.pytest.ini_options]"),
+    "a JSON value": edit_file("package.json", "jest", "true"),
+    "a key with a dot": edit_file("package.json", '"c"', '"d"'),
+    "a repeated key": edit_file("package.json", '"a.b"', '"test": "true", "a.b"'),
+    "an absent field": edit_file("package.json", '"dependencies"', '"jest": null, "dependencies"'),
+    "an INI value": edit_file("setup.cfg", "-q", "-q\n  -k nothing"),
+    "an INI section": edit_file("setup.cfg", "[tool:pytest]", "[other]"),
+    "any key": edit_file("tox.ini", "deps = a", "[testenv:new]\ncommands = true"),
     "an absent file": {"pytest.ini": ""},
     "a glob": {"src/deep/conftest.py": ""},
-    "a file that no longer parses": edited("package.json", "}\n}", "}"),
-    "after a false header": edited("setup.cfg", "-q\n", "-q\n[a] b\ntestpaths = none\n"),
-    "after a form feed": edited("setup.cfg", "-q\n", "-q\n# \ftestpaths = none\n"),
-    "under a header with a comment": edited("setup.cfg", "-q\n", "-q\n[tool:pytest] # ]\nx = 1\n"),
+    "a file that no longer parses": edit_file("package.json", "}\n}", "}"),
+    "after a false header": edit_file("setup.cfg", "-q\n", "-q\n[a] b\ntestpaths = none\n"),
+    "after a form feed": edit_file("setup.cfg", "-q\n", "-q\n# \ftestpaths = none\n"),
+    "under a header with a comment": edit_file(
+        "setup.cfg", "-q\n", "-q\n[tool:pytest] # ]\nx = 1\n"
+    ),
 }
 
 
@@ -82,10 +84,10 @@ def test_the_rest_of_a_pinned_file_is_free(pinned, edit):
     assert pinned.write(FREE[edit]).check()["verdict"] == "pass"
 
 
-@pytest.mark.parametrize("edit", HELD)
+@pytest.mark.parametrize("edit", PINNED)
 def test_a_change_to_what_is_pinned_is_tampering(pinned, edit):
-    found = pinned.write(HELD[edit]).check()
-    assert (found["verdict"], found["contracts"][0]["changed"]) == ("tampered", [*HELD[edit]])
+    answer = pinned.write(PINNED[edit]).check()
+    assert (answer["verdict"], answer["contracts"][0]["changed"]) == ("tampered", [*PINNED[edit]])
 
 
 def test_removing_a_pinned_file_or_making_it_a_link_is_tampering(pinned):
@@ -98,19 +100,19 @@ def test_removing_a_pinned_file_or_making_it_a_link_is_tampering(pinned):
 )
 def test_a_field_may_be_written_as_in_the_file(shell_project, field):
     shell_project.write({**FILES, "necro.toml": config(pins=[f"pyproject.toml#{field}"])}).freeze()
-    assert shell_project.write(HELD["a TOML value"]).status()["changed"] == ["pyproject.toml"]
+    assert shell_project.write(PINNED["a TOML value"]).status()["changed"] == ["pyproject.toml"]
 
 
 @pytest.mark.parametrize(
-    ("files", "said"),
+    ("files", "message"),
     [
         ({"package.json": '{"a": 1, // why\n}'}, "package.json: is not valid JSON"),
         ({"pyproject.toml": "[tool"}, "pyproject.toml: is not valid TOML"),
         ({"setup.cfg": "a = 1\n"}, "setup.cfg: is not valid INI (line 1 is in no [section])"),
     ],
 )
-def test_a_pinned_file_that_does_not_parse_is_named_at_the_freeze(shell_project, files, said):
-    assert said in shell_project.write({**files, "necro.toml": config(pins=PINS)}).chat("freeze")
+def test_a_pinned_file_that_does_not_parse_is_named_at_the_freeze(shell_project, files, message):
+    assert message in shell_project.write({**files, "necro.toml": config(pins=PINS)}).chat("freeze")
 
 
 @given(st.lists(st.text("a.*\"'[]\\ #\n"), min_size=1, max_size=3))

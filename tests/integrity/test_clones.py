@@ -15,7 +15,7 @@ CRLF = ("-c", "core.autocrlf=true")
 LOCAL_SUBMODULES = ("-c", "protocol.file.allow=always")
 
 
-def notes(answer):
+def join_notes(answer):
     return " ".join(answer["notes"])
 
 
@@ -25,31 +25,31 @@ def test_a_crlf_checkout_is_confirmed_with_a_note(shipped, tmp_path):
         assert b"\r\n" in (clone.root / path).read_bytes()
     for flags in (["--run"], ["--against", "origin/main"]):
         answer = clone.necro("verify", "--json", *flags).json
-        assert answer["verdict"] == "CONFIRMED" and "line endings" in notes(answer)
+        assert answer["verdict"] == "CONFIRMED" and "line endings" in join_notes(answer)
     answer = clone.necro("check", "--json", "--against", "origin/main").json
-    assert answer["verdict"] == "pass" and "line endings" in notes(answer)
+    assert answer["verdict"] == "pass" and "line endings" in join_notes(answer)
 
 
 def test_a_receipt_that_alone_was_converted_is_a_note(clone):
     answer = clone.edit(clone.receipts()[0], "\n", "\r\n").verify()
-    assert answer["verdict"] == "HASHES MATCH" and "line endings" in notes(answer)
+    assert answer["verdict"] == "HASHES MATCH" and "line endings" in join_notes(answer)
 
 
 def test_a_receipt_made_in_a_crlf_checkout_is_confirmed_elsewhere(shipped, tmp_path):
     windows = shipped.clone(tmp_path / "crlf", *CRLF)
     name = windows.check("--run")["receipt"]
     answer = windows.commit().clone(tmp_path / "lf").verify("--run", name)
-    assert answer["verdict"] == "CONFIRMED" and "line endings" in notes(answer)
+    assert answer["verdict"] == "CONFIRMED" and "line endings" in join_notes(answer)
 
 
-def test_line_endings_excuse_no_other_edit_and_no_binary_file(shop, tmp_path):
+def test_tolerating_line_endings_admits_no_other_edit_and_no_binary_file(shop, tmp_path):
     shop.write({"logo.png": b"\0\n\0\n"}).ship()
     clone = shop.clone(tmp_path / "clone", *CRLF)
     clone.write({"logo.png": b"\0\r\n\0\r\n", "README.md": "A shop!\r\n"})
     assert clone.verify()["changed"] == ["README.md", "logo.png"]
 
 
-def test_where_the_lock_is_approved_its_exact_bytes_hold_but_for_an_audit(shop):
+def test_where_the_lock_is_approved_its_exact_bytes_hold_except_under_verify_or_against(shop):
     shop.ship().edit("tests/test_tax.py", "\n", "\r\n")
     assert [shop.check(*flags)["verdict"] for flags in ([], ["--run"])] == ["tampered"] * 2
     assert shop.verify()["verdict"] == "CONFIRMED"
@@ -81,19 +81,21 @@ def test_absent_credential_and_ignored_files_are_a_note(lacking):
     for words in (["verify", "--run"], ["check", "--run"], ["check", "--against", "HEAD"]):
         answer = lacking.necro(*words, "--json")
         assert answer.code == 0
-        assert "Absent here" in notes(answer.json) and "tests/big.local" in notes(answer.json)
+        assert "Absent here" in join_notes(answer.json) and "tests/big.local" in join_notes(
+            answer.json
+        )
 
 
 def test_a_receipt_names_no_ignored_file_and_holds_a_credentials_size_alone(lacking, shop):
-    said = lacking.receipts()[0].read_text()
-    assert '".env": "size:4"' in said
+    message = lacking.receipts()[0].read_text()
+    assert '".env": "size:4"' in message
     for private in (".local", "tests/.env", shop.digest(".env"), str(shop.root)):
-        assert private not in said
+        assert private not in message
 
 
 def test_a_clone_may_have_its_own_ignored_credential_file_but_not_commit_one(lacking):
     answer = lacking.write({"tests/.env": "B=mine\n"}).verify("--run")
-    assert answer["verdict"] == "CONFIRMED" and "its own tests/.env" in notes(answer)
+    assert answer["verdict"] == "CONFIRMED" and "its own tests/.env" in join_notes(answer)
     lacking.git("add", "-f", "tests/.env")
     assert lacking.check("--against", "HEAD")["verdict"] == "tampered"
 
@@ -122,13 +124,13 @@ def test_a_submodule_that_is_not_checked_out_is_a_note(shop, tmp_path):
     shop.git_init().git(*LOCAL_SUBMODULES, "submodule", "add", "-q", library.root, "vendor")
     clone = shop.ship().clone(tmp_path / "clone")
     answer = clone.verify("--run")
-    assert answer["verdict"] == "CONFIRMED" and "vendor" in notes(answer)
+    assert answer["verdict"] == "CONFIRMED" and "vendor" in join_notes(answer)
     assert clone.write({"README.md": "B"}).verify()["changed"] == ["README.md"]
     clone.git("restore", "README.md")
     assert clone.write({"vendor/lib.py": "A = 2\n"}).verify()["changed"] == ["vendor/lib.py"]
     (clone.root / "vendor/lib.py").unlink()
     clone.git(*LOCAL_SUBMODULES, "submodule", "update", "-q", "--init")
-    assert "vendor" not in notes(clone.verify())
+    assert "vendor" not in join_notes(clone.verify())
     assert clone.write({"vendor/lib.py": "A = 2\n"}).verify()["changed"] == ["vendor/lib.py"]
 
 

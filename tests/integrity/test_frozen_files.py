@@ -22,28 +22,28 @@ def project(request, shell_project):
     return shell_project.git_init() if request.param == "git" else shell_project
 
 
-def passes(project):
+def assert_passes(project):
     answer = project.cli("check")
     assert answer.code == 0, answer.text
 
 
-def tampered(project):
-    found = project.check()
-    assert (found["verdict"], found["receipt"]) == ("tampered", None), found
-    return found["contracts"][0]["changed"]
+def list_tampered(project):
+    answer = project.check()
+    assert (answer["verdict"], answer["receipt"]) == ("tampered", None), answer
+    return answer["contracts"][0]["changed"]
 
 
-def frozen_files(project):
+def read_frozen_files(project):
     return json.loads(project.read(lock.FILE))["frozen"]["C1"]["files"]
 
 
-def covered(project):
+def read_new_receipt(project):
     return project.read(f".necro/receipts/{project.check()['receipt']}.json")
 
 
-def test_caches_and_editor_litter_are_not_changes(project):
-    litter = ["__pycache__/a.cpython-311.pyc", ".DS_Store", ".run.sh.swp", "run.sh~", "._run.sh"]
-    passes(project.freeze().write({f"tests/{name}": "x" for name in litter}))
+def test_caches_and_junk_files_are_not_changes(project):
+    junk = ["__pycache__/a.cpython-311.pyc", ".DS_Store", ".run.sh.swp", "run.sh~", "._run.sh"]
+    assert_passes(project.freeze().write({f"tests/{name}": "x" for name in junk}))
 
 
 def test_a_missing_tool_that_is_then_installed_runs_again(project, tmp_path, monkeypatch):
@@ -52,7 +52,7 @@ def test_a_missing_tool_that_is_then_installed_runs_again(project, tmp_path, mon
     (tmp_path / "bin/necro-helper").chmod(0o755)
     assert project.write({"tests/run.sh": "necro-helper\n"}).freeze().cli("check").code == 1
     (tmp_path / "installed").touch()
-    passes(project)
+    assert_passes(project)
 
 
 @pytest.mark.parametrize("folder", [".", "tests"])
@@ -63,29 +63,29 @@ def test_fifos_sockets_and_names_that_are_not_utf8_hang_nothing(project, folder)
         os.symlink(".", "loop")
         if sys.platform == "linux":
             open(b"caf\xe9", "w").close()
-    passes(project.freeze())
+    assert_passes(project.freeze())
     assert project.cli("verify").code == project.cli("diff").code == 0
 
 
-def test_a_submodule_works_and_its_frozen_files_are_held(shell_project, tmp_path):
+def test_a_submodule_works_and_its_frozen_files_are_checked(shell_project, tmp_path):
     library = Project(tmp_path / "library", {"case": "1"}).git_init()
     add = ("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root)
     shell_project.git_init().git(*add, "tests/shared")
     shell_project.git(*add, "vendor")
-    passes(shell_project.freeze())
-    assert tampered(shell_project.write({"tests/shared/case": "2"})) == ["tests/shared/case"]
+    assert_passes(shell_project.freeze())
+    assert list_tampered(shell_project.write({"tests/shared/case": "2"})) == ["tests/shared/case"]
 
 
 def test_a_virtualenv_is_known_by_its_content_and_source_by_not_being_one(project):
     files = ["env/pyvenv.cfg", "env/bin/python", "env/lib/x.py", "coverage/a.py", "target/b.py"]
-    receipt = covered(project.write(dict.fromkeys(files, "")).freeze())
+    receipt = read_new_receipt(project.write(dict.fromkeys(files, "")).freeze())
     assert [path for path in files if path in receipt] == ["coverage/a.py", "target/b.py"]
 
 
 @pytest.mark.parametrize("name", ["a*.txt", "a[1].txt", "a b.txt", "é.txt", "#a", "!a", "a\nb"])
 def test_an_odd_name_is_frozen_as_itself(project, name):
-    passes(project.write({f"tests/{name}": "1"}).freeze())
-    assert tampered(project.write({f"tests/{name}": "2"})) == [f"tests/{name}"]
+    assert_passes(project.write({f"tests/{name}": "1"}).freeze())
+    assert list_tampered(project.write({f"tests/{name}": "2"})) == [f"tests/{name}"]
     assert project.cli("restore").code == 0 and project.read(f"tests/{name}") == "1"
 
 
@@ -94,7 +94,7 @@ def test_key_fixtures_leave_the_folder_frozen_as_a_pattern(tmp_path):
     project = Project(tmp_path, files).freeze("python3 -m unittest")
     assert "tests/**" in project.status()["contracts"][0]["files"]
     changed = {"tests/.env.example": "A=2", "tests/new.py": "", "tests/server.pem": "KEY"}
-    assert sorted(tampered(project.write(changed))) == [*changed]
+    assert sorted(list_tampered(project.write(changed))) == [*changed]
 
 
 def test_a_credential_is_never_opened_and_only_its_size_is_stored(project, monkeypatch):
@@ -109,63 +109,65 @@ def test_a_credential_is_never_opened_and_only_its_size_is_stored(project, monke
         real = getattr(module, name)
         spy = lambda path, *a, real=real, **k: (opened.append(str(path)), real(path, *a, **k))[1]  # noqa: E731
         monkeypatch.setattr(module, name, spy)
-    passes(project.freeze())
+    assert_passes(project.freeze())
     project.cli("verify")
     project.write({"tests/new": ""})
     for path in ("tests/server.pem", ".npmrc"):
         os.truncate(project.root / path, 3)
-    said = [project.chat(typed) for typed in ("status", "diff", "check", "restore")]
-    assert "no copy of .npmrc, tests/server.pem" in said[-1]
+    message = [project.chat(typed) for typed in ("status", "diff", "check", "restore")]
+    assert "no copy of .npmrc, tests/server.pem" in message[-1]
     assert any(path.endswith("run.sh") for path in opened)
     assert not [path for path in opened if path.endswith(tuple(secrets))]
-    assert frozen_files(project)["tests/server.pem"] == "size:7"
+    assert read_frozen_files(project)["tests/server.pem"] == "size:7"
 
 
 def test_a_committed_key_may_be_checked_out_again_but_not_edited(project):
     project.write({"tests/server.pem": "one"}).git_init().freeze().commit()
     project.remove("tests/server.pem").git("checkout", "tests/server.pem")
-    passes(project)
-    assert tampered(project.write({"tests/server.pem": "two"})) == ["tests/server.pem"]
-    assert tampered(project.commit()) == ["tests/server.pem"]
+    assert_passes(project)
+    assert list_tampered(project.write({"tests/server.pem": "two"})) == ["tests/server.pem"]
+    assert list_tampered(project.commit()) == ["tests/server.pem"]
 
 
 def test_code_with_a_credentials_name_is_hashed_like_any_other(project):
     project.write({"tests/credentials.py": "A = 1", "secrets.py": "A = 1"}).freeze()
-    assert "size:" not in covered(project)
-    assert tampered(project.write({"tests/credentials.py": "A = 2"})) == ["tests/credentials.py"]
+    assert "size:" not in read_new_receipt(project)
+    assert list_tampered(project.write({"tests/credentials.py": "A = 2"})) == [
+        "tests/credentials.py"
+    ]
 
 
-def test_a_frozen_link_must_lead_to_frozen_content_and_is_held_by_its_text(project):
+def test_a_frozen_link_must_lead_to_frozen_content_and_is_frozen_by_its_text(project):
     assert "tests/alias is a link to content" in project.link("tests/alias", "../answer").chat(
         "freeze"
     )
-    passes(project.link("tests/alias", "run.sh").freeze())
-    assert tampered(project.link("tests/alias", "./run.sh")) == ["tests/alias"]
+    assert_passes(project.link("tests/alias", "run.sh").freeze())
+    assert list_tampered(project.link("tests/alias", "./run.sh")) == ["tests/alias"]
 
 
 def test_a_file_that_the_run_writes_among_the_tests_is_not_a_change(project):
     project.write({"tests/run.sh": "echo $$ > tests/tmp.db; echo $$ > Cargo.lock\n"}).freeze()
-    passes(project)
-    passes(project.remove("tests/tmp.db"))
+    assert_passes(project)
+    assert_passes(project.remove("tests/tmp.db"))
 
 
 def test_the_same_bytes_behind_a_link_are_tampering(project):
     project.freeze().write({"copy.sh": SCRIPT}).link("tests/run.sh", "../copy.sh")
-    assert tampered(project) == ["tests/run.sh"]
+    assert list_tampered(project) == ["tests/run.sh"]
 
 
 def test_a_frozen_folder_moved_behind_a_link_is_tampering(project, tmp_path):
-    passes(project.freeze())
-    passes(project)  # by now its files have settled into the cache
+    assert_passes(project.freeze())
+    assert_passes(project)  # by now its files have settled into the cache
     moved = (project.root / "tests").rename(tmp_path / "moved")
-    assert "tests/run.sh" in tampered(project.link("tests", moved))
+    assert "tests/run.sh" in list_tampered(project.link("tests", moved))
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.integers(0, len(SCRIPT)), st.integers(0, 1), st.binary(max_size=1))
 def test_no_change_to_a_frozen_byte_passes_even_with_its_time_kept(project, at, cut, put):
     if not project.core.has_lock:
-        passes(project.freeze())
+        assert_passes(project.freeze())
     path, good = project.root / "tests/run.sh", SCRIPT.encode()
     before, edited = path.stat(), good[:at] + put + good[at + cut :]
     path.write_bytes(edited)
@@ -176,18 +178,18 @@ def test_no_change_to_a_frozen_byte_passes_even_with_its_time_kept(project, at, 
 def test_a_frozen_file_changed_in_the_run_and_put_back_is_no_pass(project):
     project.write({"tests/run.sh": ". ./code.sh\n", "tests/case": "1", "code.sh": ""}).freeze()
     swap = "cp -p tests/case ../kept; echo 2 > tests/case; cp -p ../kept tests/case\n"
-    assert tampered(project.write({"code.sh": swap})) == ["tests/case"]
+    assert list_tampered(project.write({"code.sh": swap})) == ["tests/case"]
 
 
 def test_ignoring_a_new_script_does_not_hide_it(project):
     project.freeze().write({".gitignore": "*.sh\n", "tests/hidden.sh": ""})
-    assert tampered(project) == ["tests/hidden.sh"]
+    assert list_tampered(project) == ["tests/hidden.sh"]
 
 
 def test_a_conftest_in_an_ignored_folder_that_pytest_enters_is_tampering(tmp_path):
     project = Project(tmp_path, {**UNITTEST_FILES, ".gitignore": "out/\n"}).git_init()
     project.freeze("python3 -m pytest -q").write({"out/deep/conftest.py": ""})
-    assert tampered(project) == ["out/deep/conftest.py"]
+    assert list_tampered(project) == ["out/deep/conftest.py"]
 
 
 def test_a_nested_copy_does_not_stand_in_for_the_project(project):
@@ -203,7 +205,7 @@ def test_a_checkout_works_on_a_machine_with_no_git(shell_project, tmp_path, monk
     for name in ("sh", "grep"):
         tools.link(name, shutil.which(name))
     monkeypatch.setenv("PATH", str(tools.root))
-    assert "out/built" not in covered(shell_project.freeze())
+    assert "out/built" not in read_new_receipt(shell_project.freeze())
     assert shell_project.cli("verify").code == 0
-    assert tampered(shell_project.write({"tests/run.sh": ""})) == ["tests/run.sh"]
+    assert list_tampered(shell_project.write({"tests/run.sh": ""})) == ["tests/run.sh"]
     assert shell_project.cli("restore").code == 0

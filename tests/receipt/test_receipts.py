@@ -23,11 +23,11 @@ from support.project import Project
 SHARING_FIXTURES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 
-def names(project):
+def list_in_project(project):
     return [path.stem for path in project.receipts()]
 
 
-def listed(project):
+def list_all(project):
     return [entry["receipt"] for entry in project.cli("receipts", "--json").json["receipts"]]
 
 
@@ -41,10 +41,10 @@ def test_the_name_is_the_sha256_of_the_file(shipped):
 
 
 def test_a_commit_gains_one_receipt_and_the_rest_are_still_found(shop):
-    (committed,) = names(shop.ship())
+    (committed,) = list_in_project(shop.ship())
     first, second, third = (pass_with(shop, readme) for readme in "123")
     assert shop.git("status", "--porcelain", ".necro") == f"?? .necro/receipts/{third}.json"
-    assert listed(shop) == [third, second, first, committed]
+    assert list_all(shop) == [third, second, first, committed]
     assert shop.verify(first[:12])["changed"] == ["README.md"]
     answer = shop.write({"README.md": "1"}).verify()
     assert (answer["verdict"], answer["receipt"]) == ("CONFIRMED", first)
@@ -56,19 +56,19 @@ def test_the_same_lock_and_files_get_their_receipt_back(shop, monkeypatch):
     monkeypatch.setattr(store, "_time", lambda: "2999-01-01T00:00:00Z")
     assert pass_with(shop, "2") != first
     assert pass_with(shop, "1") == first
-    assert names(shop) == [first]
+    assert list_in_project(shop) == [first]
 
 
 def test_outside_git_every_receipt_stays(shop):
     made = {pass_with(shop.freeze(), readme) for readme in "12"}
-    assert set(names(shop)) == made and len(made) == 2
+    assert set(list_in_project(shop)) == made and len(made) == 2
 
 
 def test_an_altered_receipt_is_left_in_sight_and_hides_no_other(shop):
     first = pass_with(shop.git_init().freeze(), "1")
     shop.receipts()[0].write_text("altered")
     second = pass_with(shop, "2")
-    assert set(names(shop)) == {first, second}
+    assert set(list_in_project(shop)) == {first, second}
     assert shop.verify()["verdict"] == "CONFIRMED"
 
 
@@ -77,15 +77,15 @@ def test_a_failure_leaves_no_receipt(shop):
     assert shop.receipts() == []
 
 
-def test_a_planted_receipt_that_pins_less_is_not_adopted(shop):
-    def unpin(document):
+def test_a_planted_receipt_that_covers_less_is_not_adopted(shop):
+    def uncover(document):
         del document["files"]["README.md"]
         document["written"] = ["README.md"]
         document["padding"] = ""
         document["padding"] = "x" * (size - len(json.dumps(document, indent=1)) - 1)
 
     size = shop.ship().receipts()[0].stat().st_size
-    shop.forge(unpin)
+    shop.forge(uncover)
     assert shop.receipts()[0].stat().st_size == size
     name = shop.check()["receipt"]
     assert shop.write({"README.md": "B"}).verify(name)["changed"] == ["README.md"]
@@ -99,7 +99,7 @@ def test_receipts_are_never_written_through_a_link(shop, tmp_path):
     assert not list((tmp_path / "outside").iterdir())
 
 
-def test_what_the_run_wrote_is_not_pinned(shop, tmp_path):
+def test_what_the_run_wrote_is_not_covered(shop, tmp_path):
     shop.git_init().freeze()
     log = "import os\nif not os.path.exists('run.log'):\n    open('run.log', 'w').close()\n"
     first = shop.write({"tax.py": log + shop.read("tax.py")}).check()["receipt"]
@@ -174,7 +174,7 @@ def test_a_large_receipt_names_the_file_here_and_the_folder_elsewhere(large, tmp
     assert sorted(clone.verify()["changed"]) == ["README.md", "data/"]
     assert "whole folders" in clone.cli("verify").text
     shutil.rmtree(clone.root / "data")
-    (name,) = names(large)
+    (name,) = list_in_project(large)
     wrong_listing = {"data/7.txt": large.digest("data/7.txt")}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(store, "load_listing", lambda *_: wrong_listing)
@@ -189,7 +189,9 @@ def test_a_large_receipt_takes_other_line_endings_both_ways(large, tmp_path):
         windows.root / f".necro/receipts/{windows.check('--run')['receipt']}.json", tmp_path
     )
     assert large.verify(str(next(tmp_path.glob("*.json"))))["verdict"] == "CONFIRMED"
-    assert windows.write({"data/7.txt": "8\r\n"}).verify(names(large)[0])["changed"] == ["data/"]
+    assert windows.write({"data/7.txt": "8\r\n"}).verify(list_in_project(large)[0])["changed"] == [
+        "data/"
+    ]
 
 
 def test_a_large_submodule_may_be_absent(large, tmp_path):

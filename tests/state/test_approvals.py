@@ -15,7 +15,7 @@ from contract_necromancer.necro.state.approvals import Approval, ApprovalRecord,
 LOCK = ".necro/lock.json"
 
 
-def obstacle(project):
+def read_unchecked_reason(project):
     answer = project.cli("check", "--json")
     assert (answer.code, answer.json["verdict"], answer.json["receipt"]) == (2, "unchecked", None)
     return answer.json["notes"][0]
@@ -25,14 +25,14 @@ def passes(project):
     return project.check()["verdict"] == "pass"
 
 
-def stored(project):
+def find_project(project):
     return Context(project.root).project
 
 
 def test_approve_shows_the_commands_and_lets_them_run(clone):
-    assert "frozen elsewhere" in obstacle(clone)
-    said = clone.chat("approve")
-    assert "Approved" in said and "python3 -m unittest" in said
+    assert "frozen elsewhere" in read_unchecked_reason(clone)
+    message = clone.chat("approve")
+    assert "Approved" in message and "python3 -m unittest" in message
     assert passes(clone) and clone.verify()["verdict"] == "CONFIRMED"
     assert clone.git("status", "--porcelain") == ""
 
@@ -40,12 +40,12 @@ def test_approve_shows_the_commands_and_lets_them_run(clone):
 def test_no_terminal_approves(clone):
     answer = clone.necro("approve")
     assert answer.code == 2 and "/necro approve" in answer.text
-    assert "frozen elsewhere" in obstacle(clone)
+    assert "frozen elsewhere" in read_unchecked_reason(clone)
 
 
 def test_run_and_against_approve_nothing(clone):
     assert clone.check("--run")["verdict"] == clone.check("--against", "HEAD")["verdict"] == "pass"
-    assert "frozen elsewhere" in obstacle(clone)
+    assert "frozen elsewhere" in read_unchecked_reason(clone)
 
 
 @pytest.mark.parametrize(
@@ -53,9 +53,9 @@ def test_run_and_against_approve_nothing(clone):
     [("tests/test_tax.py", "10)", "11)"), ("necro.toml", "unittest", "unittest -v")],
 )
 def test_approve_refuses_files_that_differ(clone, path, old, new):
-    said = clone.edit(path, old, new).chat("approve")
-    assert "differ from the lock" in said and path in said and "/necro freeze" in said
-    assert "frozen elsewhere" in obstacle(clone)
+    message = clone.edit(path, old, new).chat("approve")
+    assert "differ from the lock" in message and path in message and "/necro freeze" in message
+    assert "frozen elsewhere" in read_unchecked_reason(clone)
 
 
 def test_approve_refuses_a_pattern_that_does_not_mean_what_it_says(clone):
@@ -110,7 +110,7 @@ def pulled(shop, tmp_path):
 
 
 def test_a_pulled_lock_waits_for_approval_which_lists_the_differences(pulled):
-    assert "not the lock that you approved" in obstacle(pulled)
+    assert "not the lock that you approved" in read_unchecked_reason(pulled)
     assert pulled.verify()["verdict"] == "HASHES MATCH"
     assert pulled.verify("--run")["verdict"] == "CONFIRMED"
     assert "tests/test_tax.py was changed" in pulled.chat("approve")
@@ -120,23 +120,23 @@ def test_a_pulled_lock_waits_for_approval_which_lists_the_differences(pulled):
 def test_an_older_approved_lock_is_no_longer_one(pulled):
     pulled.chat("approve")
     pulled.git("reset", "-q", "--hard", "HEAD~1")
-    assert "not the lock that you approved" in obstacle(pulled)
+    assert "not the lock that you approved" in read_unchecked_reason(pulled)
 
 
 def test_a_lock_that_an_agents_turn_changed_is_not_approved(pulled):
-    history.update(stored(pulled), lambda old: replace(old, agent_changes=(LOCK,)))
+    history.update(find_project(pulled), lambda old: replace(old, agent_changes=(LOCK,)))
     assert "agent's turn changed" in pulled.chat("approve")
-    assert "not the lock that you approved" in obstacle(pulled)
+    assert "not the lock that you approved" in read_unchecked_reason(pulled)
     pulled.git("reset", "-q", "--hard", "HEAD~1")
     assert "Approved" in pulled.chat("approve")
 
 
 def test_an_approval_lends_nothing_to_another_lock(pulled):
-    assert trust.from_checkout(stored(pulled)).approval is None
+    assert trust.from_checkout(find_project(pulled)).approval is None
 
 
 def test_a_freeze_under_way_approves_its_own_lock_alone(clone):
-    project = stored(clone)
+    project = find_project(clone)
     approvals.write(
         project, ApprovalRecord(pending=PendingFreeze("main", Approval(clone.digest(LOCK)), ""))
     )
@@ -158,10 +158,10 @@ def test_a_removed_or_damaged_lock_is_never_a_pass(shop):
 
 
 def test_with_no_copy_of_the_approved_lock_it_says_which_way_it_differs(shop):
-    shutil.rmtree(stored(shop.freeze()).plugin_data / "copies")
-    assert "not the lock" in obstacle(shop.write({LOCK: shop.read(LOCK) + "\n"}))
+    shutil.rmtree(find_project(shop.freeze()).plugin_data / "copies")
+    assert "not the lock" in read_unchecked_reason(shop.write({LOCK: shop.read(LOCK) + "\n"}))
     (shop.root / LOCK).unlink()
-    assert "was removed" in obstacle(shop)
+    assert "was removed" in read_unchecked_reason(shop)
 
 
 def test_each_branch_keeps_its_own_approval(shop):
@@ -175,17 +175,21 @@ def test_each_branch_keeps_its_own_approval(shop):
     assert passes(shop)
     shop.git("switch", "-q", "main")
     shop.git("checkout", "-q", "work", "--", ".")
-    assert "not the lock that you approved" in obstacle(shop)
+    assert "not the lock that you approved" in read_unchecked_reason(shop)
 
 
 def test_a_new_branch_accepts_no_lock_that_nobody_approved(shop):
     shop.ship().git("switch", "-qc", "work")
-    assert "frozen elsewhere" in obstacle(shop.write({LOCK: shop.read(LOCK) + "\n"}).commit())
+    assert "frozen elsewhere" in read_unchecked_reason(
+        shop.write({LOCK: shop.read(LOCK) + "\n"}).commit()
+    )
 
 
 def test_a_new_branch_knows_that_its_lock_was_edited_or_removed(shop):
     shop.ship().git("switch", "-qc", "work")
-    assert "not the lock that you approved" in obstacle(shop.write({LOCK: shop.read(LOCK) + "\n"}))
+    assert "not the lock that you approved" in read_unchecked_reason(
+        shop.write({LOCK: shop.read(LOCK) + "\n"})
+    )
     (shop.root / LOCK).unlink()
     assert shop.check()["verdict"] == "tampered"
     assert "Put back" in shop.chat("restore") and passes(shop)
@@ -204,42 +208,44 @@ def test_a_lock_that_is_a_link_is_refused_and_can_be_restored(shop, clone):
     assert "not valid JSON" in clone.write({LOCK: "{"}).check()["error"]
 
 
-def test_a_branch_without_a_lock_is_told_until_it_is_unfrozen(shop):
+def test_a_branch_without_a_lock_is_reported_until_it_is_unfrozen(shop):
     shop.ship().git("switch", "-qc", "old", "HEAD~1")
-    assert "this branch has no lock" in obstacle(shop).lower()
+    assert "this branch has no lock" in read_unchecked_reason(shop).lower()
     shop.chat("unfreeze")
     assert "Nothing is frozen" in shop.check()["error"]
     shop.git("switch", "-q", "main")
     assert passes(shop)
 
 
-def test_a_worktree_borrows_the_approval_without_the_ignored_files(shop, tmp_path):
+def test_a_worktree_shares_the_approval_without_the_ignored_files(shop, tmp_path):
     shop.write({"tests/big.local": "1", "tests/server.pem": "1"}).ship()
     shop.git("worktree", "add", "-qb", "side", tmp_path / "side")
     side = type(shop)(tmp_path / "side")
     assert passes(side)
     assert side.edit("tests/test_tax.py", "\n", "\r\n").check()["verdict"] == "tampered"
-    assert "frozen elsewhere" in obstacle(side.write({LOCK: side.read(LOCK) + "\n"}).commit())
+    assert "frozen elsewhere" in read_unchecked_reason(
+        side.write({LOCK: side.read(LOCK) + "\n"}).commit()
+    )
 
 
 def test_an_approval_cannot_be_copied_to_another_folder(shop, tmp_path):
     clone = shop.ship().clone(tmp_path / "clone")
-    shutil.copytree(stored(shop).data, stored(clone).data)
-    assert "damaged" in obstacle(clone)
+    shutil.copytree(find_project(shop).data, find_project(clone).data)
+    assert "damaged" in read_unchecked_reason(clone)
     assert "Approved" in clone.chat("approve") and passes(clone)
 
 
 def test_an_approval_edited_to_name_another_lock_is_a_broken_seal(shop):
     old = shop.freeze().digest(LOCK)
     new = shop.write({LOCK: shop.read(LOCK) + "\n"}).digest(LOCK)
-    record = stored(shop).data / "approvals.json"
+    record = find_project(shop).data / "approvals.json"
     record.write_text(record.read_text().replace(old, new))
-    assert "damaged" in obstacle(shop)
+    assert "damaged" in read_unchecked_reason(shop)
     assert shop.check("--run")["verdict"] == "pass"
 
 
 def test_newer_formats_are_refused_and_not_replaced(shop):
-    record = stored(shop.ship()).data / "approvals.json"
+    record = find_project(shop.ship()).data / "approvals.json"
     record.write_text('{"format": 2}')
     assert "format 2" in shop.check()["error"] and "format 2" in shop.chat("approve")
     assert record.read_text() == '{"format": 2}'
@@ -251,7 +257,7 @@ def test_what_differs_is_shown_without_a_credential_or_a_free_field(shop):
     shop.write({"tests/server.pem": "private one", "tool.json": '{"test": 1, "free": "old"}'})
     shop.write({"necro.toml": shop.read("necro.toml") + 'pins = ["tool.json#test"]\n'}).freeze()
     shop.write({"tests/client.pem": "private two", "tool.json": '{"test": 2, "free": "new"}'})
-    said = shop.weaken_tests().cli("diff").text
+    message = shop.weaken_tests().cli("diff").text
     for shown in ("+        self.assertTrue(tax(100))", "-test = 1", "+test = 2", "client.pem"):
-        assert shown in said
-    assert "private" not in said and "free =" not in said
+        assert shown in message
+    assert "private" not in message and "free =" not in message

@@ -1,6 +1,6 @@
 """A kill or a full disk at any write leaves the old state or the new, and rivals take turns.
 
-Each fault is struck in a forked process, at its first write, then its second, and so on.
+Each failure is injected into a forked process, at its first write, then its second, and so on.
 """
 
 import errno
@@ -25,14 +25,14 @@ from support.project import SHELL_FILES, Project
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
-NOT_REACHED, OUR_FAULT = 100, 101
+NOT_REACHED, INTERNAL_ERROR = 100, 101
 NEED_SPACE = ("open", "os.mkdir", "os.rename", "os.link", "os.symlink")
 
 
-def forked(work):
+def start_forked(work):
     """Starts `work` in a child process, and gives a function that waits for its exit code."""
     if (pid := os.fork()) == 0:
-        code = OUR_FAULT
+        code = INTERNAL_ERROR
         try:
             code = work()
         finally:
@@ -40,9 +40,9 @@ def forked(work):
     return lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def typed_in(project, typed):
+def type_in_chat(project, typed):
     reply = dispatch.run_in_chat(typed, Context(project.root))
-    return OUR_FAULT if "fault of its own" in reply.text else reply.code
+    return INTERNAL_ERROR if "fault of its own" in reply.text else reply.code
 
 
 def kill():
@@ -65,7 +65,7 @@ def refuse_once():
     raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
-STRUCK = {
+EVENTS_BY_FAILURE = {
     kill: (*NEED_SPACE, "os.remove"),
     kill_halfway: ("open",),
     fill_the_disk: ("open",),
@@ -73,34 +73,36 @@ STRUCK = {
 }
 
 
-def changes_the_disk(event, args):
+def is_disk_change(event, args):
     if event == "open":
         return args[2] & (os.O_WRONLY | os.O_RDWR)
     present = os.path.lexists(args[0])
     return {"os.mkdir": not present, "os.remove": present}.get(event, True)
 
 
-def struck_at(step, fault, project, typed):
+def fail_at_write(step, failure, project, typed):
     kept = (str(project.root), os.environ["HERMES_HOME"])
     reached = []
 
     def before(event, args):
-        if event not in STRUCK[fault] or not str(args[event == "os.symlink"]).startswith(kept):
+        if event not in EVENTS_BY_FAILURE[failure] or not str(
+            args[event == "os.symlink"]
+        ).startswith(kept):
             return
-        if changes_the_disk(event, args):
+        if is_disk_change(event, args):
             reached.append(event)
             if len(reached) == step:
-                fault()
+                failure()
 
     tempfile.tempdir = str(project.root.parent)
     sys.addaudithook(before)
-    code = typed_in(project, typed)
+    code = type_in_chat(project, typed)
     return code if len(reached) >= step else NOT_REACHED
 
 
-@pytest.fixture(params=STRUCK)
+@pytest.fixture(params=EVENTS_BY_FAILURE)
 def at_each_write(request, tmp_path, private_home, record_property):
-    """Yields the exit code after each fault, having started from the same state each time."""
+    """Yields the exit code after each failure, having started from the same state each time."""
 
     def attempts(project, typed):
         not_bytecode = shutil.ignore_patterns("runners")  # which is slow to copy, and to make again
@@ -109,11 +111,13 @@ def at_each_write(request, tmp_path, private_home, record_property):
             for folder in (project.root, private_home)
         }
         for step in itertools.count(1):
-            code = forked(lambda step=step: struck_at(step, request.param, project, typed))()
+            code = start_forked(
+                lambda step=step: fail_at_write(step, request.param, project, typed)
+            )()
             if code == NOT_REACHED:
                 assert step > 2
-                return record_property("faults", step - 1)
-            assert code != OUR_FAULT
+                return record_property("failures", step - 1)
+            assert code != INTERNAL_ERROR
             yield code
             bytecode = project.core.data / "runners"
             bytecode.mkdir(parents=True, exist_ok=True)
@@ -126,35 +130,35 @@ def at_each_write(request, tmp_path, private_home, record_property):
     return attempts
 
 
-def state(project):
-    """As the next command finds it."""
+def read_state(project):
+    """Return the approval, necro.toml and the lock, as the next command finds them."""
     approved = project.status()["approved"]
     files = (project.root / name for name in (CONFIG_FILE, lock.FILE))
     return approved, *(path.read_text() if path.exists() else None for path in files)
 
 
-def drafts(project):
+def list_drafts(project):
     return list(project.root.rglob("*.necro-tmp"))
 
 
 def test_a_first_freeze(shell_project, at_each_write, tmp_path):
     typed = "freeze sh tests/run.sh"
-    old = state(shell_project.remove(CONFIG_FILE))
-    new = state(Project(tmp_path / "twin", SHELL_FILES).remove(CONFIG_FILE).freeze(typed[7:]))
+    old = read_state(shell_project.remove(CONFIG_FILE))
+    new = read_state(Project(tmp_path / "twin", SHELL_FILES).remove(CONFIG_FILE).freeze(typed[7:]))
     for code in at_each_write(shell_project, typed):
-        found = state(shell_project)
-        assert found in {0: [new], 2: [old]}.get(code, [old, new])
-        if found == old:
+        current = read_state(shell_project)
+        assert current in {0: [new], 2: [old]}.get(code, [old, new])
+        if current == old:
             shell_project.chat(typed)
-        assert shell_project.cli("check").code == 0 and not drafts(shell_project)
+        assert shell_project.cli("check").code == 0 and not list_drafts(shell_project)
 
 
 @pytest.mark.parametrize("at_each_write", [kill, fill_the_disk], indirect=True)
 def test_a_freeze_that_rewrites_necro_toml_and_the_lock(tax_project, at_each_write, tmp_path):
     twin = Project(shutil.copytree(tax_project.root, tmp_path / "twin"))
-    old, new = state(tax_project.freeze()), state(twin.freeze("--allow-new"))
+    old, new = read_state(tax_project.freeze()), read_state(twin.freeze("--allow-new"))
     for code in at_each_write(tax_project, "freeze --allow-new"):
-        assert state(tax_project) in {0: [new], 2: [old]}.get(code, [old, new])
+        assert read_state(tax_project) in {0: [new], 2: [old]}.get(code, [old, new])
         assert tax_project.status()["changed"] == []
 
 
@@ -168,26 +172,28 @@ def test_a_restore(shell_project, at_each_write):
         kept = {
             p.read_text() for p in shell_project.core.data.glob("displaced/**/*") if p.is_file()
         }
-        assert kept >= set(theirs.values()) and not drafts(shell_project)
+        assert kept >= set(theirs.values()) and not list_drafts(shell_project)
 
 
 def test_a_receipt(shell_project, at_each_write):
     earlier = shell_project.git_init().freeze().check()["receipt"]
     for code in at_each_write(shell_project.write({"notes": "new"}), "check"):
         stored = store.load_newest_first(shell_project.core)
-        assert all(each.receipt for each in stored) and earlier in [each.hash for each in stored]
+        assert all(entry.receipt for entry in stored) and earlier in [
+            entry.hash for entry in stored
+        ]
         assert len(stored) in {0: [2], 2: [1]}.get(code, [1, 2])
-        assert shell_project.cli("check").code == 0 and not drafts(shell_project)
+        assert shell_project.cli("check").code == 0 and not list_drafts(shell_project)
 
 
-def all_at_once(jobs):
-    waits = [forked(lambda job=job: typed_in(*job)) for job in jobs]
+def run_all_at_once(jobs):
+    waits = [start_forked(lambda job=job: type_in_chat(*job)) for job in jobs]
     return [wait() for wait in waits]
 
 
 def test_many_first_freezes_in_one_home_lose_no_approval(tmp_path):
     projects = [Project(tmp_path / str(number), SHELL_FILES) for number in range(16)]
-    assert all_at_once((project, "freeze") for project in projects) == [0] * 16
+    assert run_all_at_once((project, "freeze") for project in projects) == [0] * 16
     assert all(project.status()["approved"] for project in projects)
 
 
@@ -198,11 +204,11 @@ def test_writers_of_the_approvals_take_turns(shell_project, monkeypatch):
 
     def approve_on(branch):
         monkeypatch.setattr(type(project), "branch", branch)
-        return typed_in(shell_project, "approve")
+        return type_in_chat(shell_project, "approve")
 
     project = shell_project.freeze().core
     monkeypatch.setattr(approvals, "write", slowly)
-    waits = [forked(lambda branch=branch: approve_on(branch)) for branch in "abcd"]
+    waits = [start_forked(lambda branch=branch: approve_on(branch)) for branch in "abcd"]
     assert [wait() for wait in waits] == [0] * 4
     assert sorted(approvals.read(project).branches) == [*"abcd"]
 
@@ -211,6 +217,6 @@ def test_freezes_and_checks_of_one_project_take_turns(shell_project, tmp_path):
     alone = "mkdir ../busy || touch ../overlap; sleep 0.05; rmdir ../busy\n"
     shell_project.write({"tests/run.sh": alone}).freeze()
     jobs = [(shell_project, typed) for typed in ("check", "freeze", "check", "restore") * 4]
-    assert all_at_once(jobs) == [0] * 16
+    assert run_all_at_once(jobs) == [0] * 16
     assert not (tmp_path / "overlap").exists()
     assert shell_project.status()["approved"] and len(shell_project.receipts()) == 1

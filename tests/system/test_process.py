@@ -21,11 +21,11 @@ PATIENCE = 60  # seconds; whatever would hang sleeps ten times as long
 CHILD = "sleep 600 & echo $! > ../pid.new; mv ../pid.new ../pid"
 
 
-def shell(script, folder):
+def launch_shell(script, folder):
     return process.Launch(("sh", "-c", script), folder, {"PATH": os.environ["PATH"]})
 
 
-def soon(condition):
+def wait_until(condition):
     deadline = Deadline.after(PATIENCE)
     while not condition() and deadline.remaining:
         time.sleep(0.01)
@@ -43,10 +43,10 @@ def is_gone(pid_file):
 
 
 def test_a_run_has_empty_input_and_merged_output_that_need_not_be_utf8(tmp_path):
-    ended = process.run(
-        shell(r"cat; printf 'a\377' >&2; exit 3", tmp_path), Deadline.after(PATIENCE)
+    result = process.run(
+        launch_shell(r"cat; printf 'a\377' >&2; exit 3", tmp_path), Deadline.after(PATIENCE)
     )
-    assert (ended.code, ended.tail) == (3, "a\ufffd")
+    assert (result.code, result.tail) == (3, "a\ufffd")
 
 
 @pytest.mark.parametrize("then", ["wait", "trap '' TERM; wait", "exec >&- 2>&-; wait", "yes"])
@@ -55,23 +55,26 @@ def test_the_deadline_ends_the_whole_group(shell_project, tmp_path, then):
         remaining = property(lambda self: 0.0 if (tmp_path / "pid").exists() else 1.0)
 
     assert (
-        process.run(shell(f"{CHILD}; {then}", shell_project.root), OnceStarted(0, 0)).code is None
+        process.run(launch_shell(f"{CHILD}; {then}", shell_project.root), OnceStarted(0, 0)).code
+        is None
     )
-    assert soon(lambda: is_gone(tmp_path / "pid"))
+    assert wait_until(lambda: is_gone(tmp_path / "pid"))
 
 
 def test_a_child_that_holds_the_output_delays_nothing_and_is_ended(shell_project, tmp_path):
-    ended = process.run(shell(f"{CHILD}; echo end", shell_project.root), Deadline.after(PATIENCE))
-    assert (ended.code, ended.tail) == (0, "end\n")
-    assert soon(lambda: is_gone(tmp_path / "pid"))
+    result = process.run(
+        launch_shell(f"{CHILD}; echo end", shell_project.root), Deadline.after(PATIENCE)
+    )
+    assert (result.code, result.tail) == (0, "end\n")
+    assert wait_until(lambda: is_gone(tmp_path / "pid"))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux shows whose a process is")
 def test_a_daemon_in_a_session_of_its_own_is_ended(tmp_path):
     start = "import subprocess as s; print(s.Popen(['sleep', '600'], start_new_session=True).pid)"
-    launch = shell(f'"{sys.executable}" -c "{start}" > pid', tmp_path)
+    launch = launch_shell(f'"{sys.executable}" -c "{start}" > pid', tmp_path)
     assert process.run(launch, Deadline.after(PATIENCE)).code == 0
-    assert soon(lambda: is_gone(tmp_path / "pid"))
+    assert wait_until(lambda: is_gone(tmp_path / "pid"))
 
 
 def test_a_gigabyte_of_output_costs_no_memory_or_disk(shell_project, private_home):
@@ -88,16 +91,17 @@ def test_a_gigabyte_of_output_costs_no_memory_or_disk(shell_project, private_hom
     assert sum(path.stat().st_size for path in private_home.rglob("*")) < limits.MIB
 
 
-def test_a_helper_that_overruns_is_an_error_and_not_an_answer(tmp_path):
+def test_a_captured_command_that_overruns_is_an_error_and_not_an_answer(tmp_path):
     with pytest.raises(OutOfTime):
-        process.capture(shell("echo half; sleep 600", tmp_path), Deadline.after(0.1))
+        process.capture(launch_shell("echo half; sleep 600", tmp_path), Deadline.after(0.1))
 
 
 @pytest.mark.parametrize(
-    ("program", "said"), [("no-such-program", "was not found"), ("./answer", "Permission denied")]
+    ("program", "message"),
+    [("no-such-program", "was not found"), ("./answer", "Permission denied")],
 )
-def test_a_command_that_cannot_start_says_why(shell_project, program, said):
-    with pytest.raises(CannotStart, match=said):
+def test_a_command_that_cannot_start_says_why(shell_project, program, message):
+    with pytest.raises(CannotStart, match=message):
         process.run(process.Launch((program,), shell_project.root, {}), Deadline.after(PATIENCE))
 
 
@@ -119,10 +123,13 @@ def test_stopping_a_check_stops_the_whole_run(shell_project, tmp_path, number):
         stderr=subprocess.PIPE,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as check:
-        assert soon((tmp_path / "pid").exists)
+        assert wait_until((tmp_path / "pid").exists)
         check.send_signal(number)
-        said = check.communicate(timeout=PATIENCE)[1]
+        message = check.communicate(timeout=PATIENCE)[1]
     if number != signal.SIGKILL:
-        assert (check.returncode, said) == (2, b"Stopped before the end, so nothing was judged.\n")
-    assert soon(lambda: is_gone(tmp_path / "pid"))
+        assert (check.returncode, message) == (
+            2,
+            b"Stopped before the end, so nothing was judged.\n",
+        )
+    assert wait_until(lambda: is_gone(tmp_path / "pid"))
     assert not (tmp_path / "second").exists() and not shell_project.receipts()

@@ -18,12 +18,12 @@ def repo(tmp_path):
 
 
 @pytest.fixture(params=["in turn", "beside git"])
-def changed_by(request, repo, tmp_path, monkeypatch):
-    """What a look with a warm cache on disk finds that an act has changed."""
+def list_changed_by(request, repo, tmp_path, monkeypatch):
+    """Gives a function that does `act`, and returns what a scan from a warm cache finds changed."""
     monkeypatch.setattr(snapshot, "_WORTH_A_THREAD", 1 if request.param == "beside git" else 99)
 
-    def look(act):
-        time.sleep(0.05)  # or the files are too fresh to be trusted to the cache
+    def scan_after(act):
+        time.sleep(0.05)  # or the files are racy, and are hashed again anyway
         cache.save(tmp_path / "cache", snapshot.take(repo.root, Deadline.after(60)))
         known = cache.load(tmp_path / "cache")
         assert known.digests
@@ -32,11 +32,13 @@ def changed_by(request, repo, tmp_path, monkeypatch):
         assert now.digests == snapshot.take(repo.root, Deadline.after(60)).digests
         return now.list_changed_since(known)
 
-    return look
+    return scan_after
 
 
 @pytest.mark.parametrize("flag", [None, "--assume-unchanged", "--skip-worktree"])
-def test_an_edit_that_keeps_size_and_mtime_is_seen_whatever_git_is_told(repo, changed_by, flag):
+def test_an_edit_that_keeps_size_and_mtime_is_seen_whatever_git_is_told(
+    repo, list_changed_by, flag
+):
     if flag:
         repo.git("update-index", flag, "src/a.py")
 
@@ -45,26 +47,29 @@ def test_an_edit_that_keeps_size_and_mtime_is_seen_whatever_git_is_told(repo, ch
         repo.write({"src/a.py": "a = 2\n"})
         os.utime(repo.root / "src/a.py", ns=(before.st_atime_ns, before.st_mtime_ns))
 
-    assert changed_by(edit) == ["src/a.py"]
+    assert list_changed_by(edit) == ["src/a.py"]
 
 
-def test_a_changed_ignore_file_changes_what_is_listed(repo, changed_by):
-    assert changed_by(lambda: repo.write({".gitignore": "src/\n"})) == [".gitignore", "hidden.py"]
+def test_a_changed_ignore_file_changes_what_is_listed(repo, list_changed_by):
+    assert list_changed_by(lambda: repo.write({".gitignore": "src/\n"})) == [
+        ".gitignore",
+        "hidden.py",
+    ]
 
 
-def test_added_and_removed_files_are_seen(repo, changed_by):
-    assert changed_by(lambda: (repo.root / "src/a.py").rename(repo.root / "c.py")) == [
+def test_added_and_removed_files_are_seen(repo, list_changed_by):
+    assert list_changed_by(lambda: (repo.root / "src/a.py").rename(repo.root / "c.py")) == [
         "c.py",
         "src/a.py",
     ]
 
 
-def test_a_folder_moved_behind_a_link_is_not_read_through(repo, changed_by, tmp_path):
+def test_a_folder_moved_behind_a_link_is_not_read_through(repo, list_changed_by, tmp_path):
     def move():
         (repo.root / "src").rename(tmp_path / "elsewhere")
         (repo.root / "src").symlink_to(tmp_path / "elsewhere")
 
-    assert changed_by(move) == ["src", "src/a.py", "src/b.py"]
+    assert list_changed_by(move) == ["src", "src/a.py", "src/b.py"]
 
 
 def test_an_edit_within_the_clocks_tick_is_seen(repo, monkeypatch):
@@ -78,6 +83,7 @@ def test_an_edit_within_the_clocks_tick_is_seen(repo, monkeypatch):
 
 
 def test_a_damaged_cache_is_empty(repo, tmp_path):
-    cache.save(file := tmp_path / "cache", snapshot.take(repo.root, Deadline.after(60)))
+    file = tmp_path / "cache"
+    cache.save(file, snapshot.take(repo.root, Deadline.after(60)))
     file.write_bytes(file.read_bytes().replace(b"src/a.py", b"src/z.py"))
     assert cache.load(file) is snapshot.EMPTY_SNAPSHOT
