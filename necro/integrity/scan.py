@@ -95,7 +95,8 @@ def _list_ignoring_git(root: Path, scope: Scope, deadline: Deadline) -> set[str]
             continue
         try:
             names = os.listdir(root / folder)
-        except OSError:  # a pattern may start at a folder that does not exist
+        except OSError as error:  # a pattern may start at a folder that does not exist
+            listing.require_nothing_unseen(root, prefix, error)
             continue
         paths.update(prefix + name for name in names if not is_junk(name))
     return paths

@@ -102,8 +102,10 @@ def _walk_folder(
         prefix, ignores = pending.pop()
         try:
             entries = list(os.scandir(os.path.join(root, prefix)))
-        except OSError:  # as git does, pass over a folder that cannot be opened
-            continue
+        except OSError as error:
+            if inherited is None:  # the caller needs every file
+                require_nothing_unseen(root, prefix, error)
+            continue  # as git does, pass over a folder that cannot be opened
         names = {entry.name for entry in entries}
         if prefix and names & {"pyvenv.cfg", "CACHEDIR.TAG"} and is_tooling(root / prefix):
             continue
@@ -116,6 +118,15 @@ def _walk_folder(
                     pending.append((path + "/", ignores))
             elif _is_committable(entry) and not is_junk(path) and not _is_ignored(path, ignores):
                 yield path
+
+
+def require_nothing_unseen(root: Path, prefix: str, error: OSError) -> None:
+    """Raise BadFile for a folder that could not be listed, if a run could still open its files."""
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        return
+    if os.access(root / prefix, os.X_OK):
+        problem = f"cannot be listed ({error.strerror}). Make it readable."
+        raise BadFile(prefix or "./", problem) from error
 
 
 def _is_committable(entry: os.DirEntry[str]) -> bool:

@@ -1,11 +1,13 @@
 """What counts as a change to frozen files, and what ordinary work must get past."""
 
+import errno
 import json
 import os
 import shutil
 import socket
 import sys
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -209,3 +211,45 @@ def test_a_checkout_works_on_a_machine_with_no_git(shell_project, tmp_path, monk
     assert shell_project.cli("verify").code == 0
     assert list_tampered(shell_project.write({"tests/run.sh": ""})) == ["tests/run.sh"]
     assert shell_project.cli("restore").code == 0
+
+
+@pytest.fixture
+def deny_listing(monkeypatch):
+    """Gives a function that makes a folder unlistable, even for root, who ignores its mode."""
+
+    def deny(folder, *, may_enter):
+        def guard(real):
+            def list_unless_denied(path="."):
+                if not isinstance(path, int) and Path(path) == folder:
+                    raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+                return real(path)
+
+            return list_unless_denied
+
+        def access(path, mode, real=os.access, **options):
+            return may_enter if Path(path) == folder else real(path, mode, **options)
+
+        monkeypatch.setattr(os, "scandir", guard(os.scandir))
+        monkeypatch.setattr(os, "listdir", guard(os.listdir))
+        monkeypatch.setattr(os, "access", access)
+
+    return deny
+
+
+@pytest.mark.parametrize("folder", ["tests", "tests/deep", "settings"])
+def test_a_folder_that_cannot_be_listed_hides_no_added_file(shell_project, deny_listing, folder):
+    shell_project.write({"necro.toml": config(pins=["settings/*.ini"])}).freeze()
+    shell_project.write({f"{folder}/added.ini": ""})
+    deny_listing(shell_project.root / folder, may_enter=True)
+    answer = shell_project.cli("check")
+    assert answer.code == 2 and f"{folder}/: cannot be listed" in answer.text
+    assert not shell_project.receipts()
+
+
+@pytest.mark.parametrize(("folder", "may_enter"), [("tests/database", False), ("notes", True)])
+def test_an_unlistable_folder_that_is_closed_or_not_frozen_is_passed_over(
+    shell_project, deny_listing, folder, may_enter
+):
+    shell_project.freeze().write({f"{folder}/data": ""})
+    deny_listing(shell_project.root / folder, may_enter=may_enter)
+    assert_passes(shell_project)
