@@ -42,7 +42,9 @@ def normalise(text: str) -> str:
         pattern += "/"
     if _needs_leading_slash(pattern):
         pattern = "/" + pattern
-    return "!" + pattern if text.startswith("!") else pattern
+    if text.startswith("!"):
+        pattern = "!" + pattern
+    return pattern
 
 
 def _needs_leading_slash(pattern: str) -> bool:

@@ -97,7 +97,9 @@ def parse_fields(path: str, data: bytes) -> Any:
     if path.endswith(".toml") or path.rpartition("/")[2] == "Pipfile":
         return documents.parse_toml(text, path)
     if path.endswith(".json") or (not is_ini and text.lstrip().startswith("{")):
-        return documents.parse_json(text, path) if text.strip() else {}
+        if not text.strip():
+            return {}
+        return documents.parse_json(text, path)
     return documents.parse_ini(text, path)
 
 

@@ -102,7 +102,9 @@ def find(
 def _compare_with_lock(
     root: Path, approval: Approval | None, locked: LockedContract, scan: Scan
 ) -> list[Change]:
-    expected = _apply_variants(locked.frozen, approval.variants) if approval else locked.frozen
+    expected = locked.frozen
+    if approval and approval.variants:
+        expected = _apply_variants(expected, approval.variants)
     compared = compare_frozen_files(expected, scan.frozen)
     changes = [change for change in compared if change.path not in scan.unreadable]
     for path, error in scan.unreadable.items():
@@ -122,8 +124,6 @@ def _compare_with_lock(
 
 def _apply_variants(frozen: FrozenFiles, variants: Mapping[str, str]) -> FrozenFiles:
     """Return the frozen files as the user approved them here: some differed, or were absent."""
-    if not variants:
-        return frozen
     files = {}
     for path, locked_digest in frozen.full_files.items():
         approved_digest = variants.get(path, locked_digest)

@@ -113,7 +113,9 @@ def _read_key(project: Project) -> bytes | None:
     """
     path = project.plugin_data / "key"
     key = documents.read_bytes(path, str(path))
-    return key if key and len(key) == _KEY_BYTES else None
+    if key is None or len(key) != _KEY_BYTES:
+        return None
+    return key
 
 
 def _seal(key: bytes, root: Path, body: Mapping[str, Any]) -> str:

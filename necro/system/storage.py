@@ -68,7 +68,9 @@ def _read_mode(path: Path) -> int:
         status = path.lstat()
     except OSError:
         return 0o666
-    return status.st_mode & 0o777 if stat.S_ISREG(status.st_mode) else 0o666
+    if not stat.S_ISREG(status.st_mode):
+        return 0o666
+    return status.st_mode & 0o777
 
 
 def _remove_abandoned_drafts(folder: Path) -> None:

@@ -87,8 +87,10 @@ class FileHasher:
 
     def digest(self, path: str) -> str:
         """Return a path's digest, which is ABSENT behind a link. Raises BadFile if unreadable."""
+        if not self.is_reachable(path):
+            return ABSENT
         try:
-            return self._compute_digest(path) if self.is_reachable(path) else ABSENT
+            return self._compute_digest(path)
         except (FileNotFoundError, NotADirectoryError):
             return ABSENT
         except OSError as error:

@@ -28,8 +28,11 @@ def find_pulled(root: Path, paths: Collection[str], since_ns: int) -> set[str]:
     their_moves: list[dict[str, str]] = []
     our_moves: list[dict[str, str]] = []
     for old, new, brings_in in _list_moves(root, since_ns):
-        moves = their_moves if brings_in else our_moves
-        moves.append(_read_changed_blobs(root, old, new))
+        move = _read_changed_blobs(root, old, new)
+        if brings_in:
+            their_moves.append(move)
+        else:
+            our_moves.append(move)
     candidates = [path for path in paths if any(path in move for move in their_moves)]
     blobs = _hash_working_files(root, candidates)
 
