@@ -73,8 +73,13 @@ def list_files(project: Project) -> list[Path]:
     for folder in (project.data / "receipts", _locate_folder(project)):
         try:
             names = os.listdir(folder)
-        except OSError:  # neither folder exists until it gets a receipt
+        except (FileNotFoundError, NotADirectoryError):  # neither exists until it gets a receipt
             continue
+        except OSError as error:
+            if folder.is_relative_to(project.plugin_data):
+                continue  # these are earlier receipts, and a check must work without our data
+            problem = f"cannot be listed ({error.strerror}). Make it readable."
+            raise BadFile(FOLDER, problem) from error
         paths.update({name: folder / name for name in names if _NAME.fullmatch(name)})
     return list(paths.values())
 

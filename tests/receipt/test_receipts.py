@@ -1,7 +1,9 @@
 """Which receipts are kept where, how large they get, and what reading one survives."""
 
+import errno
 import hashlib
 import json
+import os
 import shutil
 
 import pytest
@@ -263,3 +265,17 @@ def test_a_hand_made_receipt_with_any_field_gets_a_verdict(shipped, clone, data,
 def test_a_receipt_past_every_limit_is_a_mismatch(clone, data):
     name = hashlib.sha256(data).hexdigest()
     assert clone.write({f".necro/receipts/{name}.json": data}).verify(name)["verdict"] == "MISMATCH"
+
+
+@pytest.mark.parametrize("command", ["verify", "receipts"])
+def test_a_folder_of_receipts_that_cannot_be_listed_is_not_taken_for_empty(
+    clone, monkeypatch, command
+):
+    def list_unless_receipts(path, real=os.listdir):
+        if path == clone.root / ".necro/receipts":
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return real(path)
+
+    monkeypatch.setattr(os, "listdir", list_unless_receipts)
+    answer = clone.cli(command)
+    assert answer.code == 2 and ".necro/receipts: cannot be listed" in answer.text
