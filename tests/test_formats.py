@@ -56,7 +56,7 @@ def test_necro_toml_still_makes_this_lock(golden):
 
 def test_a_pass_still_makes_this_receipt(golden, monkeypatch):
     (golden.root / RECEIPT).unlink()
-    monkeypatch.setattr(store, "_time", lambda: json.loads(PROJECT[RECEIPT])["time"])
+    monkeypatch.setattr(store, "_format_time", lambda: json.loads(PROJECT[RECEIPT])["time"])
     golden.check("--run")
     assert [path.read_text() for path in golden.receipts()] == [PROJECT[RECEIPT]]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ...necro.cli import caller
-from ...necro.guard.patches import exact_replace
+from ...necro.guard.patches import replace_exactly
 from ...necro.state.project import PLUGIN, find_default_data_folder
 from ...necro.turn.host import DEFAULT_SEND_BACK_CAP, Unseen
 from ...necro.turn.settings import Settings, is_seconds, read_settings
@@ -94,7 +94,7 @@ class HermesHost:
         match self.ask("tools.fuzzy_match:fuzzy_find_and_replace", content, old, new, everywhere):
             case (str(edited), int(count), *_):
                 return edited if count else None
-        return exact_replace(content, old, new, everywhere)
+        return replace_exactly(content, old, new, everywhere)
 
     def load_settings(self) -> tuple[Settings, list[str]]:
         """Return the settings, and warnings about them for `status`."""

@@ -16,10 +16,10 @@ from ...necro.guard.calls import (
     ToolCall,
     WriteFile,
 )
-from ...necro.guard.spelling import word_set
+from ...necro.guard.spelling import to_word_set
 from ...necro.guard.unknown import UNKNOWN
 
-_READING_TOOLS = word_set(
+_READING_TOOLS = to_word_set(
     """
     browser_get_images browser_snapshot clarify kanban_list kanban_show project_list read_file
     read_terminal search_files session_search skills_list todo todo_list tool_describe tool_search

@@ -18,7 +18,7 @@ from ..receipt.format import (
     FolderDigests,
     Receipt,
     ReceiptEntry,
-    could_be_written,
+    may_be_written,
     select_covered_files,
 )
 from ..receipt.store import StoredReceipt
@@ -138,7 +138,7 @@ class Verifier:
         if stored.crlf:
             clone_differences.tolerated[f"{store.FOLDER}/{stored.hash}.json"] = Topic.LINE_ENDINGS
         status = VerifyStatus.MISMATCH if by_path else VerifyStatus.HASHES_MATCH
-        notes = clone_differences.notes()
+        notes = clone_differences.list_notes()
         return Verification(status, stored.hash, tuple(by_path.values()), notes, receipt.contracts)
 
     def _start_comparison(
@@ -188,7 +188,7 @@ class _CoveredFiles:
     def _digest_with_other_line_endings(self, folder: str) -> str:
         """Return the folder's digest, had git checked it out with the other line endings."""
         hasher = digest.FileHasher(self._root, self._deadline)
-        digests = {path: self.folders.files[path] for path in self.folders.below(folder)}
+        digests = {path: self.folders.files[path] for path in self.folders.list_below(folder)}
         # If git gave any file here CRLF, undo that. Otherwise the receipt's checkout may have CRLF.
         converted = self._crlf_paths.intersection(digests)
         for path in converted or digests:
@@ -222,7 +222,9 @@ class _ReceiptComparison:
                     yield Change(folder, ChangeKind.CHANGED)
             compared_folders.append(folder)
 
-        compared = {path for folder in compared_folders for path in self.here.folders.below(folder)}
+        compared = {
+            path for folder in compared_folders for path in self.here.folders.list_below(folder)
+        }
         digests = self.here.folders.files
         present = {path: digests[path] for path in digests if path not in compared}
         for path, kind in changes.compare_mappings(expected, present):
@@ -241,7 +243,7 @@ class _ReceiptComparison:
         listing = self._kept_listing
         if listing.digest(folder) != self.receipt.files[folder]:
             return {}
-        return {path: listing.files[path] for path in listing.below(folder)}
+        return {path: listing.files[path] for path in listing.list_below(folder)}
 
     def _tolerate_folder(self, folder: str) -> bool:
         """Tell whether the folder differs only as an honest clone's may, and if so note that."""
@@ -271,7 +273,7 @@ def _disbelieve(name: str, reason: Note) -> Verification:
 
 def _is_record_of_a_pass(receipt: Receipt) -> bool:
     passed = all(entry.verdict == Verdict.PASS.value for entry in receipt.contracts)
-    return passed and all(map(could_be_written, receipt.written))
+    return passed and all(map(may_be_written, receipt.written))
 
 
 def _has_contracts_of_lock(receipt: Receipt, current_lock: Lock) -> bool:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..commands.context import Context
 from ..errors import Refusal
 from ..guard.calls import WriteFile
-from ..guard.patches import exact_replace
+from ..guard.patches import replace_exactly
 from ..system.environment import build_user_path
 from ..turn import events
 from ..turn.host import DEFAULT_SEND_BACK_CAP, Unseen
@@ -50,7 +50,7 @@ class DemoHost:
     why_unseen: Unseen | None = None
 
     def apply_edit(self, content: str, old: str, new: str, everywhere: bool) -> str | None:
-        return exact_replace(content, old, new, everywhere)
+        return replace_exactly(content, old, new, everywhere)
 
 
 class _Story:

@@ -59,7 +59,7 @@ def run(context: Context) -> Approved:
 
     differences = changes.compare_locks(previous.lock, new_lock) if previous else []
     folders = tuple(dict.fromkeys(virtualenvs.values()))
-    return Approved(new_lock, tuple(differences), clone_differences.notes(), folders)
+    return Approved(new_lock, tuple(differences), clone_differences.list_notes(), folders)
 
 
 def _require_honest_patterns(new_lock: Lock, paths: list[str]) -> None:

@@ -10,7 +10,7 @@ from .calls import EditFile, FileCall, Patch, WriteFile
 from .disk import Disk, resolve
 from .unknown import UNKNOWN, is_known
 
-Replace = Callable[[str, str, str, bool], str | None]  # a host's version of exact_replace
+Replace = Callable[[str, str, str, bool], str | None]  # a host's version of replace_exactly
 
 _HEADER = re.compile(r"\*\*\*\s*(Update|Add|Delete|Move)\s+File:(.+)")
 _BEGIN_MARKERS = ("*** Begin Patch", "***Begin Patch")
@@ -23,7 +23,7 @@ class _PatchSection(NamedTuple):
     lines: list[str]
 
 
-def exact_replace(content: str, old: str, new: str, replace_all: bool) -> str | None:
+def replace_exactly(content: str, old: str, new: str, replace_all: bool) -> str | None:
     """Return the content with `old` replaced, or None if it is absent or not unique."""
     if not old or old not in content:
         return None
@@ -32,7 +32,9 @@ def exact_replace(content: str, old: str, new: str, replace_all: bool) -> str | 
     return content.replace(old, new)
 
 
-def apply_file_call(disk: Disk, cwd: str, call: FileCall, replace: Replace = exact_replace) -> None:
+def apply_file_call(
+    disk: Disk, cwd: str, call: FileCall, replace: Replace = replace_exactly
+) -> None:
     """Make the change that a file tool was asked for. `replace` matches text as that tool does."""
     match call:
         case WriteFile():
@@ -47,7 +49,7 @@ def apply_file_call(disk: Disk, cwd: str, call: FileCall, replace: Replace = exa
                 disk.write(path, after)
 
 
-def apply_patch(disk: Disk, cwd: str, text: str, replace: Replace = exact_replace) -> None:
+def apply_patch(disk: Disk, cwd: str, text: str, replace: Replace = replace_exactly) -> None:
     """Apply a patch in the V4A format, which starts with `*** Begin Patch`."""
     for verb, name, lines in _parse_sections(text):
         path = resolve_with_home(cwd, name)

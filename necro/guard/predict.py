@@ -9,11 +9,11 @@ from . import patches
 from .calls import EditFile, Other, Patch, Python, Read, Shell, ToolCall, WriteFile
 from .disk import Disk, resolve
 from .effects import Effect
-from .patches import Replace, exact_replace
+from .patches import Replace, replace_exactly
 from .unknown import GiveUp
 
 
-def predict_effects(call: ToolCall, replace: Replace = exact_replace) -> list[Effect]:
+def predict_effects(call: ToolCall, replace: Replace = replace_exactly) -> list[Effect]:
     """Return the changes that can be told beforehand. What is in doubt is left out."""
     disk = Disk(call.script_tools)
     text = " ".join([*call.named_paths, *_list_texts(call)])

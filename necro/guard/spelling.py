@@ -6,7 +6,7 @@ _ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|0?[0-7]{1,3}|.)", re
 _LETTERS = dict(zip("abefnrtv\\'\"", "\a\b\x1b\f\n\r\t\v\\'\"", strict=True))
 
 
-def word_set(text: str) -> frozenset[str]:
+def to_word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 

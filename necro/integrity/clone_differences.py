@@ -65,7 +65,7 @@ class CloneDifferences:
         self.tolerated[change.path] = topic
         return True
 
-    def notes(self) -> tuple[Note, ...]:
+    def list_notes(self) -> tuple[Note, ...]:
         paths_by_topic: dict[Topic, list[str]] = {}
         for path, topic in self.tolerated.items():
             paths_by_topic.setdefault(topic, []).append(path)

@@ -96,7 +96,7 @@ def find(
             new_files=tuple(sorted(new_files)),
             strays=frozenset(strays),
         )
-    return Drift(_find_setup_changes(root, trusted), contracts, differences.notes())
+    return Drift(_find_setup_changes(root, trusted), contracts, differences.list_notes())
 
 
 def _compare_with_lock(
@@ -162,7 +162,7 @@ def may_be_added(locked: LockedContract, path: str, project_files: Collection[st
     if not locked.contract.allow_new or locked.scope.any_pin.matches(path):
         return False
     runners = execute.load_runners(locked.baseline.runners)
-    if any(runner.loads_by_itself(path) for runner in runners):
+    if any(runner.is_loaded_by_itself(path) for runner in runners):
         return False
     return not _may_shadow_module(path, project_files)
 

@@ -79,7 +79,7 @@ def _read_entry(entry: Fields) -> ReceiptEntry:
     )
 
 
-def could_be_written(path: str) -> bool:
+def may_be_written(path: str) -> bool:
     """Tell whether a receipt may leave this file out as written by the run. Source never is."""
     return not is_code(path)
 
@@ -120,7 +120,7 @@ class FolderDigests:
             }
         self._paths = sorted(filterfalse(self.credentials.__contains__, files))
 
-    def below(self, folder: str) -> list[str]:
+    def list_below(self, folder: str) -> list[str]:
         """Return the files at any depth in a folder."""
         span = self._find_span(folder)
         return self._paths[span.start : span.stop]
@@ -130,7 +130,7 @@ class FolderDigests:
 
     def digest(self, folder: str) -> str:
         """Return the SHA-256 of one line for each file: its path, a NUL and its digest."""
-        paths = self.below(folder)
+        paths = self.list_below(folder)
         # Filling in slices is dense, but far quicker than formatting each line.
         parts = ["", "\0", "", "\n"] * len(paths)
         parts[::4] = paths

@@ -96,11 +96,11 @@ def load_newest_first(project: Project) -> list[StoredReceipt]:
 def _read_sort_key(stored: StoredReceipt) -> tuple[str, int]:
     """Return when a receipt was made, and its mtime, which orders the receipts of one second."""
     mtime_ns = stored.path.lstat().st_mtime_ns
-    time = stored.receipt.time if stored.receipt else _time(mtime_ns / 1e9)
+    time = stored.receipt.time if stored.receipt else _format_time(mtime_ns / 1e9)
     return time, mtime_ns
 
 
-def _time(seconds: float | None = None) -> str:
+def _format_time(seconds: float | None = None) -> str:
     """Return a time since the epoch, or else the present, as a receipt states it."""
     moment = datetime.now(UTC) if seconds is None else datetime.fromtimestamp(seconds, UTC)
     return moment.strftime("%Y-%m-%dT%H:%M:%SZ")
@@ -129,7 +129,7 @@ def issue(
     undeclared = [path for path in written if not _is_output(lock, path)]
     files = select_covered_files(lock, snapshot.digests, undeclared)
     fresh = Receipt(
-        time=_time(),
+        time=_format_time(),
         lock=lock.hash,
         contracts=tuple(map(_build_entry, result.contracts)),
         files=collapse_folders(files),

@@ -101,5 +101,5 @@ class Runner(Protocol):
         """Return the evidence, or None if this runner never started."""
 
     @staticmethod
-    def loads_by_itself(path: str) -> bool:
+    def is_loaded_by_itself(path: str) -> bool:
         """Tell whether this file is a config or helper that runs without being imported."""

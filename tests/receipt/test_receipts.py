@@ -55,7 +55,7 @@ def test_a_commit_gains_one_receipt_and_the_rest_are_still_found(shop):
 
 def test_the_same_lock_and_files_get_their_receipt_back(shop, monkeypatch):
     first = pass_with(shop.git_init().freeze(), "1")
-    monkeypatch.setattr(store, "_time", lambda: "2999-01-01T00:00:00Z")
+    monkeypatch.setattr(store, "_format_time", lambda: "2999-01-01T00:00:00Z")
     assert pass_with(shop, "2") != first
     assert pass_with(shop, "1") == first
     assert list_in_project(shop) == [first]
@@ -148,7 +148,7 @@ def test_a_receipt_for_30000_files_is_at_most_200_kb_and_covers_each_once(shape)
     entries = collapse_folders(files)
     assert len(Receipt("", "", (), entries, ()).to_bytes()) <= 200_000
     folders = FolderDigests(files)
-    covered = [p for e in entries for p in (folders.below(e) if e.endswith("/") else [e])]
+    covered = [p for e in entries for p in (folders.list_below(e) if e.endswith("/") else [e])]
     assert sorted(covered) == sorted(files)
 
 

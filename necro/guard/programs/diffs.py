@@ -86,7 +86,7 @@ def _apply_diff(call: ProgramCall, diff: str, strip_count: int, target: str | No
 
 def _apply_hunk(text: str, hunk: list[str]) -> str:
     old, new = _join_side(hunk, without="+"), _join_side(hunk, without="-")
-    result = patches.exact_replace(text, old, new, replace_all=False)
+    result = patches.replace_exactly(text, old, new, replace_all=False)
     if result is None or not is_known(text):
         return UNKNOWN
     return result

@@ -2,17 +2,17 @@
 
 import re
 
-from ..spelling import word_set
+from ..spelling import to_word_set
 from ..unknown import is_known
 
-_ALWAYS_READERS = word_set(
+_ALWAYS_READERS = to_word_set(
     """
     : [ basename cat cd cmp column comm cut date df diff dirname du echo egrep exit false fgrep
     grep head id jq ls md5sum nl nproc od paste popd printf ps pushd pwd readlink realpath rev seq
     sha1sum sha256sum stat strings tac tail test tr true type uname wc which whoami
     """
 )
-_GIT_COMMANDS = word_set(
+_GIT_COMMANDS = to_word_set(
     """
     blame cat-file check-ignore describe diff grep log ls-files ls-tree merge-base rev-list
     rev-parse shortlog show show-ref status

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from ..folders import matches
 from ..regexes import Regex, Unsupported
-from ..spelling import word_set
+from ..spelling import to_word_set
 from ..unknown import UNKNOWN, Budget
 from .values import CompiledPattern, Value, is_plain
 
@@ -47,7 +47,7 @@ MUTATING_METHODS = (
     "update",
 )
 
-_METHODS = word_set(
+_METHODS = to_word_set(
     """
     as_posix copy count endswith find format get index is_absolute items join joinpath keys lower
     lstrip partition relative_to removeprefix removesuffix replace rfind rsplit rstrip split

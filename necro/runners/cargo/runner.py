@@ -45,5 +45,5 @@ class Cargo:
         )
 
     @staticmethod
-    def loads_by_itself(path: str) -> bool:
+    def is_loaded_by_itself(path: str) -> bool:
         return os.path.basename(path) in _SETTINGS or "/.cargo/" in f"/{path}"

@@ -40,5 +40,5 @@ class Go:
         )
 
     @staticmethod
-    def loads_by_itself(path: str) -> bool:
+    def is_loaded_by_itself(path: str) -> bool:
         return os.path.basename(path) in ("go.mod", "go.work")

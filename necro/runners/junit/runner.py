@@ -72,7 +72,7 @@ class JUnit:
         return Report(is_complete and bool(cases or unloaded), cases, tuple(unloaded))
 
     @staticmethod
-    def loads_by_itself(path: str) -> bool:
+    def is_loaded_by_itself(path: str) -> bool:
         names = (*_MANIFESTS, "junit-platform.properties", "testng.xml")
         return os.path.basename(path) in names or "META-INF/services/" in path
 

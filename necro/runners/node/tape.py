@@ -8,5 +8,5 @@ class Tape(JavaScriptRunner):
     selects = False
 
     @staticmethod
-    def loads_by_itself(path: str) -> bool:
+    def is_loaded_by_itself(path: str) -> bool:
         return is_shared_setting(path)

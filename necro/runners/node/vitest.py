@@ -13,5 +13,5 @@ class Vitest(JavaScriptRunner):
     name = "vitest"
 
     @staticmethod
-    def loads_by_itself(path: str) -> bool:
+    def is_loaded_by_itself(path: str) -> bool:
         return is_shared_setting(path) or bool(_LOADED_BY_ITSELF.search(path))

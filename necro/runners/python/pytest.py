@@ -22,5 +22,7 @@ class Pytest(PythonRunner):
     name: ClassVar[str] = "pytest"
 
     @staticmethod
-    def loads_by_itself(path: str) -> bool:
-        return PurePosixPath(path).name in _LOADED_BY_ITSELF or PythonRunner.loads_by_itself(path)
+    def is_loaded_by_itself(path: str) -> bool:
+        return PurePosixPath(path).name in _LOADED_BY_ITSELF or PythonRunner.is_loaded_by_itself(
+            path
+        )

@@ -40,7 +40,7 @@ class PythonRunner(ProbedRunner):
         return replace(report, foreign_code=foreign)
 
     @staticmethod
-    def loads_by_itself(path: str) -> bool:
+    def is_loaded_by_itself(path: str) -> bool:
         # An __init__.py does not count: if it is left out and runs anyway, the report says so.
         file = PurePosixPath(path)
         if file.suffix == ".pth":

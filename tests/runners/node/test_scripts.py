@@ -126,7 +126,7 @@ def test_a_machine_without_node_gets_no_shim(tmp_path):
     ],
 )
 def test_files_that_load_by_themselves(runner, path, loaded):
-    assert runner.loads_by_itself(path) is loaded
+    assert runner.is_loaded_by_itself(path) is loaded
 
 
 def test_a_workspace_package_linked_from_another_checkout_is_named(project, tmp_path):

@@ -184,7 +184,7 @@ def test_writes_a_module(tmp_path):
     ],
 )
 def test_files_that_load_by_themselves(path, by_pytest, by_unittest):
-    assert (Pytest.loads_by_itself(path), Unittest.loads_by_itself(path)) == (
+    assert (Pytest.is_loaded_by_itself(path), Unittest.is_loaded_by_itself(path)) == (
         by_pytest,
         by_unittest,
     )
