@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from ...contracts.patterns import escape_path
-from . import packages, shell, taskfiles
-from .file_index import FileIndex, folder_of, join, resolve, strings
+from . import packages, taskfiles
+from .file_index import FileIndex, folder_of, join, name_of, resolve, strings
+from .simple_commands import Commands, Substitution, is_assignment, list_commands
 
 MAX_STEPS = 2000
 MAX_DEPTH = 40
@@ -77,8 +78,15 @@ class _Follower:
     def text(self, text: str, cwd: str, via: tuple[str, ...], own_folder: str = ".") -> None:
         if len(via) > MAX_DEPTH or len(set(via)) < len(via):
             return
-        for words in shell.commands(text, own_folder):
-            if words[0] in ("cd", "pushd"):
+        self.commands(list_commands(text, own_folder), cwd, via)
+
+    def commands(self, commands: Commands, cwd: str, via: tuple[str, ...]) -> None:
+        for words in commands:
+            if len(self.trace.steps) >= MAX_STEPS:
+                return
+            if isinstance(words, Substitution):
+                self.commands(words.commands, cwd, via)
+            elif words[0] in ("cd", "pushd"):
                 target = resolve(cwd, words[-1])
                 cwd = target if target is not None and self.layout.is_folder(target) else cwd
             else:
@@ -86,7 +94,7 @@ class _Follower:
 
     def command(self, words: Sequence[str], cwd: str, via: tuple[str, ...]) -> None:
         while words and len(self.trace.steps) < MAX_STEPS:
-            step = Step(shell.program_of(words[0]), tuple(words[1:]), cwd)
+            step = Step(_name_program(words[0]), tuple(words[1:]), cwd)
             self.trace.steps.append(step)
             self._note_loaded_files(step)
             if "/" in words[0]:
@@ -223,11 +231,17 @@ def _wrapped(arguments: Sequence[str]) -> Sequence[str]:
     """The command inside a wrapper's words. We cannot know every flag, so a known program wins."""
     unknown: Sequence[str] = ()
     for position, word in enumerate(arguments):
-        if word.startswith("-") or shell.is_assignment(word) or _WRAPPER_WORDS.fullmatch(word):
+        if word.startswith("-") or is_assignment(word) or _WRAPPER_WORDS.fullmatch(word):
             continue
         before = arguments[position - 1] if position else ""
         may_be_a_value = before.startswith("-") and "=" not in before and before != "--"
-        if not may_be_a_value or (shell.program_of(word) in _KNOWN and before != "--with"):
+        if not may_be_a_value or (_name_program(word) in _KNOWN and before != "--with"):
             return arguments[position:]
         unknown = unknown or arguments[position:]
     return unknown
+
+
+def _name_program(word: str) -> str:
+    """Return a program's plain name: "python" for .venv/bin/python3.12, "jest" for bin/jest.js."""
+    name = re.sub(r"(?<=.)@[\w.^~-]+$|\.[cm]?js$", "", name_of(word))
+    return "python" if re.fullmatch(r"(python|pypy)[\d.]*", name) else name

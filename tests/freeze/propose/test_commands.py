@@ -59,6 +59,63 @@ def test_make_is_followed_through_variables_includes_and_scripts(tmp_path):
     assert not any(map(found.holds, ["app.py", "ci/deploy.sh"]))
 
 
+SHELL_CASES = {
+    "function": "check() {\n  sh ci/a.sh\n}",
+    "loop": "for n in 1 2; do while false; do sh ci/a.sh $n; done; done",
+    "branches": "if x; then :; elif y; then :; else case $1 in a|b) sh ci/a.sh;; esac; fi",
+    "nested subshells": "((cd ci && sh a.sh) || exit 1)",
+    "substitution": "out=$(sh ci/a.sh)",
+    "quoted substitution": 'out="$(\n  cd ci\n  sh a.sh\n)"',
+    "default value": ": ${OUT:-$(sh ci/a.sh)}",
+    "process substitution": "while read n; do :; done < <(sh ci/a.sh)",
+    "after a substitution": "env $(cat .env | xargs) sh ci/a.sh",
+    "substituted interpreter": "$(which bash) ci/a.sh",
+    "variables": 'A="$B c" sh ci/a.sh "${@:2}" $C',
+    "command in an array": 'run=(sh ci/a.sh)\n"${run[@]}"',
+    "scripts in an array": "steps=(\n  ./first\n  ci/a.sh\n)",
+    "here-document": "bash <<'END'\nif x; then\n  sh ci/a.sh\nfi\nEND",
+    "here-document with no end": "cat <<END\nit's\nsh ci/a.sh",
+    "script in quotes": "docker run image sh -c '\n  sh ci/a.sh\n'",
+    "time with flags": "time -v sh ci/a.sh",
+    "own folder": 'cd "$(dirname "$0")/ci" && sh a.sh',
+    "cd in quotes": 'here="$(cd ci && pwd)"\nsh ci/a.sh',
+    "cd in backticks": "here=`cd ci && pwd`\nsh ci/a.sh",
+    "cd through a variable": "here=$(cd ci; pwd)\ncd $here\nsh a.sh",
+    "syntax error": "echo )\nfi\nif A=1 sh -c 'x && sh ci/a.sh' 2>&1; then # it's",
+    "open quote": 'A=1 sh ci/a.sh "one',
+    "CRLF": "if x; then\r\n  sh ci/a.sh\r\nfi\r\n",
+    "too deep": "(" * 500 + "sh ci/a.sh" + ")" * 500,
+    "too long": "x " * 100_000 + "\nsh ci/a.sh",
+}
+
+
+@pytest.mark.parametrize("script", SHELL_CASES.values(), ids=SHELL_CASES)
+def test_a_script_is_followed_wherever_it_is_started(tmp_path, script):
+    files = PYTHON | {"all.sh": script, "ci/a.sh": "pytest"}
+    assert Proposed(tmp_path, files, "sh all.sh").holds("ci/a.sh")
+
+
+@pytest.mark.parametrize(
+    "recipe",
+    [
+        "-@$(UNSET) sh ci/a.sh $$HOME",
+        "for p in $$(go list ./...); do sh ci/a.sh $$p; done",
+        "$(if $(V),,@)sh ci/a.sh",
+        "if sh ci/a.sh; then\n\techo ok\n\tfi",
+        "echo 'one\n\ttwo' && sh ci/a.sh",
+        "{{ quote(a) }} x && sh ci/a.sh {posargs}",
+    ],
+)
+def test_a_recipe_is_followed_though_it_is_not_valid_shell(tmp_path, recipe):
+    files = PYTHON | {"Makefile": f"test:\n\t{recipe}\n", "ci/a.sh": "pytest"}
+    assert Proposed(tmp_path, files, "make test").holds("ci/a.sh")
+
+
+def test_a_help_text_that_quotes_a_command_installs_nothing(tmp_path):
+    script = "cat <<'END'\nFirst run `npm install`.\nEND\n./opaque\n"
+    assert Proposed(tmp_path, {"scripts/run_tests.sh": script}).runs == ["sh scripts/run_tests.sh"]
+
+
 @pytest.mark.parametrize(
     ("command", "settings"),
     [("tox", "tox.ini"), ("nox", "noxfile.py"), ("just t", "justfile"), ("task t", "Taskfile.yml")],
