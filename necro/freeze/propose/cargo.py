@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ...contracts.patterns import escape_path
 from . import globs as cover
 from .file_index import SOURCE_READS, FileIndex, above, join, name_of, resolve, strings, within
-from .plan import Proposal, is_own_project
+from .language import Proposal, is_own_project
 
 MANIFEST = "Cargo.toml"
 _FIELDS = ("test", "lib.test", "lib.doctest", "lib.harness", "package.autotests")

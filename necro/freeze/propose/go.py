@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from . import globs as cover
 from .file_index import FileIndex, aside_folder, folder_of, nearest, relative, unique, within
-from .plan import Proposal, is_own_project
+from .language import Proposal, is_own_project
 
 
 def plans(layout: FileIndex) -> Iterator[Proposal]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from . import globs as cover
 from .file_index import FileIndex, join, nearest, relative, within
-from .plan import Proposal, is_own_project
+from .language import Proposal, is_own_project
 
 _GRADLE = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
 _TEST_SOURCES = re.compile(r"((?:.*?/)?src/(?:test|testFixtures|it|[a-z]\w*Test))/")

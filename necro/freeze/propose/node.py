@@ -17,9 +17,9 @@ from .file_index import (
     resolve,
     unique,
 )
+from .language import Proposal, is_own_project
 from .non_test_steps import GLUE, fit_to_run, goes_online, is_only_chores, less_linters, watches
 from .packages import MANIFEST
-from .plan import Proposal, is_own_project
 
 SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".coffee")
 _CERTAIN = tuple(f"*.{word}{end}" for word in ("test", "spec", "test-d") for end in SUFFIXES)

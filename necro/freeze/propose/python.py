@@ -24,7 +24,7 @@ from .file_index import (
     strings,
     unique,
 )
-from .plan import Proposal, is_own_project
+from .language import Proposal, is_own_project
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "tox.ini", "Pipfile", "manage.py")
 _PYTEST_NAMES = ("test_*.py", "*_test.py")

@@ -5,8 +5,8 @@ from dataclasses import replace
 from . import cargo, go, jvm, node, python, saved_recipe, taskfiles, trace
 from . import scope as fit
 from .file_index import FileIndex, unique
+from .language import Proposal
 from .non_test_steps import fit_to_run
-from .plan import Proposal
 
 _FINDERS = {
     "python": python.plans,
