@@ -7,7 +7,7 @@ from ..errors import Refusal
 from ..runners.base import Outcome
 from ..runners.execute import Run
 from .baseline import Freezer, FreezeRun, UnusableCommand
-from .propose.proposal import ProjectProposal, Toolchain, propose, settings_pins
+from .propose.proposal import ProjectProposal, Toolchain, find_missing_pins, propose
 
 _TRY_AGAIN = "Then type /necro freeze, or name the command: /necro freeze <command>"
 
@@ -45,7 +45,7 @@ def choose(freezer: Freezer, command: str | None) -> ChosenCommands:
         # That a unittest project has no pytest is no news.
         if best is not tried[0] and "unittest" not in best.run.reports:
             passed_over.append(_shortfall(tried[0]))
-        pins = settings_pins(root, paths, best.contract, best.run.reports)
+        pins = find_missing_pins(root, paths, best.contract, best.run.reports)
         contract = replace(best.contract, pins=(*best.contract.pins, *pins), outputs=best.wrote)
         baselines.append(replace(best, contract=contract, wrote=()))
     advice = tuple(dict.fromkeys(hints))

@@ -6,10 +6,10 @@ and a test that they skip or exclude is missing from the reports, which is not a
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from . import globs as cover
-from .file_index import FileIndex, join, nearest, relative, within
+from . import globs
+from .file_index import FileIndex, find_nearest, get_name, join, join_pattern, make_relative
 from .language import Proposal, is_own_project
 
 _GRADLE = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
@@ -18,50 +18,53 @@ _MAVEN_PINS = (".mvn/maven.config", ".mvn/jvm.config", ".mvn/extensions.xml")
 _JUNIT_PIN = "**/src/main/resources/junit-platform.properties"
 
 
-def plans(layout: FileIndex) -> Iterator[Proposal]:
-    maven, gradle = layout.folders_with("pom.xml"), layout.folders_with(*_GRADLE)
-    for folder in sorted(maven | gradle):
-        if not is_own_project(folder) or not files(layout, folder):
+def propose(index: FileIndex) -> Iterator[Proposal]:
+    maven = index.find_folders_with("pom.xml")
+    gradle = index.find_folders_with(*_GRADLE)
+    for cwd in sorted(maven | gradle):
+        if not is_own_project(cwd) or not choose_files(index, cwd):
             continue
-        if folder in maven and not _is_module(layout, folder, maven):
-            yield Proposal("Maven", folder, _commands(layout, folder, "mvnw", "mvn", "-B test"))
-        elif folder in gradle and nearest(folder, gradle) is None:
-            yield Proposal("Gradle", folder, _commands(layout, folder, "gradlew", "gradle", "test"))
+        if cwd in maven and not _is_maven_module(index, cwd, maven):
+            yield Proposal("Maven", cwd, _list_commands(index, cwd, "mvnw", "mvn", "-B test"))
+        elif cwd in gradle and find_nearest(cwd, gradle) is None:
+            yield Proposal("Gradle", cwd, _list_commands(index, cwd, "gradlew", "gradle", "test"))
 
 
-def files(layout: FileIndex, cwd: str) -> list[str]:
-    matches = (_TEST_SOURCES.match(relative(path, cwd)) for path in layout.under(cwd))
+def choose_files(index: FileIndex, cwd: str) -> list[str]:
+    matches = (_TEST_SOURCES.match(make_relative(path, cwd)) for path in index.list_under(cwd))
     folders = sorted({match[1] for match in matches if match})
-    if len(folders) > cover.LISTED:
-        sets = sorted({folder.rpartition("/")[2] for folder in folders})
-        return [within(cwd, f"**/src/{name}/**") for name in sets]
-    return [within(join(cwd, folder), "**") for folder in folders]
+    if len(folders) > globs.MAX_LISTED:
+        source_sets = sorted(set(map(get_name, folders)))
+        return [join_pattern(cwd, f"**/src/{name}/**") for name in source_sets]
+    return [join_pattern(join(cwd, folder), "**") for folder in folders]
 
 
-def maven_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
-    return [within(cwd, pin) for pin in (*_MAVEN_PINS, _JUNIT_PIN)]
+def list_maven_pins(cwd: str) -> list[str]:
+    return [join_pattern(cwd, pin) for pin in (*_MAVEN_PINS, _JUNIT_PIN)]
 
 
-def gradle_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
-    return [within(cwd, _JUNIT_PIN)]
+def list_gradle_pins(cwd: str) -> list[str]:
+    return [join_pattern(cwd, _JUNIT_PIN)]
 
 
-def report_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
-    """For a run that left JUnit reports, whatever started the build."""
-    if layout.has(join(cwd, "pom.xml")):
-        return maven_pins(layout, cwd)
-    is_gradle = any(layout.has(join(cwd, name)) for name in _GRADLE)
-    return gradle_pins(layout, cwd) if is_gradle else []
+def list_report_pins(index: FileIndex, cwd: str) -> list[str]:
+    """Return the pins for a run that left JUnit reports, whatever started the build."""
+    if index.has(join(cwd, "pom.xml")):
+        return list_maven_pins(cwd)
+    if any(index.has(join(cwd, name)) for name in _GRADLE):
+        return list_gradle_pins(cwd)
+    return []
 
 
-def _is_module(layout: FileIndex, folder: str, builds: set[str]) -> bool:
-    outer = nearest(folder, builds)
-    return outer is not None and "<module>" in layout.text(join(outer, "pom.xml"))
+def _is_maven_module(index: FileIndex, folder: str, builds: set[str]) -> bool:
+    outer = find_nearest(folder, builds)
+    return outer is not None and "<module>" in index.read_text(join(outer, "pom.xml"))
 
 
-def _commands(
-    layout: FileIndex, cwd: str, wrapper: str, program: str, task: str
+def _list_commands(
+    index: FileIndex, cwd: str, wrapper: str, program: str, task: str
 ) -> tuple[str, ...]:
-    can_start = layout.has(path := join(cwd, wrapper)) and os.access(layout.root / path, os.X_OK)
-    starts = (f"./{wrapper}", program) if can_start else (program,)
-    return tuple(f"{start} {task}" for start in starts)
+    path = join(cwd, wrapper)
+    if index.has(path) and os.access(index.root / path, os.X_OK):
+        return (f"./{wrapper} {task}", f"{program} {task}")
+    return (f"{program} {task}",)

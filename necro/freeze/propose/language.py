@@ -1,10 +1,10 @@
-"""What each language's module answers with."""
+"""What the modules for the languages share: their answer, and which folders they consider."""
 
 from dataclasses import dataclass
 
-from .file_index import ASIDE_AT_THE_TOP, aside_folder, join
+from .file_index import TOP_SIDE_FOLDERS, find_side_folder, join
 
-_MATERIAL = ASIDE_AT_THE_TOP | {"test", "tests", "testing", "__tests__", "spec", "playground"}
+_MATERIAL = TOP_SIDE_FOLDERS | {"test", "tests", "testing", "__tests__", "spec", "playground"}
 
 
 @dataclass(frozen=True)
@@ -14,10 +14,10 @@ class Proposal:
     tool: str
     cwd: str
     commands: tuple[str, ...]
-    otherwise: "Proposal | None" = None  # further commands, which start in another folder
+    fallback: "Proposal | None" = None  # further commands, which start in another folder
 
 
 def is_own_project(folder: str) -> bool:
-    """Whether a folder with a manifest is part of the project, and not material for its tests."""
+    """Tell whether a folder with a manifest is part of the project, not material for its tests."""
     is_material = not _MATERIAL.isdisjoint(folder.split("/")[:-1])
-    return not is_material and aside_folder(join(folder, "manifest")) is None
+    return not is_material and find_side_folder(join(folder, "manifest")) is None

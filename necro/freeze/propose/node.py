@@ -4,21 +4,27 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-from . import globs as cover
-from . import node_settings, packages, trace
+from . import globs, node_settings, packages, trace
 from .file_index import (
-    SOURCE_READS,
+    MAX_SOURCE_READS,
     FileIndex,
-    above,
-    grouped,
+    deduplicate,
+    find_nearest,
+    group_by,
     join,
-    nearest,
-    relative,
+    make_relative,
     resolve,
-    unique,
+    walk_up,
 )
 from .language import Proposal, is_own_project
-from .non_test_steps import GLUE, fit_to_run, goes_online, is_only_chores, less_linters, watches
+from .non_test_steps import (
+    GLUE,
+    drop_linters,
+    has_only_chores,
+    has_watcher,
+    keep_runnable,
+    needs_network,
+)
 from .packages import MANIFEST
 
 SUFFIXES = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx", ".coffee")
@@ -33,138 +39,162 @@ _REPLAYING = ("turbo", "nx", "lerna")  # they may print a cached result and run 
 _NARROWER_SCRIPTS = ("tests-only", "test:unit", "test-only", "unit", "test:run", "test:ci")
 
 
-def plans(layout: FileIndex) -> Iterator[Proposal]:
-    homes = {"", *filter(is_own_project, layout.folders_with(MANIFEST))}
-    runnable = {home for home in homes if _has_test_script(layout, home)}
-    sources = layout.under("", SUFFIXES)
-    owned = grouped(sources, lambda path: nearest(path, runnable) or "")
-    unscripted = grouped(owned.get("", []), lambda path: nearest(path, homes))
-    covered: set[str] = set()
-    for home in sorted(homes):
-        if home in covered:
+def propose(index: FileIndex) -> Iterator[Proposal]:
+    folders = {"", *filter(is_own_project, index.find_folders_with(MANIFEST))}
+    scripted = {folder for folder in folders if _has_test_script(index, folder)}
+    sources = group_by(
+        index.list_under("", SUFFIXES), lambda path: find_nearest(path, scripted) or ""
+    )
+    unscripted_sources = group_by(sources.get("", []), lambda path: find_nearest(path, folders))
+    already_run: set[str] = set()
+    for cwd in sorted(folders):
+        if cwd in already_run:
             continue
-        if home in runnable:
-            if commands := fit_to_run(layout, _script_commands(layout, home), home):
-                covered |= _reached(layout, home, trace.follow(layout, commands[0], home))
-                yield Proposal(commands[0], home, commands)
-        elif nearest(home, runnable) is None:
-            tests = _tests(layout, home, unscripted.get(home, []), ())
-            yield from _without_script(layout, home, tests)
+        if cwd in scripted:
+            if commands := keep_runnable(index, _list_script_commands(index, cwd), cwd):
+                already_run |= _find_reached_packages(index, cwd, commands[0])
+                yield Proposal(commands[0], cwd, commands)
+        elif find_nearest(cwd, scripted) is None:
+            tests = _find_tests(index, cwd, unscripted_sources.get(cwd, []), set())
+            if tests:
+                yield from _propose_without_script(index, cwd, tests)
 
 
-def files(
-    layout: FileIndex, cwd: str, arguments: Sequence[str], given: Collection[str]
+def choose_files(
+    index: FileIndex, cwd: str, arguments: Sequence[str], loaded: Collection[str]
 ) -> list[str]:
-    named = (resolve(cwd, word) or "" for word in arguments if not word.startswith("-"))
-    globs = {*named, *node_settings.test_places(layout, cwd, given)}
-    starts = {re.sub(r"(^|/)[^/]*[*?{(].*", "", glob) for glob in globs}
-    places = {p for p in starts if p != cwd and p and (layout.has(p) or layout.is_folder(p))}
-    tests = _tests(layout, cwd, layout.under(cwd, SUFFIXES), places)
-    found = cover.cover(layout, cwd, tests, (*_CERTAIN, *_LIKELY), places)
-    return [*found, *cover.loose_snapshots(layout, cwd, tests)]
+    named = {resolve(cwd, word) or "" for word in arguments if not word.startswith("-")}
+    named.update(node_settings.find_test_places(index, cwd, loaded))
+    places = set()
+    for glob in named:
+        place = re.sub(r"(^|/)[^/]*[*?{(].*", "", glob)  # up to its first wildcard
+        if place and place != cwd and (index.has(place) or index.is_folder(place)):
+            places.add(place)
+    tests = _find_tests(index, cwd, index.list_under(cwd, SUFFIXES), places)
+    patterns = globs.cover_tests(index, cwd, tests, (*_CERTAIN, *_LIKELY), places)
+    return [*patterns, *globs.cover_loose_snapshots(index, cwd, tests)]
 
 
-def _tests(layout: FileIndex, cwd: str, sources: list[str], places: Collection[str]) -> list[str]:
-    is_certain, is_likely = cover.named_like(_CERTAIN), cover.named_like(_LIKELY)
+def _find_tests(index: FileIndex, cwd: str, sources: list[str], places: set[str]) -> list[str]:
+    is_certain = globs.compile_names(_CERTAIN)
+    is_likely = globs.compile_names(_LIKELY)
     tops = tuple(join(cwd, name) for name in ("test/", "tests/", "src/test/", "src/tests/"))
-    found, reads, named = [], 0, set(places)
+    tests = []
+    reads_left = MAX_SOURCE_READS
     for path in sources:
-        home = cover.folder_for(path, cwd, places)
-        is_named = bool(named) and not named.isdisjoint((path, *above(path)))
-        if not (home or is_named or is_certain(path) or is_likely(path)):
+        in_test_folder = globs.find_test_folder(path, cwd, places) is not None
+        in_named_place = bool(places) and not places.isdisjoint((path, *walk_up(path)))
+        if not (in_test_folder or in_named_place or is_certain(path) or is_likely(path)):
             continue
-        if not cover.is_own(path, cwd, places) and not (is_named and home):
+        if not globs.is_own(path, cwd, places) and not (in_named_place and in_test_folder):
             continue
         if is_certain(path) or path.startswith(tops) or "/__tests__/" in "/" + path:
-            found.append(path)
-        elif reads < SOURCE_READS:
-            reads += 1
-            if _holds_tests(layout.text(path), bool(home) or is_likely(path) or path in named):
-                found.append(path)
-    return found
+            tests.append(path)
+        elif reads_left:
+            reads_left -= 1
+            looks_like_test = in_test_folder or is_likely(path) or path in places
+            if _has_tests(index.read_text(path), looks_like_test):
+                tests.append(path)
+    return tests
 
 
-def _holds_tests(text: str, named_like_one: bool) -> bool:
-    """Product code asserts too, so that counts only in a file named or placed like a test."""
-    marks = _HOLDS_TESTS.findall(text)
-    return any(named_like_one or not mark.startswith("assert") for mark in marks)
+def _has_tests(text: str, looks_like_test: bool) -> bool:
+    signs = _HOLDS_TESTS.findall(text)
+    # Product code asserts too, so that counts only in a file named or placed like a test.
+    return any(looks_like_test or not sign.startswith("assert") for sign in signs)
 
 
-def _steps(layout: FileIndex, home: str, script: str) -> list[trace.Step]:
-    return trace.follow(layout, packages.scripts(layout, home).get(script, ""), home).steps
+def _trace_script(index: FileIndex, cwd: str, name: str) -> list[trace.Step]:
+    return trace.follow(index, packages.read_scripts(index, cwd).get(name, ""), cwd).steps
 
 
-def _has_test_script(layout: FileIndex, home: str) -> bool:
-    steps = _steps(layout, home, "test")
+def _has_test_script(index: FileIndex, cwd: str) -> bool:
+    steps = _trace_script(index, cwd, "test")
     replays = any(step.program in _REPLAYING for step in steps)
-    return not is_only_chores(steps) and not (replays and packages.members(layout, home))
+    return not has_only_chores(steps) and not (replays and packages.list_members(index, cwd))
 
 
-def _script_commands(layout: FileIndex, home: str) -> tuple[str, ...]:
-    manager = packages.manager_of(layout, home)
-    usual = ["bun run test" if manager == "bun" else f"{manager} test", "npm test"]
-    before, after = _steps(layout, home, "pretest"), _steps(layout, home, "posttest")
-    builds = not is_only_chores(before) and not goes_online(before)
-    alone = "npm test --ignore-scripts"
-    if goes_online([*before, *after]):
-        manifest = join(home, MANIFEST)
-        layout.note(f"A pretest or posttest script in {manifest} uses the network and is left out.")
-        usual = [f"sh -c 'npm run pretest && {alone}'" if builds else alone]
-    elif before and not builds:  # a linter that fails would keep the tests from starting
-        usual.append(alone)
-    narrower = _narrower(layout, home, manager)
-    script = packages.scripts(layout, home)["test"]
-    if not narrower and (rest := less_linters(layout, script, home)):
-        narrower = [shlex.join(["npm", "exec", "-c", "npm run pretest && " * builds + rest])]
-    online = goes_online(_steps(layout, home, "test"))
-    return unique([*narrower, *usual] if online else [*usual, *narrower])
+def _list_script_commands(index: FileIndex, cwd: str) -> tuple[str, ...]:
+    """Return the commands that may run a package's test script, the best first."""
+    manager = packages.detect_manager(index, cwd)
+    pretest = _trace_script(index, cwd, "pretest")
+    posttest = _trace_script(index, cwd, "posttest")
+    builds_first = not has_only_chores(pretest) and not needs_network(pretest)
+    without_hooks = "npm test --ignore-scripts"
+    if needs_network([*pretest, *posttest]):
+        manifest = join(cwd, MANIFEST)
+        index.add_note(
+            f"A pretest or posttest script in {manifest} uses the network and is left out."
+        )
+        usual = [without_hooks]
+        if builds_first:
+            usual = [f"sh -c 'npm run pretest && {without_hooks}'"]
+    else:
+        own = "bun run test" if manager == "bun" else f"{manager} test"
+        usual = [own, "npm test"]
+        if pretest and not builds_first:  # a linter that fails would keep the tests from starting
+            usual.append(without_hooks)
+    narrower = _list_narrower_commands(index, cwd, manager, builds_first)
+    if needs_network(_trace_script(index, cwd, "test")):
+        return deduplicate([*narrower, *usual])
+    return deduplicate([*usual, *narrower])
 
 
-def _narrower(layout: FileIndex, home: str, manager: str) -> list[str]:
-    """A script that is the test script less its linters and audits, or less its watcher."""
-    whole = [*_steps(layout, home, "pretest"), *_steps(layout, home, "test")]
+def _list_narrower_commands(
+    index: FileIndex, cwd: str, manager: str, builds_first: bool
+) -> list[str]:
+    """Return a command for the test script less its linters, audits or watcher, if there is one."""
+    all_steps = [*_trace_script(index, cwd, "pretest"), *_trace_script(index, cwd, "test")]
     for name in _NARROWER_SCRIPTS:
-        part = _steps(layout, home, name)
-        rest = [step for step in whole if step not in part]
-        has_chores = any(step.program not in GLUE for step in rest) or goes_online(rest)
-        if part and ((has_chores and is_only_chores(rest)) or watches(rest)):
+        steps = _trace_script(index, cwd, name)
+        left_out = [step for step in all_steps if step not in steps]
+        does_something = any(step.program not in GLUE for step in left_out) or needs_network(
+            left_out
+        )
+        if steps and ((does_something and has_only_chores(left_out)) or has_watcher(left_out)):
             return [f"{manager} run {name}"]
-    return []
+    script = drop_linters(index, packages.read_scripts(index, cwd)["test"], cwd)
+    if not script:
+        return []
+    if builds_first:
+        script = f"npm run pretest && {script}"
+    return [shlex.join(["npm", "exec", "-c", script])]
 
 
-def _reached(layout: FileIndex, home: str, followed: trace.Trace) -> set[str]:
-    """The other packages whose tests this one's script runs."""
-    reached = {step.cwd for step in followed.steps}
-    searching = followed.of("jest", "vitest")
-    if any(step.cwd == home and not _names_a_place(layout, step) for step in searching):
-        reached.update(packages.members(layout, home))
-    return reached - {home}
+def _find_reached_packages(index: FileIndex, cwd: str, run: str) -> set[str]:
+    """Return the other packages whose tests this one's command runs."""
+    traced = trace.follow(index, run, cwd)
+    reached = {step.cwd for step in traced.steps}
+    searching = traced.find_steps("jest", "vitest")
+    if any(step.cwd == cwd and not _has_folder_argument(index, step) for step in searching):
+        reached.update(packages.list_members(index, cwd))
+    return reached - {cwd}
 
 
-def _names_a_place(layout: FileIndex, step: trace.Step) -> bool:
-    return any(layout.is_folder(join(step.cwd, word.rstrip("/"))) for word in step.arguments)
+def _has_folder_argument(index: FileIndex, step: trace.Step) -> bool:
+    return any(index.is_folder(join(step.cwd, word.rstrip("/"))) for word in step.arguments)
 
 
-def _without_script(layout: FileIndex, home: str, tests: list[str]) -> Iterator[Proposal]:
-    if not tests:
-        return
-    manifest = join(home, MANIFEST)
-    manager = packages.manager_of(layout, home)
-    declared = {*layout.table(manifest, "devDependencies"), *layout.table(manifest, "dependencies")}
-    scripts = [name for name in _NARROWER_SCRIPTS if name in packages.scripts(layout, home)]
-    runners = [name for name in ("vitest", "jest", "mocha") if name in declared]
-    imports = "".join(layout.text(path)[:2000] for path in tests[:20])
+def _propose_without_script(index: FileIndex, cwd: str, tests: list[str]) -> Iterator[Proposal]:
+    manifest = join(cwd, MANIFEST)
+    manager = packages.detect_manager(index, cwd)
+    dependencies = packages.list_dependencies(index, cwd)
+    scripts = [name for name in _NARROWER_SCRIPTS if name in packages.read_scripts(index, cwd)]
+    runners = [name for name in ("vitest", "jest", "mocha") if name in dependencies]
+    imports = "".join(index.read_text(path)[:2000] for path in tests[:20])
     if scripts:
-        yield Proposal(f"{manager} run {scripts[0]}", home, (f"{manager} run {scripts[0]}",))
+        run = f"{manager} run {scripts[0]}"
+        yield Proposal(run, cwd, (run,))
+    elif "vitest" in runners:
+        yield Proposal("vitest", cwd, ("node_modules/.bin/vitest run",))
     elif runners:
-        once = " run" if runners[0] == "vitest" else ""
-        yield Proposal(runners[0], home, (f"node_modules/.bin/{runners[0]}{once}",))
+        yield Proposal(runners[0], cwd, (f"node_modules/.bin/{runners[0]}",))
     elif "node:test" in imports:
-        yield Proposal("node --test", home, ("node --test",))
+        yield Proposal("node --test", cwd, ("node --test",))
     elif "bun:test" in imports:
-        yield Proposal("bun test", home, ("bun test",))
-    elif layout.field(manifest) is not None:
-        layout.note(
-            f"{manifest} has no test script, so {relative(tests[0], home)} would not be run. "
+        yield Proposal("bun test", cwd, ("bun test",))
+    elif index.read_field(manifest) is not None:
+        index.add_note(
+            f"{manifest} has no test script, so {make_relative(tests[0], cwd)} would not be run. "
             "Add one, or type /necro freeze followed by the command that runs the tests."
         )

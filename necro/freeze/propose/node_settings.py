@@ -1,14 +1,17 @@
-"""Where each JavaScript runner looks for settings, and the files that those settings name."""
+"""Where each JavaScript runner looks for settings, and the files that those settings name.
+
+Throughout, `loaded` are the files that the command itself names, its config among them.
+"""
 
 import json
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from ...contracts.patterns import escape_path
-from . import globs as cover
-from .file_index import FileIndex, above, folder_of, join, resolve, within
-from .packages import MANIFEST, members
-from .trace import module_file
+from . import globs
+from .file_index import FileIndex, get_folder, join, join_pattern, resolve, walk_up
+from .packages import MANIFEST, list_members
+from .trace import find_module_file
 
 _PLACES = {
     "jest": ("jest.config.*", "package.json#jest", "__mocks__"),
@@ -36,67 +39,67 @@ _WORD = re.compile(r"(?:<rootDir>/)?[\w@.*][\w@.*/-]*")
 _SHARED_CONFIG = re.compile(r"""["'](\.[\w./-]*(?:jest|vite|mocha)[\w./-]*)["']""")
 
 
-def pins(layout: FileIndex, tool: str, cwd: str, given: Collection[str] = ()) -> list[str]:
-    """`given` are the files that the command itself names, its config among them."""
-    found: list[str] = []
-    for folder in (cwd, *above(cwd)) if tool in _SEARCH_UPWARDS else (cwd,):
-        found += (within(folder, place) for place in _places(layout, tool, folder))
-        if _config_files(layout, tool, folder):
+def list_pins(index: FileIndex, tool: str, cwd: str, loaded: Collection[str]) -> list[str]:
+    pins: list[str] = []
+    for folder in (cwd, *walk_up(cwd)):
+        places = _list_places(index, tool, folder)
+        pins += [join_pattern(folder, place) for place in places]
+        if tool not in _SEARCH_UPWARDS or _find_files(index, folder, *places):
             break
-    configs = list(_configs(layout, tool, cwd, given))
-    if tool in ("jest", "vitest") and _has_projects(layout, cwd, configs):
-        found.append(within(cwd, f"**/{tool}.config.*"))
-        for member in members(layout, cwd):
-            configs += _configs(layout, tool, member, ())
+    configs = list(_read_configs(index, tool, cwd, loaded))
+    if tool in ("jest", "vitest") and _has_projects(index, cwd, configs):
+        pins.append(join_pattern(cwd, f"**/{tool}.config.*"))
+        for member in list_members(index, cwd):
+            configs += _read_configs(index, tool, member, ())
     for folder, text in configs:
-        names = (*_values(_LOADING_KEYS, text), *_SHARED_CONFIG.findall(text))
-        found += (
-            escape_path(path) for name in names if (path := module_file(layout, folder, name))
-        )
-    return found
+        for name in (*_find_paths(_LOADING_KEYS, text), *_SHARED_CONFIG.findall(text)):
+            if path := find_module_file(index, folder, name):
+                pins.append(escape_path(path))
+    return pins
 
 
-def test_places(layout: FileIndex, cwd: str, given: Collection[str] = ()) -> Iterator[str]:
-    """The files, folders and globs that settings give as the place of the tests."""
+def find_test_places(index: FileIndex, cwd: str, loaded: Collection[str]) -> Iterator[str]:
+    """Yield the files, folders and globs that settings give as the place of the tests."""
     for tool in ("jest", "vitest", "mocha", "ava"):
-        for folder, text in _configs(layout, tool, cwd, given):
-            for word in _values(_PLACE_KEYS, text):
+        for folder, text in _read_configs(index, tool, cwd, loaded):
+            for word in _find_paths(_PLACE_KEYS, text):
                 yield resolve(folder, word.removeprefix("<rootDir>/")) or ""
 
 
-def _has_projects(layout: FileIndex, cwd: str, configs: list[tuple[str, str]]) -> bool:
-    """Whether one run may read the configs of several packages."""
-    listed = any(re.search(r"\b(projects|workspace)\b", text) for _, text in configs)
-    return listed or bool(members(layout, cwd) or _files(layout, cwd, "vitest.workspace.*"))
+def _has_projects(index: FileIndex, cwd: str, configs: list[tuple[str, str]]) -> bool:
+    """Tell whether one run may read the configs of several packages."""
+    if any(re.search(r"\b(projects|workspace)\b", text) for _, text in configs):
+        return True
+    return bool(list_members(index, cwd) or _find_files(index, cwd, "vitest.workspace.*"))
 
 
-def _places(layout: FileIndex, tool: str, folder: str) -> Iterable[str]:
+def _list_places(index: FileIndex, tool: str, folder: str) -> list[str]:
+    places = list(_PLACES[tool])
     # With a config of its own, vitest does not read vite's, which then stays free.
-    has_own = tool == "vitest" and _files(layout, folder, "vitest.config.*")
-    return [place for place in _PLACES[tool] if not (has_own and place == "vite.config.*")]
+    if tool == "vitest" and _find_files(index, folder, "vitest.config.*"):
+        places.remove("vite.config.*")
+    return places
 
 
-def _config_files(layout: FileIndex, tool: str, folder: str) -> list[str]:
-    return _files(layout, folder, *_places(layout, tool, folder))
+def _find_files(index: FileIndex, folder: str, *names: str) -> list[str]:
+    return list(filter(globs.compile_names(names), index.list_directly_in(folder)))
 
 
-def _files(layout: FileIndex, folder: str, *globs: str) -> list[str]:
-    return list(filter(cover.named_like(globs), layout.directly_in(folder)))
-
-
-def _configs(
-    layout: FileIndex, tool: str, cwd: str, given: Collection[str]
+def _read_configs(
+    index: FileIndex, tool: str, cwd: str, loaded: Collection[str]
 ) -> Iterator[tuple[str, str]]:
-    """The text of each of a runner's settings, with the folder that its paths start from."""
-    if settings := layout.field(join(cwd, MANIFEST), tool):
+    """Yield the text of each of a runner's settings, after the folder that its paths start from."""
+    if settings := index.read_field(join(cwd, MANIFEST), tool):
         yield cwd, json.dumps(settings, indent=1)
-    for path in (*_config_files(layout, tool, cwd), *given):
-        if path in given and not re.search(rf"conf|rc\b|{tool}", path):
+    for path in (*_find_files(index, cwd, *_list_places(index, tool, cwd)), *loaded):
+        if path in loaded and not re.search(rf"conf|rc\b|{tool}", path):
             continue
-        for folder in {cwd, folder_of(path)}:
-            yield folder, re.sub(r"(?m)^[ \t]*(//|#|/?\*).*", "", layout.text(path))
+        without_comments = re.sub(r"(?m)^[ \t]*(//|#|/?\*).*", "", index.read_text(path))
+        for folder in {cwd, get_folder(path)}:
+            yield folder, without_comments
 
 
-def _values(keys: str, text: str) -> list[str]:
+def _find_paths(keys: str, text: str) -> list[str]:
+    """Return the words that look like paths in the values of these keys, which are a regex."""
     values = re.findall(rf"\b(?:{keys}){_VALUE}", text)
-    return [word for value in values for word in _WORD.findall(value) if re.search(r"[./]", word)]
+    return [word for word in _WORD.findall(" ".join(values)) if "." in word or "/" in word]

@@ -7,6 +7,7 @@ from . import trace
 from .file_index import FileIndex
 from .packages import MANAGERS
 
+# Programs that only print, or start other programs.
 GLUE = frozenset({*MANAGERS, "npx", "echo", "exit", "true", "run-s", "npm-run-all"})
 _LINTERS = frozenset(
     """
@@ -20,76 +21,78 @@ _WATCHERS = frozenset(
     {"nodemon", "ptw", "pytest-watch", "watchexec", "entr", "chokidar", "onchange", "cargo-watch"}
 )
 # The probes end the watch mode of the runners that they know, and of no other.
-_WATCH_WHEN_TOLD = frozenset({"ava", "tap", "tsc", "tsx", "bun", "deno", "cargo", "gotestsum"})
+_WATCH_ON_REQUEST = frozenset({"ava", "tap", "tsc", "tsx", "bun", "deno", "cargo", "gotestsum"})
 _INSTALLING = frozenset({"install", "i", "ci", "sync", "update", "add"})
 
 
-def is_only_chores(steps: Sequence[trace.Step]) -> bool:
-    """Whether these steps lint, audit or print, and neither build nor test anything."""
+def has_only_chores(steps: Sequence[trace.Step]) -> bool:
+    """Tell whether these steps lint, audit or print, and neither build nor test anything."""
     return all(map(_is_chore, steps))
 
 
-def goes_online(steps: Sequence[trace.Step]) -> bool:
-    return any(_audits(step) or _installs(step) for step in steps)
+def needs_network(steps: Sequence[trace.Step]) -> bool:
+    return any(_is_audit(step) or _is_install(step) for step in steps)
 
 
-def fit_to_run(layout: FileIndex, runs: Iterable[str], cwd: str) -> tuple[str, ...]:
-    """The commands that install nothing and end. If none is left, a note says what to type."""
-    faults = {run: _fault(trace.follow(layout, run, cwd).steps) for run in runs}
-    kept = tuple(run for run, fault in faults.items() if not fault)
-    if faults and not kept:
-        run, fault = next(iter(faults.items()))
-        layout.note(
-            f"{run}{cwd and ' in ' + cwd} {fault}, so it was not used. "
+def has_watcher(steps: Sequence[trace.Step]) -> bool:
+    return any(map(_is_watcher, steps))
+
+
+def keep_runnable(index: FileIndex, runs: Iterable[str], cwd: str) -> tuple[str, ...]:
+    """Return the commands that install nothing and end. If none does, a note says what to type."""
+    problems = {run: _find_problem(trace.follow(index, run, cwd).steps) for run in runs}
+    runnable = tuple(run for run, problem in problems.items() if not problem)
+    if problems and not runnable:
+        run, problem = next(iter(problems.items()))
+        label = f"{run} in {cwd}" if cwd else run
+        index.add_note(
+            f"{label} {problem}, so it was not used. "
             "To run the tests alone, type /necro freeze followed by their command."
         )
-    return kept
+    return runnable
 
 
-def less_linters(layout: FileIndex, script: str, cwd: str) -> str:
-    """A chain of && without its links that lint, audit or install. Empty if it has none."""
+def drop_linters(index: FileIndex, script: str, cwd: str) -> str:
+    """Return a chain of && less its links that lint, audit or install, or "" if it has none."""
     if re.search(r"[|;()`\n]", script):
         return ""
     links = [link.strip() for link in script.split("&&")]
     if any(link.count(quote) % 2 for link in links for quote in "'\""):
         return ""
-    kept = [link for link in links if not _only_lints(trace.follow(layout, link, cwd).steps)]
+    kept = [link for link in links if not _may_drop(trace.follow(index, link, cwd).steps)]
     return " && ".join(kept) if len(kept) < len(links) else ""
 
 
-def watches(steps: Sequence[trace.Step]) -> bool:
-    return any(map(_watches, steps))
-
-
-def _watches(step: trace.Step) -> bool:
-    is_told = not {"--watch", "watch"}.isdisjoint(step.arguments)
-    return step.program in _WATCHERS or (is_told and step.program in _WATCH_WHEN_TOLD)
-
-
-def _fault(steps: Sequence[trace.Step]) -> str:
-    if any(map(_installs, steps)):
+def _find_problem(steps: Sequence[trace.Step]) -> str:
+    if any(map(_is_install, steps)):
         return "installs packages"
-    return "runs in watch mode and would not end" if watches(steps) else ""
+    if has_watcher(steps):
+        return "runs in watch mode and would not end"
+    return ""
 
 
-def _only_lints(steps: Sequence[trace.Step]) -> bool:
-    return is_only_chores(steps) and (
-        goes_online(steps) or any(step.program not in GLUE for step in steps)
-    )
+def _may_drop(steps: Sequence[trace.Step]) -> bool:
+    does_something = needs_network(steps) or any(step.program not in GLUE for step in steps)
+    return does_something and has_only_chores(steps)
+
+
+def _is_watcher(step: trace.Step) -> bool:
+    if step.program in _WATCH_ON_REQUEST:
+        return "--watch" in step.arguments or "watch" in step.arguments
+    return step.program in _WATCHERS
 
 
 def _is_chore(step: trace.Step) -> bool:
     if step.program == "bun" and step.arguments[:1] == ("test",):
         return False
-    wraps_one = step.program in ("python", "uv", "poetry") and not _LINTERS.isdisjoint(
-        step.arguments
-    )
-    return wraps_one or step.program in _LINTERS | _ONLINE | GLUE
+    if step.program in ("python", "uv", "poetry"):
+        return not _LINTERS.isdisjoint(step.arguments)
+    return step.program in _LINTERS | _ONLINE | GLUE
 
 
-def _audits(step: trace.Step) -> bool:
+def _is_audit(step: trace.Step) -> bool:
     return step.program in _ONLINE or (step.program in MANAGERS and "audit" in step.arguments[:1])
 
 
-def _installs(step: trace.Step) -> bool:
+def _is_install(step: trace.Step) -> bool:
     return step.program in _INSTALLERS and not _INSTALLING.isdisjoint(step.arguments[:1])

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...contracts import pins as fields
-from .file_index import FileIndex, above, join, relative, resolve, strings, within
+from ...contracts import pins
+from .file_index import FileIndex, join, join_pattern, make_relative, resolve, to_strings, walk_up
 
 MANIFEST = "package.json"
 MANAGERS = ("pnpm", "bun", "yarn", "npm")
@@ -36,85 +36,111 @@ class ScriptCall:
     words: tuple[str, ...]
 
 
-def scripts(layout: FileIndex, folder: str) -> dict[str, str]:
-    table = layout.table(join(folder, MANIFEST), "scripts")
+def read_scripts(index: FileIndex, folder: str) -> dict[str, str]:
+    table = index.read_table(join(folder, MANIFEST), "scripts")
     return {name: text for name, text in table.items() if isinstance(text, str)}
 
 
-def chosen(layout: FileIndex, folder: str, name: str) -> list[str]:
-    """The scripts that a name picks. pnpm takes /^test:/, of which we read the fixed start."""
-    names = scripts(layout, folder)
-    if start := re.fullmatch(r"/(\^?)([\w:-]*).*/", name):
-        return [n for n in names if (n.startswith(start[2]) if start[1] else start[2] in n)]
-    return [name] if name in names else []
+def list_dependencies(index: FileIndex, folder: str) -> list[str]:
+    manifest = join(folder, MANIFEST)
+    return [
+        *index.read_table(manifest, "dependencies"),
+        *index.read_table(manifest, "devDependencies"),
+    ]
 
 
-def script_pin(folder: str, name: str) -> str:
-    return within(folder, f"{MANIFEST}#{fields.format_field('scripts', name)}")
+def select_scripts(index: FileIndex, folder: str, name: str) -> list[str]:
+    """Return the scripts that a name picks. Of a regex for pnpm, only the fixed start counts."""
+    scripts = read_scripts(index, folder)
+    regex = re.fullmatch(r"/(\^?)([\w:-]*).*/", name)
+    if regex is None:
+        return [name] if name in scripts else []
+    anchor, start = regex.groups()
+    if anchor:
+        return [script for script in scripts if script.startswith(start)]
+    return [script for script in scripts if start in script]
 
 
-def manager_of(layout: FileIndex, folder: str) -> str:
-    for place in (folder, *above(folder)):
+def format_script_pin(folder: str, name: str) -> str:
+    return join_pattern(folder, f"{MANIFEST}#{pins.format_field('scripts', name)}")
+
+
+def detect_manager(index: FileIndex, folder: str) -> str:
+    for place in (folder, *walk_up(folder)):
         for lockfile, manager in _LOCKFILES.items():
-            if layout.has(join(place, lockfile)):
+            if index.has(join(place, lockfile)):
                 return manager
-        declared = str(layout.field(join(place, MANIFEST), "packageManager")).partition("@")[0]
+        declared = str(index.read_field(join(place, MANIFEST), "packageManager")).partition("@")[0]
         if declared in MANAGERS:
             return declared
     return "npm"
 
 
-def manager_pins(layout: FileIndex, manager: str, folder: str) -> list[str]:
-    places = [folder, *(place for place in above(folder) if _member_globs(layout, place))]
+def list_manager_pins(index: FileIndex, manager: str, folder: str) -> list[str]:
+    workspaces = [place for place in walk_up(folder) if _read_member_globs(index, place)]
     names = (".npmrc", *_SETTINGS.get(manager, ()))
-    return [within(place, name) for place in places for name in names]
+    return [join_pattern(place, name) for place in (folder, *workspaces) for name in names]
 
 
-def home_of(layout: FileIndex, cwd: str) -> str:
-    """The package that a manager acts in when it starts in `cwd`."""
-    return next((f for f in (cwd, *above(cwd)) if layout.has(join(f, MANIFEST))), cwd)
+def find_package(index: FileIndex, cwd: str) -> str:
+    """Return the folder of the package that a manager acts in when it starts in `cwd`."""
+    for folder in (cwd, *walk_up(cwd)):
+        if index.has(join(folder, MANIFEST)):
+            return folder
+    return cwd
 
 
-def members(layout: FileIndex, folder: str) -> list[str]:
-    globs = [glob.removeprefix("./").rstrip("/") for glob in _member_globs(layout, folder)]
+def list_members(index: FileIndex, folder: str) -> list[str]:
+    """Return the folders of the packages in a workspace."""
+    globs = [glob.removeprefix("./").rstrip("/") for glob in _read_member_globs(index, folder)]
     if not globs:
         return []
-    inside = (p.removesuffix("/" + MANIFEST) for p in layout.under(folder, "/" + MANIFEST))
-    return [m for m in inside if m != folder and _is_member(relative(m, folder), globs)]
+    members = []
+    for manifest in index.list_under(folder, "/" + MANIFEST):
+        package = manifest.removesuffix("/" + MANIFEST)
+        if package != folder and _is_member(make_relative(package, folder), globs):
+            members.append(package)
+    return members
 
 
-def read_call(layout: FileIndex, cwd: str, arguments: Sequence[str]) -> ScriptCall:
-    folder, every, wanted = home_of(layout, cwd), False, []
+def read_call(index: FileIndex, cwd: str, arguments: Sequence[str]) -> ScriptCall:
+    folder = find_package(index, cwd)
+    in_every_member = False
+    filters = []
     words: list[str] = []
     rest = iter(arguments)
     for word in rest:
         flag, _, value = word.partition("=")
-        if word == "--" or words[:1] in (["exec"], ["x"], ["dlx"]):
+        if word == "--" or (words and words[0] in ("exec", "x", "dlx")):
             words += [word, *rest]
         elif flag in _FOLDER_FLAGS:
             folder = resolve(cwd, value or next(rest, ".")) or ""
         elif flag in _MEMBER_FLAGS:
-            wanted.append(value or next(rest, ""))
+            filters.append(value or next(rest, ""))
         elif flag in _EVERY_MEMBER and not (words and flag == "-r"):
-            every = True
+            in_every_member = True
         elif words or not (word in _VERBS or word.startswith("-")):
             words.append(word)
-    if not (every or wanted):
+    if not (in_every_member or filters):
         return ScriptCall((folder,), tuple(words))
-    chosen = (m for m in members(layout, folder) if not wanted or _is_named(layout, m, wanted))
-    return ScriptCall(tuple(chosen), tuple(words))
+    members = list_members(index, folder)
+    if filters:
+        members = [member for member in members if _is_selected(index, member, filters)]
+    return ScriptCall(tuple(members), tuple(words))
 
 
-def _is_named(layout: FileIndex, member: str, wanted: list[str]) -> bool:
-    names = (member, str(layout.field(join(member, MANIFEST), "name")))
-    globs = [want.strip(".{}").removeprefix("/") for want in wanted]
+def _is_selected(index: FileIndex, member: str, filters: list[str]) -> bool:
+    names = (member, str(index.read_field(join(member, MANIFEST), "name")))
+    globs = [text.strip(".{}").removeprefix("/") for text in filters]
     return any(fnmatch.fnmatchcase(name, glob) for name in names for glob in globs)
 
 
-def _member_globs(layout: FileIndex, folder: str) -> list[str]:
-    declared = layout.field(join(folder, MANIFEST), "workspaces")
-    globs = strings(declared.get("packages") if isinstance(declared, dict) else declared)
-    text = layout.text(join(folder, "pnpm-workspace.yaml"))
+def _read_member_globs(index: FileIndex, folder: str) -> list[str]:
+    declared = index.read_field(join(folder, MANIFEST), "workspaces")
+    if isinstance(declared, dict):
+        declared = declared.get("packages")
+    globs = to_strings(declared)
+    text = index.read_text(join(folder, "pnpm-workspace.yaml"))
     if block := re.search(r"^packages:(.*(?:\n[ \t#-].*|\n$)*)", text, re.MULTILINE):
         globs += re.findall(r"[!\w.*@][\w.*@/-]*", re.sub(r"#.*", "", block[1]))
     return globs

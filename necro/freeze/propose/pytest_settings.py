@@ -7,7 +7,7 @@ from typing import Any
 
 from ...contracts.patterns import escape_path
 from . import python_imports
-from .file_index import FileIndex, above, join, resolve, strings, within
+from .file_index import FileIndex, join, join_pattern, resolve, to_strings, walk_up
 
 _PLACES = (  # in the order that pytest tries them
     ("pytest.toml", "pytest"),
@@ -31,65 +31,72 @@ _COVERAGE_PINS = (
 )
 
 
-def read(layout: FileIndex, folder: str) -> dict[str, Any] | None:
-    """The settings that a folder holds, or None if pytest would go on to the folder above."""
+def read_settings(index: FileIndex, folder: str) -> dict[str, Any] | None:
+    """Return the settings that a folder holds, or None if pytest would go on to the one above."""
     for name, *keys in _PLACES:
         path = join(folder, name)
-        if isinstance(settings := layout.field(path, *keys), dict):
+        settings = index.read_field(path, *keys)
+        if isinstance(settings, dict):
             return settings
-        if name in OWN_FILES and layout.has(path):
+        if name in OWN_FILES and index.has(path):
             return {}
     return None
 
 
-def options(layout: FileIndex, folder: str, arguments: Sequence[str] = ()) -> list[str]:
-    """The words of addopts and the command, with each --flag=value split in two."""
-    words = (*strings((read(layout, folder) or {}).get("addopts")), *arguments)
+def list_options(index: FileIndex, folder: str, arguments: Sequence[str] = ()) -> list[str]:
+    """Return the words of addopts and the command, with each --flag=value split in two."""
+    settings = read_settings(index, folder) or {}
+    words = (*to_strings(settings.get("addopts")), *arguments)
     return [part.strip("'\"") for word in words for part in word.split("=", 1)]
 
 
-def values_of(flag: str, words: Sequence[str]) -> list[str]:
-    return [value for word, value in pairwise(words) if word == flag]
+def find_values(flag: str, options: Sequence[str]) -> list[str]:
+    return [value for option, value in pairwise(options) if option == flag]
 
 
-def pytest_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
-    found = []
-    for folder in (cwd, *above(cwd)):
-        found += [within(folder, pin) for pin in _PINS]
-        found.append(within(folder, "**/conftest.py" if folder == cwd else "conftest.py"))
-        if read(layout, folder) is not None:
+def list_pytest_pins(index: FileIndex, cwd: str, arguments: Sequence[str]) -> list[str]:
+    pins = []
+    for folder in (cwd, *walk_up(cwd)):
+        conftest = "**/conftest.py" if folder == cwd else "conftest.py"
+        pins += [join_pattern(folder, pin) for pin in (*_PINS, conftest)]
+        if read_settings(index, folder) is not None:
             break
-    words = options(layout, cwd, arguments)
-    if "--cov" in words:
-        found += coverage_pins(layout, cwd)
-    found += _on_the_path(layout, cwd, "sitecustomize*", "*.dist-info/entry_points.txt")
-    return [*found, within(cwd, "pytest.py"), *map(escape_path, _plugins(layout, cwd, words))]
+    options = list_options(index, cwd, arguments)
+    if "--cov" in options:
+        pins += list_coverage_pins(cwd)
+    pins += _pin_on_import_path(index, cwd, "sitecustomize*", "*.dist-info/entry_points.txt")
+    pins.append(join_pattern(cwd, "pytest.py"))
+    pins += map(escape_path, _find_plugins(index, cwd, options))
+    return pins
 
 
-def unittest_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
-    return [within(cwd, "unittest.py"), *_on_the_path(layout, cwd, "sitecustomize*")]
+def list_unittest_pins(index: FileIndex, cwd: str) -> list[str]:
+    return [join_pattern(cwd, "unittest.py"), *_pin_on_import_path(index, cwd, "sitecustomize*")]
 
 
-def coverage_pins(layout: FileIndex, cwd: str, arguments: Sequence[str] = ()) -> list[str]:
-    return [within(cwd, pin) for pin in _COVERAGE_PINS]
+def list_coverage_pins(cwd: str) -> list[str]:
+    return [join_pattern(cwd, pin) for pin in _COVERAGE_PINS]
 
 
-def _on_the_path(layout: FileIndex, cwd: str, *names: str) -> list[str]:
-    """Pins for what Python or pytest loads unasked from a folder that it imports from."""
-    folders = [cwd, join(cwd, "src")] if python_imports.has_src(layout, cwd) else [cwd]
-    return [within(folder, name) for folder in folders for name in names]
+def _pin_on_import_path(index: FileIndex, cwd: str, *names: str) -> list[str]:
+    """Return pins for what Python or pytest loads unasked from a folder that it imports from."""
+    folders = [cwd]
+    if python_imports.has_src(index, cwd):
+        folders.append(join(cwd, "src"))
+    return [join_pattern(folder, name) for folder in folders for name in names]
 
 
-def _plugins(layout: FileIndex, cwd: str, words: list[str]) -> Iterator[str]:
-    """The project's own modules that -p or the top conftest.py has pytest load."""
-    names = values_of("-p", words)
+def _find_plugins(index: FileIndex, cwd: str, options: list[str]) -> Iterator[str]:
+    """Yield the project's own modules that -p or the top conftest.py has pytest load."""
+    names = find_values("-p", options)
     for conftest in ("conftest.py", "tests/conftest.py"):
-        text = layout.text(join(cwd, conftest))
+        text = index.read_text(join(cwd, conftest))
         if listed := re.search(r"^pytest_plugins\b[^=\n]*= *([\[(][^\])]*|.*)", text, re.MULTILINE):
             names += re.findall(r"""["']([\w.]+)["']""", listed[1])
     # A project that is itself a plugin loads its product this way.
-    product = str(layout.table(join(cwd, "pyproject.toml"), "project", "entry-points", "pytest11"))
+    manifest = join(cwd, "pyproject.toml")
+    product = str(index.read_table(manifest, "project", "entry-points", "pytest11"))
     for name in names:
         path = resolve(cwd, name.replace(".", "/") + ".py") or ""
-        if layout.has(path) and name not in product and not name.startswith("pytest_"):
+        if index.has(path) and name not in product and not name.startswith("pytest_"):
             yield path

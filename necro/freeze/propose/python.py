@@ -7,22 +7,21 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ...contracts.patterns import escape_path
 from .. import virtualenv
-from . import globs as cover
-from . import pytest_settings, python_imports
+from . import globs, pytest_settings, python_imports
 from .file_index import (
-    SOURCE_READS,
+    MAX_SOURCE_READS,
     FileIndex,
-    above,
-    aside_folder,
-    folder_of,
-    grouped,
+    deduplicate,
+    find_nearest,
+    find_side_folder,
+    get_folder,
+    get_name,
+    group_by,
     join,
-    name_of,
-    nearest,
-    relative,
+    make_relative,
     resolve,
-    strings,
-    unique,
+    to_strings,
+    walk_up,
 )
 from .language import Proposal, is_own_project
 
@@ -35,9 +34,14 @@ _MANAGERS = {
     "Pipfile.lock": "pipenv run",
 }
 _DJANGO_SETTINGS = ("tests/settings.py", "tests/test_settings.py", "test_settings.py")
-_NAMED_FILES = 20  # the most test files that a unittest command lists one by one
+_MAX_NAMED_FILES = 20  # that a unittest command lists one by one
 
 _HOLDS_TESTS = re.compile(r"def (test|check_|load_tests)|^class Test|^assert ", re.MULTILINE)
+_SURELY_HOLDS_TESTS = re.compile(
+    r"^[ \t]{0,4}(async )?def (test|load_tests)|^assert ", re.MULTILINE
+)
+_PROSE = re.compile(r"(^|/)(readme|docs?/)", re.IGNORECASE)
+_SKIPPED_BY_PYTEST = re.compile(r"\..*|build|dist|node_modules|site-packages")
 _HELPER = re.compile(r"test(ing|case|util|tool|helper|base|lib)")
 _DEFINES = re.compile(r"^(async def|def|class) |^\w+ = ", re.MULTILINE)
 _NEEDS_PYTEST = re.compile(
@@ -46,206 +50,257 @@ _NEEDS_PYTEST = re.compile(
 )
 
 
-def plans(layout: FileIndex) -> Iterator[Proposal]:
-    homes = _project_folders(layout)
-    owned = grouped(layout.under("", ".py"), lambda path: nearest(path, homes))
-    tests = {home: _tests(layout, home, owned.get(home, []), ()) for home in sorted(homes)}
-    inner = grouped(filter(tests.get, tests), lambda home: nearest(home, homes))
-    for home, found in tests.items():
-        if found or _doctests(layout, home, ()) or _runs_doctests(layout, home):
-            commands = _commands(layout, home, found, inner.get(home, []))
-            yield Proposal(_tool(commands[0]), home, _through_manager(layout, home, commands))
+def propose(index: FileIndex) -> Iterator[Proposal]:
+    projects = _find_project_folders(index)
+    sources = group_by(index.list_under("", ".py"), lambda path: find_nearest(path, projects))
+    tests = {cwd: _find_tests(index, cwd, sources.get(cwd, []), ()) for cwd in sorted(projects)}
+    with_tests = [cwd for cwd in tests if tests[cwd]]
+    subprojects = group_by(with_tests, lambda cwd: find_nearest(cwd, projects))
+    for cwd, own_tests in tests.items():
+        if own_tests or _has_doctests(index, cwd):
+            commands = _list_commands(index, cwd, own_tests, subprojects.get(cwd, []))
+            yield Proposal(_name_runner(commands[0]), cwd, _prefer_manager(index, cwd, commands))
 
 
-def files(layout: FileIndex, cwd: str, arguments: Sequence[str]) -> list[str]:
-    words = pytest_settings.options(layout, cwd, arguments)
-    ignored = {resolve(cwd, word) for word in pytest_settings.values_of("--ignore", words)}
-    sources = [path for path in layout.under(cwd, ".py") if ignored.isdisjoint(above(path))]
-    places = _named_places(layout, cwd, arguments) - ignored
-    tests = _tests(layout, cwd, sources, places)
-    doctests = _doctests(layout, cwd, arguments)
-    # Prose is the agent's to edit, unless its examples are all the tests there are.
-    kept = [p for p in doctests if not tests or not re.search(r"(?i)(^|/)(readme|docs?/)", p)]
-    found = cover.cover(layout, cwd, [*tests, *kept], _names(layout, cwd), places)
-    return found or [escape_path(path) for path in sources if name_of(path) == "conftest.py"]
+def choose_files(index: FileIndex, cwd: str, arguments: Sequence[str]) -> list[str]:
+    options = pytest_settings.list_options(index, cwd, arguments)
+    ignored = {resolve(cwd, word) for word in pytest_settings.find_values("--ignore", options)}
+    sources = [path for path in index.list_under(cwd, ".py") if ignored.isdisjoint(walk_up(path))]
+    places = _find_named_places(index, cwd, arguments) - ignored
+    tests = _find_tests(index, cwd, sources, places)
+    doctests = _find_doctest_files(index, cwd, arguments)
+    if tests:  # prose is the agent's to edit, unless its examples are all the tests there are
+        doctests = [path for path in doctests if not _PROSE.search(path)]
+    names = _list_test_names(index, cwd)
+    patterns = globs.cover_tests(index, cwd, [*tests, *doctests], names, places)
+    return patterns or [escape_path(path) for path in sources if get_name(path) == "conftest.py"]
 
 
-def _project_folders(layout: FileIndex) -> set[str]:
-    """Folders whose tests get a run of their own. A workspace's settings speak for its members."""
-    marked = layout.folders_with(*_MANIFESTS, *pytest_settings.OWN_FILES)
-    marked = {f for f in marked if is_own_project(f) and name_of(f) not in ("tests", "test")}
-    marked |= {
+def _find_project_folders(index: FileIndex) -> set[str]:
+    """Return the folders whose tests get a run of their own."""
+    projects = {
         folder
-        for folder in layout.folders_with("requirements.txt")
-        if nearest(folder, marked) is None and is_own_project(join(folder, "inside"))
+        for folder in index.find_folders_with(*_MANIFESTS, *pytest_settings.OWN_FILES)
+        if is_own_project(folder) and get_name(folder) not in ("tests", "test")
     }
-    return {"", *(folder for folder in marked if not _is_run_from_above(layout, folder, marked))}
+    projects |= {
+        folder
+        for folder in index.find_folders_with("requirements.txt")
+        if find_nearest(folder, projects) is None and is_own_project(join(folder, "inside"))
+    }
+    return {""} | {folder for folder in projects if not _is_run_from_above(index, folder, projects)}
 
 
-def _is_run_from_above(layout: FileIndex, folder: str, marked: set[str]) -> bool:
-    outer = nearest(folder, marked)
+def _is_run_from_above(index: FileIndex, folder: str, projects: set[str]) -> bool:
+    """Tell whether a folder is a package of an outer project, or that one's settings reach it."""
+    outer = find_nearest(folder, projects)
     if outer is None:
         return False
-    if layout.has(join(folder, "__init__.py")) and not layout.has(join(folder, "manage.py")):
+    if index.has(join(folder, "__init__.py")) and not index.has(join(folder, "manage.py")):
         return True
-    places = _named_places(layout, outer, ())
-    return any(place in (folder, *above(folder)) or folder in above(place) for place in places)
+    places = _find_named_places(index, outer, ())
+    return any(place in (folder, *walk_up(folder)) or folder in walk_up(place) for place in places)
 
 
-def _names(layout: FileIndex, cwd: str) -> tuple[str, ...]:
-    configured = strings((pytest_settings.read(layout, cwd) or {}).get("python_files"))
-    usable = [name_of(glob) for glob in configured if re.fullmatch(r"[\w*?./-]+", glob)]
-    return unique((*_PYTEST_NAMES, *_UNITTEST_NAMES, *usable))
+def _list_setting(index: FileIndex, cwd: str, name: str) -> list[str]:
+    settings = pytest_settings.read_settings(index, cwd) or {}
+    return to_strings(settings.get(name))
 
 
-def _named_places(layout: FileIndex, cwd: str, arguments: Sequence[str]) -> set[str]:
-    testpaths = strings((pytest_settings.read(layout, cwd) or {}).get("testpaths"))
-    words = [word.partition("::")[0].partition("*")[0] for word in (*testpaths, *arguments)]
-    modules = [word.replace(".", "/") + end for word in words for end in ("", ".py")]
-    places = filter(None, (resolve(cwd, word) for word in (*words, *modules)))
-    return {p for p in places if p != cwd and (layout.has(p) or layout.is_folder(p))}
+def _list_test_names(index: FileIndex, cwd: str) -> tuple[str, ...]:
+    configured = _list_setting(index, cwd, "python_files")
+    usable = [get_name(glob) for glob in configured if re.fullmatch(r"[\w*?./-]+", glob)]
+    return deduplicate((*_PYTEST_NAMES, *_UNITTEST_NAMES, *usable))
 
 
-def _tests(layout: FileIndex, cwd: str, sources: list[str], places: Collection[str]) -> list[str]:
-    places = {*places, *_named_places(layout, cwd, ())}
-    is_named, is_usual = cover.named_like(_names(layout, cwd)), cover.named_like(_PYTEST_NAMES)
-    found, reads = [], 0
-    for path in filter(lambda path: is_named(path) or path in places, sources):
-        home = cover.folder_for(path, cwd, places)
-        if places.isdisjoint((path, *above(path))):
-            is_likely = home or is_usual(path) or not (places or _HELPER.match(name_of(path)))
-            if not (is_likely and cover.is_own(path, cwd, places)):
+def _find_named_places(index: FileIndex, cwd: str, arguments: Sequence[str]) -> set[str]:
+    """Return the files and folders that testpaths or the arguments name, as paths or modules."""
+    places = set()
+    for word in (*_list_setting(index, cwd, "testpaths"), *arguments):
+        start = word.partition("::")[0].partition("*")[0]
+        module = start.replace(".", "/")
+        for name in (start, module, module + ".py"):
+            place = resolve(cwd, name)
+            if place and place != cwd and (index.has(place) or index.is_folder(place)):
+                places.add(place)
+    return places
+
+
+def _find_tests(
+    index: FileIndex, cwd: str, sources: list[str], places: Collection[str]
+) -> list[str]:
+    places = {*places, *_find_named_places(index, cwd, ())}
+    has_test_name = globs.compile_names(_list_test_names(index, cwd))
+    has_pytest_name = globs.compile_names(_PYTEST_NAMES)
+    tests = []
+    reads_left = MAX_SOURCE_READS
+    for path in sources:
+        if not (has_test_name(path) or path in places):
+            continue
+        in_test_folder = globs.find_test_folder(path, cwd, places) is not None
+        is_usual = has_pytest_name(path)
+        if places.isdisjoint((path, *walk_up(path))):
+            is_likely = in_test_folder or is_usual or not (places or _HELPER.match(get_name(path)))
+            if not (is_likely and globs.is_own(path, cwd, places)):
                 continue
-        if is_usual(path) and (home or reads >= SOURCE_READS):
-            found.append(path)
-        elif reads < SOURCE_READS:
-            reads += 1
-            if _holds_tests(layout.text(path), is_usual(path)):
-                found.append(path)
-    return found
+        if is_usual and (in_test_folder or not reads_left):
+            tests.append(path)
+        elif reads_left:
+            reads_left -= 1
+            if _has_tests(index.read_text(path), is_usual):
+                tests.append(path)
+    return tests
 
 
-def _holds_tests(text: str, usual_name: bool) -> bool:
-    """Helpers and product code are named like tests too: test_utils.py, ab_test.py, testing.py."""
-    if usual_name:
+def _has_tests(text: str, has_usual_name: bool) -> bool:
+    """Tell tests from code that is only named like them: test_utils.py, ab_test.py, testing.py."""
+    if has_usual_name:
         return bool(_HOLDS_TESTS.search(text)) or not _DEFINES.search(text)
-    return (
-        re.search(r"^[ \t]{0,4}(async )?def (test|load_tests)|^assert ", text, re.MULTILINE)
-        is not None
-    )
+    return bool(_SURELY_HOLDS_TESTS.search(text))
 
 
-def _doctests(layout: FileIndex, cwd: str, arguments: Sequence[str]) -> list[str]:
-    words = pytest_settings.options(layout, cwd, arguments)
-    is_named = cover.named_like(pytest_settings.values_of("--doctest-glob", words) or ["test*.txt"])
-    texts = filter(is_named, layout.under(cwd, (".txt", ".rst", ".md", ".doctest")))
-    own = [path for path in texts if not aside_folder(path, cwd)][:SOURCE_READS]
-    return [path for path in own if ">>> " in layout.text(path)]
+def _find_doctest_files(index: FileIndex, cwd: str, arguments: Sequence[str]) -> list[str]:
+    options = pytest_settings.list_options(index, cwd, arguments)
+    names = pytest_settings.find_values("--doctest-glob", options) or ["test*.txt"]
+    texts = index.list_under(cwd, (".txt", ".rst", ".md", ".doctest"))
+    named = filter(globs.compile_names(names), texts)
+    own = [path for path in named if not find_side_folder(path, cwd)]
+    return [path for path in own[:MAX_SOURCE_READS] if ">>> " in index.read_text(path)]
 
 
-def _runs_doctests(layout: FileIndex, cwd: str) -> bool:
-    return "--doctest-modules" in pytest_settings.options(layout, cwd)
+def _has_doctests(index: FileIndex, cwd: str) -> bool:
+    in_modules = "--doctest-modules" in pytest_settings.list_options(index, cwd)
+    return in_modules or bool(_find_doctest_files(index, cwd, ()))
 
 
-def _commands(layout: FileIndex, cwd: str, tests: list[str], inner: list[str]) -> list[str]:
-    texts = [layout.text(path) for path in tests[:SOURCE_READS]]
-    imported = python_imports.imported_by(texts)
-    settings = pytest_settings.read(layout, cwd)
+def _list_commands(
+    index: FileIndex, cwd: str, tests: list[str], subprojects: list[str]
+) -> list[str]:
+    """Return the commands that may run these tests, the best first."""
+    texts = [index.read_text(path) for path in tests[:MAX_SOURCE_READS]]
+    imported = python_imports.find_imports(texts)
+    settings = pytest_settings.read_settings(index, cwd)
+    selection = _build_selection(index, cwd, tests, subprojects)
+    pytest = shlex.join(["python3", "-m", "pytest", "-q", *selection])
+    # unittest silently passes over plain test functions, so it must not stand in for pytest.
     needs_pytest = not tests or any(map(_NEEDS_PYTEST.search, texts))
-    pytest = [shlex.join(["python3", "-m", "pytest", "-q", *_selection(layout, cwd, tests, inner)])]
-    if django := _django(layout, cwd, imported):
-        other, module = django
-        is_set_up = settings is not None or bool(layout.under(cwd, "conftest.py"))
-        other_first = not is_set_up
-        if not (is_set_up or needs_pytest):
-            pytest = []  # without Django's settings it could load no test
-        elif module and "DJANGO_SETTINGS_MODULE" not in {*os.environ, *(settings or ())}:
-            pytest.insert(is_set_up, f"env DJANGO_SETTINGS_MODULE={module} {pytest[0]}")
+    if django := _find_django(index, cwd, imported):
+        commands = _list_django_commands(index, cwd, django, pytest, needs_pytest)
+    elif needs_pytest:
+        commands = [pytest]
     else:
-        other = _unittest(layout, cwd, tests)
-        other_first = settings is None and any("def load_tests" in text for text in texts)
-    # unittest passes over plain test functions without a word, so it must not stand in for pytest.
-    others = [other] if other and not needs_pytest else []
-    commands = [*others, *pytest] if other_first else [*pytest, *others]
-    if (settings or {}).get("pythonpath"):
+        commands = [pytest, *_list_unittest_commands(index, cwd, tests)]
+        if settings is None and any("def load_tests" in text for text in texts):
+            commands.reverse()  # only unittest calls that hook
+    if settings and settings.get("pythonpath"):
         return commands
-    if source := python_imports.source_folder(layout, cwd, imported):
-        is_compiled = layout.under(cwd, (".c", ".cpp", ".pyx", ".rs"))
-        return [*_with_path(source, commands), *(commands[:1] if is_compiled else ())]
-    folders = python_imports.other_folders(layout, cwd, imported, tests)
-    return [*commands, *(_with_path(folders, commands) if folders else ())]
+    if source := python_imports.find_source_folder(index, cwd, imported):
+        with_source = _set_python_path(source, commands)
+        is_compiled = bool(index.list_under(cwd, (".c", ".cpp", ".pyx", ".rs")))
+        return [*with_source, commands[0]] if is_compiled else with_source
+    if python_path := python_imports.build_python_path(index, cwd, imported, tests):
+        return [*commands, *_set_python_path(python_path, commands)]
+    return commands
 
 
-def _with_path(folders: str, commands: list[str]) -> list[str]:
-    return [f"env PYTHONPATH={shlex.quote(folders)} {c.removeprefix('env ')}" for c in commands]
+def _set_python_path(python_path: str, commands: list[str]) -> list[str]:
+    prefix = f"env PYTHONPATH={shlex.quote(python_path)} "
+    return [prefix + command.removeprefix("env ") for command in commands]
 
 
-def _django(layout: FileIndex, cwd: str, imported: set[str]) -> tuple[str, str] | None:
-    """Django's own test command, and the module of its settings, for a site or a reusable app."""
-    manage = layout.text(join(cwd, "manage.py"))
+def _find_django(index: FileIndex, cwd: str, imported: set[str]) -> tuple[str, str] | None:
+    """Return Django's test command and its settings module, for a site or a reusable app."""
+    manage = index.read_text(join(cwd, "manage.py"))
     if "django" in manage.lower():
         named = re.search(r"""DJANGO_SETTINGS_MODULE['"],\s*['"]([\w.]+)""", manage)
-        return "python3 manage.py test --noinput", named[1] if named else ""
-    for path in _DJANGO_SETTINGS if "django" in imported else ():
-        if "INSTALLED_APPS" in layout.text(join(cwd, path)):
+        module = named[1] if named else ""
+        return "python3 manage.py test --noinput", module
+    if "django" not in imported:
+        return None
+    for path in _DJANGO_SETTINGS:
+        if "INSTALLED_APPS" in index.read_text(join(cwd, path)):
             module = path.removesuffix(".py").replace("/", ".")
             return f"python3 -m django test --noinput --settings={module}", module
     return None
 
 
-def _selection(layout: FileIndex, cwd: str, tests: list[str], inner: list[str]) -> list[str]:
-    """What pytest must be told so that it runs these tests, and not those of others."""
-    settings = pytest_settings.read(layout, cwd) or {}
-    is_usual = cover.named_like(_PYTEST_NAMES)
-    words = []
-    unusual = [path for path in tests if not is_usual(path)][:SOURCE_READS]
-    only_unittest_finds = not settings and any("TestCase" in layout.text(p) for p in unusual)
-    if "python_files" not in settings and unusual and (only_unittest_finds or unusual == tests):
-        words += ["-o", "python_files=test*.py *_test.py"]
+def _list_django_commands(
+    index: FileIndex, cwd: str, django: tuple[str, str], pytest: str, needs_pytest: bool
+) -> list[str]:
+    django_command, module = django
+    settings = pytest_settings.read_settings(index, cwd)
+    is_pytest_set_up = settings is not None or bool(index.list_under(cwd, "conftest.py"))
+    if not (is_pytest_set_up or needs_pytest):
+        return [django_command]  # without Django's settings, pytest could load no test
+    commands = [pytest]
+    if module and "DJANGO_SETTINGS_MODULE" not in {*os.environ, *(settings or ())}:
+        with_module = f"env DJANGO_SETTINGS_MODULE={module} {pytest}"
+        commands = [pytest, with_module] if is_pytest_set_up else [with_module, pytest]
+    if not needs_pytest:
+        commands.append(django_command)
+    return commands
+
+
+def _build_selection(
+    index: FileIndex, cwd: str, tests: list[str], subprojects: list[str]
+) -> list[str]:
+    """Return the arguments that make pytest run these tests, and not those of other projects."""
+    settings = pytest_settings.read_settings(index, cwd) or {}
+    has_pytest_name = globs.compile_names(_PYTEST_NAMES)
+    arguments = []
+    unusual = [path for path in tests if not has_pytest_name(path)][:MAX_SOURCE_READS]
+    is_unittest = not settings and any("TestCase" in index.read_text(path) for path in unusual)
+    if "python_files" not in settings and unusual and (is_unittest or unusual == tests):
+        arguments += ["-o", "python_files=test*.py *_test.py"]
     if settings.get("testpaths"):
-        return words
-    others = set(filter(is_usual, layout.under(cwd, ".py"))).difference(tests)
-    aside = {aside_folder(path, cwd) for path in others if nearest(path, inner) is None}
-    holding = {folder for path in tests for folder in above(path)}
-    # pytest stays out of these by itself.
-    unseen = re.compile(r"\..*|build|dist|node_modules|site-packages")
-    folders = [f for f in aside if f and f not in holding and not unseen.fullmatch(name_of(f))]
-    return [*words, *(f"--ignore={relative(f, cwd)}" for f in sorted({*folders, *inner}))]
+        return arguments
+    others = set(filter(has_pytest_name, index.list_under(cwd, ".py"))).difference(tests)
+    strays = (path for path in others if find_nearest(path, subprojects) is None)
+    side_folders = {find_side_folder(path, cwd) for path in strays}
+    with_tests = {folder for path in tests for folder in walk_up(path)}
+    ignored = set(subprojects)
+    for folder in side_folders - with_tests:
+        if folder and not _SKIPPED_BY_PYTEST.fullmatch(get_name(folder)):
+            ignored.add(folder)
+    return arguments + [f"--ignore={make_relative(folder, cwd)}" for folder in sorted(ignored)]
 
 
-def _unittest(layout: FileIndex, cwd: str, tests: list[str]) -> str:
-    """The unittest command that reaches every test file, or "" if there is none."""
-    start = ["python3", "-m", "unittest"]
-    names = [name_of(path) for path in tests]
-    glob = [] if all(name.startswith("test") for name in names) else ["-p", "*test*.py"]
-    tops = {_import_top(layout, folder, cwd) for folder in set(map(folder_of, tests))}
+def _list_unittest_commands(index: FileIndex, cwd: str, tests: list[str]) -> list[str]:
+    """Return the one unittest command that reaches every test file, if there is one."""
+    pattern = []
+    if not all(get_name(path).startswith("test") for path in tests):
+        pattern = ["-p", "*test*.py"]
+    tops = {_find_import_top(index, folder, cwd) for folder in set(map(get_folder, tests))}
     if tops == {cwd}:
-        return shlex.join([*start, "discover", *glob] if glob else start)
-    if len(tops) == 1:
-        return shlex.join([*start, "discover", "-s", relative(tops.pop(), cwd), *glob])
-    listed = [relative(path, cwd) for path in tests]
-    return shlex.join([*start, *listed]) if len(listed) <= _NAMED_FILES else ""
+        arguments = ["discover", *pattern] if pattern else []
+    elif len(tops) == 1:
+        arguments = ["discover", "-s", make_relative(tops.pop(), cwd), *pattern]
+    elif len(tests) <= _MAX_NAMED_FILES:
+        arguments = [make_relative(path, cwd) for path in tests]
+    else:
+        return []
+    return [shlex.join(["python3", "-m", "unittest", *arguments])]
 
 
-def _import_top(layout: FileIndex, folder: str, cwd: str) -> str:
-    """Discovery only goes down through packages, so it must start where they end."""
-    while folder != cwd and layout.has(join(folder, "__init__.py")):
-        folder = folder_of(folder)
+def _find_import_top(index: FileIndex, folder: str, cwd: str) -> str:
+    """Return where discovery must start to reach a folder: it only goes down through packages."""
+    while folder != cwd and index.has(join(folder, "__init__.py")):
+        folder = get_folder(folder)
     return folder
 
 
-def _through_manager(layout: FileIndex, cwd: str, commands: list[str]) -> tuple[str, ...]:
-    places = ((name, folder) for folder in (cwd, *above(cwd)) for name in _MANAGERS)
-    lockfile = next((name for name, folder in places if layout.has(join(folder, name))), None)
+def _prefer_manager(index: FileIndex, cwd: str, commands: list[str]) -> tuple[str, ...]:
+    """Put first a command that goes through the project's package manager, if it has one."""
+    lockfile = index.find_name_upwards(cwd, _MANAGERS)
     if lockfile is None:
         return tuple(commands)
-    if lockfile == "uv.lock" and not virtualenv.find(layout.root, cwd, layout.under("")):
-        return tuple(commands)  # even with --no-sync, uv would make an empty one
+    if lockfile == "uv.lock" and not virtualenv.find(index.root, cwd, index.list_under("")):
+        return tuple(commands)  # even with --no-sync, uv would make an empty virtualenv
     managed = commands[0].replace("python3 ", f"{_MANAGERS[lockfile]} python ", 1)
     return (managed, *commands)
 
 
-def _tool(command: str) -> str:
+def _name_runner(command: str) -> str:
     if " test --noinput" in command:
         return "Django's tests"
     return "pytest" if "-m pytest" in command else "unittest"

@@ -7,36 +7,38 @@ from ...system import documents
 from .. import run_line
 from . import trace
 from .file_index import FileIndex
-from .non_test_steps import fit_to_run, is_only_chores
+from .non_test_steps import has_only_chores, keep_runnable
 
 FILE = ".hermes/environment.json"
 
 
-def commands(layout: FileIndex) -> list[str]:
-    """The `test` list as `run` strings. Never bootstrap, build or start."""
+def list_test_commands(index: FileIndex) -> list[str]:
+    """Return the recipe's `test` list as `run` strings, and never its bootstrap, build or start."""
     try:
-        listed = _read(layout)
+        saved = _read_test_list(index)
     except BadFile as error:
-        layout.note(f"{FILE} {error.problem} Its commands were not used; mend or delete it.")
+        index.add_note(f"{FILE} {error.problem} Its commands were not used; mend or delete it.")
         return []
-    runs = (run_line.from_typed(_portable(layout, text)) for text in listed if text.strip())
-    return [run for run in runs if _is_a_test(layout, run)]
+    runs = (run_line.from_typed(_make_portable(index, text)) for text in saved if text.strip())
+    return [run for run in runs if _is_test_command(index, run)]
 
 
-def _read(layout: FileIndex) -> list[str]:
-    # Not through the layout: projects often have git ignore this folder.
-    text = documents.read_text(layout.root / FILE, FILE)
+def _read_test_list(index: FileIndex) -> list[str]:
+    # The index may lack the file, because projects often have git ignore its folder.
+    text = documents.read_text(index.root / FILE, FILE)
     if text is None:
         return []
-    document = documents.parse_json(text, FILE)
-    recipe = document.get("recipe", document) if isinstance(document, dict) else None
+    recipe = documents.parse_json(text, FILE)
+    if isinstance(recipe, dict):
+        recipe = recipe.get("recipe", recipe)
     if not isinstance(recipe, dict):
         raise BadFile(FILE, "holds no recipe.")
-    listed = recipe.get("test") or []
-    listed = [listed] if isinstance(listed, str) else listed
-    if not isinstance(listed, list) or not all(map(_is_command, listed)):
+    commands = recipe.get("test") or []
+    if isinstance(commands, str):
+        commands = [commands]
+    if not isinstance(commands, list) or not all(map(_is_command, commands)):
         raise BadFile(FILE, 'has a "test" that is not a list of commands.')
-    return listed
+    return commands
 
 
 def _is_command(text: object) -> bool:
@@ -48,12 +50,15 @@ def _is_command(text: object) -> bool:
         return False
 
 
-def _portable(layout: FileIndex, text: str) -> str:
-    root = str(layout.root)
+def _make_portable(index: FileIndex, text: str) -> str:
+    """Take this machine's path out of a command, and keep uv from installing anything."""
+    root = str(index.root)
     text = text.strip().removeprefix(f"cd {root} && ").replace(root + "/", "./")
-    return text if "--no-sync" in text else text.replace("uv run ", "uv run --no-sync ")
+    if "--no-sync" in text:
+        return text
+    return text.replace("uv run ", "uv run --no-sync ")
 
 
-def _is_a_test(layout: FileIndex, run: str) -> bool:
-    steps = trace.follow(layout, run, "").steps
-    return bool(fit_to_run(layout, [run], "")) and not is_only_chores(steps)
+def _is_test_command(index: FileIndex, run: str) -> bool:
+    steps = trace.follow(index, run, "").steps
+    return bool(keep_runnable(index, [run], "")) and not has_only_chores(steps)

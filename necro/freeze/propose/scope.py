@@ -1,23 +1,13 @@
-"""Gives a command the files and pins that fit it."""
+"""Chooses the files and pins that a command's contract freezes."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from ...contracts.config import Contract
 from ...contracts.patterns import Patterns, escape_path
-from . import cargo, go, jvm, node, node_settings, packages, pytest_settings, python, trace
-from . import globs as cover
-from .file_index import FileIndex, grouped, join, name_of, resolve, unique, within
+from . import cargo, globs, go, jvm, node, node_settings, packages, pytest_settings, python, trace
+from .file_index import FileIndex, deduplicate, get_name, group_by, join, join_pattern, resolve
 
-_PINS: dict[str, Callable[[FileIndex, str, Sequence[str]], list[str]]] = {
-    "pytest": pytest_settings.pytest_pins,
-    "unittest": pytest_settings.unittest_pins,
-    "coverage": pytest_settings.coverage_pins,
-    "cargo": cargo.pins,
-    "mvn": jvm.maven_pins,
-    "gradle": jvm.gradle_pins,
-    "junit": jvm.report_pins,
-}
 _ALIASES = {
     "py.test": "pytest",
     "manage.py": "unittest",
@@ -38,110 +28,150 @@ _LANGUAGES = {
     "jvm": ("mvn", "gradle"),
 }
 _LANGUAGE_OF = {tool: language for language, tools in _LANGUAGES.items() for tool in tools}
-_ANY_LANGUAGE = ("*.test.*", "test_*.*", "*_test.*", "*_spec.*", "*.bats", "test.sh")
-_COMPARED = 20  # patterns that a workspace member's own are held against
-_ANY_FOLDER = ("tests", "test", "testdata", "t")
+_ANY_TEST_FILE = ("*.test.*", "test_*.*", "*_test.*", "*_spec.*", "*.bats", "test.sh")
+_ANY_TEST_FOLDER = ("tests", "test", "testdata", "t")
+_MAX_COMPARED = 20  # patterns that a workspace member's own are compared with
 
 
-def contract(layout: FileIndex, run: str, cwd: str) -> Contract:
-    followed = trace.follow(layout, run, cwd)
-    files = unique(_files(layout, followed, cwd))
-    if not files and not followed.of("cargo"):
-        files = unique(map(escape_path, followed.loaded))  # the script is all the test there is
-    pins = [*followed.pins, *map(escape_path, followed.loaded)]
-    for step in followed.steps:
-        pins += _settings(layout, _tool(step), step.cwd, step.arguments, followed.loaded)
-    ordered = tuple(sorted(files, key=lambda pattern: pattern.startswith("!")))
-    return Contract(id="C1", run=run, cwd=cwd, files=ordered, pins=_needed(pins, ordered))
+def build_contract(index: FileIndex, run: str, cwd: str) -> Contract:
+    traced = trace.follow(index, run, cwd)
+    loaded = deduplicate(map(escape_path, traced.loaded))
+    files = deduplicate(_choose_files(index, traced, cwd))
+    if not files and not traced.find_steps("cargo"):
+        files = loaded  # the script is all the test there is
+    files = tuple(sorted(files, key=lambda pattern: pattern.startswith("!")))
+    pins = [*traced.pins, *loaded]
+    for step in traced.steps:
+        pins += _list_settings_pins(index, step, traced.loaded)
+    return Contract(id="C1", run=run, cwd=cwd, files=files, pins=_trim_pins(pins, files))
 
 
-def runner_pins(layout: FileIndex, frozen: Contract, runners: Collection[str]) -> tuple[str, ...]:
-    """The settings of runners that reported, in the folders where the command starts them."""
-    followed = trace.follow(layout, frozen.run, frozen.cwd)
+def list_runner_pins(
+    index: FileIndex, contract: Contract, runners: Collection[str]
+) -> tuple[str, ...]:
+    """Return pins for these runners' settings, in the folders where the command starts them."""
+    traced = trace.follow(index, contract.run, contract.cwd)
     pins: list[str] = []
     for runner in sorted(runners):
-        tool = _ALIASES.get(runner, runner)
-        steps = [step for step in followed.steps if _tool(step) == tool]
-        for step in steps or [trace.Step(tool, (), frozen.cwd)]:
-            pins += _settings(layout, tool, step.cwd, step.arguments, followed.loaded)
-    return _needed(pins, frozen.files)
+        steps = [step for step in traced.steps if _name_tool(step.program) == _name_tool(runner)]
+        for step in steps or [trace.Step(runner, (), contract.cwd)]:
+            pins += _list_settings_pins(index, step, traced.loaded)
+    return _trim_pins(pins, contract.files)
 
 
-def languages(followed: trace.Trace) -> dict[tuple[str, str], list[str]]:
-    """For each language and folder in which a command starts a test tool, the words it is given."""
-    found: dict[tuple[str, str], list[str]] = {}
-    for step in followed.steps:
-        if language := _LANGUAGE_OF.get(_tool(step)):
-            found.setdefault((language, step.cwd), []).extend(step.arguments)
-    return found
+def group_arguments(traced: trace.Trace) -> dict[tuple[str, str], list[str]]:
+    """Return the arguments of the test tools that a command starts, by language and folder."""
+    arguments: dict[tuple[str, str], list[str]] = {}
+    for step in traced.steps:
+        if language := _LANGUAGE_OF.get(_name_tool(step.program)):
+            arguments.setdefault((language, step.cwd), []).extend(step.arguments)
+    return arguments
 
 
-def _tool(step: trace.Step) -> str:
-    return _ALIASES.get(step.program, step.program)
+def _name_tool(program: str) -> str:
+    return _ALIASES.get(program, program)
 
 
-def _settings(
-    layout: FileIndex, tool: str, cwd: str, arguments: Sequence[str], loaded: Collection[str]
-) -> list[str]:
-    if tool in node_settings.TOOLS:
-        return node_settings.pins(layout, tool, cwd, loaded)
-    return _PINS[tool](layout, cwd, arguments) if tool in _PINS else []
+def _list_settings_pins(index: FileIndex, step: trace.Step, loaded: Collection[str]) -> list[str]:
+    match _name_tool(step.program):
+        case "pytest":
+            return pytest_settings.list_pytest_pins(index, step.cwd, step.arguments)
+        case "unittest":
+            return pytest_settings.list_unittest_pins(index, step.cwd)
+        case "coverage":
+            return pytest_settings.list_coverage_pins(step.cwd)
+        case "cargo":
+            return cargo.list_pins(index, step.cwd)
+        case "mvn":
+            return jvm.list_maven_pins(step.cwd)
+        case "gradle":
+            return jvm.list_gradle_pins(step.cwd)
+        case "junit":
+            return jvm.list_report_pins(index, step.cwd)
+        case tool if tool in node_settings.TOOLS:
+            return node_settings.list_pins(index, tool, step.cwd, loaded)
+    return []
 
 
-def _files(layout: FileIndex, followed: trace.Trace, cwd: str) -> list[str]:
-    found: list[str] = []
-    for (language, folder), given in sorted(languages(followed).items()):
-        patterns = _files_of(layout, language, folder, given, followed.loaded)
-        if not (found and _adds_nothing(layout.under(folder), patterns, found)):
-            found += patterns
-    # A script in Python may start any runner, and we do not read it.
-    hides_more = any(p.endswith(".py") and name_of(p) != "manage.py" for p in followed.loaded)
-    if (found or followed.of("cargo")) and not (hides_more and followed.of("python")):
-        return found
+def _choose_files(index: FileIndex, traced: trace.Trace, cwd: str) -> list[str]:
+    chosen: list[str] = []
+    for (language, folder), arguments in sorted(group_arguments(traced).items()):
+        patterns = _choose_language_files(index, language, folder, arguments, traced.loaded)
+        if not (chosen and _is_covered(index.list_under(folder), patterns, chosen)):
+            chosen += patterns
+    if (chosen or traced.find_steps("cargo")) and not _may_hide_a_runner(traced):
+        return chosen
     # We cannot see which runner starts, so whatever looks like a test is frozen.
-    words = [word for step in followed.steps for word in step.arguments]
+    words = [word for step in traced.steps for word in step.arguments]
     for language in _LANGUAGES:
-        found += _files_of(layout, language, cwd, words, followed.loaded)
-    return [*found, *_in_any_language(layout, cwd, words, Patterns(found))]
+        chosen += _choose_language_files(index, language, cwd, words, traced.loaded)
+    return [*chosen, *_choose_other_files(index, cwd, words, Patterns(chosen))]
 
 
-def _adds_nothing(paths: list[str], patterns: list[str], taken: list[str]) -> bool:
-    return all(map(Patterns(taken[:_COMPARED]).matches, Patterns(patterns).select(paths)))
+def _may_hide_a_runner(traced: trace.Trace) -> bool:
+    """Tell whether the command starts a script in Python, which we do not read."""
+    names = map(get_name, traced.loaded)
+    has_script = any(name.endswith(".py") and name != "manage.py" for name in names)
+    return has_script and bool(traced.find_steps("python"))
 
 
-def _files_of(
-    layout: FileIndex, language: str, cwd: str, words: Sequence[str], loaded: Collection[str]
+def _is_covered(paths: list[str], patterns: list[str], chosen: list[str]) -> bool:
+    """Tell whether the chosen patterns already match every path that `patterns` match."""
+    return all(map(Patterns(chosen[:_MAX_COMPARED]).matches, Patterns(patterns).select(paths)))
+
+
+def _choose_language_files(
+    index: FileIndex, language: str, cwd: str, words: Sequence[str], loaded: Collection[str]
 ) -> list[str]:
-    if language == "python":
-        return python.files(layout, cwd, words)
-    if language == "node":
-        return node.files(layout, cwd, words, loaded)
-    return {"go": go.files, "cargo": cargo.files, "jvm": jvm.files}[language](layout, cwd)
+    match language:
+        case "python":
+            return python.choose_files(index, cwd, words)
+        case "node":
+            return node.choose_files(index, cwd, words, loaded)
+        case "go":
+            return go.choose_files(index, cwd)
+        case "cargo":
+            return cargo.choose_files(index, cwd)
+    return jvm.choose_files(index, cwd)
 
 
-def _in_any_language(
-    layout: FileIndex, cwd: str, words: Sequence[str], taken: Patterns
+def _choose_other_files(
+    index: FileIndex, cwd: str, words: Sequence[str], chosen: Patterns
 ) -> Iterator[str]:
-    for name in _ANY_FOLDER:
-        if layout.is_folder(folder := join(cwd, name)):
-            yield within(folder, "**")
-    is_named = cover.named_like(_ANY_LANGUAGE)
+    """Yield patterns for what looks like a test in a language that we do not know."""
+    for name in _ANY_TEST_FOLDER:
+        folder = join(cwd, name)
+        if index.is_folder(folder):
+            yield join_pattern(folder, "**")
+    has_test_name = globs.compile_names(_ANY_TEST_FILE)
     known = (".py", ".go", ".rs", ".txt", ".md", ".json", ".yml", ".yaml", *node.SUFFIXES)
-    others = [path for path in layout.under(cwd) if not path.endswith(known) and is_named(path)]
-    tests = [path for path in others if not taken.matches(path) and cover.is_own(path, cwd)]
-    named = set(filter(None, (resolve(cwd, word) for word in words)))
-    yield from cover.cover(layout, cwd, tests, _ANY_LANGUAGE, named)
+    others = (path for path in index.list_under(cwd) if not path.endswith(known))
+    tests = [
+        path
+        for path in others
+        if has_test_name(path) and not chosen.matches(path) and globs.is_own(path, cwd)
+    ]
+    places = set(filter(None, (resolve(cwd, word) for word in words)))
+    yield from globs.cover_tests(index, cwd, tests, _ANY_TEST_FILE, places)
 
 
-def _needed(pins: list[str], files: tuple[str, ...]) -> tuple[str, ...]:
-    """The pins, less those that name a file which is frozen anyway."""
+def _trim_pins(pins: list[str], files: tuple[str, ...]) -> tuple[str, ...]:
+    """Drop the pins on files that are frozen anyway, and merge those of many sibling packages."""
     frozen = Patterns(files)
-    loose = unique(pin for pin in pins if "*" in pin or not frozen.matches(pin.partition("#")[0]))
-    siblings = grouped(loose, _for_any_sibling)
-    many = {general for general, alike in siblings.items() if len(alike) > cover.LISTED}
-    return unique(general if (general := _for_any_sibling(pin)) in many else pin for pin in loose)
+    needed = deduplicate(
+        pin for pin in pins if "*" in pin or not frozen.matches(pin.partition("#")[0])
+    )
+    siblings = group_by(needed, _widen_to_siblings)
+    trimmed = []
+    for pin in needed:
+        wide = _widen_to_siblings(pin)
+        if len(siblings[wide]) > globs.MAX_LISTED:
+            trimmed.append(wide)
+        else:
+            trimmed.append(pin)
+    return deduplicate(trimmed)
 
 
-def _for_any_sibling(pin: str) -> str:
-    """packages/*/package.json#scripts.test for the pin of one package in a workspace."""
+def _widen_to_siblings(pin: str) -> str:
+    """Turn the pin packages/a/package.json#scripts into packages/*/package.json#scripts."""
     return re.sub(r"^([^#]+/)[^/#]+(/[^/#]+(?:#.*)?)$", r"\1*\2", pin)

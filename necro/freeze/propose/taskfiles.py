@@ -1,16 +1,13 @@
 """Task runners such as make: the files that they read, and the commands of a target."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from .file_index import FileIndex, join, resolve, unique, within
-
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
-_JUSTFILES = ("justfile", "Justfile", ".justfile")
+from .file_index import FileIndex, deduplicate, join, join_pattern, resolve
 
 SETTINGS = {
-    "make": MAKEFILES,
-    "just": _JUSTFILES,
+    "make": ("GNUmakefile", "makefile", "Makefile"),
+    "just": ("justfile", "Justfile", ".justfile"),
     "task": ("[Tt]askfile.y*ml", "[Tt]askfile.dist.y*ml"),
     "tox": (
         "tox.ini",
@@ -46,60 +43,75 @@ _REFERENCE = re.compile(r"\$[({](\w+)[)}]|\{\{ *(\w+) *\}\}")
 class Recipes:
     """The rules of a Makefile or a justfile, which look alike."""
 
-    def __init__(self, layout: FileIndex, cwd: str, tool: str = "make", file: str = "") -> None:
+    def __init__(self, index: FileIndex, cwd: str, tool: str = "make", file: str = "") -> None:
         names = (file,) if file else SETTINGS[tool]
-        main = [path for name in names if layout.has(path := resolve(cwd, name) or "")][:1]
-        text = "".join(map(layout.text, main))
-        words = (word.strip("'\"") for line in _INCLUDE.findall(text) for word in line.split())
-        included = [path for word in words if layout.has(path := resolve(cwd, word) or "")]
-        self.files = unique((*main, *included))
-        text = "\n".join(map(layout.text, self.files)).replace("\\\n", " ")
+        main = _find_files(index, cwd, names)[:1]
+        includes = " ".join(_INCLUDE.findall("".join(map(index.read_text, main))))
+        included = _find_files(index, cwd, (word.strip("'\"") for word in includes.split()))
+        self.files = deduplicate((*main, *included))
+        text = "\n".join(map(index.read_text, self.files)).replace("\\\n", " ")
         self._variables = {"MAKE": "make", "CURDIR": ".", **dict(_VARIABLE.findall(text))}
         self._needs: dict[str, list[str]] = {}
         self._lines: dict[str, list[str]] = {}
-        self._read(text)
+        self._read_rules(text)
 
     def has(self, target: str) -> bool:
         return bool(self._needs.get(target) or self._lines.get(target))
 
-    def lines(self, targets: Sequence[str]) -> Iterator[str]:
-        """The commands of these targets and of all that they need. With none, of the first."""
-        first = [target for target in self._needs if not target.startswith(".")][:1]
-        waiting, seen = list(targets or first), set()
+    def list_lines(self, targets: Sequence[str]) -> Iterator[str]:
+        """Yield the commands of these targets, or of the default one, and of all that they need."""
+        default = [target for target in self._needs if not target.startswith(".")][:1]
+        waiting = list(targets or default)
+        visited = set()
         while waiting:
-            if (target := waiting.pop()) not in seen:
-                seen.add(target)
-                waiting += self._needs.get(target, ())
-                for line in self._lines.get(target, ()):
-                    yield self._expand(self._expand(line)).strip().lstrip("@-+")
+            target = waiting.pop()
+            if target in visited:
+                continue
+            visited.add(target)
+            waiting += self._needs.get(target, ())
+            for line in self._lines.get(target, ()):
+                expanded = self._expand(self._expand(line))  # a variable may name another
+                yield expanded.strip().lstrip("@-+")
 
-    def _read(self, text: str) -> None:
+    def _read_rules(self, text: str) -> None:
         targets: list[str] = []
         for line in text.split("\n"):
             if line.startswith(("\t", " ")):
                 for target in targets:
                     self._lines[target].append(line)
             elif rule := _RULE.match(line):
-                targets = rule[1].split()[:20]
+                names, needs, inline_command = rule.groups()
+                targets = names.split()[:20]
                 for target in targets:
-                    self._needs.setdefault(target, []).extend(self._expand(rule[2]).split())
-                    self._lines.setdefault(target, []).extend(filter(None, [rule[3]]))
+                    self._needs.setdefault(target, []).extend(self._expand(needs).split())
+                    lines = self._lines.setdefault(target, [])
+                    if inline_command:
+                        lines.append(inline_command)
 
     def _expand(self, line: str) -> str:
-        def value(match: re.Match[str]) -> str:
-            return str(self._variables.get(match[1] or match[2], "")).strip()[:500]
+        def look_up(reference: re.Match[str]) -> str:
+            return str(self._variables.get(reference[1] or reference[2], "")).strip()[:500]
 
-        return _REFERENCE.sub(value, line[:5000])
-
-
-def pins(tool: str, cwd: str) -> list[str]:
-    return [within(cwd, pin) for pin in SETTINGS[tool]]
+        return _REFERENCE.sub(look_up, line[:5000])
 
 
-def last_resorts(layout: FileIndex, cwd: str) -> tuple[str, ...]:
-    """The commands to try where no runner that we know has tests, or none of them works."""
-    found = ["make test"] if Recipes(layout, cwd).has("test") else []
-    if layout.has(script := join(cwd, "scripts/run_tests.sh")):
-        wants_bash = "bash" in layout.text(script).partition("\n")[0]
-        found.append(f"{'bash' if wants_bash else 'sh'} scripts/run_tests.sh")
-    return tuple(found)
+def list_pins(tool: str, cwd: str) -> list[str]:
+    return [join_pattern(cwd, pin) for pin in SETTINGS[tool]]
+
+
+def list_last_resorts(index: FileIndex, cwd: str) -> list[str]:
+    """Return the commands to try where no runner that we know has tests, or none of them works."""
+    commands = []
+    if Recipes(index, cwd).has("test"):
+        commands.append("make test")
+    script = join(cwd, "scripts/run_tests.sh")
+    if index.has(script):
+        first_line = index.read_text(script).partition("\n")[0]
+        shell = "bash" if "bash" in first_line else "sh"
+        commands.append(f"{shell} scripts/run_tests.sh")
+    return commands
+
+
+def _find_files(index: FileIndex, cwd: str, names: Iterable[str]) -> list[str]:
+    paths = (resolve(cwd, name) or "" for name in names)
+    return [path for path in paths if index.has(path)]

@@ -1,4 +1,4 @@
-"""The variables that the person's shell set and that the project's code names."""
+"""The environment variables that the user's shell set and that the project's code names."""
 
 import os
 import re
@@ -11,9 +11,9 @@ from ...errors import BadFile
 from ...system import documents
 from ...system.environment import build_child_environment
 from . import node
-from .file_index import SOURCE_READS, FileIndex, aside_folder
+from .file_index import MAX_SOURCE_READS, FileIndex, find_side_folder
 
-SCAN_CHARS = 32 * limits.MIB
+_MAX_SCAN_CHARS = 32 * limits.MIB
 
 _CODE = (".py", ".go", ".rs", ".java", ".kt", ".gradle", ".kts", ".rb", ".php", ".sh", ".vue")
 _SETTINGS = ("Makefile", "package.json", "pom.xml", ".properties", ".prisma")
@@ -42,43 +42,45 @@ _DEFINED = re.compile(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Variables:
+class ProjectVariables:
     passed: tuple[str, ...]
-    suggested: tuple[str, ...]  # they may be secrets, so the person decides
+    suggested: tuple[str, ...]  # they may be secrets, so the user decides
 
 
-def find(layout: FileIndex) -> Variables:
-    kept = build_child_environment()
-    offered = {
-        name
-        for name in os.environ
-        if re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)
-        if name not in kept and not _NOT_THE_PROJECTS.fullmatch(name)
-    }
+def find_variables(index: FileIndex) -> ProjectVariables:
+    offered = set(filter(_may_be_the_projects, os.environ)).difference(build_child_environment())
     named: set[str] = set()
-    for text in _code(layout) if offered else ():
-        named |= offered.intersection(_mentions(text, offered))
-    from_hermes = _defined_by_hermes() if named else set()
+    if offered:
+        for text in _read_code(index):
+            named |= offered.intersection(_find_mentions(text, offered))
+    if not named:
+        return ProjectVariables((), ())
+    from_hermes = _read_hermes_names()
     secret = {name for name in named if _SECRET.search(name) or name in from_hermes}
-    return Variables(tuple(sorted(named - secret)), tuple(sorted(secret)))
+    return ProjectVariables(tuple(sorted(named - secret)), tuple(sorted(secret)))
 
 
-def _code(layout: FileIndex) -> Iterator[str]:
-    """The text of source files within our bounds, tests and settings first."""
+def _may_be_the_projects(name: str) -> bool:
+    return name.isascii() and name.isidentifier() and not _NOT_THE_PROJECTS.fullmatch(name)
+
+
+def _read_code(index: FileIndex) -> Iterator[str]:
+    """Yield the text of source files within our bounds, tests and settings first."""
     likeliest = re.compile(r"test|spec|conf|settings|env")
-    paths = layout.under("", (*_CODE, *node.SUFFIXES, *_SETTINGS))
+    paths = index.list_under("", (*_CODE, *node.SUFFIXES, *_SETTINGS))
     paths.sort(key=lambda path: (not likeliest.search(path), path.count("/")))
-    chars = files = 0
+    chars_read = files_read = 0
     for path in paths:
-        if files >= SOURCE_READS or chars >= SCAN_CHARS:
+        if files_read >= MAX_SOURCE_READS or chars_read >= _MAX_SCAN_CHARS:
             return
-        if "test" in path or not aside_folder(path):
-            text = layout.text(path)
-            files, chars = files + 1, chars + len(text)
+        if "test" in path or not find_side_folder(path):
+            text = index.read_text(path)
+            files_read += 1
+            chars_read += len(text)
             yield text
 
 
-def _mentions(text: str, offered: set[str]) -> Iterator[str]:
+def _find_mentions(text: str, offered: set[str]) -> Iterator[str]:
     yield from (name for name, library in _READ_BY_A_LIBRARY.items() if library in text)
     if "BaseSettings" in text:  # pydantic reads each field from the variable of its name
         yield from (name.upper() for name in _SETTINGS_FIELD.findall(text))
@@ -87,8 +89,8 @@ def _mentions(text: str, offered: set[str]) -> Iterator[str]:
         yield from re.findall(r"\w+", " ".join(_DESTRUCTURED.findall(text)))
 
 
-def _defined_by_hermes() -> set[str]:
-    """The names in Hermes's own .env, which it loads into this process. Values are not kept."""
+def _read_hermes_names() -> set[str]:
+    """Return the names in Hermes's own .env, which it loads into this process, but no value."""
     home = Path(os.environ.get("HERMES_HOME") or os.path.expanduser("~/.hermes"))
     try:
         data = documents.read_bytes(Path(os.path.realpath(home / ".env")), ".env") or b""

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from contract_necromancer.necro.contracts.config import Contract
-from contract_necromancer.necro.freeze.propose.proposal import propose, settings_pins
+from contract_necromancer.necro.freeze.propose.proposal import find_missing_pins, propose
 from support.proposals import JS_TEST, PYTEST, Proposed
 from support.tools import write_files
 
@@ -145,7 +145,7 @@ def test_make_and_a_script_are_last_resorts(tmp_path):
 
 def test_runners_that_reported_bring_their_pins(tmp_path):
     contract = Contract("C1", "./opaque", pins=("pytest.ini",))
-    pins = settings_pins(tmp_path, [], contract, ["pytest", "jest", "cargo", "go", "junit"])
+    pins = find_missing_pins(tmp_path, [], contract, ["pytest", "jest", "cargo", "go", "junit"])
     assert {"pytest.toml", "package.json#jest", ".cargo/config.toml"} < set(pins)
     assert "pytest.ini" not in pins
 
