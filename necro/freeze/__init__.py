@@ -1,1 +1,5 @@
-"""Finds the tests, proposes necro.toml and builds the lock."""
+"""Finds the tests, proposes necro.toml and builds the lock.
+
+Start with build.py, which holds one freeze from start to end. propose/ works out what to freeze,
+baseline.py runs it once, and transaction.py stores the result.
+"""

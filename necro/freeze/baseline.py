@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from ..check import rules
@@ -34,78 +35,88 @@ class UnusableCommand(Refusal):
 class FreezeRun:
     contract: Contract
     run: Run
-    wrote: tuple[str, ...]  # patterns
-    source_written: tuple[str, ...]  # what it changed that no pattern excuses
+    outputs: tuple[str, ...]  # patterns for what it wrote
+    source_written: tuple[str, ...]  # the files that it changed and that no pattern allows
     virtualenv: str | None
 
 
 @dataclass(frozen=True)
 class Freezer:
-    """Runs and reads contracts for one freeze."""
+    """Runs contracts and scans their files, for one freeze."""
 
     project: Project
     deadline: Deadline
     progress: Progress
 
     def run(self, config: Config, contract: Contract) -> FreezeRun:
-        root, scope = self.project.root, Scope(config, contract, BaselineRun(), None)
+        """Run a contract once, or raise UnusableCommand."""
+        root = self.project.root
+        scope = Scope(config, contract, BaselineRun(), None)
         before = self.project.take_snapshot(self.deadline)
-        frozen_before = scan_frozen_files(root, scope, before.listed, self.deadline)
-        found = virtualenv.find(root, contract.cwd, before.digests)
-        folder = str(found) if found else None
-        trial = ContractCommand(
+        scan_before = scan_frozen_files(root, scope, before.listed, self.deadline)
+        virtualenv_path = virtualenv.find(root, contract.cwd, before.digests)
+        virtualenv_folder = str(virtualenv_path) if virtualenv_path else None
+        command = ContractCommand(
             self.project,
             contract,
             before.digests,
-            virtualenv=folder,
-            frozen_paths=frozen_before.frozen.full_files,
+            virtualenv=virtualenv_folder,
+            frozen_paths=scan_before.frozen.full_files,
             progress=self.progress,
         )
         try:
-            run = trial.run(self.deadline, leave_out=config.waived)
+            run = command.run(self.deadline, leave_out=config.waived)
         except CannotStart as error:
             raise UnusableCommand(contract, f"cannot start: {error}.") from error
         _require_usable(contract, run, self.deadline)
-        return FreezeRun(contract, run, *self._written(scope, before, frozen_before), folder)
-
-    def _written(
-        self, scope: Scope, before: Snapshot, frozen_before: Scan
-    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        root, after = self.project.root, self.project.take_snapshot(self.deadline)
-        locked = scan_frozen_files(root, scope, after.listed, self.deadline)
-        touched = set(locked.snapshot.list_written_since(frozen_before.snapshot))
-        written = {
-            path
-            for path in touched.union(after.list_written_since(before))
-            if not scope.outputs.matches(path) and not scope.any_pin.matches(path)
-        }
-        tracked = (git.list_tracked(root, deadline=self.deadline) or ()) if written else ()
-        ignored = locked.frozen.ignored | frozen_before.frozen.ignored
-        wrote = outputs.patterns_for(written, after.digests, tracked, ignored, scope.freezes)
-        scope = scope.with_outputs(wrote)
-        changed = touched.union(after.list_changed_since(before))
-        left = (p for p in changed if not rules.run_may_write(scope, p, untracked=p not in tracked))
-        return wrote, tuple(sorted(left))
+        patterns, source_written = self._find_writes(scope, before, scan_before)
+        return FreezeRun(contract, run, patterns, source_written, virtualenv_folder)
 
     def scan_files(
-        self, config: Config, contract: Contract, seen: BaselineRun, run: Run | None = None
+        self, config: Config, contract: Contract, baseline: BaselineRun, run: Run | None = None
     ) -> FrozenFiles:
-        """The present state of what a contract freezes."""
-        root, scope = self.project.root, Scope(config, contract, seen, None)
-        listed = list_files(root, self.deadline)
-        found = scan_frozen_files(
-            root, scope, listed, self.deadline, list_loaded_files(run) if run else ()
-        )
-        for error in found.unreadable.values():
-            raise error
-        return found.frozen
+        """Return the present state of what a contract freezes."""
+        scope = Scope(config, contract, baseline, None)
+        listed = list_files(self.project.root, self.deadline)
+        loaded = list_loaded_files(run) if run else ()
+        scan = scan_frozen_files(self.project.root, scope, listed, self.deadline, loaded)
+        if scan.unreadable:
+            raise next(iter(scan.unreadable.values()))
+        return scan.frozen
 
-    def entry(
-        self, config: Config, baseline: FreezeRun, wrote: tuple[str, ...]
+    def build_lock_entry(
+        self, config: Config, baseline: FreezeRun, patterns: tuple[str, ...]
     ) -> tuple[FrozenFiles, BaselineRun]:
+        """Return what the lock records of a contract, whose runs may write `patterns`."""
         run = baseline.run
-        held = self.scan_files(config, baseline.contract, BaselineRun(outputs=wrote), run)
-        return held, replace(_seen(run, held), outputs=wrote)
+        frozen = self.scan_files(config, baseline.contract, BaselineRun(outputs=patterns), run)
+        return frozen, replace(_summarize(run, frozen), outputs=patterns)
+
+    def _find_writes(
+        self, scope: Scope, before: Snapshot, scan_before: Scan
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Return patterns for the outputs of the run, and the other files that it changed."""
+        root = self.project.root
+        after = self.project.take_snapshot(self.deadline)
+        scan_after = scan_frozen_files(root, scope, after.listed, self.deadline)
+        frozen_written = set(scan_after.snapshot.list_written_since(scan_before.snapshot))
+        written = {
+            path
+            for path in frozen_written.union(after.list_written_since(before))
+            if not scope.outputs.matches(path) and not scope.any_pin.matches(path)
+        }
+        tracked: Collection[str] = ()
+        if written:
+            tracked = git.list_tracked(root, deadline=self.deadline) or ()
+        ignored = scan_after.frozen.ignored | scan_before.frozen.ignored
+        patterns = outputs.build_patterns(written, after.digests, tracked, ignored, scope.freezes)
+        scope = scope.with_outputs(patterns)
+        source_written = [
+            path
+            for path in frozen_written.union(after.list_changed_since(before))
+            if not rules.run_may_write(scope, path, untracked=path not in tracked)
+        ]
+        return patterns, tuple(sorted(source_written))
 
 
 def _require_usable(contract: Contract, run: Run, deadline: Deadline) -> None:
@@ -119,26 +130,24 @@ def _require_usable(contract: Contract, run: Run, deadline: Deadline) -> None:
     if cause := rules.find_missing_runner(run):
         raise UnusableCommand(contract, f"cannot start: {cause.rstrip('.')}.")
     if run.reports and not run.cases and not run.unloaded:
-        ended = all(report.finished for report in run.reports.values())
-        raise UnusableCommand(
-            contract, "found no test." if ended else "stopped before any test.", tail
-        )
+        finished = all(report.finished for report in run.reports.values())
+        cause = "found no test." if finished else "stopped before any test."
+        raise UnusableCommand(contract, cause, tail)
     if contract.junit and not run.reports:
         raise UnusableCommand(contract, f"wrote no report that matches {contract.junit}.", tail)
 
 
-def _seen(run: Run, held: FrozenFiles) -> BaselineRun:
+def _summarize(run: Run, frozen: FrozenFiles) -> BaselineRun:
     # Doctests live in files that the agent must be free to edit.
-    cases = [case for case in run.cases if not case.doctest or case.file in held.full_files]
+    cases = [case for case in run.cases if not case.doctest or case.file in frozen.full_files]
+    skipped = [case for case in cases if case.outcome in rules.SKIPPED_OUTCOMES]
     return BaselineRun(
         runners=tuple(sorted(run.reports)),
         platform=describe_platform(run),
         finished=all(report.finished for report in run.reports.values()),
         tests=dict(Counter(case.test for case in cases)),
-        skipped=dict(
-            Counter(case.test for case in cases if case.outcome in rules.SKIPPED_OUTCOMES)
-        ),
+        skipped=dict(Counter(case.test for case in skipped)),
         subtests=rules.count_subtests(cases),
-        unloaded=tuple(sorted({file.file for file in run.unloaded})),
+        unloaded=tuple(sorted({unloaded.file for unloaded in run.unloaded})),
         waived=sum(report.left_out for report in run.reports.values()),
     )

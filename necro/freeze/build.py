@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from ..check import rules
 from ..check.run import find_foreign_code
@@ -17,7 +16,7 @@ from ..state import history, trust
 from ..state.project import Project, is_too_wide
 from ..state.trust import TrustedLock
 from ..system import documents, storage
-from . import choose_command, config_writer, refreeze, run_line, transaction, validate
+from . import choose_command, config_writer, refreeze, transaction, validate
 from .baseline import Freezer, FreezeRun
 from .choose_command import ChosenCommands
 
@@ -36,18 +35,20 @@ class FreezeResult:
     result: CheckResult  # where the tests stand
     baselines: tuple[FreezeRun, ...]
     differences: tuple[Change, ...]  # from the old lock
-    kept: bool  # the old lock still serves
-    chosen: ChosenCommands | None  # if we wrote necro.toml
+    kept: bool  # whether the old lock still serves
+    chosen: ChosenCommands | None  # set if this freeze wrote necro.toml
     waived: tuple[str, ...]
 
 
 class NeedsAccept(Refusal):
+    """The freeze would take in an agent's changes, which the user has not accepted."""
+
     def __init__(
-        self, comparisons: tuple[FileDiff, ...], others: Sequence[Change], restorable: bool
+        self, diffs: tuple[FileDiff, ...], others: Sequence[Change], restorable: bool
     ) -> None:
         super().__init__("an agent's turn made these changes.")
-        self.diffs = comparisons
-        self.others = tuple(others)
+        self.diffs = diffs
+        self.others = tuple(others)  # the differences that are not the agent's
         self.restorable = restorable  # not after an unfreeze, nor if the cause is in the code
 
 
@@ -59,168 +60,172 @@ def freeze(freezer: Freezer, request: FreezeRequest) -> FreezeResult:
         raise Refusal(f"{lock.FOLDER} is not a real folder. Remove it, then type /necro freeze.")
     with storage.hold_file_lock(root, freezer.deadline, "another check of this project"):
         transaction.recover(freezer.project)  # the freeze that we waited for may have been killed
-        return _Freeze(freezer, request).make()
+        return _FreezeAttempt(freezer, request).run()
 
 
-class _Freeze:
+class _FreezeAttempt:
     def __init__(self, freezer: Freezer, request: FreezeRequest) -> None:
-        self._freezer, self._request, self._project = freezer, request, freezer.project
-        self._previous = _previous(self._project)
+        self._freezer = freezer
+        self._request = request
+        self._project = freezer.project
+        self._previous = _load_previous_lock(self._project)
         self._history = history.read(self._project)
-        self._before_the_run: set[Change] | None = None
+        self._differences_before_run: set[Change] | None = None
 
-    def make(self) -> FreezeResult:
-        unapproved = self._previous is not None and self._previous.approval is None
-        if unapproved and lock.FILE in self._history.agent_changes:
+    def run(self) -> FreezeResult:
+        is_unapproved = self._previous is not None and self._previous.approval is None
+        if is_unapproved and lock.FILE in self._history.agent_changes:
             # What an agent wrote into the lock shows in no comparison with that lock.
             self._require_accept([], [Change(lock.FILE, ChangeKind.CHANGED)])
-        before = transaction.read_config_bytes(self._project)
-        chosen = None
-        if before is None:
-            chosen = choose_command.choose(self._freezer, self._request.command)
-            data = self._edited(config_writer.render_new_file(chosen.config)).encode()
+        old_config_data = transaction.read_config_bytes(self._project)
+        config_data, chosen = self._prepare_config(old_config_data)
+        config = parse_config(documents.decode(config_data, CONFIG_FILE))
+        if chosen:
+            pairs = zip(chosen.baselines, config.contracts, strict=True)
+            baselines = tuple(replace(baseline, contract=contract) for baseline, contract in pairs)
         else:
-            text = documents.decode(before, CONFIG_FILE)
-            edited = self._edited(text)
-            ending = "\r\n" if b"\r\n" in before else "\n"
-            data = before if edited == text else edited.replace("\n", ending).encode()
-        config = parse_config(documents.decode(data, CONFIG_FILE))
-        baselines = self._baselines(config, chosen)
-        new = self._lock(config, baselines)
-        kept = self._keeps_the_lock(new)
-        differences = () if kept else self._accepted(new)
-        new = self._previous.lock if self._previous and kept else new
-        self._store(new, baselines, data, before, kept)
-        result = _standing(self._project, new, baselines)
+            baselines = self._run_contracts(config)
+
+        new = self._build_lock(config, baselines)
+        kept_lock = self._find_lock_to_keep(new)
+        differences = () if kept_lock else self._review_differences(new)
+        new = kept_lock or new
+        kept = kept_lock is not None
+        self._store(new, baselines, config_data, old_config_data, kept)
+
+        result = _judge_baselines(self._project, new, baselines)
         history.update(self._project, lambda old: old.reset_for(new.hash))
         history.record(self._project, new.hash, result)
         self._project.save_snapshot()
         return FreezeResult(new, result, baselines, differences, kept, chosen, self._request.waive)
 
-    def _edited(self, text: str) -> str:
-        if self._request.waive:
-            text = config_writer.with_waiver(text, parse_config(text), self._request.waive)
-        return (
-            config_writer.with_allow_new(text, parse_config(text))
-            if self._request.allow_new
-            else text
-        )
+    def _prepare_config(self, old_data: bytes | None) -> tuple[bytes, ChosenCommands | None]:
+        """Return what necro.toml is to hold. If there is none yet, choose its commands too."""
+        if old_data is None:
+            chosen = choose_command.choose(self._freezer, self._request.command)
+            return self._edit_config(config_writer.render_new_file(chosen.config)).encode(), chosen
+        text = documents.decode(old_data, CONFIG_FILE)
+        edited = self._edit_config(text)
+        if edited == text:
+            return old_data, None
+        if b"\r\n" in old_data:
+            edited = edited.replace("\n", "\r\n")
+        return edited.encode(), None
 
-    def _baselines(self, config: Config, chosen: ChosenCommands | None) -> tuple[FreezeRun, ...]:
-        if chosen:
-            pairs = zip(chosen.baselines, config.contracts, strict=True)
-            return tuple(replace(baseline, contract=contract) for baseline, contract in pairs)
+    def _edit_config(self, text: str) -> str:
+        if self._request.waive:
+            text = config_writer.add_waiver(text, parse_config(text), self._request.waive)
+        if self._request.allow_new:
+            text = config_writer.add_allow_new(text, parse_config(text))
+        return text
+
+    def _run_contracts(self, config: Config) -> tuple[FreezeRun, ...]:
         if self._request.command:
             raise Refusal(
                 f"{CONFIG_FILE} already names the command (`{config.contracts[0].run}`). "
                 "Edit its run line, or delete the file, then type /necro freeze."
             )
-        # Nothing runs until the person has seen what an agent changed.
-        seen = [
-            BaselineRun(outputs=self._earlier_outputs(contract)) for contract in config.contracts
-        ]
-        held = [
-            self._freezer.scan_files(config, *pair)
-            for pair in zip(config.contracts, seen, strict=True)
-        ]
-        for contract, files in zip(config.contracts, held, strict=True):
-            validate.require_files(contract, files)
-            _require_runnable(self._project.root, contract)
+        # Nothing runs until the user has seen what an agent changed.
+        entries = []
+        for contract in config.contracts:
+            no_run = BaselineRun(outputs=self._get_earlier_outputs(contract))
+            entries.append((self._freezer.scan_files(config, contract, no_run), no_run))
+        for contract, (frozen, _) in zip(config.contracts, entries, strict=True):
+            validate.require_files(contract, frozen)
+            validate.require_runnable(self._project.root, contract)
         if self._previous:
-            unrun = lock.build(config, list(zip(held, seen, strict=True)))
-            differences = refreeze.in_files(self._previous.lock, unrun)
+            differences = refreeze.compare_files(self._previous.lock, lock.build(config, entries))
             self._require_accept(differences, [])
-            self._before_the_run = set(differences)
+            self._differences_before_run = set(differences)
         return tuple(self._freezer.run(config, contract) for contract in config.contracts)
 
-    def _earlier_outputs(self, contract: Contract) -> tuple[str, ...]:
-        """A run may write a file only when it is absent, so what one wrote stays an output."""
-        earlier = (
-            self._previous.lock.contracts if self._previous and self._previous.approval else ()
-        )
-        return next((f.baseline.outputs for f in earlier if f.contract.id == contract.id), ())
+    def _get_earlier_outputs(self, contract: Contract) -> tuple[str, ...]:
+        # A run may write a file only when it is absent, so what one wrote stays an output.
+        if self._previous and self._previous.approval:
+            for locked in self._previous.lock.contracts:
+                if locked.contract.id == contract.id:
+                    return locked.baseline.outputs
+        return ()
 
-    def _lock(self, config: Config, baselines: tuple[FreezeRun, ...]) -> Lock:
+    def _build_lock(self, config: Config, baselines: tuple[FreezeRun, ...]) -> Lock:
         entries = []
         for baseline in baselines:
-            wrote = tuple(
-                dict.fromkeys((*self._earlier_outputs(baseline.contract), *baseline.wrote))
-            )
-            entries.append(self._freezer.entry(config, baseline, wrote))
-            validate.require_files(baseline.contract, entries[-1][0])
-            validate.require_selection(baseline.contract, baseline.run, config.waived)
+            contract = baseline.contract
+            outputs = tuple(dict.fromkeys(self._get_earlier_outputs(contract) + baseline.outputs))
+            frozen, baseline_run = self._freezer.build_lock_entry(config, baseline, outputs)
+            validate.require_files(contract, frozen)
+            validate.require_selection(contract, baseline.run, config.waived)
+            entries.append((frozen, baseline_run))
         new = lock.build(config, entries)
         validate.require_frozen_targets(self._project.root, new)
         return lock.parse(new.data)
 
-    def _accepted(self, new: Lock) -> tuple[Change, ...]:
+    def _find_lock_to_keep(self, new: Lock) -> Lock | None:
+        previous = self._previous
+        if previous is None or not refreeze.may_keep(previous.lock, new):
+            return None
+        if previous.approval is None and not refreeze.is_as_strict(previous.lock, new):
+            return None
+        return previous.lock
+
+    def _review_differences(self, new: Lock) -> tuple[Change, ...]:
+        """Return how the new lock differs from the old, or raise NeedsAccept."""
         if self._previous is None:
             return ()
-        old = self._previous.lock
-        differences, lost = refreeze.in_files(old, new), refreeze.lost(old, new)
-        # What our own run did to the frozen files is the doing of the code that it ran.
-        earlier = set(differences) if self._before_the_run is None else self._before_the_run
-        suspect = [*lost, *(change for change in differences if change not in earlier)]
-        self._require_accept(differences, suspect if self._history.agent_worked else [])
-        return (*differences, *lost)
-
-    def _keeps_the_lock(self, new: Lock) -> bool:
-        if self._previous is None or not refreeze.still_serves(self._previous.lock, new):
-            return False
-        return self._previous.approval is not None or refreeze.asks_as_much(
-            self._previous.lock, new
-        )
+        differences = refreeze.compare_files(self._previous.lock, new)
+        losses = refreeze.find_unexplained_losses(self._previous.lock, new)
+        suspect = []
+        if self._history.agent_worked:
+            suspect += losses
+            # What our own run did to the frozen files is the doing of the code that it ran.
+            before_run = self._differences_before_run
+            if before_run is not None:
+                suspect += [change for change in differences if change not in before_run]
+        self._require_accept(differences, suspect)
+        return (*differences, *losses)
 
     def _require_accept(self, differences: list[Change], suspect: list[Change]) -> None:
-        theirs = list(dict.fromkeys([*refreeze.by_agent(differences, self._history), *suspect]))
-        if theirs and self._previous and not self._request.accept:
-            others = [change for change in differences if change not in theirs]
-            in_files = any(change.path != lock.FILE for change in theirs)
-            restorable = in_files and self._project.has_lock
-            raise NeedsAccept(diff_files(self._project, self._previous, theirs), others, restorable)
+        """Raise NeedsAccept for each suspect change, and each difference that an agent made."""
+        touched = set(self._history.agent_changes)
+        known = [change for change in differences if change.path in touched]
+        agent_changes = list(dict.fromkeys([*known, *suspect]))
+        if not agent_changes or self._previous is None or self._request.accept:
+            return
+        others = [change for change in differences if change not in agent_changes]
+        in_files = any(change.path != lock.FILE for change in agent_changes)
+        restorable = in_files and self._project.has_lock
+        diffs = diff_files(self._project, self._previous, agent_changes)
+        raise NeedsAccept(diffs, others, restorable)
 
     def _store(
         self,
         new: Lock,
         baselines: tuple[FreezeRun, ...],
-        data: bytes,
-        before: bytes | None,
+        config_data: bytes,
+        old_config_data: bytes | None,
         kept: bool,
     ) -> None:
-        virtualenvs = {b.contract.id: b.virtualenv for b in baselines if b.virtualenv}
-        approval = transaction.build_approval(self._project, new, data, virtualenvs, {})
+        virtualenvs = {run.contract.id: run.virtualenv for run in baselines if run.virtualenv}
+        approval = transaction.build_approval(self._project, new, config_data, virtualenvs, {})
         earlier = self._previous.approval if self._previous else None
-        here = not kept or bool(earlier and earlier.frozen_here)
-        transaction.store(
-            self._project, replace(approval, frozen_here=here), new.data, data, before
-        )
+        was_frozen_here = earlier is not None and earlier.frozen_here
+        approval = replace(approval, frozen_here=was_frozen_here or not kept)
+        transaction.store(self._project, approval, new.data, config_data, old_config_data)
 
 
-def _require_runnable(root: Path, contract: Contract) -> None:
-    if operator := run_line.operator_in(contract.run):
-        raise Refusal(
-            f"{CONFIG_FILE}: the run line of {contract.id} holds {operator}, but no shell reads "
-            "it. Write it as run = \"sh -c '…'\", or as two contracts."
-        )
-    if not (root / contract.cwd).resolve().is_relative_to(root):
-        raise Refusal(
-            f"{CONFIG_FILE}: the cwd of {contract.id} is a link that leaves the project. "
-            "Name a folder inside it."
-        )
-
-
-def _previous(project: Project) -> TrustedLock | None:
-    """The lock to compare with: the one last approved, else one that came with the code."""
+def _load_previous_lock(project: Project) -> TrustedLock | None:
+    """Return the lock to compare with: the one last approved, else one that came with the code."""
     try:
-        present = lock.parse(data) if (data := lock.read_data(project.root)) else None
+        data = lock.read_data(project.root)
+        in_checkout = TrustedLock(lock.parse(data)) if data else None
     except NewerFormat:
         raise
     except BadFile:  # such as a merge conflict, which this freeze replaces
-        present = None
-    return trust.load_last_approved(project) or (TrustedLock(present) if present else None)
+        in_checkout = None
+    return trust.load_last_approved(project) or in_checkout
 
 
-def _standing(project: Project, new: Lock, baselines: tuple[FreezeRun, ...]) -> CheckResult:
+def _judge_baselines(project: Project, new: Lock, baselines: tuple[FreezeRun, ...]) -> CheckResult:
     contract_results = []
     for locked, baseline in zip(new.contracts, baselines, strict=True):
         run = baseline.run

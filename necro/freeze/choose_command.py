@@ -1,6 +1,7 @@
 """A freeze with no necro.toml: tries the proposed commands and keeps those that work."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from ..contracts.config import Config
 from ..errors import Refusal
@@ -8,6 +9,8 @@ from ..runners.base import Outcome
 from ..runners.execute import Run
 from .baseline import Freezer, FreezeRun, UnusableCommand
 from .propose.proposal import ProjectProposal, Toolchain, find_missing_pins, propose
+
+_Attempt = FreezeRun | UnusableCommand
 
 _TRY_AGAIN = "Then type /necro freeze, or name the command: /necro freeze <command>"
 
@@ -30,76 +33,76 @@ def choose(freezer: Freezer, command: str | None) -> ChosenCommands:
     paths = freezer.project.take_snapshot(freezer.deadline).digests
     proposal = propose(root, paths, command)
     if not proposal.toolchains:
-        raise Refusal(_nothing_found(freezer, proposal))
+        raise Refusal(_explain_no_tests(root, proposal))
     baselines: list[FreezeRun] = []
     hints: list[str] = []
-    left_out, passed_over = [], []
+    left_out = []
+    passed_over = []
     for toolchain in proposal.toolchains:
-        tried = _try(freezer, toolchain, f"C{len(baselines) + 1}")
-        best = max(tried, key=_merit)
-        if isinstance(best, UnusableCommand) or (best.run.process.code and not _all_load(best.run)):
-            hints += toolchain.hints
+        attempts = _try_candidates(freezer, toolchain, f"C{len(baselines) + 1}")
+        best = max(attempts, key=_rank)  # of equals the earlier, with any tests written first
         if isinstance(best, UnusableCommand):
+            hints += toolchain.hints
             left_out.append((toolchain.label, best))
             continue
+        if best.run.process.code and not _has_loaded_all(best.run):
+            hints += toolchain.hints
         # That a unittest project has no pytest is no news.
-        if best is not tried[0] and "unittest" not in best.run.reports:
-            passed_over.append(_shortfall(tried[0]))
+        if best is not attempts[0] and "unittest" not in best.run.reports:
+            passed_over.append(_explain_passed_over(attempts[0]))
         pins = find_missing_pins(root, paths, best.contract, best.run.reports)
-        contract = replace(best.contract, pins=(*best.contract.pins, *pins), outputs=best.wrote)
-        baselines.append(replace(best, contract=contract, wrote=()))
+        contract = replace(best.contract, pins=(*best.contract.pins, *pins), outputs=best.outputs)
+        baselines.append(replace(best, contract=contract, outputs=()))
     advice = tuple(dict.fromkeys(hints))
     if not baselines:
-        error = left_out[0][1]
-        error.advice = " ".join([*proposal.notes, *(advice or ["Mend that."]), _TRY_AGAIN])
+        _, error = left_out[0]
+        fixes = advice or ("Mend that.",)
+        error.advice = " ".join([*proposal.notes, *fixes, _TRY_AGAIN])
         raise error
     return ChosenCommands(tuple(baselines), proposal, tuple(left_out), tuple(passed_over), advice)
 
 
-def _nothing_found(freezer: Freezer, proposal: ProjectProposal) -> str:
-    root = freezer.project.root
+def _explain_no_tests(root: Path, proposal: ProjectProposal) -> str:
     if proposal.notes:
         return " ".join([f"no tests were found that we can run in {root}.", *proposal.notes])
     advice = "Write a test first, or name the command: /necro freeze <command>"
     return f"no tests were found in {root}. {advice}"
 
 
-def _try(
-    freezer: Freezer, toolchain: Toolchain, contract_id: str
-) -> list[FreezeRun | UnusableCommand]:
+def _try_candidates(freezer: Freezer, toolchain: Toolchain, contract_id: str) -> list[_Attempt]:
     """Run the candidates in order, up to the first whose tests all load."""
-    tried: list[FreezeRun | UnusableCommand] = []
+    attempts: list[_Attempt] = []
     for candidate in toolchain.candidates:
         contract = replace(candidate, id=contract_id)
         try:
-            tried.append(baseline := freezer.run(Config((contract,)), contract))
+            baseline = freezer.run(Config((contract,)), contract)
         except UnusableCommand as error:
-            tried.append(error)
+            attempts.append(error)
             if not freezer.deadline.remaining:
                 break
         else:
-            if _all_load(baseline.run):
+            attempts.append(baseline)
+            if _has_loaded_all(baseline.run):
                 break
-    return tried
+    return attempts
 
 
-def _all_load(run: Run) -> bool:
+def _has_loaded_all(run: Run) -> bool:
     return bool(run.cases) and not run.unloaded
 
 
-def _merit(tried: FreezeRun | UnusableCommand) -> tuple[int, ...]:
-    """How far a candidate got. Of equals the earlier is taken, with any tests written first."""
-    if isinstance(tried, UnusableCommand):
+def _rank(attempt: _Attempt) -> tuple[int, ...]:
+    """Return a sort key for how far a candidate got."""
+    if isinstance(attempt, UnusableCommand):
         return ()
-    run = tried.run
+    run = attempt.run
     return (bool(run.reports), run.count(Outcome.PASSED), len(run.cases))
 
 
-def _shortfall(tried: FreezeRun | UnusableCommand) -> UnusableCommand:
-    if isinstance(tried, UnusableCommand):
-        return tried
-    if unloaded := tried.run.unloaded:
-        return UnusableCommand(tried.contract, f"could not load {unloaded[0].file}.")
-    return UnusableCommand(
-        tried.contract, f"reported no test (exit code {tried.run.process.code})."
-    )
+def _explain_passed_over(attempt: _Attempt) -> UnusableCommand:
+    if isinstance(attempt, UnusableCommand):
+        return attempt
+    run = attempt.run
+    if run.unloaded:
+        return UnusableCommand(attempt.contract, f"could not load {run.unloaded[0].file}.")
+    return UnusableCommand(attempt.contract, f"reported no test (exit code {run.process.code}).")

@@ -1,4 +1,4 @@
-"""Writes necro.toml, and adds to one that a person wrote without disturbing it."""
+"""Writes necro.toml, and adds to one that the user wrote without disturbing it."""
 
 import json
 import re
@@ -14,36 +14,42 @@ _HEADER = "# What /necro freeze holds still. After editing this file, type /necr
 
 def render_new_file(config: Config) -> str:
     document = config_to_document(config)
-    tables = (f"[[contract]]\n{_keys(contract)}" for contract in document["contract"])
-    return _checked(_HEADER + "\n".join(tables), config, "a file's name cannot be written in TOML")
+    tables = (f"[[contract]]\n{_render_keys(contract)}" for contract in document["contract"])
+    text = _HEADER + "\n".join(tables)
+    _require_meaning(text, config, "a file's name cannot be written in TOML")
+    return text
 
 
-def with_waiver(text: str, config: Config, tests: tuple[str, ...]) -> str:
+def add_waiver(text: str, config: Config, tests: tuple[str, ...]) -> str:
     wanted = replace(config, waivers=(*config.waivers, Waiver(tests)))
-    added = f"{text.rstrip()}\n\n[[waiver]]\n{_keys({'tests': list(tests)})}"
-    return _checked(added, wanted, "add a [[waiver]] table there yourself")
+    text = f"{text.rstrip()}\n\n[[waiver]]\n{_render_keys({'tests': list(tests)})}"
+    _require_meaning(text, wanted, "add a [[waiver]] table there yourself")
+    return text
 
 
-def with_allow_new(text: str, config: Config) -> str:
+def add_allow_new(text: str, config: Config) -> str:
     if all(contract.allow_new for contract in config.contracts):
         return text
-    wanted = replace(config, contracts=tuple(replace(c, allow_new=True) for c in config.contracts))
+    contracts = tuple(replace(contract, allow_new=True) for contract in config.contracts)
+    wanted = replace(config, contracts=contracts)
     text = re.sub(r"(?m)^[ \t]*allow_new[ \t]*=.*\n?", "", text)
     text = re.sub(r"(?m)^[ \t]*\[\[[ \t]*contract[ \t]*\]\].*$", "\\g<0>\nallow_new = true", text)
-    return _checked(text, wanted, "add allow_new = true to each contract yourself")
+    _require_meaning(text, wanted, "add allow_new = true to each contract yourself")
+    return text
 
 
-def _checked(text: str, wanted: Config, otherwise: str) -> str:
+def _require_meaning(text: str, wanted: Config, advice: str) -> None:
+    """Refuse text that cannot be saved, or that would not be read back as `wanted`."""
     try:
         text.encode()
-        if parse_config(text) == wanted:
-            return text
+        is_faithful = parse_config(text) == wanted
     except (BadFile, UnicodeEncodeError):
-        pass
-    raise Refusal(f"could not write {CONFIG_FILE}: {otherwise}. Then type /necro freeze.")
+        is_faithful = False
+    if not is_faithful:
+        raise Refusal(f"could not write {CONFIG_FILE}: {advice}. Then type /necro freeze.")
 
 
-def _keys(values: Mapping[str, Any]) -> str:
+def _render_keys(values: Mapping[str, Any]) -> str:
     try:
         import tomli_w
     except ImportError:  # Hermes installs nothing for a plugin
@@ -52,11 +58,11 @@ def _keys(values: Mapping[str, Any]) -> str:
 
 
 def render_keys_without_tomli_w(values: Mapping[str, Any]) -> str:
-    """Enough TOML for our strings, numbers, flags and lists of strings."""
+    """Write TOML for the values that we have: strings, numbers, flags and lists of strings."""
+    return "".join(f"{key} = {_render_value(value)}\n" for key, value in values.items())
 
-    def written(value: Any) -> str:
-        if isinstance(value, list):
-            return "[\n" + "".join(f"    {written(item)},\n" for item in value) + "]"
-        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
-    return "".join(f"{key} = {written(value)}\n" for key, value in values.items())
+def _render_value(value: Any) -> str:
+    if isinstance(value, list):
+        return "[\n" + "".join(f"    {_render_value(item)},\n" for item in value) + "]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

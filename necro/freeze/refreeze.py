@@ -1,97 +1,94 @@
-"""Freezing again: what differs from the old lock, and how much of it an agent did."""
+"""Freezing again: what differs from the old lock, and whether that lock may be kept."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from ..contracts import changes, lock
 from ..contracts.changes import Change, ChangeKind
 from ..contracts.lock import BaselineRun, Lock
-from ..state.history import History
 
 
-def lost(old: Lock, new: Lock) -> list[Change]:
-    """What the old lock asks for and the new one does not, though no frozen file explains it."""
-    found: list[Change] = []
-    later = {locked.contract.id: locked for locked in new.contracts}
-    waivers = set(old.config.waived).symmetric_difference(new.config.waived)
-    for locked in old.contracts:
-        now = later.get(locked.contract.id)
-        if now and now.contract == locked.contract:
-            edited = set(
-                changes.list_paths(changes.compare_frozen_files(locked.frozen, now.frozen))
-            )
-            if not edited.difference(locked.frozen.files, now.frozen.files):  # no pin changed
-                found += (
-                    change
-                    for test, change in _lost_tests(locked.baseline, now.baseline)
-                    if _file_of(test) not in edited and not any(_covers(w, test) for w in waivers)
-                )
-    return found
+def compare_files(old: Lock, new: Lock) -> list[Change]:
+    return [change for change in changes.compare_locks(old, new) if change.path != lock.FILE]
 
 
-def _file_of(test: str) -> str:
-    return test.partition("::")[0]
+def find_unexplained_losses(old: Lock, new: Lock) -> list[Change]:
+    """Return what only the old lock asks for, where no edit or waiver explains it."""
+    losses = []
+    new_contracts = {locked.contract.id: locked for locked in new.contracts}
+    changed_waivers = set(old.config.waived).symmetric_difference(new.config.waived)
+    for before in old.contracts:
+        after = new_contracts.get(before.contract.id)
+        if after is None or after.contract != before.contract:
+            continue
+        edited = set(changes.list_paths(changes.compare_frozen_files(before.frozen, after.frozen)))
+        if edited.difference(before.frozen.files, after.frozen.files):
+            continue  # a pin changed, which may explain any loss
+        for test, change in _find_lost_tests(before.baseline, after.baseline):
+            is_waived = any(_is_related(waiver, test) for waiver in changed_waivers)
+            if _get_file(test) not in edited and not is_waived:
+                losses.append(change)
+    return losses
 
 
-def _covers(waiver: str, test: str) -> bool:
-    """Whether one name is the other, or part of it: a case, a subtest, or a file's test."""
-    shorter, longer = sorted((waiver, test), key=len)
-    parts = tuple(shorter + mark for mark in ("::", "[", "/", " > "))
-    return bool(shorter) and (longer == shorter or longer.startswith(parts))
+def may_keep(old: Lock, new: Lock) -> bool:
+    """Tell whether the old lock still serves, and with it the receipts made under it."""
+    if old.config != new.config:
+        return False
+    return all(
+        before.frozen == after.frozen and _may_keep_baseline(before.baseline, after.baseline)
+        for before, after in zip(old.contracts, new.contracts, strict=True)
+    )
 
 
-def _lost_tests(old: BaselineRun, new: BaselineRun) -> Iterator[tuple[str, Change]]:
+def is_as_strict(old: Lock, new: Lock) -> bool:
+    """Tell whether an old lock, which anyone could have written, asks for all that ours does."""
+    for before, after in zip(old.contracts, new.contracts, strict=True):
+        for test, _ in _find_lost_tests(after.baseline, before.baseline):
+            if _get_file(test) not in before.baseline.unloaded:
+                return False
+    return old.regexes == new.regexes
+
+
+def _may_keep_baseline(old: BaselineRun, new: BaselineRun) -> bool:
+    if new.finished and not old.finished:
+        return False
+    if not set(new.outputs).issubset(old.outputs):
+        return False
+    if _is_cut_short(old, new):
+        return True
+    files = {*map(_get_file, new.tests), *new.unloaded}
+    return files.issuperset(old.unloaded) and not any(_find_lost_tests(old, new))
+
+
+def _is_cut_short(old: BaselineRun, new: BaselineRun) -> bool:
+    """Tell whether broken code kept the new run from seeing what the old one saw."""
+    has_fewer_runners = set(new.runners) < set(old.runners)
+    stopped_early = old.finished and not new.finished
+    return has_fewer_runners or stopped_early or not set(new.unloaded).issubset(old.unloaded)
+
+
+def _find_lost_tests(old: BaselineRun, new: BaselineRun) -> Iterator[tuple[str, Change]]:
+    """Yield each test that the new run lacks or newly skips, with the change to report."""
     if old.runners != new.runners:
         yield "", Change(lock.FILE, ChangeKind.CHANGED, "evidence")
-    files = set(map(_file_of, new.tests))
+    files = set(map(_get_file, new.tests))
     for test, cases in old.tests.items():
         file, _, name = test.partition("::")
-        fewer_subtests = new.subtests.get(test, 0) < old.subtests.get(test, 0)
-        if (new.tests.get(test, 0) < cases or fewer_subtests) and (name or file not in files):
+        has_fewer_cases = new.tests.get(test, 0) < cases
+        has_fewer_subtests = new.subtests.get(test, 0) < old.subtests.get(test, 0)
+        if (has_fewer_cases or has_fewer_subtests) and (name or file not in files):
             yield test, Change(lock.FILE, ChangeKind.REMOVED, f"test {test}")
     for test, count in new.skipped.items():
         if count > old.skipped.get(test, 0) and (test in old.tests or test.endswith("::")):
             yield test, Change(lock.FILE, ChangeKind.ADDED, f"skip of {test}")
 
 
-def still_serves(old: Lock, new: Lock) -> bool:
-    """Whether to keep the old lock, and with it the receipts made under it."""
-    if old.config != new.config:
-        return False
-    for then, now in zip(old.contracts, new.contracts, strict=True):
-        if any(_lost_tests(then.baseline, now.baseline)) and not _cut_short(
-            then.baseline, now.baseline
-        ):
-            return False
-        files = {*map(_file_of, now.baseline.tests), *now.baseline.unloaded}
-        if then.frozen != now.frozen or then.baseline.finished < now.baseline.finished:
-            return False
-        more_outputs = set(now.baseline.outputs).difference(then.baseline.outputs)
-        if more_outputs or not (
-            files >= {*then.baseline.unloaded} or _cut_short(then.baseline, now.baseline)
-        ):
-            return False
-    return True
+def _get_file(test: str) -> str:
+    return test.partition("::")[0]
 
 
-def _cut_short(old: BaselineRun, new: BaselineRun) -> bool:
-    """Whether broken code kept this run from seeing what the old one saw."""
-    fewer_runners = set(new.runners) < set(old.runners)
-    return fewer_runners or new.finished < old.finished or not {*new.unloaded} <= {*old.unloaded}
-
-
-def asks_as_much(old: Lock, new: Lock) -> bool:
-    """Whether a lock that still serves is no weaker than ours. Anyone could have written it."""
-    for then, now in zip(old.contracts, new.contracts, strict=True):
-        for test, _ in _lost_tests(now.baseline, then.baseline):
-            if _file_of(test) not in then.baseline.unloaded:
-                return False
-    return old.regexes == new.regexes
-
-
-def in_files(old: Lock, new: Lock) -> list[Change]:
-    return [change for change in changes.compare_locks(old, new) if change.path != lock.FILE]
-
-
-def by_agent(differences: Sequence[Change], history: History) -> list[Change]:
-    touched = set(history.agent_changes)
-    return [change for change in differences if change.path in touched]
+def _is_related(waiver: str, test: str) -> bool:
+    """Tell whether one name is the other, or part of it: a case, a subtest, or a file's test."""
+    shorter, longer = sorted((waiver, test), key=len)
+    prefixes = tuple(shorter + separator for separator in ("::", "[", "/", " > "))
+    return bool(shorter) and (longer == shorter or longer.startswith(prefixes))

@@ -5,14 +5,14 @@ import shlex
 
 from ..errors import Refusal
 
-_QUOTED = re.compile(r"""'[^']*'|\\.|"(?:[^"\\$`]|\\.)*\"""", re.DOTALL)
-_ALL_QUOTED = re.compile(r"""'[^']*'|\\.|"(?:[^"\\]|\\.)*\"""", re.DOTALL)
+_LITERAL_QUOTES = re.compile(r"""'[^']*'|\\.|"(?:[^"\\$`]|\\.)*\"""", re.DOTALL)
+_ALL_QUOTES = re.compile(r"""'[^']*'|\\.|"(?:[^"\\]|\\.)*\"""", re.DOTALL)
 _SHELL_SYNTAX = re.compile(r"[|&;<>()$`*?\n]|^[A-Za-z_]\w*=|(^|\s)[~#]")
 _OPERATOR = re.compile(r"(?<!\S)(?:&&|\|\|?|;|>>?|<|2>&1)(?!\S)")
 
 
 def from_typed(typed: str) -> str:
-    """A typed command as necro.toml stores it: for a shell only if it needs one."""
+    """Return a typed command as necro.toml stores it: inside `sh -c` only if it needs a shell."""
     try:
         words = shlex.split(typed)
     except ValueError as error:
@@ -21,10 +21,15 @@ def from_typed(typed: str) -> str:
         return from_typed(words[0].strip())  # the whole command was put in quotes
     if not words or not words[0]:
         raise Refusal("the command is empty. Type /necro freeze alone, and we look for one.")
-    return f"sh -c {shlex.quote(typed)}" if _SHELL_SYNTAX.search(_QUOTED.sub("x", typed)) else typed
+    if _SHELL_SYNTAX.search(_LITERAL_QUOTES.sub("x", typed)):
+        return f"sh -c {shlex.quote(typed)}"
+    return typed
 
 
-def operator_in(run: str) -> str:
-    """A word such as &&. The program would get it as an argument, and the rest would never run."""
-    found = _OPERATOR.search(_ALL_QUOTED.sub("x", run))
-    return found[0] if found else ""
+def find_operator(run: str) -> str:
+    """Return the first word such as &&, or "".
+
+    The program would get it as an argument, and the rest of the line would never run.
+    """
+    operator = _OPERATOR.search(_ALL_QUOTES.sub("x", run))
+    return operator[0] if operator else ""

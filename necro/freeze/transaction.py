@@ -1,7 +1,7 @@
 """Stores a freeze so that a kill or a full disk leaves the old state or the new.
 
 The approval is noted as pending, necro.toml is written, and then the lock: that one rename
-decides. `settle` afterwards keeps the approval if the lock is there, and otherwise undoes the rest.
+decides. Afterwards the approval is kept if the lock is there, and otherwise the rest is undone.
 """
 
 from collections.abc import Mapping
@@ -32,96 +32,118 @@ def read_config_bytes(project: Project) -> bytes | None:
 def build_approval(
     project: Project,
     new: Lock,
-    config: bytes,
+    config_data: bytes,
     virtualenvs: Mapping[str, str],
     variants: Mapping[str, str],
 ) -> Approval:
     """Keep copies of all that the lock holds, and note what is true of it on this machine."""
-    root, whole = project.root, {**new.full_files, **variants}
-    for path, value in whole.items():
-        copies.keep(project, path, value)
+    full_files = {**new.full_files, **variants}
+    for path, file_digest in full_files.items():
+        copies.keep(project, path, file_digest)
     copies.keep_data(project, new.data)
-    kept = {CONFIG_FILE: copies.keep_data(project, config)}
-    for path in _with_pinned_fields(project, new) - whole.keys():
-        with suppress(BadFile):
-            if (data := documents.read_bytes(root / path, path)) is not None:
-                kept[path] = copies.keep_data(project, data)
-    credentials = [path for path, value in whole.items() if value.startswith(digest.SIZE)]
+    kept = {CONFIG_FILE: copies.keep_data(project, config_data)}
+    for path in _list_scanned_files(project, new) - full_files.keys():
+        try:
+            data = documents.read_bytes(project.root / path, path)
+        except BadFile:
+            continue  # a copy only serves diff and restore, so a freeze can do without it
+        if data is not None:
+            kept[path] = copies.keep_data(project, data)
+    credentials = [path for path in full_files if full_files[path].startswith(digest.SIZE)]
     return Approval(
         lock=new.hash,
         copies=kept,
         variants=variants,
-        credential_times=credential_times.read(root, credentials),
+        credential_times=credential_times.read(project.root, credentials),
         virtualenvs=virtualenvs,
-        virtualenv_digests={f: drift.digest_virtualenv(Path(f)) for f in virtualenvs.values()},
+        virtualenv_digests={
+            folder: drift.digest_virtualenv(Path(folder)) for folder in virtualenvs.values()
+        },
     )
 
 
-def _with_pinned_fields(project: Project, new: Lock) -> set[str]:
-    """Also those in which every pinned field is absent: restore must not take them away."""
-    found = drift.find(project.root, TrustedLock(new), Deadline.after(limits.CHECK_BUDGET_SECONDS))
-    paths = {path for each in found.contracts.values() for path in each.scan.snapshot.digests}
-    return {path for path in paths if not is_credential(path)}
-
-
 def store(
-    project: Project, approval: Approval, data: bytes, config: bytes, config_before: bytes | None
+    project: Project,
+    approval: Approval,
+    lock_data: bytes,
+    config_data: bytes,
+    old_config_data: bytes | None,
 ) -> None:
+    """Write necro.toml, the lock and its approval: all of them, or none."""
     with approvals.hold_for_update(project):
-        if read_config_bytes(project) != config_before:
+        if read_config_bytes(project) != old_config_data:
             raise Refusal(f"{CONFIG_FILE} changed during the freeze. Type /necro freeze again.")
-        before = "" if config_before is None else copies.keep_data(project, config_before)
-        record = approvals.read_or_empty(project)
-        approvals.write(
-            project, replace(record, pending=PendingFreeze(project.branch, approval, before))
-        )
+        old_config_digest = ""
+        if old_config_data is not None:
+            old_config_digest = copies.keep_data(project, old_config_data)
+        pending = PendingFreeze(project.branch, approval, old_config_digest)
+        approvals.write(project, replace(approvals.read_or_empty(project), pending=pending))
         try:
-            if config != config_before:
-                _write_config(project, config, replace=bool(before))
-            if _lock_data(project) != data:
-                storage.write(project.root / lock.FILE, data)
+            if config_data != old_config_data:
+                _write_config(project, config_data, overwrite=old_config_data is not None)
+            if _read_lock_data(project) != lock_data:
+                storage.write(project.root / lock.FILE, lock_data)
         finally:
-            with suppress(NecroError):
+            with suppress(NecroError):  # it stays pending, and the next command recovers it
                 _settle(project)
 
 
 def recover(project: Project) -> None:
     """Finish or undo a freeze that was cut short."""
+    # If this fails, the lock stays unapproved and the caller says so. A later call tries again.
     with suppress(NecroError, OSError):
         if approvals.read(project).pending:
             with approvals.hold_for_update(project):
                 _settle(project)
 
 
+def _list_scanned_files(project: Project, new: Lock) -> set[str]:
+    """Return the frozen and pinned files that are not credentials.
+
+    That includes those in which every pinned field is absent: restore must not take them away.
+    """
+    deadline = Deadline.after(limits.CHECK_BUDGET_SECONDS)
+    contracts = drift.find(project.root, TrustedLock(new), deadline).contracts.values()
+    paths = {path for contract in contracts for path in contract.scan.snapshot.digests}
+    return {path for path in paths if not is_credential(path)}
+
+
 def _settle(project: Project) -> None:
+    """Keep the pending approval if its lock was written, and otherwise undo the freeze."""
     record = approvals.read(project)
-    if (pending := record.pending) is None:
+    pending = record.pending
+    if pending is None:
         return
-    if digest.hash_bytes(_lock_data(project) or b"") == pending.approval.lock:
-        approvals.write(project, _with(record, pending.branch, pending.approval))
-        return
-    written = pending.approval.copies[CONFIG_FILE]
-    ours = digest.hash_bytes(read_config_bytes(project) or b"") == written != pending.config_before
-    if ours and not pending.config_before:
+    if digest.hash_bytes(_read_lock_data(project) or b"") == pending.approval.lock:
+        approvals.write(project, _add_approval(record, pending.branch, pending.approval))
+    else:
+        _undo_config(project, pending)
+        approvals.write(project, replace(record, pending=None))
+
+
+def _undo_config(project: Project, pending: PendingFreeze) -> None:
+    present = digest.hash_bytes(read_config_bytes(project) or b"")
+    if present != pending.approval.copies[CONFIG_FILE] or present == pending.config_before:
+        return  # the freeze did not write what is there
+    if not pending.config_before:
         (project.root / CONFIG_FILE).unlink()
-    elif ours and (copy := copies.find(project, CONFIG_FILE, pending.config_before)):
-        _write_config(project, copy.data, replace=True)
-    approvals.write(project, replace(record, pending=None))
+    elif copy := copies.find(project, CONFIG_FILE, pending.config_before):
+        _write_config(project, copy.data, overwrite=True)
 
 
-def _write_config(project: Project, data: bytes, *, replace: bool) -> None:
+def _write_config(project: Project, data: bytes, *, overwrite: bool) -> None:
     path = project.root / CONFIG_FILE
-    storage.write(path, data, mode=storage.choose_mode(path), replace=replace)
+    storage.write(path, data, mode=storage.choose_mode(path), replace=overwrite)
 
 
-def _with(record: ApprovalRecord, branch: str, approval: Approval) -> ApprovalRecord:
+def _add_approval(record: ApprovalRecord, branch: str, approval: Approval) -> ApprovalRecord:
     # An approval from before `git init`, or from a detached HEAD, has no branch to go back to.
-    branches = {name: a for name, a in record.branches.items() if name not in ("", "HEAD")}
-    unfrozen = {name: a for name, a in record.unfrozen.items() if name != branch}
+    branches = {name: old for name, old in record.branches.items() if name not in ("", "HEAD")}
+    unfrozen = {name: old for name, old in record.unfrozen.items() if name != branch}
     return ApprovalRecord({**branches, branch: approval}, unfrozen)
 
 
-def _lock_data(project: Project) -> bytes | None:
+def _read_lock_data(project: Project) -> bytes | None:
     try:
         return lock.read_data(project.root)
     except BadFile:

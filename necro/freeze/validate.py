@@ -4,22 +4,25 @@ import os
 from pathlib import Path
 
 from ..contracts import patterns
-from ..contracts.config import Contract
+from ..contracts.config import CONFIG_FILE, Contract
 from ..contracts.lock import FrozenFiles, Lock
 from ..errors import Refusal
 from ..runners import execute
 from ..runners.execute import Run
 from ..tree import digest
 from ..tree.kinds import is_code
+from . import run_line
 
 
-def require_files(contract: Contract, held: FrozenFiles) -> None:
-    if held.files or (not contract.files and "cargo" in contract.run):
+def require_files(contract: Contract, frozen: FrozenFiles) -> None:
+    if frozen.files:
         return
+    if not contract.files and "cargo" in contract.run:
+        return  # a crate may have all its tests in its source
     if contract.files:
         listed = ", ".join(contract.files)
         raise Refusal(f"{contract.id}: files ({listed}) matches nothing. Mend it in necro.toml.")
-    if not held.pins:
+    if not frozen.pins:
         raise Refusal(
             f"`{contract.run}` has no test files that we can find. Name them in necro.toml, "
             f'as files = ["…"] in a [[contract]] with id = "{contract.id}" and that run line. '
@@ -28,10 +31,10 @@ def require_files(contract: Contract, held: FrozenFiles) -> None:
 
 
 def require_frozen_targets(root: Path, lock: Lock) -> None:
-    """Only a link's text is pinned, so what a frozen link leads to must be frozen too."""
+    """Refuse a frozen link whose target is not frozen: the lock holds only the link's text."""
     for locked in lock.contracts:
-        for path, value in locked.frozen.files.items():
-            if value.startswith(digest.LINK) and not _leads_to_frozen(root, path, lock):
+        for path, file_digest in locked.frozen.files.items():
+            if file_digest.startswith(digest.LINK) and not _is_target_frozen(root, path, lock):
                 raise Refusal(
                     f"{path} is a link to content that is not frozen. Put the file itself there, "
                     "add its target to files in necro.toml, or leave it out with "
@@ -39,7 +42,7 @@ def require_frozen_targets(root: Path, lock: Lock) -> None:
                 )
 
 
-def _leads_to_frozen(root: Path, path: str, lock: Lock) -> bool:
+def _is_target_frozen(root: Path, path: str, lock: Lock) -> bool:
     target = Path(os.path.realpath(root / path))
     if not os.path.exists(target):
         return not is_code(path)  # a dangling link is a common fixture
@@ -52,10 +55,10 @@ def _leads_to_frozen(root: Path, path: str, lock: Lock) -> bool:
 
 
 def require_selection(contract: Contract, run: Run, waived: tuple[str, ...]) -> None:
-    selects = bool(run.reports) and all(
-        runner.selects for runner in execute.load_runners(run.reports)
-    )
-    if contract.allow_new and not selects:
+    """Refuse allow_new or a waiver where the runner cannot leave tests out."""
+    runners = execute.load_runners(run.reports)
+    can_select = bool(run.reports) and all(runner.selects for runner in runners)
+    if contract.allow_new and not can_select:
         raise Refusal(
             f"allow_new needs a runner that can leave files out, and `{contract.run}` cannot. "
             "Freeze without it, and freeze again after tests are added."
@@ -67,3 +70,16 @@ def require_selection(contract: Contract, run: Run, waived: tuple[str, ...]) -> 
                 f"`{contract.run}` cannot leave {case.label} out. Skip it in its own file, "
                 "then type /necro freeze."
             )
+
+
+def require_runnable(root: Path, contract: Contract) -> None:
+    if operator := run_line.find_operator(contract.run):
+        raise Refusal(
+            f"{CONFIG_FILE}: the run line of {contract.id} holds {operator}, but no shell reads "
+            "it. Write it as run = \"sh -c '…'\", or as two contracts."
+        )
+    if not (root / contract.cwd).resolve().is_relative_to(root):
+        raise Refusal(
+            f"{CONFIG_FILE}: the cwd of {contract.id} is a link that leaves the project. "
+            "Name a folder inside it."
+        )

@@ -8,7 +8,10 @@ NAMES = (".venv", "venv")
 
 
 def find(root: Path, cwd: str, paths: Collection[str]) -> Path | None:
-    """The nearest usable one, from `cwd` up to the root. One that git tracks came from others."""
+    """Return the nearest usable virtualenv, from `cwd` up to the root.
+
+    One that git tracks came from someone else, and is passed over.
+    """
     start = PurePosixPath(cwd)
     for folder in (start, *start.parents):
         for name in NAMES:
@@ -19,7 +22,7 @@ def find(root: Path, cwd: str, paths: Collection[str]) -> Path | None:
 
 
 def _is_usable(folder: Path) -> bool:
-    # os.path, because Path's own checks raise on a folder that we may not enter.
+    # Path's own checks would raise on a folder that we may not enter.
     has_python = any(os.path.isfile(folder / "bin" / name) for name in ("python3", "python"))
     return has_python and os.path.isfile(folder / "pyvenv.cfg")
 
