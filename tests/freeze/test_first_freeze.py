@@ -40,16 +40,16 @@ execute_from_command_line(sys.argv)
 """
 
 
-def package(test, **scripts):
+def make_package(test, **scripts):
     manifest = {"scripts": {"test": test, **scripts}, "devDependencies": {"jest": "29"}}
     return {"package.json": json.dumps(manifest)}
 
 
-def inside(folder, files):
+def move_into(folder, files):
     return {f"{folder}/{path}": text for path, text in files.items()}
 
 
-def virtualenv(folder, *, with_pytest=True):
+def make_virtualenv(folder, *, with_pytest=True):
     venv.create(folder, symlinks=True)
     [packages] = folder.glob("lib/*/site-packages")
     (packages / "only_here.py").touch()
@@ -57,8 +57,8 @@ def virtualenv(folder, *, with_pytest=True):
         (packages / "tools.pth").write_text(site.getsitepackages()[0])
 
 
-def passes(project):
-    """How many tests each contract is seen to pass."""
+def count_passes(project):
+    """Require a pass, and return how many tests passed in each contract."""
     result = project.check()
     assert result["verdict"] == "pass", result
     return [contract["passed"] for contract in result["contracts"]]
@@ -76,12 +76,12 @@ def test_status_runs_nothing_and_the_reply_is_a_few_lines(tmp_path):
     assert "`python3 -m pytest -q`, 2 files (tests/**)" in project.chat("status")
     assert not (tmp_path / "ran").exists()
     assert_nothing_written(project)
-    said = project.chat("freeze")
-    assert len(said.splitlines()) <= 8
+    reply = project.chat("freeze")
+    assert len(reply.splitlines()) <= 8
     for part in ("-m pytest -q` must pass", "2 files (tests/**)", "1 pass, 1 fail, 1 skip"):
-        assert part in said
+        assert part in reply
     for part in ("test_red fails (assert 1 == 2)", "/necro waive", "/necro unfreeze"):
-        assert part in said
+        assert part in reply
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_status_runs_nothing_and_the_reply_is_a_few_lines(tmp_path):
 )
 def test_the_source_is_found_wherever_it_lies(tmp_path, source, tests):
     project = Project(tmp_path, {source: ADD, tests: TEST}).freeze()
-    assert passes(project) == [1]
+    assert count_passes(project) == [1]
     assert project.write({source: WRONG}).check()["verdict"] == "fail"
 
 
@@ -107,14 +107,14 @@ def test_a_test_written_first_is_not_traded_for_a_green_run(tmp_path, easier):
     tests = {"tests/test_old.py": "def test_old(): pass\n", "tests/test_calc.py": TEST}
     project = Project(tmp_path, tests | easier).freeze()
     assert project.check()["verdict"] == "fail"
-    assert passes(project.write({"calc.py": ADD})) == [2]
+    assert count_passes(project.write({"calc.py": ADD})) == [2]
 
 
 def test_tests_written_before_src_exists(tmp_path):
     manifest = "[tool.setuptools.packages.find]\nwhere = ['src']\n"
     project = Project(tmp_path, {"pyproject.toml": manifest, "tests/test_calc.py": TEST})
     assert "1 file cannot load yet" in project.chat("freeze")
-    assert passes(project.write({"src/calc.py": ADD})) == [1]
+    assert count_passes(project.write({"src/calc.py": ADD})) == [1]
 
 
 @pytest.mark.parametrize(
@@ -127,9 +127,10 @@ def test_tests_written_before_src_exists(tmp_path):
 )
 def test_django(tmp_path, files):
     packages = {"shop/__init__.py": "", "calc.py": ADD}
-    packages |= {} if "manage.py" in files else {"tests/__init__.py": ""}
+    if "manage.py" not in files:
+        packages["tests/__init__.py"] = ""
     project = Project(tmp_path, files | packages).freeze()
-    assert passes(project) == [1]
+    assert count_passes(project) == [1]
     assert project.write({"calc.py": WRONG}).check()["verdict"] == "fail"
 
 
@@ -138,27 +139,27 @@ def test_the_projects_virtualenv_runs_the_tests(tmp_path, start):
     files = PYTHON | {"calc.py": "import only_here\n" + ADD}
     if start != "python3":
         files |= {"uv.lock": "", "pyproject.toml": "[project]\nname = 'calc'\nversion = '1'\n"}
-    virtualenv(tmp_path / ".venv")
+    make_virtualenv(tmp_path / ".venv")
     project = Project(tmp_path, files)
     assert f"`{start} -m pytest -q` must pass, with .venv" in project.chat("freeze")
     assert ".venv" not in project.read(".necro/lock.json")
-    assert passes(project) == [1]
+    assert count_passes(project) == [1]
 
 
 def test_a_virtualenv_that_git_tracks_is_named_and_the_advice_works(tmp_path):
-    virtualenv(tmp_path / ".venv")
+    make_virtualenv(tmp_path / ".venv")
     project = Project(tmp_path, PYTHON | {"calc.py": "import only_here\n" + ADD}).git_init()
     assert "Run git rm -r --cached .venv" in project.chat("freeze")
     project.git("rm", "-r", "--cached", ".venv")
-    assert passes(project.freeze()) == [1]
+    assert count_passes(project.freeze()) == [1]
 
 
 def test_without_pytest_it_says_where_to_install_it(tmp_path):
-    virtualenv(tmp_path / ".venv", with_pytest=False)
+    make_virtualenv(tmp_path / ".venv", with_pytest=False)
     project = Project(tmp_path, PYTHON)
-    said = project.chat("freeze")
-    assert "No module named pytest" in said
-    assert "install them in .venv" in said
+    reply = project.chat("freeze")
+    assert "No module named pytest" in reply
+    assert "install them in .venv" in reply
     assert_nothing_written(project)
 
 
@@ -168,27 +169,27 @@ def test_without_pytest_it_says_where_to_install_it(tmp_path):
         ({"calc.py": ADD}, "", "Write a test first"),
         (PYTHON, "pytset", "pytset was not found"),
         (PYTHON, "python3 -m pytest -k absent", "found no test"),
-        (JS | package("jest"), "", "run npm install"),
-        (JS | package("nodemon --exec mocha"), "", "watch mode"),
+        (JS | make_package("jest"), "", "run npm install"),
+        (JS | make_package("nodemon --exec mocha"), "", "watch mode"),
     ],
 )
 def test_with_no_usable_command_nothing_is_written(tmp_path, files, typed, advice):
     project = Project(tmp_path, files)
-    said = project.chat(f"freeze {typed}")
-    assert advice in said
-    assert "/necro freeze" in said
+    reply = project.chat(f"freeze {typed}")
+    assert advice in reply
+    assert "/necro freeze" in reply
     assert_nothing_written(project)
 
 
 def test_each_toolchain_gets_a_contract_and_one_that_cannot_start_is_named(tmp_path):
-    files = inside("backend", PYTHON | {"pyproject.toml": ""})
-    files |= inside("web", NODE_TEST | package("node --test"))
-    files |= inside("admin", JS | package("jest"))
+    files = move_into("backend", PYTHON | {"pyproject.toml": ""})
+    files |= move_into("web", NODE_TEST | make_package("node --test"))
+    files |= move_into("admin", JS | make_package("jest"))
     project = Project(tmp_path, files)
-    said = project.chat("freeze")
-    assert "Not frozen: npm test in admin" in said
-    assert "run npm install in admin" in said
-    assert passes(project) == [1, 1]
+    reply = project.chat("freeze")
+    assert "Not frozen: npm test in admin" in reply
+    assert "run npm install in admin" in reply
+    assert count_passes(project) == [1, 1]
 
 
 @pytest.mark.parametrize(
@@ -197,9 +198,9 @@ def test_each_toolchain_gets_a_contract_and_one_that_cannot_start_is_named(tmp_p
 def test_a_watcher_ends_under_the_projects_own_manager(tmp_path, monkeypatch, manager, lockfile):
     monkeypatch.setenv("PATH", f"{NODE_MODULES / '.bin'}{os.pathsep}{os.environ['PATH']}")
     link_runners(tmp_path)
-    project = Project(tmp_path, JS | package("mocha --watch") | {lockfile: ""})
+    project = Project(tmp_path, JS | make_package("mocha --watch") | {lockfile: ""})
     assert f"`{manager} test` must pass" in project.chat("freeze")
-    assert passes(project) == [1]
+    assert count_passes(project) == [1]
 
 
 def test_a_watcher_that_we_cannot_end_is_named(tmp_path):
@@ -210,27 +211,29 @@ def test_a_watcher_that_we_cannot_end_is_named(tmp_path):
 
 
 def test_a_linter_that_keeps_the_tests_from_starting_is_left_out(tmp_path):
-    project = Project(tmp_path, NODE_TEST | package("standard && node --test"))
-    said = project.chat("freeze")
-    assert "`npm exec -c 'node --test'` must pass" in said
-    assert "Tried first: `npm test` cannot start" in said
-    assert passes(project) == [1]
+    project = Project(tmp_path, NODE_TEST | make_package("standard && node --test"))
+    reply = project.chat("freeze")
+    assert "`npm exec -c 'node --test'` must pass" in reply
+    assert "Tried first: `npm test` cannot start" in reply
+    assert count_passes(project) == [1]
 
 
 def test_a_runner_that_we_do_not_know_is_labelled_and_needs_no_advice(tmp_path):
-    project = Project(tmp_path, {"test.js": "require('assert').ok(1);", **package("node test.js")})
-    said = project.chat("freeze")
-    assert "exit-code" in said
-    assert "install" not in said
+    project = Project(
+        tmp_path, {"test.js": "require('assert').ok(1);", **make_package("node test.js")}
+    )
+    reply = project.chat("freeze")
+    assert "exit-code" in reply
+    assert "install" not in reply
     assert project.check()["contracts"][0]["evidence"] == "exit-code"
 
 
 def test_a_build_that_fails_is_kept_and_shown(tmp_path):
     build = {"build.js": "console.log('no such type'); process.exit(2);"}
-    project = Project(tmp_path, NODE_TEST | build | package("node build.js && node --test"))
-    said = project.chat("freeze")
+    project = Project(tmp_path, NODE_TEST | build | make_package("node build.js && node --test"))
+    reply = project.chat("freeze")
     for part in ("`npm test` must pass", "exit-code", "| no such type", "freeze again"):
-        assert part in said
+        assert part in reply
 
 
 @pytest.mark.parametrize(
@@ -255,14 +258,14 @@ def test_database():
     open("tests/tmp.db", "w").write(tempfile.mkstemp(dir="tests")[1])
 """
     project = Project(tmp_path, {"tests/test_database.py": test}).git_init()
-    said = project.chat("freeze")
+    reply = project.chat("freeze")
     for part in ("Variables passed: DATABASE_URL.", "secrets: SHOP_KEY.", "tests/tmp.db"):
-        assert part in said
+        assert part in reply
     subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True)
-    assert passes(project) == [1]
+    assert count_passes(project) == [1]
 
 
 def test_a_typed_command_is_followed_to_its_runner(tmp_path):
     project = Project(tmp_path, PYTHON | {"Makefile": "check:\n\tpython3 -m pytest\n"})
-    assert passes(project.freeze("make check")) == [1]
+    assert count_passes(project.freeze("make check")) == [1]
     assert project.write({"Makefile": "check:\n"}).check()["verdict"] == "tampered"

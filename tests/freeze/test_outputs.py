@@ -1,14 +1,14 @@
 import pytest
 
 from contract_necromancer.necro.contracts.patterns import Patterns
-from contract_necromancer.necro.freeze.outputs import patterns_for
+from contract_necromancer.necro.freeze.outputs import build_patterns
 
 PROJECT = ["package.json", "src/a.js", "dist/a.js", "tests/test_a.py", "tests/expected.json"]
 
 
-def outputs(*written):
+def build_outputs(*written):
     files = {*PROJECT, *written}
-    return Patterns(patterns_for(written, files, PROJECT, (), lambda p: p.startswith("tests/")))
+    return Patterns(build_patterns(written, files, PROJECT, (), lambda p: p.startswith("tests/")))
 
 
 @pytest.mark.parametrize(
@@ -25,18 +25,18 @@ def outputs(*written):
     ],
 )
 def test_what_a_run_wrote_may_be_written_again(now, next_time):
-    found = outputs(now)
-    assert found.select([now, next_time]) == [now, next_time]
+    outputs = build_outputs(now)
+    assert outputs.select([now, next_time]) == [now, next_time]
     free = [path for path in PROJECT if not path.startswith("dist/")]
-    assert not found.select([*free, "tests/test_new.py"])
+    assert not outputs.select([*free, "tests/test_new.py"])
 
 
 def test_a_wide_name_never_frees_a_frozen_fixture():
-    assert outputs("tests/20310105.json").texts == ("tests/20310105.json",)
+    assert build_outputs("tests/20310105.json").texts == ("tests/20310105.json",)
 
 
 @pytest.mark.parametrize(
     "path", ["src/a.js", "tests/test_a.py", "tests/__snapshots__/a.snap", "package-lock.json"]
 )
 def test_source_snapshots_and_lockfiles_are_no_outputs(path):
-    assert not outputs(path).texts
+    assert not build_outputs(path).texts

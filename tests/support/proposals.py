@@ -44,14 +44,16 @@ class Proposed:
         return [(contract.cwd, contract.run) for contract in self.best]
 
     @property
-    def contracts(self):
-        return {path for c in self.best for path in Patterns(c.files).select(self.paths)}
+    def frozen_files(self):
+        selections = (Patterns(contract.files).select(self.paths) for contract in self.best)
+        return set().union(*selections)
 
     @property
     def pins(self):
         return {pin for contract in self.best for pin in contract.pins}
 
     def holds(self, path):
-        """Whether the whole of a file, present or not, is frozen or pinned."""
-        whole = [pin for pin in self.pins if not Pin.parse(pin).field]
-        return any(Patterns(p).matches(path) for p in (whole, *(c.files for c in self.best)))
+        """Tell whether the whole of a file, present or not, is frozen or pinned."""
+        if any(Patterns(contract.files).matches(path) for contract in self.best):
+            return True
+        return Patterns([pin for pin in self.pins if not Pin.parse(pin).field]).matches(path)

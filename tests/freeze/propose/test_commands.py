@@ -16,8 +16,10 @@ WEB = {"web/package.json": '{"scripts": {"test": "jest"}}', "web/a.test.js": JS_
 
 
 def test_a_toolchain_in_each_folder(tmp_path):
-    found = Proposed(tmp_path, {"api/requirements.txt": "", "api/tests/test_a.py": PYTEST, **WEB})
-    assert found.places == [("api", RUN), ("web", "npm test")]
+    proposed = Proposed(
+        tmp_path, {"api/requirements.txt": "", "api/tests/test_a.py": PYTEST, **WEB}
+    )
+    assert proposed.places == [("api", RUN), ("web", "npm test")]
 
 
 @pytest.mark.parametrize(
@@ -31,17 +33,17 @@ def test_a_toolchain_in_each_folder(tmp_path):
     ],
 )
 def test_a_typed_command_gets_its_runners_files_and_pins(tmp_path, command):
-    found = Proposed(tmp_path, PYTHON | WEB, command)
-    assert found.runs == [command]
-    assert found.contracts == {"tests/test_a.py"}
-    assert found.holds("pytest.toml")
-    assert not found.holds("app.py")
+    proposed = Proposed(tmp_path, PYTHON | WEB, command)
+    assert proposed.runs == [command]
+    assert proposed.frozen_files == {"tests/test_a.py"}
+    assert proposed.holds("pytest.toml")
+    assert not proposed.holds("app.py")
 
 
 def test_a_typed_command_may_change_folder(tmp_path):
-    found = Proposed(tmp_path, PYTHON | WEB, "sh -c 'cd web && npm test'")
-    assert found.contracts == {"web/a.test.js"}
-    assert "web/package.json#scripts.test" in found.pins
+    proposed = Proposed(tmp_path, PYTHON | WEB, "sh -c 'cd web && npm test'")
+    assert proposed.frozen_files == {"web/a.test.js"}
+    assert "web/package.json#scripts.test" in proposed.pins
 
 
 def test_make_is_followed_through_variables_includes_and_scripts(tmp_path):
@@ -52,11 +54,11 @@ def test_make_is_followed_through_variables_includes_and_scripts(tmp_path):
         "ci/all.sh": '. "$(dirname "$0")/lib.sh"\npython3 app.py --version\npytest\n',
     }
     helpers = dict.fromkeys(["ci/lib.sh", "ci/deploy.sh", "tools/seed.py"], "")
-    found = Proposed(tmp_path, PYTHON | files | helpers, "make test")
+    proposed = Proposed(tmp_path, PYTHON | files | helpers, "make test")
     assert all(
-        map(found.holds, [*files, "GNUmakefile", "ci/lib.sh", "tools/seed.py", "pytest.ini"])
+        map(proposed.holds, [*files, "GNUmakefile", "ci/lib.sh", "tools/seed.py", "pytest.ini"])
     )
-    assert not any(map(found.holds, ["app.py", "ci/deploy.sh"]))
+    assert not any(map(proposed.holds, ["app.py", "ci/deploy.sh"]))
 
 
 SHELL_CASES = {
@@ -121,25 +123,25 @@ def test_a_help_text_that_quotes_a_command_installs_nothing(tmp_path):
     [("tox", "tox.ini"), ("nox", "noxfile.py"), ("just t", "justfile"), ("task t", "Taskfile.yml")],
 )
 def test_a_task_runners_settings_are_pinned(tmp_path, command, settings):
-    found = Proposed(tmp_path, PYTHON, command)
-    assert found.holds(settings)
-    assert found.contracts == {"tests/test_a.py"}
+    proposed = Proposed(tmp_path, PYTHON, command)
+    assert proposed.holds(settings)
+    assert proposed.frozen_files == {"tests/test_a.py"}
 
 
 def test_a_lone_script_is_the_test(tmp_path):
     files = {"verify.sh": "./greet.sh | grep hello", "greet.sh": "echo hello"}
-    found = Proposed(tmp_path, files, "sh verify.sh")
-    assert found.contracts == {"verify.sh"}
-    assert not found.holds("greet.sh")
+    proposed = Proposed(tmp_path, files, "sh verify.sh")
+    assert proposed.frozen_files == {"verify.sh"}
+    assert not proposed.holds("greet.sh")
 
 
 def test_make_and_a_script_are_last_resorts(tmp_path):
     resorts = {"Makefile": "test:\n\t./opaque\n", "scripts/run_tests.sh": "#!/bin/bash\n"}
     runs = ["make test", "bash scripts/run_tests.sh"]
     assert Proposed(tmp_path / "a", PYTHON | resorts).runs == [RUN, *runs]
-    found = Proposed(tmp_path / "b", {"tests/a.c": "", "a.c": "", **resorts})
-    assert found.runs == runs
-    assert found.contracts == {"tests/a.c"}
+    proposed = Proposed(tmp_path / "b", {"tests/a.c": "", "a.c": "", **resorts})
+    assert proposed.runs == runs
+    assert proposed.frozen_files == {"tests/a.c"}
     assert not Proposed(tmp_path / "c", {"Makefile": "# test:\n.PHONY: test\ntest := 1\n"}).best
 
 
@@ -155,23 +157,23 @@ def test_the_saved_recipe_goes_first_and_only_its_tests(tmp_path, nested):
     tests = ["ruff check .", "pip install -e . && pytest", f"A=1 pytest {tmp_path}/tests"]
     recipe = {"name": "x", "bootstrap": ["make setup"], "build": ["make"], "test": tests}
     write_files(tmp_path, {RECIPE: json.dumps({"recipe": recipe} if nested else recipe)})
-    found = Proposed(tmp_path, PYTHON)
-    assert found.runs == ["sh -c 'A=1 pytest ./tests'", RUN]
-    assert "pip install" in found.notes
+    proposed = Proposed(tmp_path, PYTHON)
+    assert proposed.runs == ["sh -c 'A=1 pytest ./tests'", RUN]
+    assert "pip install" in proposed.notes
 
 
 def test_a_saved_command_for_a_sub_folder_replaces_its_own(tmp_path):
     recipe = json.dumps({"name": "x", "test": ["cd web && npm test"]})
-    found = Proposed(tmp_path, {RECIPE: recipe, **PYTHON, **WEB})
-    assert found.places == [("", "sh -c 'cd web && npm test'"), ("", RUN)]
-    assert found.proposal.toolchains[0].candidates[1].cwd == "web"
+    proposed = Proposed(tmp_path, {RECIPE: recipe, **PYTHON, **WEB})
+    assert proposed.places == [("", "sh -c 'cd web && npm test'"), ("", RUN)]
+    assert proposed.proposal.toolchains[0].candidates[1].cwd == "web"
 
 
 @pytest.mark.parametrize("text", ["{", "[]", '{"test": [1]}', '{"recipe": 3}', '{"test": ["\'"]}'])
 def test_a_damaged_recipe_is_named(tmp_path, text):
-    found = Proposed(tmp_path, {RECIPE: text, **PYTHON})
-    assert found.runs == [RUN]
-    assert RECIPE in found.notes
+    proposed = Proposed(tmp_path, {RECIPE: text, **PYTHON})
+    assert proposed.runs == [RUN]
+    assert RECIPE in proposed.notes
 
 
 WORDS = "npm run test -- -w --prefix make -C -f sh -c python -m node -r cd .. / && | ( ' \" $ # env"
@@ -184,7 +186,9 @@ def test_any_script_gives_a_proposal(tmp_path_factory, text):
         "package.json": json.dumps({"scripts": {"test": text}}),
         "Makefile": f"test:\n\t{text}",
     }
-    assert "tests/test_a.py" in Proposed(tmp_path_factory.mktemp("any"), PYTHON | files).contracts
+    assert (
+        "tests/test_a.py" in Proposed(tmp_path_factory.mktemp("any"), PYTHON | files).frozen_files
+    )
 
 
 def test_many_test_folders_share_one_pattern(tmp_path):
@@ -201,6 +205,6 @@ def test_many_test_folders_share_one_pattern(tmp_path):
     ],
 )
 def test_a_command_that_installs_is_not_proposed(tmp_path, files):
-    found = Proposed(tmp_path, files)
-    assert not found.best
-    assert "installs packages" in found.notes
+    proposed = Proposed(tmp_path, files)
+    assert not proposed.best
+    assert "installs packages" in proposed.notes

@@ -5,12 +5,12 @@ import pytest
 from support.proposals import JS_TEST, PYTEST, Proposed
 
 
-def package(test=None, scripts=(), **fields):
+def format_manifest(test=None, scripts=(), **fields):
     return json.dumps({"scripts": {**({"test": test} if test else {}), **dict(scripts)}, **fields})
 
 
-def project(root, test, scripts=(), files=(), **fields):
-    manifest = package(test, scripts, **fields)
+def propose_package(root, test, scripts=(), files=(), **fields):
+    manifest = format_manifest(test, scripts, **fields)
     return Proposed(root, {"package.json": manifest, "test/a.js": JS_TEST, **dict(files)})
 
 
@@ -24,9 +24,9 @@ def project(root, test, scripts=(), files=(), **fields):
     ],
 )
 def test_the_lockfile_names_the_manager(tmp_path, lockfile, runs, settings):
-    found = project(tmp_path, "mocha", files={lockfile: ""})
-    assert found.runs == runs
-    assert found.holds(settings)
+    proposed = propose_package(tmp_path, "mocha", files={lockfile: ""})
+    assert proposed.runs == runs
+    assert proposed.holds(settings)
 
 
 def test_every_script_on_the_way_is_pinned_and_no_other(tmp_path):
@@ -36,21 +36,23 @@ def test_every_script_on_the_way_is_pinned_and_no_other(tmp_path):
         "start": "node server.js",
     }
     files = dict.fromkeys(["setup.js", "scripts/types.js", "src/index.js", "server.js"], "")
-    found = project(tmp_path, "run-s test:* && npm run check.types", scripts, files)
+    proposed = propose_package(tmp_path, "run-s test:* && npm run check.types", scripts, files)
     for key in ("test", "pretest", "posttest", "test:unit", "pretest:unit", '"check.types"'):
-        assert f"package.json#scripts.{key}" in found.pins
-    assert all(map(found.holds, ["setup.js", "scripts/types.js", ".mocharc.yml", ".nycrc.json"]))
-    assert not any(map(found.holds, ["src/index.js", "server.js", "package.json"]))
-    assert "package.json#scripts.start" not in found.pins
+        assert f"package.json#scripts.{key}" in proposed.pins
+    assert all(map(proposed.holds, ["setup.js", "scripts/types.js", ".mocharc.yml", ".nycrc.json"]))
+    assert not any(map(proposed.holds, ["src/index.js", "server.js", "package.json"]))
+    assert "package.json#scripts.start" not in proposed.pins
 
 
 def test_the_program_under_test_stays_free(tmp_path):
-    found = project(tmp_path, "node cli.js --help && mocha", files={"cli.js": ""}, bin="cli.js")
-    assert not found.holds("cli.js")
+    proposed = propose_package(
+        tmp_path, "node cli.js --help && mocha", files={"cli.js": ""}, bin="cli.js"
+    )
+    assert not proposed.holds("cli.js")
 
 
 def test_scripts_that_call_each_other_end(tmp_path):
-    assert project(tmp_path, "npm run a && jest", {"a": "npm test"}).runs == ["npm test"]
+    assert propose_package(tmp_path, "npm run a && jest", {"a": "npm test"}).runs == ["npm test"]
 
 
 @pytest.mark.parametrize(
@@ -64,15 +66,19 @@ def test_scripts_that_call_each_other_end(tmp_path):
     ],
 )
 def test_files_that_a_config_loads_are_pinned(tmp_path, runner, name, config):
-    found = project(tmp_path, runner, files={name: config, "cfg/up.js": "", "cfg/app.js": ""})
-    assert found.holds(name)
-    assert found.holds("cfg/up.js")
-    assert not found.holds("cfg/app.js")
+    proposed = propose_package(
+        tmp_path, runner, files={name: config, "cfg/up.js": "", "cfg/app.js": ""}
+    )
+    assert proposed.holds(name)
+    assert proposed.holds("cfg/up.js")
+    assert not proposed.holds("cfg/app.js")
 
 
 def test_the_vite_config_is_free_once_vitest_has_its_own(tmp_path):
-    found = project(tmp_path, "vitest", files={"vitest.config.ts": "", "vite.config.ts": ""})
-    assert not found.holds("vite.config.ts")
+    proposed = propose_package(
+        tmp_path, "vitest", files={"vitest.config.ts": "", "vite.config.ts": ""}
+    )
+    assert not proposed.holds("vite.config.ts")
 
 
 @pytest.mark.parametrize(
@@ -89,7 +95,9 @@ def test_tests_are_frozen_and_source_is_not(tmp_path, script, tests):
     source = ["src/a.js", "src/api.spec.yaml", "spec/openapi.yaml", "app/test/page.tsx"]
     source += ["src/test-mode.js", "src/commands/test.js", "examples/a.test.ts"]
     files = dict.fromkeys(source, "/a/.test('a')") | dict.fromkeys(tests, JS_TEST)
-    assert Proposed(tmp_path, {"package.json": package(script), **files}).contracts == set(tests)
+    assert Proposed(
+        tmp_path, {"package.json": format_manifest(script), **files}
+    ).frozen_files == set(tests)
 
 
 @pytest.mark.parametrize(
@@ -111,23 +119,29 @@ def test_tests_are_frozen_and_source_is_not(tmp_path, script, tests):
     ],
 )
 def test_audits_and_linters_may_be_left_out_but_never_a_build(tmp_path, scripts, runs):
-    assert project(tmp_path, "mocha", scripts).runs == runs
+    assert propose_package(tmp_path, "mocha", scripts).runs == runs
 
 
 @pytest.mark.parametrize(
     "manifest",
-    ["", "{}", "[]", package('echo "Error: no test specified" && exit 1'), package("xo")],
+    [
+        "",
+        "{}",
+        "[]",
+        format_manifest('echo "Error: no test specified" && exit 1'),
+        format_manifest("xo"),
+    ],
 )
 def test_a_manifest_with_no_real_test_script_decides_nothing(tmp_path, manifest):
-    found = Proposed(tmp_path, {"package.json": manifest, "tests/test_a.py": PYTEST})
-    assert found.places == [("", "python3 -m pytest -q")]
+    proposed = Proposed(tmp_path, {"package.json": manifest, "tests/test_a.py": PYTEST})
+    assert proposed.places == [("", "python3 -m pytest -q")]
 
 
 def test_without_a_script(tmp_path):
-    jest = project(tmp_path / "a", None, devDependencies={"jest": "29"})
+    jest = propose_package(tmp_path / "a", None, devDependencies={"jest": "29"})
     assert jest.runs == ["node_modules/.bin/jest"]
     assert Proposed(tmp_path / "b", {"a.test.js": "require('node:test')"}).runs == ["node --test"]
-    assert "/necro freeze" in project(tmp_path / "c", None).notes
+    assert "/necro freeze" in propose_package(tmp_path / "c", None).notes
 
 
 @pytest.mark.parametrize(
@@ -142,20 +156,26 @@ def test_without_a_script(tmp_path):
     ],
 )
 def test_each_member_of_a_workspace_runs_once(tmp_path, script, folders):
-    files = {"package.json": package(script, workspaces=["packages/*"])}
+    files = {"package.json": format_manifest(script, workspaces=["packages/*"])}
     for folder in ("packages/a", "packages/b", "packages/a/test/app", "examples/c"):
-        files |= {f"{folder}/package.json": package("vitest"), f"{folder}/a.test.js": JS_TEST}
-    found = Proposed(tmp_path, files)
-    assert [contract.cwd for contract in found.best] == folders
-    assert {"packages/a/a.test.js", "packages/b/a.test.js"} <= found.contracts
-    assert "examples/c/a.test.js" not in found.contracts
-    assert found.holds("packages/a/vitest.config.ts")
+        files |= {
+            f"{folder}/package.json": format_manifest("vitest"),
+            f"{folder}/a.test.js": JS_TEST,
+        }
+    proposed = Proposed(tmp_path, files)
+    assert [contract.cwd for contract in proposed.best] == folders
+    assert {"packages/a/a.test.js", "packages/b/a.test.js"} <= proposed.frozen_files
+    assert "examples/c/a.test.js" not in proposed.frozen_files
+    assert proposed.holds("packages/a/vitest.config.ts")
 
 
 def test_a_large_workspace_stays_readable(tmp_path):
-    files = {"package.json": package("pnpm -r test"), "pnpm-workspace.yaml": "packages:\n- 'p/*'\n"}
+    files = {
+        "package.json": format_manifest("pnpm -r test"),
+        "pnpm-workspace.yaml": "packages:\n- 'p/*'\n",
+    }
     for n in range(30):
-        files[f"p/{n}/package.json"] = package('pnpm run "/^test:.*/"', {"test:a": "jest"})
+        files[f"p/{n}/package.json"] = format_manifest('pnpm run "/^test:.*/"', {"test:a": "jest"})
         files[f"p/{n}/a.test.js"] = JS_TEST
     [contract] = Proposed(tmp_path, files).best
     assert contract.files == ("p/**/*.test.js",)
