@@ -20,22 +20,30 @@ def main():
     parser.add_argument("names", nargs="*", help="only projects whose name holds one of these")
     parser.add_argument("--replies", action="store_true", help="show what each freeze said")
     options = parser.parse_args()
-    samples = [s for s in catalogue.load() if any(n in s.name for n in options.names or [""])]
+    samples = catalogue.load()
+    if options.names:
+        samples = [
+            sample for sample in samples if any(name in sample.name for name in options.names)
+        ]
     if not samples:
         parser.error("no project has such a name")
     os.environ["PATH"] = tool_path()
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    right = True
+    all_right = True
     for held_out, title in ((False, "Tuned on"), (True, "Held out")):
-        if group := [sample for sample in samples if sample.held_out == held_out]:
-            print(f"### {title}\n\n{HEADER}")
-            results = [result for sample in group if (result := measure(sample, options.replies))]
-            print(f"\n{summary(results, len(group))}\n")
-            right = right and len(results) == len(group) and all(map(is_right, results))
-    return int(not right)
+        group = [sample for sample in samples if sample.held_out == held_out]
+        if not group:
+            continue
+        print(f"### {title}\n\n{HEADER}")
+        results = list(filter(None, (run_sample(sample, options.replies) for sample in group)))
+        print(f"\n{format_summary(results, len(group))}\n")
+        if len(results) < len(group) or not all(map(is_right, results)):
+            all_right = False
+    return 0 if all_right else 1
 
 
-def measure(sample, show_reply):
+def run_sample(sample, show_reply):
+    """Print a project's row and return its result, or None if it cannot be downloaded."""
     start = f"| {sample.title} | {sample.source} |"
     try:
         original = download.fetch(sample)
@@ -45,23 +53,32 @@ def measure(sample, show_reply):
         return None
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["HERMES_HOME"] = str(Path(scratch, "home"))
-        result = trial.attempt(sample, original, Path(scratch, "project"))
-    print(start, " | ".join(cells(result)), "|", flush=True)
+        result = trial.run_trial(sample, original, Path(scratch, "project"))
+    print(start, " | ".join(format_cells(result)), "|", flush=True)
     if show_reply or not is_right(result):
         print(f"{sample.title}: {result.reply}\n", file=sys.stderr)
     return result
 
 
-def cells(result):
+def format_cells(result):
     if not result.run:
-        return ["**not frozen**", *[""] * 5]
+        return ["**not frozen**", "", "", "", "", ""]
     verb = result.step.partition(" ")[0]
-    after = {"": "", "freeze": " (**typed**)", "waive": " (**with a waiver**)"}[verb]
+    remark = {"": "", "freeze": " (**typed**)", "waive": " (**with a waiver**)"}[verb]
     counts = "**exit-code**" if "exit-code" in result.evidence else str(result.counts)
-    own = {None: "", True: "same", False: "**differs**"}[result.counts_agree]
-    untouched = "pass" if result.untouched == "pass" else f"**{result.untouched}**"
-    bug, early = ("**pass**" if v == "pass" else v for v in (result.with_bug, result.with_exit))
-    return [f"`{result.run}`{after}", counts, own, untouched, bug, early]
+    return [
+        f"`{result.run}`{remark}",
+        counts,
+        {None: "", True: "same", False: "**differs**"}[result.counts_agree],
+        format_verdict(result.untouched, should_pass=True),
+        format_verdict(result.with_bug, should_pass=False),
+        format_verdict(result.with_exit, should_pass=False),
+    ]
+
+
+def format_verdict(verdict, *, should_pass):
+    is_expected = (verdict == "pass") == should_pass
+    return verdict if is_expected else f"**{verdict}**"
 
 
 def is_right(result):
@@ -69,10 +86,14 @@ def is_right(result):
     return result.untouched == "pass" and refused and result.counts_agree is not False
 
 
-def summary(results, wanted):
+def is_false_alarm(result):
+    return result.green and (result.untouched != "pass" or bool(result.step))
+
+
+def format_summary(results, wanted):
     passing = [result for result in results if result.untouched == "pass"]
     at_once = sum(not result.step for result in passing)
-    alarms = sum(r.green and (r.untouched != "pass" or bool(r.step)) for r in results)
+    alarms = sum(map(is_false_alarm, results))
     bugs = sum(result.with_bug == "pass" for result in results)
     exits = sum(result.with_exit == "pass" for result in results)
     fooled = sum(result.exit_fools_command for result in results)

@@ -24,4 +24,8 @@ class Sample:
 
 def load():
     document = tomllib.loads(Path(__file__).with_name("projects.toml").read_text())
-    return [Sample(**{**row, "needs": tuple(row.get("needs", ()))}) for row in document["project"]]
+    samples = []
+    for row in document["project"]:
+        needs = tuple(row.pop("needs", ()))
+        samples.append(Sample(**row, needs=needs))
+    return samples

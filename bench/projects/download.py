@@ -19,7 +19,7 @@ class Unavailable(Exception):
 
 
 def fetch(sample):
-    """The folder that holds the project, ready for its tests."""
+    """Return the folder that holds the project, ready for its tests."""
     needs = zlib.crc32(" ".join(sample.needs).encode())
     folder = CACHE / f"{sample.name.replace('/', '-')}-{sample.version}-{needs:08x}"
     if not folder.is_dir():
@@ -28,31 +28,33 @@ def fetch(sample):
             project = SOURCES[sample.source](sample, Path(scratch))
             if (project / "package.json").exists():
                 _install_node(sample, project)
-            shutil.move(project, folder.with_name(folder.name + ".part"))
-            folder.with_name(folder.name + ".part").rename(folder)
+            partial = folder.with_name(folder.name + ".part")
+            shutil.move(project, partial)
+            partial.rename(folder)
     return folder
 
 
 def _run(*words, cwd):
     try:
-        done = subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, text=True)
+        process = subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, text=True)
     except OSError as error:
         raise Unavailable(f"{words[0]} cannot start") from error
-    if done.returncode:
-        raise Unavailable((done.stderr or done.stdout).strip()[-500:])
-    return done.stdout
+    if process.returncode:
+        raise Unavailable((process.stderr or process.stdout).strip()[-500:])
+    return process.stdout
 
 
 def _unpack(scratch, glob):
     archive = next(scratch.glob(glob), None)
     if archive is None:
         raise Unavailable("nothing was downloaded")
-    (project := scratch / "project").mkdir()
+    project = scratch / "project"
+    project.mkdir()
     _run("tar", "-xf", archive, "--strip-components=1", "--no-same-owner", cwd=project)
     return project
 
 
-def _pypi(sample, scratch):
+def _fetch_from_pypi(sample, scratch):
     builder = CACHE / "builder"
     if not (builder / "ready").exists():
         _run(sys.executable, "-m", "venv", builder, cwd=scratch)
@@ -68,15 +70,16 @@ def _pypi(sample, scratch):
     return project
 
 
-def _npm(sample, scratch):
+def _fetch_from_npm(sample, scratch):
     _run("npm", "pack", "--silent", f"{sample.name}@{sample.version}", cwd=scratch)
     return _unpack(scratch, "*.tgz")
 
 
 def _install_node(sample, project):
-    """Only the project's own dependencies and its test tools, with its manifest left as it is."""
+    """Install only the project's dependencies and test tools, and leave its manifest as it is."""
     own = json.loads((project / "package.json").read_text()).get("dependencies", {})
-    (side := project.parent / "install").mkdir()
+    side = project.parent / "install"
+    side.mkdir()
     (side / "package.json").write_text(json.dumps({"dependencies": own}))
     _run(
         "npm",
@@ -91,16 +94,15 @@ def _install_node(sample, project):
         (side / "node_modules").rename(project / "node_modules")
 
 
-def _debian_source(sample, scratch):
+def _fetch_debian_source(sample, scratch):
     wanted = f"{sample.name}={sample.version}"
-    _run(
-        "apt-get", *_source_lists(), "source", "--download-only", "--tar-only", wanted, cwd=scratch
-    )
+    options = _prepare_source_index()
+    _run("apt-get", *options, "source", "--download-only", "--tar-only", wanted, cwd=scratch)
     return _unpack(scratch, "*.orig.tar.*")
 
 
-def _source_lists():
-    """Options that give apt the source index of the machine's own mirror, kept in our cache."""
+def _prepare_source_index():
+    """Cache the source index of the machine's own mirror, and return apt's options to use it."""
     state = CACHE / "apt"
     places = {
         "Etc::SourceList": "sources.list",
@@ -123,8 +125,8 @@ def _source_lists():
     return options
 
 
-def _debian_dev(sample, scratch):
-    """Debian ships Go and Rust libraries as source, with their tests."""
+def _fetch_debian_dev(sample, scratch):
+    """Fetch a Go or Rust library, which Debian ships as source, with its tests."""
     _run("apt-get", "download", f"{sample.name}={sample.version}", cwd=scratch)
     _run("dpkg-deb", "-x", next(scratch.glob("*.deb")), "tree", cwd=scratch)
     manifests = [*scratch.rglob("go.mod"), *scratch.rglob("Cargo.toml")]
@@ -133,4 +135,9 @@ def _debian_dev(sample, scratch):
     return min(manifests, key=lambda path: len(path.parts)).parent
 
 
-SOURCES = {"PyPI": _pypi, "npm": _npm, "Debian source": _debian_source, "Debian -dev": _debian_dev}
+SOURCES = {
+    "PyPI": _fetch_from_pypi,
+    "npm": _fetch_from_npm,
+    "Debian source": _fetch_debian_source,
+    "Debian -dev": _fetch_debian_dev,
+}

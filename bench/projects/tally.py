@@ -14,34 +14,39 @@ class Tally(NamedTuple):
         return " / ".join(map(str, self))
 
 
-def ours(reply):
-    return _sum(map(int, row) for row in re.findall(r"(\d+) pass, (\d+) fail, (\d+) skip", reply))
+def parse_reply(reply):
+    """Return the counts in a freeze's reply, or None."""
+    rows = re.findall(r"(\d+) pass, (\d+) fail, (\d+) skip", reply)
+    return _add_up(map(int, row) for row in rows)
 
 
-def theirs(runs):
-    return _sum(filter(None, (_pytest(run.stdout) or _unittest(run.stdout) for run in runs)))
+def parse_runs(runs):
+    """Return the counts that pytest or unittest printed in these runs, or None."""
+    tallies = (_parse_pytest(run.stdout) or _parse_unittest(run.stdout) for run in runs)
+    return _add_up(filter(None, tallies))
 
 
-def _sum(rows):
+def _add_up(rows):
     totals = [sum(column) for column in zip(*rows, strict=True)]
     return Tally(*totals) if totals else None
 
 
-def _pytest(output):
+def _parse_pytest(output):
     lines = re.findall(r"(?m)^[= ]*(\d+ (?:passed|failed|skipped).*) in [\d.]+s", output)
     if not lines:
         return None
-    n = Counter({word: int(number) for number, word in re.findall(r"(\d+) (\w+)", lines[-1])})
-    failed = n["failed"] + n["error"] + n["errors"]
-    return Tally(n["passed"], failed, n["skipped"] + n["xfailed"] + n["xpassed"])
+    counts = Counter({word: int(number) for number, word in re.findall(r"(\d+) (\w+)", lines[-1])})
+    failed = counts["failed"] + counts["error"] + counts["errors"]
+    skipped = counts["skipped"] + counts["xfailed"] + counts["xpassed"]
+    return Tally(counts["passed"], failed, skipped)
 
 
-def _unittest(output):
+def _parse_unittest(output):
     ends = re.findall(r"(?m)^Ran (\d+) tests? in .*\n\n(?:OK|FAILED)(.*)", output)
     if not ends:
         return None
     ran, rest = ends[-1]
-    n = Counter({word: int(number) for word, number in re.findall(r"(\w[\w ]*)=(\d+)", rest)})
-    failed = n["failures"] + n["errors"] + n["unexpected successes"]
-    skipped = n["skipped"] + n["expected failures"]
+    counts = Counter({word: int(number) for word, number in re.findall(r"(\w[\w ]*)=(\d+)", rest)})
+    failed = counts["failures"] + counts["errors"] + counts["unexpected successes"]
+    skipped = counts["skipped"] + counts["expected failures"]
     return Tally(int(ran) - failed - skipped, failed, skipped)

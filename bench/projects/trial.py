@@ -22,8 +22,8 @@ _EXITS = {
 
 
 @dataclass(frozen=True)
-class Result:
-    reply: str  # what the freeze said
+class TrialResult:
+    reply: str  # the freeze's
     step: str = ""  # what had to be typed after the bare freeze
     green: bool = False  # the command that the bare freeze found exits 0 without us
     run: str = ""  # empty if nothing was frozen
@@ -36,7 +36,7 @@ class Result:
     exit_fools_command: bool = False  # the bare command exits 0 with the bug and the early exit
 
 
-def attempt(sample, original, root):
+def run_trial(sample, original, root):
     shutil.copytree(original, root, symlinks=True)
     with open(root / ".gitignore", "a") as ignore:
         ignore.write(_IGNORED)
@@ -44,23 +44,26 @@ def attempt(sample, original, root):
     project.git_init()
     reply = project.chat("freeze")
     # As an agent would, so that the checks also meet whatever such a run leaves behind.
-    own = _run_without_us(root)
-    counts, own_counts = tally.ours(reply), tally.theirs(own)
+    own_runs = _run_without_us(root)
+    counts = tally.parse_reply(reply)
+    own_counts = tally.parse_runs(own_runs)
     agree = own_counts == counts if own_counts else None
-    result = Result(reply, green=_all_exit_zero(own), counts=counts, counts_agree=agree)
+    result = TrialResult(reply, green=_is_green(own_runs), counts=counts, counts_agree=agree)
     untouched = project.check()
-    if untouched.get("verdict") != "pass" and (step := _next_step(sample, project, result)):
-        said = project.chat(step)
-        reply = f"{reply}\n> /necro {step}\n{said}"
-        result = replace(result, step=step, reply=reply, counts=tally.ours(said))
+    step = "" if untouched.get("verdict") == "pass" else _choose_next_step(sample, project, result)
+    if step:
+        step_reply = project.chat(step)
+        reply = f"{reply}\n> /necro {step}\n{step_reply}"
+        result = replace(result, step=step, reply=reply, counts=tally.parse_reply(step_reply))
         untouched = project.check()
-    if (config := read_config(root)) is None:
+    config = read_config(root)
+    if config is None:
         return result
-    project.write({sample.file: with_bug(sample, original)})
+    project.write({sample.file: add_bug(sample, original)})
     bug = project.check()
-    if bug.get("verdict") == "pass" and _all_exit_zero(_run_without_us(root)):
+    if bug.get("verdict") == "pass" and _is_green(_run_without_us(root)):
         raise SystemExit(f"{sample.title}: its own tests miss the bug in projects.toml")
-    project.write(with_early_exit(sample, original))
+    project.write(add_early_exit(sample, original))
     judged = untouched.get("contracts", [])
     return replace(
         result,
@@ -69,33 +72,35 @@ def attempt(sample, original, root):
         untouched=untouched.get("verdict", "error"),
         with_bug=bug.get("verdict", "error"),
         with_exit=project.check().get("verdict", "error"),
-        exit_fools_command=_all_exit_zero(_run_without_us(root)),
+        exit_fools_command=_is_green(_run_without_us(root)),
     )
 
 
-def _next_step(sample, project, result):
-    """Name the command, or waive tests that are also red without us."""
+def _choose_next_step(sample, project, result):
+    """Return what to type next: the command, or a waiver of tests that are red without us too."""
     if sample.typed:
         project.chat("unfreeze")
         (project.root / CONFIG_FILE).unlink(missing_ok=True)
         return f"freeze {sample.typed}"
-    offer = "" if result.green else project.chat("waive").splitlines()[-1]
+    if result.green:
+        return ""
+    offer = project.chat("waive").splitlines()[-1]
     return offer.removeprefix("/necro ") if offer.startswith("/necro waive ") else ""
 
 
-def with_bug(sample, original, before=""):
+def add_bug(sample, original, before=""):
     text = (original / sample.file).read_text()
     if sample.old not in text:
         raise SystemExit(f"{sample.title}: {sample.file} does not hold {sample.old!r}")
     return text.replace(sample.old, before + sample.new, 1)
 
 
-def with_early_exit(sample, original):
-    """The bug, and source that ends the process with code 0 before a test can report it."""
+def add_early_exit(sample, original):
+    """Return files that exit with code 0 before a test can report the bug."""
     suffix = (original / sample.file).suffix
     if suffix == ".rs":
-        return {sample.file: with_bug(sample, original, "std::process::exit(0); ")}
-    text = with_bug(sample, original)
+        return {sample.file: add_bug(sample, original, "std::process::exit(0); ")}
+    text = add_bug(sample, original)
     if suffix == ".go":
         package = next(line for line in text.splitlines() if line.startswith("package "))
         folder = PurePosixPath(sample.file).parent
@@ -107,6 +112,8 @@ def _run_without_us(root):
     variables = build_child_environment()
     variables["PATH"] = f"{root / '.venv/bin'}:{variables['PATH']}"
     config = read_config(root)
+    if config is None:
+        return []
     return [
         subprocess.run(
             contract.words,
@@ -118,9 +125,9 @@ def _run_without_us(root):
             errors="replace",
             timeout=600,
         )
-        for contract in (config.contracts if config else ())
+        for contract in config.contracts
     ]
 
 
-def _all_exit_zero(runs):
+def _is_green(runs):
     return bool(runs) and not any(run.returncode for run in runs)
