@@ -66,7 +66,7 @@ class Python(_AnyCall):
 
 @dataclass(frozen=True)
 class Other(_AnyCall):
-    """Any other call. It may write, in ways that cannot be told beforehand."""
+    """Any other call. It may write, in ways that cannot be known beforehand."""
 
     source: str = ""  # a command or code that it was given, read only for the paths in it
     typed_input: str = ""  # what it types into a running program, such as a shell

@@ -38,7 +38,7 @@ _KINDS_BY_MODE = {
 
 
 def resolve(cwd: str, name: str) -> str:
-    """Return the absolute path, or UNKNOWN if it cannot be told or no file can have it."""
+    """Return the absolute path, or UNKNOWN if it cannot be known or no file can have it."""
     path = os.path.join(cwd, name)
     if not name or not is_known(path) or "\0" in path or len(path) > PATH_CHARS:
         return UNKNOWN
@@ -78,7 +78,7 @@ class Disk:
 
     @contextmanager
     def doubt(self) -> Iterator[None]:
-        """Work under a condition that cannot be told.
+        """Work under a condition that cannot be known.
 
         In a sweep, that condition is what picks the files, so no change made under it counts.
         """

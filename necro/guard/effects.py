@@ -1,4 +1,4 @@
-"""What a tool call would do to files, as far as can be told beforehand."""
+"""What a tool call would do to files, as far as can be known beforehand."""
 
 from dataclasses import dataclass
 from enum import Enum

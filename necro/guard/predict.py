@@ -14,7 +14,7 @@ from .unknown import GiveUp
 
 
 def predict_effects(call: ToolCall, replace: Replace = replace_exactly) -> list[Effect]:
-    """Return the changes that can be told beforehand. What is in doubt is left out."""
+    """Return the changes that can be known beforehand. What is in doubt is left out."""
     disk = Disk(call.script_tools)
     text = " ".join([*call.named_paths, *_list_texts(call)])
     try:

@@ -3,7 +3,7 @@
 # A Unicode noncharacter. Text that holds it is not known, and nor is anything joined from it.
 UNKNOWN = "\ufdd0"
 
-Truth = bool | None  # None where it cannot be told
+Truth = bool | None  # None where it cannot be known
 
 MAX_STEPS = 200_000  # for one tool call; a step is a token, a node or a folder entry
 CHARS_PER_STEP = 200

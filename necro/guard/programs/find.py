@@ -215,7 +215,7 @@ class _FindCommand:
 
 
 def _run_chain(tests: list[_Test], goes_on: bool, entry: _FindEntry) -> Truth:
-    """Try each test while the answer is `goes_on`. One that cannot be told ends the chain."""
+    """Try each test while the answer is `goes_on`. One that cannot be known ends the chain."""
     for test in tests:
         truth = test(entry)
         if truth is not goes_on:

@@ -1,4 +1,4 @@
-"""Programs whose output or outcome can be told, and may go on to name or fill a file."""
+"""Programs whose output or outcome can be known, and may go on to name or fill a file."""
 
 import math
 import os

@@ -1,4 +1,4 @@
-"""Works out Python expressions, as far as their values can be told."""
+"""Works out Python expressions, as far as their values can be known."""
 
 import ast
 import operator
@@ -102,7 +102,7 @@ class Evaluator(ABC):
         return to_truth(self.evaluate(node), self.budget)
 
     def iterate(self, value: Value) -> Iterable[Value] | None:
-        """Return what a loop over the value would get, or None if that cannot be told."""
+        """Return what a loop over the value would get, or None if that cannot be known."""
         if isinstance(value, OpenFile):
             value = self.library.call_file_method(value, "readlines", [])
         if isinstance(value, list | tuple | dict):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..unknown import UNKNOWN, Budget, Truth, is_known
 
-Value = Any  # UNKNOWN stands for anything that cannot be told
+Value = Any  # UNKNOWN stands for anything that cannot be known
 
 
 class ImportedName:

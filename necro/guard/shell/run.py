@@ -146,7 +146,7 @@ class ShellInterpreter(Expander):
         return ProgramResult(ok, self.disk.budget.pay_for("".join(outputs)))
 
     def _is_assumed_to_run(self, pipeline: Pipeline) -> bool:
-        """Tell whether to take a pipeline as run, when the outcome before it cannot be told."""
+        """Tell whether to take a pipeline as run, when the outcome before it cannot be known."""
         if self.disk.sweeping or _get_program_name(pipeline.commands[0]) == "exit":
             return False
         return pipeline.needs is True
