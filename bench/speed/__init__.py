@@ -1,1 +1,0 @@
-"""What the plugin costs, each figure as a ratio within one run."""

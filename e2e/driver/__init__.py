@@ -1,1 +1,0 @@
-"""Drives a real Hermes against a scripted model: no key, no network."""
