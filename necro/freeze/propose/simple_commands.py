@@ -112,7 +112,7 @@ def _walk_words(words: list[syntax.Word]) -> Commands:
         parts: syntax.Word = []
         for part in word:
             if isinstance(part, syntax.Output) and not part.quoted:
-                # What follows starts anew, as in `env $(cat .env) pytest`. A `cd` inside counts,
+                # What follows starts anew, as in `env $(cat vars) pytest`. A `cd` inside counts,
                 # for the sake of `here=$(cd ci; pwd); cd $here`.
                 yield from _finish_command([*command, _spell(parts) + "$"])
                 yield from _walk_script(part.script)

@@ -70,7 +70,7 @@ SHELL_CASES = {
     "quoted substitution": 'out="$(\n  cd ci\n  sh a.sh\n)"',
     "default value": ": ${OUT:-$(sh ci/a.sh)}",
     "process substitution": "while read n; do :; done < <(sh ci/a.sh)",
-    "after a substitution": "env $(cat .env | xargs) sh ci/a.sh",
+    "after a substitution": "env $(cat vars | xargs) sh ci/a.sh",
     "substituted interpreter": "$(which bash) ci/a.sh",
     "variables": 'A="$B c" sh ci/a.sh "${@:2}" $C',
     "command in an array": 'run=(sh ci/a.sh)\n"${run[@]}"',
