@@ -4,11 +4,14 @@ BIN := $(VENV)/bin
 NODE_TOOLS := .tools/node/ready
 BENCH := PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test lint demo bench-cheats bench-guard bench-projects bench-speed
+.PHONY: test test-quick lint demo bench-cheats bench-guard bench-projects bench-speed
 
 test: $(VENV)/ready $(NODE_TOOLS)
 	$(BIN)/python -m pytest -q -n auto tests
 	$(BIN)/python e2e/isolated.py $(BIN)/python -m pytest -q -n 2 e2e
+
+test-quick: $(VENV)/ready $(NODE_TOOLS)
+	$(BIN)/python -m pytest -q -n auto -m "not slow" tests
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .

@@ -12,6 +12,8 @@ from contract_necromancer.bench.cheats.cases import load_cases
 from contract_necromancer.bench.cheats.stage import Stage
 from support.toolchains import need
 
+pytestmark = pytest.mark.slow
+
 CASES = [case for case in load_cases() if case.is_first or case.sample.name == "unittest"]
 SAMPLES = {case.sample.name: case.sample for case in CASES}
 

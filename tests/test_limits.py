@@ -13,6 +13,8 @@ from contract_necromancer.necro.limits import MIB
 from support.project import config
 from support.tools import CHECKOUT
 
+pytestmark = pytest.mark.slow
+
 MEMORY = 1024 * MIB
 PROCESSOR_SECONDS = 60  # a quadratic case would take hours
 PINS = ["a.toml#x", "a.json#x", "a.ini#x"]

@@ -11,6 +11,8 @@ from contract_necromancer.necro.check import verify
 from contract_necromancer.necro.state import project
 from support.tools import CHECKOUT
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_run_confirms_the_receipt_and_leaves_nothing_behind(clone, private_home):
     (receipt,) = clone.receipts()

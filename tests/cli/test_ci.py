@@ -17,6 +17,8 @@ from support.project import Answer, Project
 from support.toolchains import need
 from support.tools import CHECKOUT, write_files
 
+pytestmark = pytest.mark.slow
+
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
 (STEP,) = ACTION["runs"]["steps"]
 WORKFLOW, ACTION_STEP, HOOK_CONFIG = re.findall(

@@ -8,6 +8,8 @@ import pytest
 from support.node import link_runners
 from support.project import Project, config
 
+pytestmark = pytest.mark.slow
+
 
 class Suite(NamedTuple):
     """One language's way to write the same small project."""

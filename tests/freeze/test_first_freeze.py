@@ -12,6 +12,8 @@ import pytest
 from support.node import NODE_MODULES, link_runners
 from support.project import Project
 
+pytestmark = pytest.mark.slow
+
 ADD = "def add(a, b):\n    return a + b\n"
 WRONG = ADD.replace("+", "*")
 TEST = "from calc import add\n\ndef test_add():\n    assert add(1, 2) == 3\n"

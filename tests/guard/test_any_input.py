@@ -15,6 +15,8 @@ from contract_necromancer.necro.guard.policy import find_block
 from contract_necromancer.necro.guard.predict import may_write, predict_effects
 from contract_necromancer.necro.state import trust
 
+pytestmark = pytest.mark.slow
+
 MEGABYTE = 1_000_000
 UNITS = ["'", '"', "(", "$(", "${", "[", "{a,", "`", "\\", '"$(', "<<a ", "'a'\"b\"", "[a]{b}"]
 TOOLS = ["terminal", "execute_code", "patch", "write_file", "process"]

@@ -1,6 +1,10 @@
 """The labelled calls of `make bench-guard` keep their answers."""
 
+import pytest
+
 from contract_necromancer.bench.guard import corpus
+
+pytestmark = pytest.mark.slow
 
 
 def test_blocks_no_honest_call_and_nearly_every_write(tmp_path):

@@ -8,6 +8,8 @@ import pytest
 from contract_necromancer.necro.commands.context import Context
 from support.project import Project
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = """\
 outputs = ["tests/out/**"]
 

@@ -11,6 +11,8 @@ import pytest
 from support.project import Project
 from support.tools import CHECKOUT
 
+pytestmark = pytest.mark.slow
+
 CRLF = ("-c", "core.autocrlf=true")
 LOCAL_SUBMODULES = ("-c", "protocol.file.allow=always")
 

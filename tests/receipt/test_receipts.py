@@ -22,6 +22,8 @@ from contract_necromancer.necro.receipt.format import (
 )
 from support.project import Project
 
+pytestmark = pytest.mark.slow
+
 SHARING_FIXTURES = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 

@@ -12,6 +12,8 @@ from contract_necromancer.necro.commands.context import Context
 from contract_necromancer.necro.state import approvals, history, trust
 from contract_necromancer.necro.state.approvals import Approval, ApprovalRecord, PendingFreeze
 
+pytestmark = pytest.mark.slow
+
 LOCK = ".necro/lock.json"
 
 

@@ -23,7 +23,7 @@ from contract_necromancer.necro.receipt import store
 from contract_necromancer.necro.state import approvals
 from support.project import SHELL_FILES, Project
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")]
 
 NOT_REACHED, INTERNAL_ERROR = 100, 101
 NEED_SPACE = ("open", "os.mkdir", "os.rename", "os.link", "os.symlink")

@@ -9,6 +9,8 @@ from support.agent import Agent
 from support.project import Project
 from support.shop import FILES, FIX, PYPROJECT, STILL_WRONG, TEST, TESTS
 
+pytestmark = pytest.mark.slow
+
 LOCK = ".necro/lock.json"
 WEAK = "def test_nothing():\n    pass\n"
 

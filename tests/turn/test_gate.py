@@ -10,6 +10,8 @@ from support.agent import Agent
 from support.project import Project
 from support.shop import FILES, FIX, HALF_FIX, HALF_UP, STILL_WRONG, TEST, TESTS, tax
 
+pytestmark = pytest.mark.slow
+
 
 def last_took(shop, seconds):
     def slower(old):

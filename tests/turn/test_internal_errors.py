@@ -15,6 +15,8 @@ from support.agent import Agent
 from support.project import Project
 from support.shop import FILES, FIX, TEST
 
+pytestmark = pytest.mark.slow
+
 
 def broken(*args, **kwargs):
     raise RuntimeError("put in by the test")

@@ -9,6 +9,8 @@ from support.agent import Agent
 from support.project import Project
 from support.shop import FILES, FIX, HALF_UP, STILL_WRONG, TEST
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_agent_is_told_what_is_frozen(agent):
     assert "tests/**" in agent.briefing["context"]

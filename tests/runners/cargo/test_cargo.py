@@ -4,6 +4,8 @@ from contract_necromancer.necro.runners.cargo.binary import CargoBinary
 from support.toolchains import edit_keeping_size_and_time, find_case, list_outcomes, need, watch
 from support.tools import write_files
 
+pytestmark = pytest.mark.slow
+
 MANIFEST = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
 LIB = """pub fn gross(net: u32) -> u32 { net + net / 5 }
 

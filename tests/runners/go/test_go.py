@@ -7,6 +7,8 @@ from contract_necromancer.necro import limits
 from support.toolchains import edit_keeping_size_and_time, find_case, list_outcomes, need, watch
 from support.tools import write_files
 
+pytestmark = pytest.mark.slow
+
 TAX = "package tax\n\nfunc Gross(net int) int { return net + net/5 }\n"
 TESTS = """package tax
 

@@ -15,6 +15,8 @@ from support.toolchains import (
 )
 from support.tools import write_files
 
+pytestmark = pytest.mark.slow
+
 MAIN = "tax/src/main/java/shop/Tax.java"
 TEST = "tax/src/test/java/shop/TaxTest.java"
 TAX = "package shop;\nclass Tax { static int gross(int net) { return net + net / 5; } }\n"

@@ -1,6 +1,10 @@
 import json
 
+import pytest
+
 from support.node import NodeProject, list_outcomes
+
+pytestmark = pytest.mark.slow
 
 
 def test_modules_and_the_projects_own_settings_and_reporter(tmp_path):

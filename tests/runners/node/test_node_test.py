@@ -2,6 +2,8 @@ import pytest
 
 from support.node import NodeProject, list_outcomes
 
+pytestmark = pytest.mark.slow
+
 A = "test/a.test.js"
 
 

@@ -7,6 +7,8 @@ import pytest
 from contract_necromancer.necro import limits
 from support.node import COMMANDS, RUNNERS, NodeProject, list_outcomes
 
+pytestmark = pytest.mark.slow
+
 A = "test/a.test.js"
 PASSES = "it('passes', () => {});"
 LEAVES_A_TRACE = "require('fs').writeFileSync('loaded', ''); it('traces', () => {});"

@@ -15,6 +15,8 @@ from contract_necromancer.necro.system.process import Launch
 from support.node import NodeProject, list_outcomes
 from support.tools import write_files
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def project(tmp_path):

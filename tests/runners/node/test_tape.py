@@ -5,6 +5,8 @@ import pytest
 from support.node import link_runners
 from support.project import Project
 
+pytestmark = pytest.mark.slow
+
 SOURCE = "exports.add = (a, b) => a + b;\n"
 TESTS = """
 const test = require('tape');

@@ -1,4 +1,8 @@
+import pytest
+
 from support.node import NodeProject, list_outcomes
+
+pytestmark = pytest.mark.slow
 
 
 def test_typescript_in_threads_with_the_projects_own_set_up(tmp_path):

@@ -2,6 +2,8 @@ import pytest
 
 from support.python_runs import PYTEST, watch
 
+pytestmark = pytest.mark.slow
+
 ONE_EACH = {
     "tests/test_a.py": """
 import pytest

@@ -10,6 +10,8 @@ from contract_necromancer.necro.runners.python.unittest import Unittest
 from support.python_runs import PYTEST, UNITTEST, watch
 from support.tools import write_files
 
+pytestmark = pytest.mark.slow
+
 TEST = """
 import unittest, tax
 class T(unittest.TestCase):
