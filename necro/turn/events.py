@@ -1,7 +1,7 @@
 """The five events through which a host drives a turn, in the order in which they come.
 
-An internal error never leaves an event. Around a tool call it is only logged: a guard that failed
-shut would block every tool, and the check finds the change anyway. Anywhere else it makes the
+Each event contains its own internal errors. Around a tool call one is only logged: a broken guard
+must not block every tool, and the check finds a changed file anyway. Anywhere else it makes the
 stamp read `Not checked`.
 
 The gate, the stamp and the wording are imported only once a frozen project is reached.
@@ -73,7 +73,10 @@ def before_reply(turn: Turn, edited: Sequence[str] | None = None) -> SendBack | 
 
 
 def stamp(turn: Turn, reply: str) -> Stamp | None:
-    """Return the stamp for the reply that the user will read, if it gets one."""
+    """Return the stamp for the reply that the user will read, if it gets one.
+
+    This raises only if report/ cannot be loaded. The host then shows LAST_RESORT_STAMP.
+    """
     if not turn.state.internal_error:
         with contain_errors(turn):
             if not turn.trackers:
