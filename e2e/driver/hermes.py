@@ -20,10 +20,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from isolated import can_isolate, is_isolated
-
 from driver.chat import Chat, plain
 from driver.model import MODEL, Json, Request, ScriptedModel, Step
+from isolated import can_isolate, is_isolated
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
 
