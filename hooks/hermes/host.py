@@ -14,7 +14,7 @@ from typing import Any
 
 from ...necro.cli import caller
 from ...necro.guard.patches import replace_exactly
-from ...necro.state.project import PLUGIN, find_default_data_folder
+from ...necro.state.project import PLUGIN, find_default_data_folder, locate_data_folder
 from ...necro.turn.host import DEFAULT_SEND_BACK_CAP, Unseen
 from ...necro.turn.settings import Settings, is_seconds, read_settings
 
@@ -56,7 +56,7 @@ class HermesHost:
     def data_folder(self) -> Path:
         """Asked each time, since it follows the active profile."""
         if home := self.ask("hermes_constants:get_hermes_home"):
-            return Path(home, "plugin-data", PLUGIN)
+            return locate_data_folder(Path(home))
         return find_default_data_folder()
 
     @property

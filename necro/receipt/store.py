@@ -19,7 +19,7 @@ from ..state import history
 from ..state.project import Project
 from ..system import documents, storage
 from ..tree import cache, digest, git
-from ..tree.listing import Listing
+from ..tree.listing import Listing, build_unlistable_error
 from ..tree.snapshot import Snapshot
 from .format import Receipt, ReceiptEntry, collapse_folders, parse_receipt, select_covered_files
 
@@ -78,8 +78,7 @@ def list_files(project: Project) -> list[Path]:
         except OSError as error:
             if folder.is_relative_to(project.plugin_data):
                 continue  # these are earlier receipts, and a check must work without our data
-            problem = f"cannot be listed ({error.strerror}). Make it readable."
-            raise BadFile(FOLDER, problem) from error
+            raise build_unlistable_error(FOLDER, error) from error
         paths.update({name: folder / name for name in names if _NAME.fullmatch(name)})
     return list(paths.values())
 

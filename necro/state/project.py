@@ -28,7 +28,11 @@ def find_default_data_folder() -> Path:
 
     It is the one that Hermes uses, so that a terminal sees what the user approved in chat.
     """
-    return _find_hermes_home() / "plugin-data" / PLUGIN
+    return locate_data_folder(_find_hermes_home())
+
+
+def locate_data_folder(hermes_home: Path) -> Path:
+    return hermes_home / "plugin-data" / PLUGIN
 
 
 def _find_hermes_home() -> Path:

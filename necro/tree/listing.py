@@ -125,8 +125,11 @@ def require_nothing_unseen(root: Path, prefix: str, error: OSError) -> None:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return
     if os.access(root / prefix, os.X_OK):
-        problem = f"cannot be listed ({error.strerror}). Make it readable."
-        raise BadFile(prefix or "./", problem) from error
+        raise build_unlistable_error(prefix or "./", error) from error
+
+
+def build_unlistable_error(folder: str, error: OSError) -> BadFile:
+    return BadFile(folder, f"cannot be listed ({error.strerror}). Make it readable.")
 
 
 def _is_committable(entry: os.DirEntry[str]) -> bool:

@@ -1,6 +1,5 @@
 """The tools that the agent can call: necro_status, necro_check, necro_restore, necro_dispute."""
 
-import logging
 from collections.abc import Callable, Mapping
 
 from ..check.run import CheckOptions
@@ -13,6 +12,7 @@ from ..report.status import format_status
 from ..system import environment
 from ..system.deadline import Deadline
 from . import gate
+from .events import log
 from .gate import SendBack
 from .state import Dispute
 from .tracker import ProjectTracker
@@ -21,9 +21,6 @@ from .turn import Turn
 _NOT_FROZEN = "nothing is frozen here, so there is nothing to do. Run the tests yourself."
 _NEEDS_A_REASON = "say in `reason` what is wrong with the test, or where you are stuck."
 _NO_DISPUTE_FROM_SUBAGENT = "[necro] Put that in your summary, and stop."
-
-_log = logging.getLogger(__name__)
-_log.addHandler(logging.NullHandler())  # for the host's log file, never for the screen
 
 Answer = dict[str, object]  # the fields of a tool's JSON answer
 
@@ -42,7 +39,7 @@ def run_tool(
 
 def answer_with_error(error: Exception) -> Answer:
     if not isinstance(error, NecroError):
-        _log.warning("contract-necromancer: a tool failed", exc_info=True)
+        log.warning("contract-necromancer: a tool failed", exc_info=True)
     return {"error": errors.explain(error)}
 
 

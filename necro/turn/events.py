@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 # The stamp for when even the code that words a stamp cannot run.
 LAST_RESORT_STAMP = "Not checked: contract-necromancer hit a fault of its own. Type /necro check."
 
-_log = logging.getLogger(__name__)
-_log.addHandler(logging.NullHandler())  # for the host's log file, never for the screen
+log = logging.getLogger(__name__)
+log.addHandler(logging.NullHandler())  # for the host's log file, never for the screen
 
 
 def start(turn: Turn, shell_folder: Path) -> str | None:
@@ -95,7 +95,7 @@ def contain_errors(turn: Turn | None = None) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        _log.warning("contract-necromancer: a hook failed", exc_info=True)
+        log.warning("contract-necromancer: a hook failed", exc_info=True)
         if turn:
             _record_error(turn, error)
 
