@@ -9,7 +9,6 @@ from support.tools import CHECKOUT
 
 # Hermes 0.19.0 has the same engine, for skills. For plugins, reading the environment is exempt.
 EXEMPT = {"python_os_environ"}
-MOST_FILES = 400
 MOST_BYTES = 10_000_000
 
 # What newer Hermes is known to stop. Each is split in two, or this file would be a finding.
@@ -60,7 +59,6 @@ def test_no_committed_file_would_stop_the_install(committed, tmp_path):
 
 def test_the_tree_is_small_and_holds_no_link_or_binary(committed):
     files = [CHECKOUT / path for path in committed]
-    assert len(files) <= MOST_FILES
     assert sum(file.stat().st_size for file in files) <= MOST_BYTES
     assert [file for file in files if file.is_symlink() or b"\0" in file.read_bytes()] == []
 

@@ -21,7 +21,7 @@ LAYERS = [
     ["necro.integrity", "necro.receipt"],
     ["necro.state"],
     ["necro.contracts"],
-    ["necro.runners", "necro.tree"],
+    ["necro.runners", "necro.syntax", "necro.tree"],
     ["necro.system"],
     ["necro.errors", "necro.limits"],
 ]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..contracts.config import Contract
+from ..runners import usage
 from ..runners.base import Job
 from ..runners.execute import Run, execute
 from ..state.project import Project
@@ -38,12 +39,13 @@ class ContractCommand:
     progress: Progress = ignore_progress
     expected_cases: int = 0
     frozen_paths: Collection[str] = ()  # the files that the contract freezes in full
+    traced: Collection[str] = usage.LANGUAGES
 
     def run(
         self, deadline: Deadline, *, leave_out: tuple[str, ...] = (), only: tuple[str, ...] = ()
     ) -> Run:
         """Run the command, and return how it ended and what its runners saw. Raises CannotStart."""
-        launch = self._build_launch()
+        launch = self.build_launch()
         with tempfile.TemporaryDirectory(prefix="necro-", ignore_cleanup_errors=True) as scratch:
             job = Job(
                 root=self.project.root,
@@ -56,6 +58,7 @@ class ContractCommand:
                 leave_out=leave_out,
                 only=only,
                 junit=self.contract.junit or None,
+                traced=self.traced,
             )
             total = 0 if only else self.expected_cases
             return execute(
@@ -66,7 +69,7 @@ class ContractCommand:
                 lambda count_done: self.progress(self.contract.id, count_done, total),
             )
 
-    def _build_launch(self) -> Launch:
+    def build_launch(self) -> Launch:
         words = self.contract.words
         if re.match(r"[A-Za-z_]\w*=", words[0]):  # it starts with NAME=value
             words = ["env", *words]

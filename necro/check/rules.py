@@ -41,6 +41,7 @@ class Observed:
     run: Run
     budget: float  # the seconds that the run was allowed
     same_platform: bool = True  # whether the lock's outcomes come from a platform like this one
+    excused: Collection[str] = ()  # tests that did not run, for a reason outside the source
     foreign_code: Mapping[str, str] = field(default_factory=dict)  # our file -> the one that ran
     frozen_touched: Collection[str] = ()  # written during the run, even if put back
     changed: Collection[str] = ()  # during the run

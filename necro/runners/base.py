@@ -62,6 +62,7 @@ class Report:
     settings_loaded: tuple[str, ...] = ()  # project files that the runner loaded by itself
     foreign_code: Mapping[str, str] = field(default_factory=dict)  # our file -> the one that ran
     runtime: str = ""  # such as "cpython 3.11"
+    probe_error: str = ""  # why our probe could not watch a runner that did start
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Job:
     leave_out: tuple[str, ...] = ()  # selectors; a file left out is never loaded
     only: tuple[str, ...] = ()  # selectors; if any, nothing else runs
     junit: str | None = None  # the contract's glob, relative to the root
+    traced: Collection[str] = ()  # the languages whose use of files is recorded: see usage.py
 
 
 class Runner(Protocol):

@@ -10,6 +10,7 @@ from ..system.deadline import Deadline
 from ..system.process import ProcessResult
 from .base import Case, Job, Outcome, Report, Runner, Unloaded
 from .table import RUNNERS, load_runner
+from .usage import Usage, add_tracing, read_usage
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Run:
 
     process: ProcessResult
     reports: Mapping[str, Report]
+    usage: Usage = Usage()  # noqa: RUF009
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -53,6 +55,7 @@ def execute(
         runners.append(runner_class(replace(job, scratch=scratch)))
     for runner in runners:
         launch = runner.prepare(launch)
+    launch = add_tracing(launch, job)
 
     def on_output(chunk: bytes) -> None:
         for runner in runners:
@@ -66,7 +69,7 @@ def execute(
     started = {name: report for name, report in reports.items() if report is not None}
     if names is None and _is_junit_redundant(started):
         del started["junit"]
-    return Run(result, started)
+    return Run(result, started, read_usage(job))
 
 
 def _is_junit_redundant(reports: Mapping[str, Report]) -> bool:

@@ -1,6 +1,7 @@
-"""The small environment that every child gets: locale and toolchain homes, but no API keys."""
+"""The small environment that every child gets: locale and toolchain settings, but no secrets."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,18 +19,57 @@ _KEPT = frozenset(
     GOTOOLCHAIN GOPRIVATE GONOPROXY GONOSUMDB CGO_ENABLED CC CXX CPATH LIBRARY_PATH PKG_CONFIG_PATH
     """.split()  # noqa: SIM905
 )
-_FIXED = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb"}
+# These decide which tests a toolchain runs, or how, so the user's own run depends on them.
+_TOOLCHAIN_SETTING = re.compile(
+    r"""
+    CI | TERM | NO_COLOR | FORCE_COLOR | CLICOLOR(_FORCE)? | COLORTERM | PY_COLORS
+    | PYTHON(WARNINGS|DEVMODE|HASHSEED|UTF8|IOENCODING|SAFEPATH|NOUSERSITE|ASYNCIODEBUG|_GIL)
+    | PYTHON(OPTIMIZE|WARNDEFAULTENCODING|INTMAXSTRDIGITS|MALLOC)
+    | PYTEST_(ADDOPTS|PLUGINS|DISABLE_PLUGIN_AUTOLOAD|TIMEOUT) | HYPOTHESIS_PROFILE
+    | NODE_(OPTIONS|ENV|PENDING_DEPRECATION|PRESERVE_SYMLINKS) | BABEL_ENV | MOCHA_OPTIONS
+    | GO(FLAGS|EXPERIMENT|DEBUG|WORK|OS|ARCH|AMD64|RACE|MAXPROCS|ENV) | CGO_(C|CPP|CXX|LD)FLAGS
+    | RUST(DOC)?FLAGS | RUST_(MIN_STACK|TEST_THREADS) | CARGO_(ENCODED|BUILD)_RUST(DOC)?FLAGS
+    | CARGO_PROFILE_\w+ | (MAVEN|GRADLE|JAVA)_OPTS | MAVEN_ARGS | (JAVA_TOOL|JDK_JAVA|_JAVA)_OPTIONS
+    """,
+    re.VERBOSE,
+)
+_SECRET_NAME = re.compile(
+    r"(?i)KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|_)(PASS|PWD|AUTH|PAT|COOKIE|JWT)($|_)"
+)
+# What a lock of format 1 was frozen with, in place of the user's toolchain settings.
+_FORMAT_1_SETTINGS = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb"}
 
 
-def build_child_environment(passed: Iterable[str] = ()) -> dict[str, str]:
+def build_child_environment(
+    passed: Iterable[str] = (), *, format_1: bool = False
+) -> dict[str, str]:
     """Return the variables that every child may see, and those named in `passed`."""
     wanted = _KEPT.union(passed)
-    environment = dict(_FIXED)
+    environment = dict(_FORMAT_1_SETTINGS) if format_1 else _read_toolchain_settings()
     for name, value in os.environ.items():
         if name in wanted or name.startswith("LC_"):
             environment[name] = value
     environment["PATH"] = build_user_path()
     return environment
+
+
+def may_be_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def _read_toolchain_settings() -> dict[str, str]:
+    """Return the user's settings, less any that holds an option such as -Dproxy.password=…."""
+    settings = {}
+    for name, value in os.environ.items():
+        if _TOOLCHAIN_SETTING.fullmatch(name) and not _holds_secret(value):
+            settings[name] = value
+    return settings
+
+
+def _holds_secret(options: str) -> bool:
+    names = re.findall(r"([^\s=]+)=", options)
+    has_password_in_url = re.search(r"://[^\s/]+@", options)
+    return bool(has_password_in_url) or any(map(may_be_secret, names))
 
 
 def read_against_ref() -> str | None:

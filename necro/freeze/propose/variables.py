@@ -9,7 +9,7 @@ from pathlib import Path
 from ... import limits
 from ...errors import BadFile
 from ...system import documents
-from ...system.environment import build_child_environment
+from ...system.environment import build_child_environment, may_be_secret
 from . import node
 from .file_index import MAX_SOURCE_READS, FileIndex, find_side_folder
 
@@ -31,9 +31,6 @@ _NOT_THE_PROJECTS = re.compile(
     """
 )
 _READ_BY_A_LIBRARY = {"DJANGO_SETTINGS_MODULE": "django", "DATABASE_URL": "dj_database_url"}
-_SECRET = re.compile(
-    r"(?i)KEY|TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|(^|_)(PASS|PWD|AUTH|PAT|COOKIE|JWT)($|_)"
-)
 # A name in quotes, after `env.` or `$`, or taken out of process.env. Not a word in prose.
 _MENTION = re.compile(r"""["'`]([A-Za-z_]\w*)["'`]|(?:\benv\??\.|\$[{(]?)([A-Za-z_]\w*)""")
 _DESTRUCTURED = re.compile(r"\{([^{}]{0,2000})\}\s*=\s*process\.env")
@@ -56,7 +53,7 @@ def find_variables(index: FileIndex) -> ProjectVariables:
     if not named:
         return ProjectVariables((), ())
     from_hermes = _read_hermes_names()
-    secret = {name for name in named if _SECRET.search(name) or name in from_hermes}
+    secret = {name for name in named if may_be_secret(name) or name in from_hermes}
     return ProjectVariables(tuple(sorted(named - secret)), tuple(sorted(secret)))
 
 

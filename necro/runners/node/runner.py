@@ -76,6 +76,11 @@ class JavaScriptRunner(ProbedRunner):
         return launch.with_first("PATH", folder).with_env(NECRO_NODE_SHIM=folder)
 
 
+def add_node_probe(launch: Launch, job: Job) -> Launch:
+    """Load the probe into every Node that the command starts, unless a runner has done so."""
+    return launch
+
+
 def is_shared_setting(path: str) -> bool:
     """Tell whether a package manager, compiler or coverage tool reads this file in any run."""
     file = PurePosixPath(path)

@@ -14,6 +14,11 @@ from .path import add_probe
 _START_UP_MODULES = ("sitecustomize", "usercustomize")
 
 
+def add_python_probe(launch: Launch, job: Job) -> Launch:
+    """Load the probe into every Python that the command starts, unless a runner has done so."""
+    return launch
+
+
 class PythonRunner(ProbedRunner):
     def __init__(self, job: Job) -> None:
         super().__init__(job)

@@ -1,0 +1,1 @@
+"""Reads Go. Start with reader.py."""

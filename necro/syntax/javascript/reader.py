@@ -1,0 +1,7 @@
+"""The reader for JavaScript and TypeScript."""
+
+from ..base import SourceModule, SourceTree
+
+
+def read_module(tree: SourceTree, path: str) -> SourceModule:
+    return SourceModule()

@@ -1,0 +1,1 @@
+"""Reads Python. Start with reader.py."""

@@ -1,0 +1,7 @@
+"""The reader for Python."""
+
+from ..base import SourceModule, SourceTree
+
+
+def read_module(tree: SourceTree, path: str) -> SourceModule:
+    return SourceModule()
