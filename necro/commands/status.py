@@ -6,7 +6,8 @@ from pathlib import Path
 from ..contracts import lock
 from ..contracts.changes import Change
 from ..contracts.config import Config, Contract, read_config
-from ..contracts.lock import BaselineRun, Lock
+from ..contracts.entries import BaselineRun
+from ..contracts.lock import Lock
 from ..errors import BadFile
 from ..freeze.baseline import Freezer
 from ..freeze.propose.proposal import propose

@@ -6,7 +6,8 @@ from enum import Enum
 
 from . import lock
 from .config import CONFIG_FILE, Config, config_to_document
-from .lock import FrozenFiles, Lock
+from .entries import FrozenFiles
+from .lock import Lock
 
 
 class ChangeKind(Enum):

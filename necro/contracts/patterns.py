@@ -128,25 +128,43 @@ def is_plain_regex(regex: str) -> bool:
 
 
 class Patterns:
-    """An ordered list of patterns; the last one that matches a path decides."""
+    """An ordered list of patterns; the last one that matches a path decides.
 
-    def __init__(self, texts: Iterable[str], regexes: Mapping[str, str] | None = None) -> None:
+    `paths` match whatever the patterns say.
+    """
+
+    def __init__(
+        self,
+        texts: Iterable[str],
+        regexes: Mapping[str, str] | None = None,
+        paths: frozenset[str] = frozenset(),
+    ) -> None:
         self.texts = tuple(texts)
+        self.paths = paths
         if regexes is None:
             self.regexes = {text: derive_regex(text) for text in self.texts}
         else:
             self.regexes = {text: regexes[text] for text in self.texts}
 
     def __bool__(self) -> bool:
-        return bool(self.texts)
+        return bool(self.texts or self.paths)
 
     def matches(self, path: str) -> bool:
+        return path in self.paths or self._decide(path) is True
+
+    def excludes(self, path: str) -> bool:
+        """Tell whether the pattern that decides on this path starts with `!`."""
+        return self._decide(path) is False
+
+    def _decide(self, path: str) -> bool | None:
         for include, regex in self._groups:
             if regex.match(path):
                 return include
-        return False
+        return None
 
     def select(self, paths: Iterable[str]) -> list[str]:
+        if self.paths:
+            return list(filter(self.matches, paths))
         if not self.texts:
             return []
         include, regex = self._groups[0]

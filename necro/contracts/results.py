@@ -107,6 +107,17 @@ def make_plain_note(sentence: object) -> Note:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """Something about a pass that a reviewer should know. The fields are the JSON keys."""
+
+    kind: str
+    path: str
+    line: int | None
+    text: str  # a whole sentence. It quotes the project, so it is made inert before it is shown
+    blocks: bool = False  # whether it prevents the pass
+
+
+@dataclass(frozen=True)
 class Counts:
     passed: int = 0
     failed: int = 0
@@ -150,6 +161,7 @@ class CheckResult:
     receipt: str | None = None
     unchecked_reason: str = ""  # why we could not judge, or not vouch for a pass
     passed_before: int | None = None
+    remarks: tuple[Remark, ...] = ()
 
     @property
     def verdict(self) -> Verdict:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from ..check import rules
 from ..check.launch import ContractCommand, Progress, describe_platform, list_loaded_files
 from ..contracts.config import Config, Contract
-from ..contracts.lock import BaselineRun, FrozenFiles, Scope
+from ..contracts.entries import BaselineRun, FrozenFiles
+from ..contracts.lock import Scope
 from ..errors import CannotStart, Refusal
 from ..integrity.scan import Scan, scan_frozen_files
 from ..runners.execute import Run

@@ -8,7 +8,8 @@ from ..check.run import find_foreign_code
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind
 from ..contracts.config import CONFIG_FILE, Config, Contract, parse_config
-from ..contracts.lock import BaselineRun, Lock
+from ..contracts.entries import BaselineRun
+from ..contracts.lock import Lock
 from ..contracts.results import CheckResult, ContractResult
 from ..errors import BadFile, NewerFormat, Refusal
 from ..integrity.diff import FileDiff, diff_files

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ..contracts import changes, lock
 from ..contracts.changes import Change, ChangeKind
-from ..contracts.lock import BaselineRun, Lock
+from ..contracts.entries import BaselineRun
+from ..contracts.lock import Lock
 
 
 def compare_files(old: Lock, new: Lock) -> list[Change]:

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ..contracts import patterns
 from ..contracts.config import CONFIG_FILE, Contract
-from ..contracts.lock import FrozenFiles, Lock
+from ..contracts.entries import FrozenFiles
+from ..contracts.lock import Lock
 from ..errors import Refusal
 from ..runners import execute
 from ..runners.execute import Run

@@ -9,7 +9,8 @@ from pathlib import Path
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind, compare_configs, compare_frozen_files
 from ..contracts.config import CONFIG_FILE, read_config
-from ..contracts.lock import FrozenFiles, Lock, LockedContract
+from ..contracts.entries import FrozenFiles
+from ..contracts.lock import Lock, LockedContract
 from ..contracts.results import Note
 from ..errors import BadFile
 from ..runners import execute

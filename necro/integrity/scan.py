@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ..contracts import pins
 from ..contracts.config import CONFIG_FILE
-from ..contracts.lock import FrozenFiles, Scope
+from ..contracts.entries import FrozenFiles
+from ..contracts.lock import Scope
 from ..errors import BadFile
 from ..system import documents
 from ..system.bounded_cache import BoundedCache

@@ -9,10 +9,41 @@ from . import documents
 
 T = TypeVar("T")
 
+END_OF_LIST = "/"  # the last key of a MergeableObject, so that every real entry ends in a comma
+
+
+class MergeableObject(dict[str, Any]):
+    """An object whose entries git can merge, though one branch changes the neighbour of another's.
+
+    Each value has a line to itself, between two lines that stay the same: its key, and a blank.
+    """
+
 
 def to_json(document: Any) -> bytes:
     """Return a document as all our JSON is stored: ASCII, with sorted keys, one entry a line."""
     return (json.dumps(document, indent=1, sort_keys=True) + "\n").encode()
+
+
+def to_mergeable_json(document: Any) -> bytes:
+    """Return a document as `to_json` would, but for the layout of each MergeableObject in it."""
+    return (_format_value(document, "") + "\n").encode()
+
+
+def _format_value(value: Any, indent: str) -> str:
+    if not isinstance(value, dict) or not (value or isinstance(value, MergeableObject)):
+        return json.dumps(value, indent=1, sort_keys=True).replace("\n", f"\n{indent}")
+    inner = indent + " "
+    entries = []
+    if isinstance(value, MergeableObject):
+        for key in sorted(value):
+            one_line = json.dumps(value[key], sort_keys=True)
+            entries.append(f"{inner}{json.dumps(key)}:\n{inner} {one_line},\n\n")
+        body = "".join(entries) + f'{inner}"{END_OF_LIST}": null'
+    else:
+        for key in sorted(value):
+            entries.append(f"{inner}{json.dumps(key)}: {_format_value(value[key], inner)}")
+        body = ",\n".join(entries)
+    return f"{{\n{body}\n{indent}}}"
 
 
 def from_json(text: str, name: str, newest: int) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import pytest
 from contract_necromancer.necro.check import rules
 from contract_necromancer.necro.contracts import lock
 from contract_necromancer.necro.contracts.config import parse_config
-from contract_necromancer.necro.contracts.lock import BaselineRun, FrozenFiles
+from contract_necromancer.necro.contracts.entries import BaselineRun, FrozenFiles
 from contract_necromancer.necro.contracts.results import Counts, FindingKind
 from contract_necromancer.necro.runners.base import Case, Outcome, Report, Unloaded
 from contract_necromancer.necro.runners.execute import Run

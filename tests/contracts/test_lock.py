@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from contract_necromancer.necro.contracts import changes, lock
 from contract_necromancer.necro.contracts.config import parse_config
-from contract_necromancer.necro.contracts.lock import BaselineRun, FrozenFiles
+from contract_necromancer.necro.contracts.entries import BaselineRun, FrozenFiles
 from contract_necromancer.necro.errors import BadFile
 from contract_necromancer.necro.state import approvals, history, trust
 from contract_necromancer.necro.state.approvals import Approval, ApprovalRecord, PendingFreeze
