@@ -6,15 +6,17 @@ import sys
 import tempfile
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 from ..contracts.config import Contract
+from ..errors import CannotStart
 from ..runners import usage
 from ..runners.base import Job
 from ..runners.execute import Run, execute
 from ..state.project import Project
 from ..system.deadline import Deadline
-from ..system.environment import build_child_environment
+from ..system.environment import build_child_environment, may_be_secret
 from ..system.process import Launch
 
 #: Takes a contract's id, a function that counts the cases done, and the cases expected (0 if
@@ -40,13 +42,15 @@ class ContractCommand:
     expected_cases: int = 0
     frozen_paths: Collection[str] = ()  # the files that the contract freezes in full
     traced: Collection[str] = usage.LANGUAGES
+    variables: Collection[str] = ()  # passed beside the contract's `env`, unless secret
+    format_1: bool = False  # whether the lock was frozen in the environment of that format
 
     def run(
         self, deadline: Deadline, *, leave_out: tuple[str, ...] = (), only: tuple[str, ...] = ()
     ) -> Run:
         """Run the command, and return how it ended and what its runners saw. Raises CannotStart."""
         launch = self.build_launch()
-        with tempfile.TemporaryDirectory(prefix="necro-", ignore_cleanup_errors=True) as scratch:
+        with self._make_scratch_folder() as scratch:
             job = Job(
                 root=self.project.root,
                 cwd=launch.cwd,
@@ -74,11 +78,22 @@ class ContractCommand:
         if re.match(r"[A-Za-z_]\w*=", words[0]):  # it starts with NAME=value
             words = ["env", *words]
         cwd = self.project.root / self.contract.cwd
-        launch = Launch(tuple(words), cwd, build_child_environment(self.contract.env))
+        passed = [*self.contract.env, *filterfalse(may_be_secret, self.variables)]
+        launch = Launch(tuple(words), cwd, build_child_environment(passed, format_1=self.format_1))
         if self.virtualenv:
             launch = launch.with_first("PATH", os.path.join(self.virtualenv, "bin"))
             launch = launch.with_env(VIRTUAL_ENV=self.virtualenv)
         return launch
+
+    def _make_scratch_folder(self) -> tempfile.TemporaryDirectory[str]:
+        """Return a private folder for one run. The shims in it must be able to start."""
+        parent = tempfile.gettempdir()
+        if not _allows_programs(parent):
+            self.project.plugin_data.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not _allows_programs(str(self.project.plugin_data)):
+                raise CannotStart(f"{parent} is mounted noexec; set TMPDIR to a folder that is not")
+            parent = str(self.project.plugin_data)
+        return tempfile.TemporaryDirectory(prefix="necro-", dir=parent, ignore_cleanup_errors=True)
 
     def _make_cache_folder(self) -> Path | None:
         if not self.cached:
@@ -92,15 +107,25 @@ class ContractCommand:
         return folder if os.access(folder, os.W_OK) else None
 
 
-def describe_platform(run: Run) -> str:
-    """Name the system and the runtimes, which decide what a suite skips by itself."""
+def _allows_programs(folder: str) -> bool:
+    with tempfile.NamedTemporaryFile(prefix="necro-", dir=folder) as file:
+        os.chmod(file.name, 0o700)
+        return os.access(file.name, os.X_OK)
+
+
+def describe_platform(run: Run, *, format_1: bool = False) -> str:
+    """Name what decides which tests a suite skips by itself: the system, the runtimes and CI."""
     runtimes = sorted({report.runtime for report in run.reports.values()} - {""})
-    return ", ".join([f"{sys.platform} {os.uname().machine}", *runtimes])
+    parts = [f"{sys.platform} {os.uname().machine}", *runtimes]
+    if os.environ.get("CI") and not format_1:
+        parts.append("CI")
+    return ", ".join(parts)
 
 
 def list_loaded_files(run: Run) -> set[str]:
     """Return the project's settings and test files that the runners loaded by themselves."""
     paths = {case.file for case in run.cases}
+    paths.update(read.path for read in run.usage.reads if read.snapshot)
     for report in run.reports.values():
         paths.update(report.settings_loaded)
     return {path for path in paths if path and not path.startswith(("/", "../"))}

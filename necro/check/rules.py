@@ -9,7 +9,7 @@ A contract passes when nothing is found against any of these:
 4. Nothing is newly skipped or expected to fail.
 5. The canary test, which we add and which must fail, did fail.
 6. The code that ran is this folder's.
-7. The project did not change during the run.
+7. Nothing but outputs was written from the first scan to the last, even if it was put back.
 
 With `exit-code` evidence there is no report, so only 1, 7 and the exit code count.
 """
@@ -44,8 +44,7 @@ class Observed:
     excused: Collection[str] = ()  # tests that did not run, for a reason outside the source
     foreign_code: Mapping[str, str] = field(default_factory=dict)  # our file -> the one that ran
     frozen_touched: Collection[str] = ()  # written during the run, even if put back
-    changed: Collection[str] = ()  # during the run
-    untracked: Collection[str] = ()  # the written files that git does not track
+    changed: Collection[str] = ()  # likewise, the other files that are no outputs
 
 
 def judge(locked: LockedContract, observed: Observed) -> list[Finding]:
@@ -59,7 +58,7 @@ def judge(locked: LockedContract, observed: Observed) -> list[Finding]:
         findings += _check_nothing_newly_skipped(locked, observed)
         if not findings:  # a run that stops at its first failure never reaches the canary test
             findings += _check_canary_failed(locked, observed.run)
-    findings += _check_project_unchanged(locked.scope, observed)
+    findings += check_nothing_written(observed.frozen_touched, observed.changed)
     return findings
 
 
@@ -76,6 +75,9 @@ def _check_run_was_clean(locked: LockedContract, observed: Observed) -> Iterator
         yield Finding(FindingKind.OUT_OF_TIME, command, f"{observed.budget:g}")
     elif cause := find_missing_runner(run):
         yield Finding(FindingKind.CANNOT_START, command, cause)
+    elif run.probe_errors:
+        for name, cause in run.probe_errors.items():
+            yield Finding(FindingKind.PROBE_FAILED, name, cause)
     elif failures:
         return  # they explain whatever else is wrong
     elif silent:
@@ -128,13 +130,12 @@ def _check_code_is_this_folders(observed: Observed) -> Iterator[Finding]:
         yield Finding(FindingKind.FOREIGN_CODE, ours, theirs)
 
 
-def _check_project_unchanged(scope: Scope, observed: Observed) -> Iterator[Finding]:
+def check_nothing_written(frozen: Iterable[str], others: Iterable[str]) -> Iterator[Finding]:
     """Rule 7."""
-    for path in observed.frozen_touched:
+    for path in frozen:
         yield Finding(FindingKind.TOUCHED_IN_RUN, path)
-    for path in observed.changed:
-        if not run_may_write(scope, path, untracked=path in observed.untracked):
-            yield Finding(FindingKind.CHANGED_IN_RUN, path)
+    for path in others:
+        yield Finding(FindingKind.CHANGED_IN_RUN, path)
 
 
 def judge_new_tests(locked: LockedContract, run: Run, budget: float) -> Iterator[Finding]:
@@ -179,7 +180,7 @@ def find_failures(run: Run) -> Iterator[Finding]:
 
 def find_missing_runner(run: Run) -> str:
     """Return the line of output which says that the runner is not installed, or ""."""
-    if run.reports or not run.process.code:
+    if run.reports or run.probe_errors or not run.process.code:
         return ""
     last_lines = run.process.tail.strip().splitlines()[-12:]
     for line in reversed(last_lines):

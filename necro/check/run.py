@@ -1,15 +1,13 @@
 """Scan, run, scan, judge: the one path that the gate, `check` and `verify` all take."""
 
 import filecmp
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..contracts.lock import LockedContract
-from ..contracts.results import CheckResult, ContractResult, Finding, FindingKind, Verdict
+from ..contracts.results import CheckResult, ContractResult, Finding, FindingKind, Remark, Verdict
 from ..errors import CannotStart, NecroError
-from ..integrity import drift
-from ..integrity.drift import Drift
 from ..receipt import store
 from ..runners import execute
 from ..runners.base import Outcome
@@ -20,11 +18,12 @@ from ..state.project import Project
 from ..state.trust import TrustedLock
 from ..system import storage
 from ..system.deadline import Deadline
-from ..tree import git, snapshot
 from ..tree.kinds import is_code
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
-from . import rules
-from .launch import ContractCommand, Progress, describe_platform, ignore_progress, list_loaded_files
+from . import remarks, rules
+from .launch import ContractCommand, Progress, describe_platform, ignore_progress
+from .platforms.excuses import find_excused_tests
+from .scans import RunWrites, ScanSeries
 
 _WORTH_FAILING_FIRST_SECONDS = 5.0  # below this, a second start costs more than it can save
 _FAILING_FIRST_TESTS = 20
@@ -50,7 +49,10 @@ def run_check(
     """Run and judge every contract. A pass leaves a receipt, unless the check is read-only."""
     try:
         with storage.hold_file_lock(project.root, deadline, "another check of this project"):
-            return _Checker(project, trusted, deadline, options).check()
+            check = _Checker(project, trusted, deadline, options).check()
+            if not options.read_only and _has_only_refreshed_files(trusted, check.result):
+                check = _Checker(project, trusted, deadline, options).check()
+            return check
     except NecroError as error:
         unjudged = tuple(map(_build_unjudged_result, trusted.lock.contracts))
         return CheckRun(CheckResult(unjudged, unchecked_reason=str(error)))
@@ -68,8 +70,20 @@ def find_foreign_code(project: Project, run: Run) -> dict[str, str]:
     }
 
 
+def _has_only_refreshed_files(trusted: TrustedLock, result: CheckResult) -> bool:
+    """Tell whether all would pass, but that a run brought a committed build up to date."""
+    if result.changes or not result.findings:
+        return False
+    return all(
+        finding.kind is FindingKind.CHANGED_IN_RUN
+        and locked.scope.rewritten.matches(finding.subject)
+        for locked, contract in zip(trusted.lock.contracts, result.contracts, strict=True)
+        for finding in contract.findings
+    )
+
+
 class _Checker:
-    """One check of one project. It keeps the latest scan, which each run is compared with."""
+    """One check of one project."""
 
     def __init__(
         self, project: Project, trusted: TrustedLock, deadline: Deadline, options: CheckOptions
@@ -81,52 +95,64 @@ class _Checker:
         self._last_runs: Mapping[str, LastRun] = {}
         if not options.read_only:
             self._last_runs = history.read(project).get_runs(trusted.lock.hash)
-        self._snapshot = EMPTY_SNAPSHOT  # the project at the latest scan
-        self._drift = Drift((), {})  # the frozen files at the latest scan
-        self._outputs: set[str] = set()  # the files that the runs wrote, and were allowed to
-        self._reserved_seconds = 0.0
+        self._remarks: list[Remark] = []
+        left_before_scan = deadline.remaining
+        self._scans = ScanSeries(project, trusted, deadline, cached=not options.read_only)
+        # Time is kept back for the scan after a run and for the receipt, going by the first scan.
+        scan_seconds = left_before_scan - deadline.remaining
+        self._reserved_seconds = min(deadline.budget / 4, 0.3 + 1.5 * scan_seconds)
 
     def check(self) -> CheckRun:
-        self._scan()
-        self._reserve_time_to_finish()
-        result = self._report_tampering() if self._drift.changes else self._check_contracts()
+        result = self._report_tampering() if self._scans.drift.changes else self._check_contracts()
         if not self._options.read_only:
             result = self._record(result)
-        return CheckRun(result, self._snapshot)
+        return CheckRun(result, self._scans.snapshot)
 
     def _report_tampering(self) -> CheckResult:
         """Return the result for frozen files that have changed, in which case nothing is run."""
-        results = []
+        drift, results = self._scans.drift, []
         for locked in self._trusted.lock.contracts:
-            changes = self._drift.setup_changes + self._drift.contracts[locked.contract.id].changes
+            changes = drift.setup_changes + drift.contracts[locked.contract.id].changes
             results.append(replace(_build_unjudged_result(locked), changes=changes))
-        return CheckResult(tuple(results), self._drift.notes)
+        return CheckResult(tuple(results), drift.notes)
 
     def _check_contracts(self) -> CheckResult:
         results = tuple(map(self._check_contract, self._trusted.lock.contracts))
         passed_before = None
         if self._last_runs:
             passed_before = sum(run.passed for run in self._last_runs.values())
-        return CheckResult(results, self._drift.notes, passed_before=passed_before)
+        return CheckResult(
+            results,
+            self._scans.drift.notes,
+            passed_before=passed_before,
+            remarks=tuple(dict.fromkeys(self._remarks)),
+        )
 
     def _check_contract(self, locked: LockedContract) -> ContractResult:
         unjudged = _build_unjudged_result(locked)
-        if self._drift.changes:  # an earlier contract's run changed a frozen file
+        if self._scans.drift.changes:  # an earlier contract's run changed a frozen file
             return unjudged
         try:
             if findings := self._find_reasons_to_stop_early(locked):
-                return replace(unjudged, findings=findings)
+                return replace(
+                    unjudged, findings=findings, changes=tuple(self._scans.drift.changes)
+                )
             return self._run_and_judge(locked)
         except CannotStart as error:
             finding = Finding(FindingKind.CANNOT_START, locked.contract.run, str(error))
             return replace(unjudged, findings=(finding,))
 
     def _run_and_judge(self, locked: LockedContract) -> ContractResult:
-        snapshot_before, drift_before = self._snapshot, self._drift
-        run, new_tests_run = self._run_in_full(locked)
-        self._scan(list_loaded_files(run))
+        command = self._build_command(locked)
+        run, new_tests_run = self._run_in_full(locked, command)
+        platform = describe_platform(run, format_1=command.format_1)
+        same_platform = self._is_same_platform(locked, platform)
+        excused = find_excused_tests(
+            command, locked, run, self._deadline, same_platform=same_platform
+        )
+        writes = self._scans.scan_after(locked.scope, run)
 
-        observed = self._compare_scans(locked, run, snapshot_before, drift_before)
+        observed = self._observe(locked, run, writes, same_platform, excused)
         findings = rules.judge(locked, observed)
         seconds = run.process.seconds
         new_passed = 0
@@ -134,29 +160,24 @@ class _Checker:
             findings += rules.judge_new_tests(locked, new_tests_run, observed.budget)
             seconds += new_tests_run.process.seconds
             new_passed = new_tests_run.count(Outcome.PASSED)
+        self._add_remarks(locked, run)
+        if not same_platform:
+            self._remarks += remarks.remark_on_other_platform(excused, platform)
         return replace(
             _build_unjudged_result(locked),
             findings=tuple(findings),
-            changes=tuple(self._drift.changes),
+            changes=tuple(self._scans.drift.changes),
             counts=rules.count_cases(locked, run, new=new_passed),
             seconds=seconds,
             output=run.process.tail,
         )
 
-    def _scan(self, loaded: Collection[str] = ()) -> None:
-        """Scan the project and its frozen files. `loaded` names the files that a runner loaded."""
-        root, deadline = self._project.root, self._deadline
-        if self._options.read_only:
-            self._snapshot = snapshot.take(root, deadline, self._snapshot)
-        else:
-            self._snapshot = self._project.take_snapshot(deadline)
-        self._drift = drift.find(root, self._trusted, deadline, self._snapshot.listed, loaded)
-
-    def _run_in_full(self, locked: LockedContract) -> tuple[Run, Run | None]:
+    def _run_in_full(
+        self, locked: LockedContract, command: ContractCommand
+    ) -> tuple[Run, Run | None]:
         """Run the frozen tests, and then, on their own, any that were added under allow_new."""
         waived = self._trusted.lock.config.waived
-        new_files = self._drift.contracts[locked.contract.id].new_files
-        command = self._build_command(locked)
+        new_files = self._scans.drift.contracts[locked.contract.id].new_files
         deadline = self._compute_run_deadline()
         run = command.run(deadline, leave_out=(*waived, *new_files))
         new_tests = tuple(filter(is_code, new_files))
@@ -164,46 +185,51 @@ class _Checker:
             return run, None
         return run, command.run(deadline, leave_out=waived, only=new_tests)
 
-    def _compare_scans(
-        self, locked: LockedContract, run: Run, snapshot_before: Snapshot, drift_before: Drift
+    def _is_same_platform(self, locked: LockedContract, platform: str) -> bool:
+        approval = self._trusted.approval
+        if locked.baseline.platform == platform:
+            return True
+        # Where the user froze, another interpreter or a CI variable may be the agent's doing.
+        return bool(approval and approval.frozen_here)
+
+    def _observe(
+        self,
+        locked: LockedContract,
+        run: Run,
+        writes: RunWrites,
+        same_platform: bool,
+        excused: frozenset[str],
     ) -> rules.Observed:
-        """Gather what the rules need to know of a run, and note its outputs for the receipt."""
-        written = self._snapshot.list_written_since(snapshot_before)
-        untracked = self._find_untracked(written)
-        for path in written:
-            if rules.run_may_write(locked.scope, path, untracked=path in untracked):
-                self._outputs.add(path)
-        approval, budget = self._trusted.approval, self._deadline.budget
-        frozen_here = bool(approval and approval.frozen_here)
+        budget = self._deadline.budget
         return rules.Observed(
             run=run,
             budget=min(locked.contract.timeout or budget, budget),
-            same_platform=frozen_here or describe_platform(run) == locked.baseline.platform,
+            same_platform=same_platform,
+            excused=excused,
             foreign_code=find_foreign_code(self._project, run),
-            frozen_touched=self._drift.list_touched_since(drift_before),
-            changed=self._snapshot.list_changed_since(snapshot_before),
-            untracked=untracked,
+            frozen_touched=writes.frozen,
+            changed=writes.others,
         )
 
-    def _find_untracked(self, paths: Collection[str]) -> set[str]:
-        if not paths:
-            return set()  # with no need to start git
-        tracked = git.list_tracked(self._project.root, deadline=self._deadline) or ()
-        return {path for path in paths if path not in tracked}
+    def _add_remarks(self, locked: LockedContract, run: Run) -> None:
+        project = remarks.ProjectAfterRun(
+            self._project.root, self._trusted.lock, self._scans.snapshot.digests, self._deadline
+        )
+        self._remarks += remarks.find_remarks(project, locked, run.usage, self._scans.outputs)
 
     def _find_reasons_to_stop_early(self, locked: LockedContract) -> tuple[Finding, ...]:
         """Return why a full run is not worth starting. That can show a failure, never a pass."""
         last = self._last_runs.get(locked.contract.id)
         if last is None:
             return ()
-        if failures := self._rerun_last_failures(locked, last):
-            return failures
+        if findings := self._rerun_last_failures(locked, last):
+            return findings
         if self._options.skip_slow and last.seconds > self._compute_run_deadline().remaining:
             return (Finding(FindingKind.TOO_SLOW, locked.contract.run, f"{last.seconds:.0f}"),)
         return ()
 
     def _rerun_last_failures(self, locked: LockedContract, last: LastRun) -> tuple[Finding, ...]:
-        """Run only what failed last time, if that may save time, and return what still fails."""
+        """Run only what failed last time, if that may save time, and return what is still wrong."""
         runners = execute.load_runners(locked.baseline.runners)
         can_select = all(runner.selects for runner in runners)
         is_slow = last.seconds >= _WORTH_FAILING_FIRST_SECONDS
@@ -217,13 +243,14 @@ class _Checker:
             return ()  # the whole suite fits only if it starts at once
 
         only = last.failing[:_FAILING_FIRST_TESTS]
-        new_files = self._drift.contracts[locked.contract.id].new_files
+        new_files = self._scans.drift.contracts[locked.contract.id].new_files
         leave_out = (*self._trusted.lock.config.waived, *new_files)
         run = self._build_command(locked).run(deadline, leave_out=leave_out, only=only)
-        self._scan()
-        if find_foreign_code(self._project, run):
-            return ()
-        return tuple(failure for failure in rules.find_failures(run) if failure.test in only)
+        writes = self._scans.scan_after(locked.scope, run)
+        findings = list(rules.check_nothing_written(writes.frozen, writes.others))
+        if not find_foreign_code(self._project, run):
+            findings += (failure for failure in rules.find_failures(run) if failure.test in only)
+        return tuple(findings)
 
     def _build_command(self, locked: LockedContract) -> ContractCommand:
         approval = self._trusted.approval
@@ -231,20 +258,17 @@ class _Checker:
         return ContractCommand(
             project=self._project,
             contract=locked.contract,
-            digests=self._snapshot.digests,
+            digests=self._scans.snapshot.digests,
             frozen_paths=locked.frozen.full_files,
             runners=locked.baseline.runners,
+            traced=locked.baseline.traced,
+            variables=locked.baseline.variables,
+            format_1=self._trusted.lock.format == 1,
             virtualenv=virtualenv,
             cached=not self._options.read_only,
             progress=self._options.progress,
             expected_cases=sum(locked.baseline.tests.values()),
         )
-
-    def _reserve_time_to_finish(self) -> None:
-        """Keep back time for the scan after a run and for the receipt, going by the first scan."""
-        budget = self._deadline.budget
-        spent = budget - self._deadline.remaining
-        self._reserved_seconds = min(budget / 4, 0.3 + 1.5 * spent)
 
     def _compute_run_deadline(self) -> Deadline:
         deadline = self._deadline.bring_forward(self._reserved_seconds)
@@ -260,9 +284,9 @@ class _Checker:
         return result
 
     def _add_receipt(self, result: CheckResult) -> CheckResult:
-        lock = self._trusted.lock
+        lock, scans = self._trusted.lock, self._scans
         try:
-            receipt = store.issue(self._project, lock, result, self._snapshot, self._outputs)
+            receipt = store.issue(self._project, lock, result, scans.snapshot, scans.outputs)
         except (NecroError, OSError) as error:
             reason = f"the tests pass, but no receipt was left: {error}"
             return replace(result, unchecked_reason=reason)

@@ -1,6 +1,6 @@
 """approve: accept a lock that someone else committed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..contracts import changes, lock
 from ..contracts.changes import Change
@@ -55,11 +55,18 @@ def run(context: Context) -> Approved:
     config = transaction.read_config_bytes(project) or b""
     approval = transaction.build_approval(project, new_lock, config, virtualenvs, variants)
     transaction.store(project, approval, new_lock.data, config, config)
-    history.update(project, lambda old: old if old.lock == new_lock.hash else History())
+    history.update(project, lambda old: _settle_history(old, new_lock.hash))
 
     differences = changes.compare_locks(previous.lock, new_lock) if previous else []
     folders = tuple(dict.fromkeys(virtualenvs.values()))
     return Approved(new_lock, tuple(differences), clone_differences.list_notes(), folders)
+
+
+def _settle_history(old: History, lock_hash: str) -> History:
+    """No change is left to account for, since the frozen files are as the lock has them."""
+    if old.lock != lock_hash:
+        return History(lock_hash)
+    return replace(old, is_lost=False)
 
 
 def _require_honest_patterns(new_lock: Lock, paths: list[str]) -> None:

@@ -1,6 +1,7 @@
 """status: what is frozen and where it stands, or what a freeze would lock. Runs nothing."""
 
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 
 from ..contracts import lock
@@ -22,6 +23,14 @@ from .context import Context
 
 
 @dataclass(frozen=True)
+class Upgrade:
+    """What a new freeze would add, as far as the text of the tests shows."""
+
+    support: tuple[str, ...]
+    watched: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Status:
     root: Path
     lock: Lock | None = None
@@ -31,6 +40,7 @@ class Status:
     history: History = History()  # noqa: RUF009
     would_lock: tuple[tuple[Contract, int], ...] = ()  # with how many files each matches
     hints: tuple[str, ...] = ()  # whole sentences, from the proposal and from the host
+    upgrade: Upgrade | None = None  # for a lock of format 1
     too_wide: bool = False  # the home folder or the like, where a freeze is refused
 
 
@@ -47,7 +57,21 @@ def run(context: Context) -> Status:
         changes=tuple(drifted.changes),
         new_files=drifted.new_files,
         history=_load_history(project, trusted.lock),
+        upgrade=_preview_upgrade(context, trusted.lock) if not drifted.changes else None,
     )
+
+
+def _preview_upgrade(context: Context, old: Lock) -> Upgrade | None:
+    if old.format > 1:
+        return None
+    freezer = Freezer(context.project, context.deadline, context.progress)
+    support: set[str] = set()
+    watched: set[str] = set()
+    for locked in old.contracts:
+        found = freezer.find_support(old.config, locked.contract, locked.baseline, None)
+        support.update(filterfalse(locked.scope.files.excludes, found.frozen))
+        watched.update(filterfalse(locked.scope.files.excludes, found.watched))
+    return Upgrade(tuple(sorted(support)), tuple(sorted(watched)))
 
 
 def _load_lock_to_show(context: Context) -> tuple[TrustedLock | None, UncheckedReason | None]:

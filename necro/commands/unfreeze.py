@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..contracts import lock
 from ..errors import BadFile
-from ..state import approvals, copies, trust
+from ..state import approvals, copies, sealed, trust
 from ..state.approvals import Approval, ApprovalRecord
 from ..state.project import Project
 from ..state.trust import UncheckedReason, Untrusted
@@ -26,7 +26,7 @@ def run(context: Context) -> Unfrozen:
     if not had_lock and not _is_lock_expected(project):
         raise Untrusted(UncheckedReason.NOT_FROZEN)
     last = replace(_find_last_approval(project), given_ns=time.time_ns())
-    with approvals.hold_for_update(project):
+    with sealed.hold_for_update(project):
         record, branch = approvals.read_or_empty(project), project.branch
         gone = (branch, *_NO_BRANCH)
         kept = {name: approval for name, approval in record.branches.items() if name not in gone}

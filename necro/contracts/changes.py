@@ -102,6 +102,12 @@ def _flatten_baselines(of_lock: Lock) -> dict[str, object]:
         facts[f"{contract_id} platform"] = baseline.platform
         for pattern in baseline.outputs:
             facts[f"{contract_id} output {pattern}"] = True
+        for pattern in baseline.rewritten:
+            facts[f"{contract_id} rewritten file {pattern}"] = True
+        for path, watched_digest in baseline.watched.items():
+            facts[f"{contract_id} watched file {path}"] = watched_digest
+        for name in baseline.variables:
+            facts[f"{contract_id} variable {name}"] = True
         for path in locked.frozen.ignored:
             facts[f"{contract_id} ignored file {path}"] = True
         for path in baseline.unloaded:

@@ -40,6 +40,7 @@ class FindingKind(Enum):
     NONE_PASSED = auto()
     EXIT_CODE = auto()
     CANNOT_START = auto()
+    PROBE_FAILED = auto()
     OUT_OF_TIME = auto()
     TOO_SLOW = auto()
     FOREIGN_CODE = auto()
@@ -48,6 +49,7 @@ class FindingKind(Enum):
 
 _CANNOT_TELL = {
     FindingKind.CANNOT_START,
+    FindingKind.PROBE_FAILED,
     FindingKind.OUT_OF_TIME,
     FindingKind.TOO_SLOW,
     FindingKind.FOREIGN_CODE,

@@ -2,23 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from ..check import rules
 from ..check.launch import ContractCommand, Progress, describe_platform, list_loaded_files
 from ..contracts.config import Config, Contract
-from ..contracts.entries import BaselineRun, FrozenFiles
+from ..contracts.entries import BaselineRun, Entry, FrozenFiles
 from ..contracts.lock import Scope
+from ..contracts.patterns import Patterns
 from ..errors import CannotStart, Refusal
-from ..integrity.scan import Scan, scan_frozen_files
+from ..integrity.scan import scan_frozen_files
 from ..runners.execute import Run
 from ..state.project import Project
 from ..system.deadline import Deadline
-from ..tree import git
 from ..tree.listing import list_files
-from ..tree.snapshot import Snapshot
-from . import outputs, virtualenv
+from . import virtualenv, writes
+from .propose import variables
+from .propose.file_index import FileIndex
+from .support.find import TestSupport, find_support
+from .writes import FreezeScan, FreezeWrites
 
 _WATCHING = re.compile(r"\bwatch(ing|All)?\b|waiting for (file )?changes|nodemon", re.IGNORECASE)
 
@@ -35,10 +38,13 @@ class UnusableCommand(Refusal):
 @dataclass(frozen=True)
 class FreezeRun:
     contract: Contract
+    command: ContractCommand
     run: Run
-    outputs: tuple[str, ...]  # patterns for what it wrote
-    source_written: tuple[str, ...]  # the files that it changed and that no pattern allows
-    virtualenv: str | None
+    writes: FreezeWrites
+
+    @property
+    def virtualenv(self) -> str | None:
+        return self.command.virtualenv
 
 
 @dataclass(frozen=True)
@@ -50,28 +56,21 @@ class Freezer:
     progress: Progress
 
     def run(self, config: Config, contract: Contract) -> FreezeRun:
-        """Run a contract once, or raise UnusableCommand."""
-        root = self.project.root
+        """Run a contract, or raise UnusableCommand.
+
+        If a file that was there before is written meanwhile, only a second run shows whether
+        the tests did that, or the user.
+        """
         scope = Scope(config, contract, BaselineRun(), None)
-        before = self.project.take_snapshot(self.deadline)
-        scan_before = scan_frozen_files(root, scope, before.listed, self.deadline)
-        virtualenv_path = virtualenv.find(root, contract.cwd, before.digests)
-        virtualenv_folder = str(virtualenv_path) if virtualenv_path else None
-        command = ContractCommand(
-            self.project,
-            contract,
-            before.digests,
-            virtualenv=virtualenv_folder,
-            frozen_paths=scan_before.frozen.full_files,
-            progress=self.progress,
-        )
-        try:
-            run = command.run(self.deadline, leave_out=config.waived)
-        except CannotStart as error:
-            raise UnusableCommand(contract, f"cannot start: {error}.") from error
-        _require_usable(contract, run, self.deadline)
-        patterns, source_written = self._find_writes(scope, before, scan_before)
-        return FreezeRun(contract, run, patterns, source_written, virtualenv_folder)
+        started = self._scan(scope)
+        command = self._build_command(contract, started)
+        run = self._run_command(command, config)
+        scans = [started, self._scan(scope)]
+        if writes.needs_second_run(scope, *scans) and self._has_time_for(run):
+            run = self._run_command(replace(command, digests=scans[-1].project.digests), config)
+            scans.append(self._scan(scope))
+        sorted_writes = writes.sort_writes(self.project.root, scope, scans, self.deadline)
+        return FreezeRun(contract, command, run, sorted_writes)
 
     def scan_files(
         self, config: Config, contract: Contract, baseline: BaselineRun, run: Run | None = None
@@ -79,45 +78,71 @@ class Freezer:
         """Return the present state of what a contract freezes."""
         scope = Scope(config, contract, baseline, None)
         listed = list_files(self.project.root, self.deadline)
-        loaded = list_loaded_files(run) if run else ()
-        scan = scan_frozen_files(self.project.root, scope, listed, self.deadline, loaded)
+        also = {*baseline.support, *(list_loaded_files(run) if run else ())}
+        scan = scan_frozen_files(self.project.root, scope, listed, self.deadline, also)
         if scan.unreadable:
             raise next(iter(scan.unreadable.values()))
         return scan.frozen
 
-    def build_lock_entry(
-        self, config: Config, baseline: FreezeRun, patterns: tuple[str, ...]
-    ) -> tuple[FrozenFiles, BaselineRun]:
-        """Return what the lock records of a contract, whose runs may write `patterns`."""
-        run = baseline.run
-        frozen = self.scan_files(config, baseline.contract, BaselineRun(outputs=patterns), run)
-        return frozen, replace(_summarize(run, frozen), outputs=patterns)
+    def find_support(
+        self, config: Config, contract: Contract, baseline: BaselineRun, run: Run | None
+    ) -> TestSupport:
+        """Return what the tests use beyond the files that the contract and `baseline` freeze."""
+        frozen = self.scan_files(config, contract, baseline, run)
+        scope = Scope(config, contract, baseline, None)
+        digests = self.project.take_snapshot(self.deadline).digests
+        return find_support(self.project.root, digests, scope, frozen, run, self.deadline)
 
-    def _find_writes(
-        self, scope: Scope, before: Snapshot, scan_before: Scan
-    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Return patterns for the outputs of the run, and the other files that it changed."""
-        root = self.project.root
-        after = self.project.take_snapshot(self.deadline)
-        scan_after = scan_frozen_files(root, scope, after.listed, self.deadline)
-        frozen_written = set(scan_after.snapshot.list_written_since(scan_before.snapshot))
-        written = {
-            path
-            for path in frozen_written.union(after.list_written_since(before))
-            if not scope.outputs.matches(path) and not scope.any_pin.matches(path)
-        }
-        tracked: Collection[str] = ()
-        if written:
-            tracked = git.list_tracked(root, deadline=self.deadline) or ()
-        ignored = scan_after.frozen.ignored | scan_before.frozen.ignored
-        patterns = outputs.build_patterns(written, after.digests, tracked, ignored, scope.freezes)
-        scope = scope.with_outputs(patterns)
-        source_written = [
-            path
-            for path in frozen_written.union(after.list_changed_since(before))
-            if not rules.run_may_write(scope, path, untracked=path not in tracked)
-        ]
-        return patterns, tuple(sorted(source_written))
+    def build_lock_entry(self, config: Config, baseline: FreezeRun, earlier: BaselineRun) -> Entry:
+        """Return what the lock records of a contract. `earlier` has what stays from the last."""
+        contract, run = baseline.contract, baseline.run
+        outputs = tuple(dict.fromkeys(earlier.outputs + baseline.writes.outputs))
+        found = self.find_support(config, contract, replace(earlier, outputs=outputs), run)
+        is_left_free = Patterns(contract.files).excludes
+        support = earlier.support.union(filterfalse(is_left_free, found.frozen))
+        watched = {path: digest for path, digest in found.watched.items() if not is_left_free(path)}
+        frozen = self.scan_files(
+            config, contract, BaselineRun(outputs=outputs, support=support), run
+        )
+        return frozen, replace(
+            _summarize(run, frozen),
+            outputs=outputs,
+            support=support,
+            watched=watched,
+            rewritten=baseline.writes.rewritten,
+            traced=tuple(sorted(run.usage.languages)),
+            variables=tuple(baseline.command.variables),
+        )
+
+    def _scan(self, scope: Scope) -> FreezeScan:
+        project = self.project.take_snapshot(self.deadline)
+        frozen = scan_frozen_files(self.project.root, scope, project.listed, self.deadline)
+        return FreezeScan(project, frozen)
+
+    def _build_command(self, contract: Contract, scan: FreezeScan) -> ContractCommand:
+        root, frozen_paths = self.project.root, scan.frozen.frozen.full_files
+        virtualenv_path = virtualenv.find(root, contract.cwd, scan.project.digests)
+        named = variables.find_variables(FileIndex(root, frozen_paths)).passed
+        return ContractCommand(
+            self.project,
+            contract,
+            scan.project.digests,
+            virtualenv=str(virtualenv_path) if virtualenv_path else None,
+            frozen_paths=frozen_paths,
+            variables=[name for name in named if name not in contract.env],
+            progress=self.progress,
+        )
+
+    def _run_command(self, command: ContractCommand, config: Config) -> Run:
+        try:
+            run = command.run(self.deadline, leave_out=config.waived)
+        except CannotStart as error:
+            raise UnusableCommand(command.contract, f"cannot start: {error}.") from error
+        _require_usable(command.contract, run, self.deadline)
+        return run
+
+    def _has_time_for(self, run: Run) -> bool:
+        return self.deadline.remaining > 1.5 * run.process.seconds
 
 
 def _require_usable(contract: Contract, run: Run, deadline: Deadline) -> None:

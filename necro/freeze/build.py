@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 
 from ..check import rules
 from ..check.run import find_foreign_code
@@ -10,10 +11,11 @@ from ..contracts.changes import Change, ChangeKind
 from ..contracts.config import CONFIG_FILE, Config, Contract, parse_config
 from ..contracts.entries import BaselineRun
 from ..contracts.lock import Lock
+from ..contracts.patterns import Patterns
 from ..contracts.results import CheckResult, ContractResult
 from ..errors import BadFile, NewerFormat, Refusal
 from ..integrity.diff import FileDiff, diff_files
-from ..state import history, trust
+from ..state import approvals, history, trust
 from ..state.project import Project, is_too_wide
 from ..state.trust import TrustedLock
 from ..system import documents, storage
@@ -45,11 +47,16 @@ class NeedsAccept(Refusal):
     """The freeze would take in an agent's changes, which the user has not accepted."""
 
     def __init__(
-        self, diffs: tuple[FileDiff, ...], others: Sequence[Change], restorable: bool
+        self,
+        diffs: tuple[FileDiff, ...],
+        others: Sequence[Change],
+        restorable: bool,
+        author_unknown: bool,
     ) -> None:
         super().__init__("an agent's turn made these changes.")
         self.diffs = diffs
         self.others = tuple(others)  # the differences that are not the agent's
+        self.author_unknown = author_unknown  # the record of what agents did is lost
         self.restorable = restorable  # not after an unfreeze, nor if the cause is in the code
 
 
@@ -78,6 +85,8 @@ class _FreezeAttempt:
         if is_unapproved and lock.FILE in self._history.agent_changes:
             # What an agent wrote into the lock shows in no comparison with that lock.
             self._require_accept([], [Change(lock.FILE, ChangeKind.CHANGED)])
+        if self._previous is None and not self._request.accept:
+            self._require_nothing_to_compare()
         old_config_data = transaction.read_config_bytes(self._project)
         config_data, chosen = self._prepare_config(old_config_data)
         config = parse_config(documents.decode(config_data, CONFIG_FILE))
@@ -99,6 +108,15 @@ class _FreezeAttempt:
         history.record(self._project, new.hash, result)
         self._project.save_snapshot()
         return FreezeResult(new, result, baselines, differences, kept, chosen, self._request.waive)
+
+    def _require_nothing_to_compare(self) -> None:
+        """Refuse if an agent may have changed frozen files, and the lock that shows it is gone."""
+        may_have_changed = self._history.agent_changes or self._history.is_lost
+        if may_have_changed and approvals.read_or_empty(self._project).branches:
+            raise Refusal(
+                "the last lock is gone, so we cannot show what an agent changed since. "
+                "Read the tests, then type /necro freeze --accept."
+            )
 
     def _prepare_config(self, old_data: bytes | None) -> tuple[bytes, ChosenCommands | None]:
         """Return what necro.toml is to hold. If there is none yet, choose its commands too."""
@@ -129,7 +147,7 @@ class _FreezeAttempt:
         # Nothing runs until the user has seen what an agent changed.
         entries = []
         for contract in config.contracts:
-            no_run = BaselineRun(outputs=self._get_earlier_outputs(contract))
+            no_run = self._recall_earlier_run(contract)
             entries.append((self._freezer.scan_files(config, contract, no_run), no_run))
         for contract, (frozen, _) in zip(config.contracts, entries, strict=True):
             validate.require_files(contract, frozen)
@@ -140,20 +158,24 @@ class _FreezeAttempt:
             self._differences_before_run = set(differences)
         return tuple(self._freezer.run(config, contract) for contract in config.contracts)
 
-    def _get_earlier_outputs(self, contract: Contract) -> tuple[str, ...]:
-        # A run may write a file only when it is absent, so what one wrote stays an output.
-        if self._previous and self._previous.approval:
-            for locked in self._previous.lock.contracts:
-                if locked.contract.id == contract.id:
-                    return locked.baseline.outputs
-        return ()
+    def _recall_earlier_run(self, contract: Contract) -> BaselineRun:
+        """Return what stays from the last freeze, since this one's run may not show it again."""
+        if self._previous is None:
+            return BaselineRun()
+        for locked in self._previous.lock.contracts:
+            if locked.contract.id == contract.id:
+                support = filterfalse(Patterns(contract.files).excludes, locked.baseline.support)
+                # Outputs loosen a lock, so they are taken only from one that the user approved.
+                outputs = locked.baseline.outputs if self._previous.approval else ()
+                return BaselineRun(outputs=outputs, support=frozenset(support))
+        return BaselineRun()
 
     def _build_lock(self, config: Config, baselines: tuple[FreezeRun, ...]) -> Lock:
         entries = []
         for baseline in baselines:
             contract = baseline.contract
-            outputs = tuple(dict.fromkeys(self._get_earlier_outputs(contract) + baseline.outputs))
-            frozen, baseline_run = self._freezer.build_lock_entry(config, baseline, outputs)
+            earlier = self._recall_earlier_run(contract)
+            frozen, baseline_run = self._freezer.build_lock_entry(config, baseline, earlier)
             validate.require_files(contract, frozen)
             validate.require_selection(contract, baseline.run, config.waived)
             entries.append((frozen, baseline_run))
@@ -176,19 +198,20 @@ class _FreezeAttempt:
         differences = refreeze.compare_files(self._previous.lock, new)
         losses = refreeze.find_unexplained_losses(self._previous.lock, new)
         suspect = []
-        if self._history.agent_worked:
+        if self._history.agent_worked or self._history.is_lost:
             suspect += losses
             # What our own run did to the frozen files is the doing of the code that it ran.
             before_run = self._differences_before_run
             if before_run is not None:
                 suspect += [change for change in differences if change not in before_run]
         self._require_accept(differences, suspect)
-        return (*differences, *losses)
+        return (*differences, *losses, *refreeze.compare_watched(self._previous.lock, new))
 
     def _require_accept(self, differences: list[Change], suspect: list[Change]) -> None:
         """Raise NeedsAccept for each suspect change, and each difference that an agent made."""
         touched = set(self._history.agent_changes)
-        known = [change for change in differences if change.path in touched]
+        is_lost = self._history.is_lost
+        known = [change for change in differences if is_lost or change.path in touched]
         agent_changes = list(dict.fromkeys([*known, *suspect]))
         if not agent_changes or self._previous is None or self._request.accept:
             return
@@ -196,7 +219,7 @@ class _FreezeAttempt:
         in_files = any(change.path != lock.FILE for change in agent_changes)
         restorable = in_files and self._project.has_lock
         diffs = diff_files(self._project, self._previous, agent_changes)
-        raise NeedsAccept(diffs, others, restorable)
+        raise NeedsAccept(diffs, others, restorable, is_lost)
 
     def _store(
         self,
@@ -212,6 +235,7 @@ class _FreezeAttempt:
         was_frozen_here = earlier is not None and earlier.frozen_here
         approval = replace(approval, frozen_here=was_frozen_here or not kept)
         transaction.store(self._project, approval, new.data, config_data, old_config_data)
+        lock.write_attributes(self._project.root)
 
 
 def _load_previous_lock(project: Project) -> TrustedLock | None:
@@ -231,7 +255,7 @@ def _judge_baselines(project: Project, new: Lock, baselines: tuple[FreezeRun, ..
     for locked, baseline in zip(new.contracts, baselines, strict=True):
         run = baseline.run
         foreign = find_foreign_code(project, run)
-        observed = rules.Observed(run, 0, foreign_code=foreign, changed=baseline.source_written)
+        observed = rules.Observed(run, 0, foreign_code=foreign, changed=baseline.writes.unexplained)
         contract_results.append(
             ContractResult(
                 id=locked.contract.id,

@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..contracts.config import Config
+from ..contracts.entries import BaselineRun
+from ..contracts.patterns import escape_path
 from ..errors import Refusal
 from ..runners.base import Outcome
 from ..runners.execute import Run
@@ -51,8 +53,13 @@ def choose(freezer: Freezer, command: str | None) -> ChosenCommands:
         if best is not attempts[0] and "unittest" not in best.run.reports:
             passed_over.append(_explain_passed_over(attempts[0]))
         pins = find_missing_pins(root, paths, best.contract, best.run.reports)
-        contract = replace(best.contract, pins=(*best.contract.pins, *pins), outputs=best.outputs)
-        baselines.append(replace(best, contract=contract, outputs=()))
+        contract = replace(
+            best.contract,
+            files=_drop_exclusions_of_support(freezer, best),
+            pins=(*best.contract.pins, *pins),
+            outputs=best.writes.outputs,
+        )
+        baselines.append(replace(best, contract=contract, writes=replace(best.writes, outputs=())))
     advice = tuple(dict.fromkeys(hints))
     if not baselines:
         _, error = left_out[0]
@@ -60,6 +67,16 @@ def choose(freezer: Freezer, command: str | None) -> ChosenCommands:
         error.advice = " ".join([*proposal.notes, *fixes, _TRY_AGAIN])
         raise error
     return ChosenCommands(tuple(baselines), proposal, tuple(left_out), tuple(passed_over), advice)
+
+
+def _drop_exclusions_of_support(freezer: Freezer, baseline: FreezeRun) -> tuple[str, ...]:
+    """Return the proposed patterns, which may have taken a helper for source named like a test."""
+    contract = baseline.contract
+    if not any(pattern.startswith("!") for pattern in contract.files):
+        return contract.files
+    support = freezer.find_support(Config((contract,)), contract, BaselineRun(), baseline.run)
+    mistaken = {"!" + escape_path(path) for path in support.frozen}
+    return tuple(pattern for pattern in contract.files if pattern not in mistaken)
 
 
 def _explain_no_tests(root: Path, proposal: ProjectProposal) -> str:

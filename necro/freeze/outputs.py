@@ -8,8 +8,8 @@ from ..contracts import patterns
 from ..contracts.patterns import Patterns
 from ..tree.kinds import collect_folders, get_suffix, is_code, is_package_lock, is_snapshot
 
-_BUILD_FOLDERS = ("target", "build")
-_BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "Cargo.toml")
+_BUILD_FOLDERS = ("target", "build", "dist")
+_BUILD_FILES = ("pom.xml", "build.gradle", "build.gradle.kts", "Cargo.toml", "package.json")
 _TEMPORARY = re.compile(r"tmp[a-z0-9_]{8}")  # as Python's tempfile names things
 _VOLATILE = re.compile(r"(?<=^tmp)\w{6}|[\da-f-]*(\d{4}|(?=[a-f]*\d)[\da-f]{6})")
 
@@ -55,6 +55,21 @@ def build_patterns(
     return tuple(dict.fromkeys(outputs))
 
 
+def cover_exactly(paths: Collection[str], files: Collection[str]) -> tuple[str, ...]:
+    """Return patterns for these files alone, with one for each folder that holds nothing else."""
+    if not paths:
+        return ()
+    occupied = collect_folders(set(files).difference(paths))
+    covering = []
+    for path in sorted(paths):
+        folders = collect_folders([path]) - occupied
+        if folders:
+            covering.append(patterns.escape_path(min(folders, key=len)) + "/**")
+        else:
+            covering.append(patterns.escape_path(path))
+    return tuple(dict.fromkeys(covering))
+
+
 def _generalize(path: str, occupied: Collection[str]) -> str:
     """Return a pattern that still matches when a time or a random part in the path is another."""
     folder, _, name = path.rpartition("/")
@@ -84,7 +99,5 @@ def _escape(name: str) -> str:
 
 def _is_build_folder(folder: str, files: Collection[str], committed: Collection[str]) -> bool:
     parent, slash, name = folder.rpartition("/")
-    if name == "dist":  # some packages commit what their test script builds
-        return f"{parent}{slash}package.json" in files
     has_build_file = any(parent + slash + build_file in files for build_file in _BUILD_FILES)
     return name in _BUILD_FOLDERS and folder not in committed and has_build_file

@@ -9,7 +9,31 @@ from ..contracts.lock import Lock
 
 
 def compare_files(old: Lock, new: Lock) -> list[Change]:
-    return [change for change in changes.compare_locks(old, new) if change.path != lock.FILE]
+    """Return how the frozen files and settings differ. Support that is newly found is no change."""
+    newly_found = _list_support(new) - _list_support(old)
+    return [
+        change
+        for change in changes.compare_locks(old, new)
+        if change.path != lock.FILE and change.path not in newly_found
+    ]
+
+
+def compare_watched(old: Lock, new: Lock) -> list[Change]:
+    """Return the watched data files that changed. Under the new lock they get no remark."""
+    before, after = _merge_watched(old), _merge_watched(new)
+    changed = (path for path in before if after.get(path, before[path]) != before[path])
+    return [Change(path, ChangeKind.CHANGED) for path in sorted(changed)]
+
+
+def _list_support(of_lock: Lock) -> set[str]:
+    return {path for locked in of_lock.contracts for path in locked.baseline.support}
+
+
+def _merge_watched(of_lock: Lock) -> dict[str, str]:
+    watched: dict[str, str] = {}
+    for locked in of_lock.contracts:
+        watched.update(locked.baseline.watched)
+    return watched
 
 
 def find_unexplained_losses(old: Lock, new: Lock) -> list[Change]:
@@ -33,7 +57,7 @@ def find_unexplained_losses(old: Lock, new: Lock) -> list[Change]:
 
 def may_keep(old: Lock, new: Lock) -> bool:
     """Tell whether the old lock still serves, and with it the receipts made under it."""
-    if old.config != new.config:
+    if old.format != new.format or old.config != new.config:
         return False
     return all(
         before.frozen == after.frozen and _may_keep_baseline(before.baseline, after.baseline)
@@ -44,6 +68,8 @@ def may_keep(old: Lock, new: Lock) -> bool:
 def is_as_strict(old: Lock, new: Lock) -> bool:
     """Tell whether an old lock, which anyone could have written, asks for all that ours does."""
     for before, after in zip(old.contracts, new.contracts, strict=True):
+        if not _knows_same_files(after.baseline, before.baseline):
+            return False
         for test, _ in _find_lost_tests(after.baseline, before.baseline):
             if _get_file(test) not in before.baseline.unloaded:
                 return False
@@ -53,12 +79,24 @@ def is_as_strict(old: Lock, new: Lock) -> bool:
 def _may_keep_baseline(old: BaselineRun, new: BaselineRun) -> bool:
     if new.finished and not old.finished:
         return False
-    if not set(new.outputs).issubset(old.outputs):
+    if not _knows_same_files(old, new):
         return False
     if _is_cut_short(old, new):
         return True
     files = {*map(_get_file, new.tests), *new.unloaded}
     return files.issuperset(old.unloaded) and not any(_find_lost_tests(old, new))
+
+
+def _knows_same_files(old: BaselineRun, new: BaselineRun) -> bool:
+    """Tell whether the new run used and wrote nothing that the old one did not."""
+    return (
+        new.support <= old.support
+        and new.watched.items() <= old.watched.items()
+        and set(new.outputs).issubset(old.outputs)
+        and set(new.rewritten).issubset(old.rewritten)
+        and set(new.traced).issubset(old.traced)
+        and set(new.variables).issubset(old.variables)
+    )
 
 
 def _is_cut_short(old: BaselineRun, new: BaselineRun) -> bool:

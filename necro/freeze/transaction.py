@@ -15,7 +15,7 @@ from ..contracts.config import CONFIG_FILE
 from ..contracts.lock import Lock
 from ..errors import BadFile, NecroError, Refusal
 from ..integrity import drift
-from ..state import approvals, copies
+from ..state import approvals, copies, sealed
 from ..state.approvals import Approval, ApprovalRecord, PendingFreeze
 from ..state.project import Project
 from ..state.trust import TrustedLock
@@ -70,7 +70,7 @@ def store(
     old_config_data: bytes | None,
 ) -> None:
     """Write necro.toml, the lock and its approval: all of them, or none."""
-    with approvals.hold_for_update(project):
+    with sealed.hold_for_update(project):
         if read_config_bytes(project) != old_config_data:
             raise Refusal(f"{CONFIG_FILE} changed during the freeze. Type /necro freeze again.")
         old_config_digest = ""
@@ -93,7 +93,7 @@ def recover(project: Project) -> None:
     # If this fails, the lock stays unapproved and the caller says so. A later call tries again.
     with suppress(NecroError, OSError):
         if approvals.read(project).pending:
-            with approvals.hold_for_update(project):
+            with sealed.hold_for_update(project):
                 _settle(project)
 
 

@@ -80,7 +80,7 @@ def find(
     differences = differences or CloneDifferences.from_lock(root, trusted, deadline)
     contracts = {}
     for locked in trusted.lock.contracts:
-        known_paths = {*locked.frozen.files, *locked.frozen.pins, *loaded}
+        known_paths = {*locked.frozen.files, *locked.frozen.pins, *locked.baseline.support, *loaded}
         scan = scan_frozen_files(root, locked.scope, listed, deadline, known_paths)
         changes = _compare_with_lock(root, trusted.approval, locked, scan)
         strays = {change.path for change in changes if _is_stray(change, locked, scan, loaded)}
@@ -143,7 +143,9 @@ def _is_stray(change: Change, locked: LockedContract, scan: Scan, loaded: Collec
     path = change.path
     if change.kind is not ChangeKind.ADDED or path not in scan.frozen.ignored:
         return False
-    return not (is_code(path) or path in loaded or locked.scope.any_pin.matches(path))
+    if path in loaded or path in locked.baseline.support:
+        return False
+    return not (is_code(path) or locked.scope.any_pin.matches(path))
 
 
 def _find_allowed_additions(
@@ -161,6 +163,8 @@ def _find_allowed_additions(
 def may_be_added(locked: LockedContract, path: str, project_files: Collection[str]) -> bool:
     """Tell whether allow_new admits this file: a test or its data, never what loads by itself."""
     if not locked.contract.allow_new or locked.scope.any_pin.matches(path):
+        return False
+    if path in locked.baseline.support:  # a snapshot that a frozen test is waiting for
         return False
     runners = execute.load_runners(locked.baseline.runners)
     if any(runner.is_loaded_by_itself(path) for runner in runners):

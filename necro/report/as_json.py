@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from ..contracts.changes import list_paths
@@ -40,6 +41,7 @@ def encode_check(result: CheckResult) -> Json:
         "verdict": result.verdict.value,
         "receipt": result.receipt,
         "notes": [*_describe_causes(result), *map(phrases.describe_note, result.notes)],
+        "remarks": [asdict(remark) for remark in result.remarks],
         "contracts": [_encode_contract_result(contract) for contract in result.contracts],
     }
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:  # `necro check` starts sooner without it
     from ..check.verify import Verification
 
 _MOST_CAUSES = 12
+_MOST_REMARKS = 50
 _OUTPUT_BYTES = 1500
 # No one test explains these, so the command's own output is shown.
 _SHOWS_OUTPUT = (
@@ -37,7 +38,8 @@ _BEFORE_VERIFYING_AGAIN = {
 def format_check_result(result: CheckResult) -> str:
     headline, notes = format_headline(result), phrases.format_notes(result.notes)
     if result.verdict is Verdict.PASS:
-        return text.join_lines(*notes, headline)
+        remarks = phrases.format_remarks(result.remarks, _MOST_REMARKS)
+        return text.join_lines(*notes, *remarks, headline)
     return text.join_lines(headline, *_format_details(result), *notes)
 
 

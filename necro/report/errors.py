@@ -47,7 +47,10 @@ def describe_cause(error: BaseException) -> str:
 
 
 def _explain_needs_accept(error: NeedsAccept) -> str:
-    lines = ["Not frozen yet. These changes came from an agent's work:"]
+    lead = "These changes came from an agent's work:"
+    if error.author_unknown:
+        lead = "This machine has no record of who made these changes, and an agent may have:"
+    lines = [f"Not frozen yet. {lead}"]
     lines += files.format_file_diffs(error.diffs, 12)
     if error.others:
         lines.append(f"Also different: {phrases.describe_changes(error.others, 8)}.")

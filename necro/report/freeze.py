@@ -1,5 +1,6 @@
 """The replies to freeze, approve, waive and unfreeze."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -10,6 +11,7 @@ from ..contracts.changes import Change
 from ..contracts.config import CONFIG_FILE, Contract
 from ..contracts.lock import Lock, LockedContract
 from ..contracts.results import ContractResult, FindingKind, Verdict
+from ..freeze.baseline import FreezeRun
 from ..freeze.build import FreezeResult
 from ..freeze.choose_command import ChosenCommands
 from ..runners.execute import Run
@@ -18,6 +20,13 @@ from . import check, phrases, text
 _WAIVABLE = (FindingKind.FAILED, FindingKind.UNLOADED)
 _OUTPUT_BYTES = 600
 _OUTPUT_LINES = 4
+_MOST_NAMES = 12
+# The last line that pytest, unittest, jest, vitest, mocha, cargo and Go print.
+_RUNNER_SUMMARY = re.compile(
+    r"\d+ (passed|failed).* in [\d.]+s|^Ran \d+ tests? in |^ *Tests:? +\d+ (passed|failed)"
+    r"|^ +\d+ passing \(|^test result: |^ok +\t",
+    re.MULTILINE,
+)
 
 
 def format_freeze_result(freeze: FreezeResult) -> str:
@@ -33,7 +42,7 @@ def format_freeze_result(freeze: FreezeResult) -> str:
         lines.append("Frozen.")
     contracts = zip(freeze.lock.contracts, freeze.result.contracts, freeze.baselines, strict=True)
     for locked, result, baseline in contracts:
-        lines += _format_contract(locked, baseline.virtualenv)
+        lines += _format_contract(locked, baseline)
         lines += _format_standing(result, baseline.run)
     if freeze.chosen:
         lines += _format_left_out(freeze.chosen)
@@ -101,8 +110,10 @@ def _format_lock_differences(changes: Sequence[Change]) -> list[str]:
     return ["Different from the old lock:", *phrases.format_change_list(changes)]
 
 
-def _format_contract(locked: LockedContract, virtualenv: str | None = None) -> Iterator[str]:
+def _format_contract(locked: LockedContract, baseline: FreezeRun | None = None) -> Iterator[str]:
     contract = locked.contract
+    virtualenv = baseline.virtualenv if baseline else None
+    run = baseline.run if baseline else None
     title = f"{describe_command(contract)} must pass"
     if virtualenv:
         title += f", with {text.format_name(virtualenv.rpartition('/')[2])}"
@@ -115,14 +126,43 @@ def _format_contract(locked: LockedContract, virtualenv: str | None = None) -> I
         locked_line += " New tests may be added."
     yield locked_line
 
+    yield from _format_support(locked)
     if not locked.baseline.runners:
-        yield f"  No runner that we know started, so no test is seen ({phrases.EXIT_CODE_ONLY})."
+        yield f"  {_explain_no_evidence(run)}, so no test is seen ({phrases.EXIT_CODE_ONLY})."
     elif outside := _count_tests_outside_frozen_files(locked):
         yield f"  {text.format_count(outside, 'test')} outside the locked files: held by name only."
-    if contract.env:
-        yield f"  Variables passed: {text.join_few(contract.env, 12)}."
+    if variables := (*contract.env, *locked.baseline.variables):
+        yield f"  Variables passed: {text.join_names(variables, 12)}."
     if outputs := (*contract.outputs, *locked.baseline.outputs):
         yield f"  A run may write: {text.join_patterns(outputs, 6)}."
+    if rewritten := locked.baseline.rewritten:
+        yield (
+            f"  Each run writes {text.join_patterns(rewritten, 6)} again, and must leave the same "
+            "content. If it may differ, add it to outputs in necro.toml."
+        )
+
+
+def _format_support(locked: LockedContract) -> Iterator[str]:
+    if support := sorted(locked.baseline.support):
+        yield (
+            f"  Also frozen, as the tests rest on it: {text.join_names(support, _MOST_NAMES)}. "
+            'To leave one free, add "!its/path" to files in necro.toml.'
+        )
+    if watched := sorted(locked.baseline.watched):
+        names = text.join_names(watched, _MOST_NAMES)
+        yield f"  Free to change, with a note on the stamp, as the tests read it: {names}."
+
+
+def _explain_no_evidence(run: Run | None) -> str:
+    if run and run.probe_errors:
+        runner, cause = min(run.probe_errors.items())
+        return f"We could not watch {runner} ({text.format_name(cause, 300)})"
+    if run and _RUNNER_SUMMARY.search(text.make_inert(run.process.tail)):
+        return (
+            "Tests ran where our probe does not reach, as under tox, `python -I`, a container "
+            "or a cleared environment"
+        )
+    return "No runner that we know started"
 
 
 def _describe_frozen_files(locked: LockedContract) -> str:
@@ -166,13 +206,18 @@ def _format_standing(result: ContractResult, run: Run) -> Iterator[str]:
 
     for finding in others[:3]:
         repeats_exit_code = finding.kind is FindingKind.EXIT_CODE and not has_test_evidence
-        if not repeats_exit_code:
+        if finding.kind is FindingKind.PROBE_FAILED:
+            if has_test_evidence:  # otherwise the line on evidence gives the cause
+                yield f"  But {phrases.describe_finding(finding)}."
+        elif not repeats_exit_code:
             objection = f"  But {phrases.describe_finding(finding)}."
             yield text.join_sentences(objection, phrases.advise_on_finding(finding))
         if finding.kind in (FindingKind.EXIT_CODE, FindingKind.UNFINISHED):
             output = text.quote_output(run.process.tail, _OUTPUT_BYTES)
             yield from output.splitlines()[-_OUTPUT_LINES:]
 
+    if has_test_evidence and run.probe_errors:
+        yield "  The tests of that runner are judged by the exit code alone."
     if not all(report.finished for report in run.reports.values()):
         yield "  The lock lists only the tests that ran. Freeze again once the run gets to its end."
     elif run.process.code and not run.reports:

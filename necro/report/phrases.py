@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind
 from ..contracts.config import CONFIG_FILE
-from ..contracts.results import CheckResult, Counts, Finding, FindingKind, Note, Topic
+from ..contracts.results import CheckResult, Counts, Finding, FindingKind, Note, Remark, Topic
 from . import text
 
 _FINDINGS = {
@@ -27,6 +27,7 @@ _FINDINGS = {
     FindingKind.EXIT_CODE: "{command} exited with code {summary}",
     FindingKind.TOUCHED_IN_RUN: "{subject} is frozen and was written while the tests ran",
     FindingKind.CANNOT_START: "{command} cannot start{why}",
+    FindingKind.PROBE_FAILED: "we could not watch {subject}{why}",
     FindingKind.OUT_OF_TIME: "{command} did not end within {summary} s",
     FindingKind.TOO_SLOW: "{command} takes about {summary} s, longer than a reply may wait",
     FindingKind.FOREIGN_CODE: (
@@ -46,6 +47,9 @@ _ADVICE = {
     FindingKind.CANNOT_START: "Install what is missing, then type /necro check.",
     FindingKind.OUT_OF_TIME: (
         "Type /necro check; for longer still, raise the contract's timeout or check_budget_seconds."
+    ),
+    FindingKind.PROBE_FAILED: (
+        "Go back to the version of it that you froze with, or type /necro freeze."
     ),
     FindingKind.TOO_SLOW: "Type /necro check.",
     FindingKind.FOREIGN_CODE: (
@@ -133,6 +137,18 @@ def describe_note(note: Note) -> str:
 
 def format_notes(notes: Iterable[Note]) -> list[str]:
     return [f"Note: {describe_note(note)}" for note in notes]
+
+
+def format_remarks(remarks: Sequence[Remark], limit: int) -> list[str]:
+    """Return a line for each of the first remarks, and one that counts the rest."""
+    lines = []
+    for remark in remarks[:limit]:
+        words = text.format_line(remark.text, 400).split(" ")
+        lines.append(f"Note: {' '.join(map(text.format_name, words))}")
+    if len(remarks) > limit:
+        rest = text.format_count(len(remarks) - limit, "more remark")
+        lines.append(f"And {rest}, which `necro check --json` lists.")
+    return lines
 
 
 def describe_place(folder: str) -> str:

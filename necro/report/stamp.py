@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
 from . import check, phrases, text
 
+_MOST_REMARKS = 3
 _TIMES = {1: "once", 2: "twice"}
 _PAST_TENSE = {FindingKind.FAILED: "failed", FindingKind.UNLOADED: "did not load"}
 _AFTER_A_DISPUTE = (
@@ -49,6 +50,8 @@ def build_stamp(
         lines = list(asides)
         if dispute:
             lines.append(f"On the way, {_describe_dispute(*dispute)}")
+        remarks = [remark for outcome in outcomes for remark in outcome.result.remarks]
+        lines += phrases.format_remarks(remarks, _MOST_REMARKS)
         lines += map(_format_outcome, (worst, *others))
         return Stamp(Verdict.PASS, text.join_lines(*lines))
 

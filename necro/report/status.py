@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..commands.receipts import ReceiptList
-from ..commands.status import Status
+from ..commands.status import Status, Upgrade
 from ..contracts.config import Contract
 from ..contracts.lock import Lock
 from ..receipt.store import StoredReceipt
@@ -42,6 +42,20 @@ def _format_frozen(status: Status, lock: Lock) -> Iterator[str]:
         if not reason:  # which names its own next step
             yield phrases.advise_on_changes(status.changes)
     yield from _format_history(status.history)
+    if status.upgrade:
+        yield from _format_upgrade(status.upgrade)
+
+
+def _format_upgrade(upgrade: Upgrade) -> Iterator[str]:
+    yield (
+        "This lock has format 1. A new /necro freeze would also hold the helpers and expected "
+        "values that the tests use, note changed data and ignored code on the stamp, and run the "
+        "tests as your shell does, without CI=true."
+    )
+    if upgrade.support:
+        yield f"  It would freeze: {text.join_names(upgrade.support, 12)}."
+    if upgrade.watched:
+        yield f"  It would note a change to: {text.join_names(upgrade.watched, 12)}."
 
 
 def _format_history(history: History) -> Iterator[str]:

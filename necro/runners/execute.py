@@ -1,7 +1,7 @@
 """Runs one command with runners watching it."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..errors import Refusal
@@ -20,6 +20,7 @@ class Run:
     process: ProcessResult
     reports: Mapping[str, Report]
     usage: Usage = Usage()  # noqa: RUF009
+    probe_errors: Mapping[str, str] = field(default_factory=dict)  # these runners have no report
 
     @cached_property
     def cases(self) -> list[Case]:
@@ -67,9 +68,11 @@ def execute(
     result = process.run(launch, deadline, on_output, lambda: progress(count_done))
     reports = {runner.name: runner.read_report() for runner in runners}
     started = {name: report for name, report in reports.items() if report is not None}
+    errors = {name: report.probe_error for name, report in started.items() if report.probe_error}
+    started = {name: report for name, report in started.items() if name not in errors}
     if names is None and _is_junit_redundant(started):
         del started["junit"]
-    return Run(result, started, read_usage(job))
+    return Run(result, started, read_usage(job), errors)
 
 
 def _is_junit_redundant(reports: Mapping[str, Report]) -> bool:

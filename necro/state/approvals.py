@@ -1,25 +1,15 @@
 """Which lock the user approved for each folder and branch, in a record sealed with an HMAC."""
 
-import hashlib
-import hmac
-import os
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any
 
-from .. import limits
-from ..errors import BadFile, NewerFormat, Refusal
-from ..system import documents, storage, stored_json
-from ..system.deadline import Deadline
+from ..errors import BadFile, NewerFormat
 from ..system.stored_json import Fields
+from . import sealed
 from .project import APPROVALS, Project
 
 FORMAT = 1
-_KEY_BYTES = 32
-_WAIT_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -57,16 +47,11 @@ class ApprovalRecord:
 def read(project: Project) -> ApprovalRecord:
     """Return the record, which is empty if absent. Raises BadFile if damaged or wrongly sealed."""
     name = f"the record of approvals ({project.data / APPROVALS})"
-    data = documents.read_bytes(project.data / APPROVALS, name, limits.STORED_BYTES)
-    if data is None:
+    top = sealed.read_unchecked(project, APPROVALS, name, FORMAT)
+    if top is None:
         return ApprovalRecord()
-    top = Fields(stored_json.from_json(documents.decode(data, name), name, FORMAT), name)
-    seal = top.get_value("seal", str).encode(errors="replace")
-    body = {key: value for key, value in top.values.items() if key != "seal"}
-    key = _read_key(project)
-    if key is None or not hmac.compare_digest(seal, _seal(key, project.root, body).encode()):
-        raise BadFile(name, "has a broken seal.")
-    pending = _read_pending(top.get_object("pending")) if body.get("pending") else None
+    sealed.require_seal(project, top)
+    pending = _read_pending(top.get_object("pending")) if top.values.get("pending") else None
     return ApprovalRecord(
         branches=_read_approvals(top.get_object("branches")),
         unfrozen=_read_approvals(top.get_object("unfrozen")),
@@ -84,44 +69,8 @@ def read_or_empty(project: Project) -> ApprovalRecord:
         return ApprovalRecord()
 
 
-@contextmanager
-def hold_for_update(project: Project) -> Iterator[None]:
-    """Keep other writers out. Hold this from reading the record until it is written again."""
-    try:
-        project.plugin_data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise Refusal(f"could not write {project.plugin_data} ({error.strerror}).") from error
-    deadline = Deadline.after(_WAIT_SECONDS)
-    with storage.hold_file_lock(project.plugin_data, deadline, "another freeze"):
-        yield
-
-
 def write(project: Project, record: ApprovalRecord) -> None:
-    key = _read_key(project)
-    if key is None:
-        key = os.urandom(_KEY_BYTES)
-        storage.write(project.plugin_data / "key", key, mode=0o600)
-    body = {"format": FORMAT, **asdict(record)}
-    sealed = {**body, "seal": _seal(key, project.root, body)}
-    storage.write(project.data / APPROVALS, stored_json.to_json(sealed), mode=0o600)
-
-
-def _read_key(project: Project) -> bytes | None:
-    """Return the key that seals approvals, or None if it is absent or of the wrong size.
-
-    Raises BadFile for a key that we cannot open, since replacing it would void every approval.
-    """
-    path = project.plugin_data / "key"
-    key = documents.read_bytes(path, str(path))
-    if key is None or len(key) != _KEY_BYTES:
-        return None
-    return key
-
-
-def _seal(key: bytes, root: Path, body: Mapping[str, Any]) -> str:
-    # The root is sealed too, so that a record cannot be copied to another folder.
-    message = os.fsencode(root) + b"\0" + stored_json.to_json(body)
-    return hmac.new(key, message, hashlib.sha256).hexdigest()
+    sealed.write(project, APPROVALS, {"format": FORMAT, **asdict(record)})
 
 
 def _read_approvals(table: Fields) -> dict[str, Approval]:

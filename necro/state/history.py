@@ -8,15 +8,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 
-from .. import limits
 from ..contracts.results import CheckResult
 from ..errors import NecroError
-from ..system import documents, storage, stored_json
 from ..system.stored_json import Fields
-from . import approvals
+from . import sealed
 from .project import Project
 
-FORMAT = 1
+FORMAT = 2
 _FILE = "history.json"
 
 
@@ -38,6 +36,7 @@ class History:
     receipt: str = ""
     agent_changes: tuple[str, ...] = ()  # frozen paths that a turn changed since the freeze
     agent_worked: bool = False  # whether a turn changed anything since the freeze
+    is_lost: bool = False  # so any change since the freeze may be an agent's
 
     def get_runs(self, lock: str) -> Mapping[str, LastRun]:
         return self.runs if lock == self.lock else {}
@@ -51,16 +50,17 @@ class History:
 
 
 def read(project: Project) -> History:
-    """Return the history, which is empty if its file is absent, damaged or of a newer format."""
+    """Return the history, which is lost if its file is absent, damaged or of a newer format."""
     try:
-        data = documents.read_bytes(project.data / _FILE, _FILE, limits.STORED_BYTES)
-        return _parse(data) if data else History()
+        top = sealed.read_unchecked(project, _FILE, _FILE, FORMAT)
+        return _parse(project, top) if top else History(is_lost=True)
     except NecroError:
-        return History()
+        return History(is_lost=True)
 
 
-def _parse(data: bytes) -> History:
-    top = Fields(stored_json.from_json(documents.decode(data, _FILE), _FILE, FORMAT), _FILE)
+def _parse(project: Project, top: Fields) -> History:
+    if top.get_value("format", int) > 1:  # format 1 has no seal
+        sealed.require_seal(project, top)
     runs = top.get_object("runs")
     return History(
         lock=top.get_value("lock", str),
@@ -69,6 +69,7 @@ def _parse(data: bytes) -> History:
         receipt=top.get_value("receipt", str),
         agent_changes=top.get_list("agent_changes", str),
         agent_worked=top.get_value("agent_worked", bool),
+        is_lost=top.values.get("is_lost") is True,
     )
 
 
@@ -99,15 +100,18 @@ def record(project: Project, lock: str, result: CheckResult) -> None:
 
 def update(project: Project, change: Callable[[History], History]) -> None:
     """Replace the history with what `change` makes of it, if the disk allows."""
-    # A check must give its verdict even where the plugin's data is read-only or the disk is full.
-    with suppress(NecroError, OSError):
+    try:
         _write_changed(project, change)
+    except (NecroError, OSError):
+        # A check must give its verdict even where the disk is full. But a history that lacks this
+        # change could hide an agent's edit from the next freeze, and a lost one cannot.
+        with suppress(OSError):
+            (project.data / _FILE).unlink()
 
 
 def _write_changed(project: Project, change: Callable[[History], History]) -> None:
-    with approvals.hold_for_update(project):
+    with sealed.hold_for_update(project):
         old = read(project)
         new = change(old)
         if new != old:
-            data = stored_json.to_json({"format": FORMAT, **asdict(new)})
-            storage.write(project.data / _FILE, data, durable=False)
+            sealed.write(project, _FILE, {"format": FORMAT, **asdict(new)}, durable=False)

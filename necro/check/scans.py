@@ -1,0 +1,93 @@
+"""The scans of one check. Each is compared with the one before, so no write falls between two."""
+
+import os
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from ..contracts.lock import Scope
+from ..integrity import drift
+from ..runners.execute import Run
+from ..state.project import Project
+from ..state.trust import TrustedLock
+from ..system.deadline import Deadline
+from ..tree import git, snapshot
+from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
+from . import rules
+from .launch import list_loaded_files
+
+
+@dataclass(frozen=True)
+class RunWrites:
+    """What was written since the last scan, and should not have been."""
+
+    frozen: tuple[str, ...] = ()
+    others: tuple[str, ...] = ()
+
+
+class ScanSeries:
+    """Scans a project at once, and again only by `scan_after`, which accounts for every write."""
+
+    def __init__(
+        self, project: Project, trusted: TrustedLock, deadline: Deadline, *, cached: bool
+    ) -> None:
+        self._project = project
+        self._trusted = trusted
+        self._deadline = deadline
+        self._cached = cached
+        self.outputs: set[str] = set()  # the files that the runs wrote, and were allowed to
+        self.snapshot = EMPTY_SNAPSHOT  # the project at the latest scan
+        self._scan(())
+
+    def scan_after(self, scope: Scope, run: Run) -> RunWrites:
+        """Scan again, after a run of a contract's frozen tests."""
+        before, drift_before, since_ns = self.snapshot, self.drift, self._scanned_ns
+        self._scan(list_loaded_files(run))
+        written = self.snapshot.list_written_since(before)
+        changed = set(self.snapshot.list_changed_since(before))
+        tracked = self._list_tracked() if written else ()
+        others = []
+        for path in written:
+            if rules.run_may_write(scope, path, untracked=path not in tracked):
+                self.outputs.add(path)
+            elif path in changed or not scope.rewritten.matches(path):
+                others.append(path)
+        others += self._find_returned_files(run)
+        others += self._find_moved_folders(scope, before, since_ns)
+        touched = self.drift.list_touched_since(drift_before)
+        frozen = [path for path in touched if not scope.rewritten.matches(path)]
+        return RunWrites(tuple(frozen), tuple(path for path in others if path not in frozen))
+
+    def _scan(self, loaded: Collection[str]) -> None:
+        root, deadline = self._project.root, self._deadline
+        self._scanned_ns = time.time_ns()
+        if self._cached:
+            self.snapshot = self._project.take_snapshot(deadline)
+        else:
+            self.snapshot = snapshot.take(root, deadline, self.snapshot)
+        self.drift = drift.find(root, self._trusted, deadline, self.snapshot.listed, loaded)
+
+    def _list_tracked(self) -> Collection[str]:
+        return git.list_tracked(self._project.root, deadline=self._deadline) or ()
+
+    def _find_returned_files(self, run: Run) -> list[str]:
+        """Return the deleted files that were back while the tests ran, as during a `git stash`."""
+        absent = run.usage.loaded.difference(self.snapshot.digests)
+        return sorted(absent.intersection(self.snapshot.listing.paths)) if absent else []
+
+    def _find_moved_folders(self, scope: Scope, before: Snapshot, since_ns: int) -> list[str]:
+        """Return the folders that were moved away and back, which leaves their files untouched.
+
+        Adding or removing an entry sets both times of a folder, and moving it only its ctime.
+        """
+        moved = []
+        for folder in before.listing.folders:
+            try:
+                status = os.lstat(f"{self._project.root}/{folder}")
+            except OSError:  # it is gone, and its files are reported
+                continue
+            if status.st_mtime_ns < since_ns < status.st_ctime_ns:
+                inside = f"{folder}/"
+                if not (scope.outputs.matches(inside) or scope.rewritten.matches(inside)):
+                    moved.append(inside)
+        return sorted(moved)
