@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from contract_necromancer.necro.runners.base import Job, Report
-from contract_necromancer.necro.runners.python.pytest import Pytest
-from contract_necromancer.necro.runners.python.unittest import Unittest
+from contract_necromancer.necro.runners.execute import execute
+from contract_necromancer.necro.runners.usage import Usage
 from contract_necromancer.necro.system import process
 from contract_necromancer.necro.system.deadline import Deadline
 from contract_necromancer.necro.system.environment import build_child_environment
@@ -28,6 +28,7 @@ class PythonRun:
     code: int
     output: str
     reports: dict[str, Report]
+    usage: Usage
 
     @property
     def report(self):
@@ -50,7 +51,9 @@ class PythonRun:
         return self.report.finished and self.report.canary_failed
 
 
-def watch(root, command, files=None, env=None, ignored=(), **job_fields):
+def watch(
+    root, command, files=None, env=None, ignored=(), runners=("pytest", "unittest"), **job_fields
+):
     write_files(root, files or {})
     digests = {}
     for path in root.rglob("*"):
@@ -66,16 +69,9 @@ def watch(root, command, files=None, env=None, ignored=(), **job_fields):
     if other := os.environ.get("TEST_PYTHON_BIN"):
         environment["PATH"] = other + os.pathsep + environment["PATH"]
     launch = process.Launch(tuple(shlex.split(command)), root, environment)
-    fields = {"cache": Path(_CACHE.name), "digests": digests, **job_fields}
+    fields = {"traced": ("python",), "cache": Path(_CACHE.name), "digests": digests, **job_fields}
     with tempfile.TemporaryDirectory() as scratch:
-        runners = []
-        for runner_class in (Pytest, Unittest):
-            Path(scratch, runner_class.name).mkdir()
-            runners.append(
-                runner_class(Job(root, root, Path(scratch, runner_class.name), **fields))
-            )
-            launch = runners[-1].prepare(launch)
-        result = process.run(launch, Deadline.after(120))
-        reports = {runner.name: runner.read_report() for runner in runners}
-    started = {name: report for name, report in reports.items() if report is not None}
-    return PythonRun(result.code, result.tail, started)
+        run = execute(
+            launch, Job(root, root, Path(scratch), **fields), Deadline.after(300), runners
+        )
+    return PythonRun(run.process.code, run.process.tail, run.reports, run.usage)

@@ -16,7 +16,20 @@ _START_UP_MODULES = ("sitecustomize", "usercustomize")
 
 def add_python_probe(launch: Launch, job: Job) -> Launch:
     """Load the probe into every Python that the command starts, unless a runner has done so."""
-    return launch
+    # No canary test vouches for what a script compiles, so it may not share the runners' cache.
+    script_job = replace(
+        job, scratch=job.scratch / "python-script", cache=job.cache and job.cache / "script"
+    )
+    script_job.scratch.mkdir()
+    return _add_probe_once(launch, script_job, BytecodeCache(script_job, time.time_ns()))
+
+
+def _add_probe_once(launch: Launch, job: Job, bytecode: BytecodeCache) -> Launch:
+    if "NECRO_BYTECODE" in launch.env:
+        return launch
+    prefix = str(bytecode.prepare())
+    launch = launch.with_env(NECRO_BYTECODE=prefix, PYTHONPYCACHEPREFIX=prefix)
+    return add_probe(launch, job.scratch)
 
 
 class PythonRunner(ProbedRunner):
@@ -28,10 +41,7 @@ class PythonRunner(ProbedRunner):
     def prepare(self, launch: Launch) -> Launch:
         frozen = [file for file in self._job.frozen if file.endswith(".py")]
         job_file = self._write_job_file(frozen=frozen)
-        if "NECRO_BYTECODE" not in launch.env:  # the other Python runner may have come first
-            prefix = str(self._bytecode.prepare())
-            launch = launch.with_env(NECRO_BYTECODE=prefix, PYTHONPYCACHEPREFIX=prefix)
-            launch = add_probe(launch, self._job.scratch)
+        launch = _add_probe_once(launch, self._job, self._bytecode)
         return launch.with_env(**{f"NECRO_{self.name.upper()}": job_file})
 
     def read_report(self) -> Report | None:

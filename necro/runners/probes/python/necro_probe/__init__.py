@@ -1,8 +1,8 @@
 """Watches pytest and unittest from inside the test process.
 
-This module loads in every Python that the command starts, so it only waits for a runner to be
-imported. No runner is told to load the probe, so none can abort because it is missing.
-From here, read pytest_plugin.py or unittest_run.py.
+This module loads in every Python that the command starts, so it only starts tracing and waits
+for a runner to be imported. No runner is told to load the probe, so none can abort because it is
+missing. From here, read pytest_plugin.py, unittest_run.py or tracing.py.
 """
 
 from __future__ import annotations
@@ -25,12 +25,21 @@ runner_files: set[str] = set()  # where each runner was found, in case the proje
 
 
 def install() -> None:
-    if not job_files or any(name in os.environ for name in _OTHER_RUNNERS_VARIABLES):
+    if any(name in os.environ for name in _OTHER_RUNNERS_VARIABLES):
         return
     prefix = os.environ.get("NECRO_BYTECODE")
     if prefix:
         sys.pycache_prefix = prefix
         sys.dont_write_bytecode = False
+    if "NECRO_USAGE_PYTHON" in os.environ:
+        from . import tracing
+
+        tracing.start(os.environ["NECRO_USAGE_ROOT"], os.environ["NECRO_USAGE_PYTHON"])
+    if job_files:
+        _wait_for_runners()
+
+
+def _wait_for_runners() -> None:
     callbacks: dict[str, Callable[[Any], None]] = {
         "pytest": _do_nothing,
         "_pytest.config": _watch_pytest,

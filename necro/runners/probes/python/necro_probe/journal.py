@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
-import time
 from contextlib import suppress
 from json import JSONEncoder
 
 from . import runner_files
 from .job import PROBE, STANDARD_LIBRARY, ProbeJob, is_installed
+from .unpatched import Unpatched, append
 
 NEVER_RAN = "it was loaded and never run"
 PARAMS_CHARS = 3000
@@ -19,22 +19,11 @@ _SUMMARY_CHARS = 300
 _encode = JSONEncoder(check_circular=False).encode
 
 
-class _Unpatched:
-    """Out of reach of mock.patch, and of pyfakefs and freezegun, which search module globals."""
-
-    open = os.open
-    write = os.write
-    close = os.close
-    monotonic = time.monotonic
-    getpid = os.getpid
-    append_flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
-
-
 class Journal:
     def __init__(self, job: ProbeJob) -> None:
         self._job = job
-        self._pid = _Unpatched.getpid()
-        self._stem = f"{job.scratch}/records/{_Unpatched.monotonic():020.6f}-{self._pid}"
+        self._pid = Unpatched.getpid()
+        self._stem = f"{job.scratch}/records/{Unpatched.monotonic():020.6f}-{self._pid}"
         self._pending: list[str] = []
         self._flush_due = 0.0
         self._detail_count = 0
@@ -59,15 +48,15 @@ class Journal:
         """Buffer a record that may be lost with the process."""
         self._pending.append(_encode(record))
         # A fork buffers nothing, because it ends without warning.
-        if _Unpatched.monotonic() > self._flush_due or _Unpatched.getpid() != self._pid:
+        if Unpatched.monotonic() > self._flush_due or Unpatched.getpid() != self._pid:
             self.flush()
 
     def flush(self) -> None:
         # A test may have used up the descriptors. What is pending goes with the next record.
         with suppress(OSError):
-            self._append(".jsonl", "\n".join([*self._pending, ""]))
+            append(self._stem + ".jsonl", "\n".join([*self._pending, ""]).encode())
             self._pending = []
-        self._flush_due = _Unpatched.monotonic() + _FLUSH_SECONDS
+        self._flush_due = Unpatched.monotonic() + _FLUSH_SECONDS
 
     def note_settings_file(self, path: object) -> None:
         """Record a file that the runner loaded by itself, if it is the project's."""
@@ -98,7 +87,7 @@ class Journal:
                 self.note_settings_file(path)
         for path in runner_files:
             self.note_settings_file(path)
-        self._append(".modules", _encode(modules))
+        append(self._stem + ".modules", _encode(modules).encode())
 
     def _has_slipped_in(self, path: str) -> bool:
         """Tell whether a file that was left out ran code all the same, as a new __init__.py can."""
@@ -110,16 +99,6 @@ class Journal:
         except OSError:
             return True
         return any(line.strip()[:1] not in (b"", b"#") for line in lines)
-
-    def _append(self, suffix: str, text: str) -> None:
-        # Opened each time, because a test may close every descriptor, or fork.
-        descriptor = _Unpatched.open(self._stem + suffix, _Unpatched.append_flags, 0o600)
-        try:
-            data = text.encode()
-            while data:
-                data = data[_Unpatched.write(descriptor, data) :]
-        finally:
-            _Unpatched.close(descriptor)
 
 
 def _list_loaded_modules() -> list[tuple[str, str]]:

@@ -5,7 +5,14 @@ from __future__ import annotations
 import os
 
 _PROBE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-_OUR_VARIABLES = ("NECRO_PYTEST", "NECRO_UNITTEST", "NECRO_BYTECODE", "NECRO_PROBE", "NECRO_SHIMS")
+_OUR_VARIABLES = (
+    "NECRO_PYTEST",
+    "NECRO_UNITTEST",
+    "NECRO_BYTECODE",
+    "NECRO_PROBE",
+    "NECRO_SHIMS",
+    "NECRO_USAGE_PYTHON",
+)
 _initial_values = {name: os.environ[name] for name in _OUR_VARIABLES if name in os.environ}
 
 owner = ""  # the runner that is at work in this process
