@@ -30,10 +30,7 @@ class JavaScriptRunner(ProbedRunner):
             thorough=self._job.thorough,
         )
         variable = "NECRO_JOB_" + self.name.upper().replace("-", "_")
-        launch = launch.with_env(**{variable: job_file})
-        if "NECRO_NODE_PRELOAD" in launch.env:  # another Node runner came first
-            return launch
-        return self._add_preload(launch)
+        return add_node_probe(launch.with_env(**{variable: job_file}), self._job)
 
     def read_report(self) -> Report | None:
         report = self._records.read_report(has_canary=True)
@@ -57,28 +54,27 @@ class JavaScriptRunner(ProbedRunner):
         beside = (str(file.parent / "__snapshots__" / f"{file.name}.snap") for file in files)
         return sorted(path for path in beside if path in self._job.digests)
 
-    def _add_preload(self, launch: Launch) -> Launch:
-        quoted = re.sub(r'["\\]', r"\\\g<0>", str(_PROBES / "preload.cjs"))
-        preload = f'--require "{quoted}"'
-        launch = launch.with_first("NODE_OPTIONS", preload, " ").with_env(
-            NECRO_NODE_PRELOAD=preload, NECRO_NODE_ROOT=os.path.realpath(self._job.root)
-        )
-        if "NECRO_UNITTEST" in launch.env:
-            launch = launch.with_env(NECRO_NODE_BESIDE_PYTHON="1")
-        # Without this check, the shim would make a machine with no Node seem to have one.
-        if shutil.which("node", path=launch.env.get("PATH", "")) is None:
-            return launch
-        shim = self._job.scratch / "bin" / "node"
-        shim.parent.mkdir()
-        shutil.copyfile(_PROBES / "node.sh", shim)
-        shim.chmod(0o700)
-        folder = str(shim.parent)
-        return launch.with_first("PATH", folder).with_env(NECRO_NODE_SHIM=folder)
-
 
 def add_node_probe(launch: Launch, job: Job) -> Launch:
     """Load the probe into every Node that the command starts, unless a runner has done so."""
-    return launch
+    if "NECRO_NODE_PRELOAD" in launch.env:
+        return launch
+    quoted = re.sub(r'["\\]', r"\\\g<0>", str(_PROBES / "preload.cjs"))
+    preload = f'--require "{quoted}"'
+    launch = launch.with_first("NODE_OPTIONS", preload, " ").with_env(
+        NECRO_NODE_PRELOAD=preload, NECRO_NODE_ROOT=os.path.realpath(job.root)
+    )
+    if "NECRO_UNITTEST" in launch.env:
+        launch = launch.with_env(NECRO_NODE_BESIDE_PYTHON="1")
+    # Without this check, the shim would make a machine with no Node seem to have one.
+    if shutil.which("node", path=launch.env.get("PATH", "")) is None:
+        return launch
+    shim = job.scratch / "node-shim" / "node"
+    shim.parent.mkdir()
+    shutil.copyfile(_PROBES / "node.sh", shim)
+    shim.chmod(0o700)
+    folder = str(shim.parent)
+    return launch.with_first("PATH", folder).with_env(NECRO_NODE_SHIM=folder)
 
 
 def is_shared_setting(path: str) -> bool:

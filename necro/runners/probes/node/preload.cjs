@@ -1,5 +1,5 @@
-// The start of the Node probe. NODE_OPTIONS loads it into every Node process of a run, and it does
-// nothing until a runner starts. Each runner has a module here, and they share session.cjs.
+// The start of the Node probe. NODE_OPTIONS loads it into every Node process of a run, and it only
+// traces files until a runner starts. Each runner has a module here, and they share session.cjs.
 "use strict";
 
 const Module = require("module");
@@ -38,7 +38,10 @@ function watchAll({ isArmed }) {
     onRequire(/^\.\/lib\/results$/, (exported) => require("./tape.cjs").adapt(exported));
 }
 
-if (isMainThread && parseInt(process.versions.node) >= OLDEST_NODE) {
+const canRunProbe = parseInt(process.versions.node) >= OLDEST_NODE;
+if (canRunProbe && process.env.NECRO_USAGE_NODE && process.env.NECRO_USAGE_ROOT)
+  require("./usage.cjs").trace();
+if (canRunProbe && isMainThread) {
   const session = require("./session.cjs");
   if (session.isMochaWorker()) watchMocha();
   else if (!session.isInsideRunner()) watchAll(session);

@@ -2,9 +2,9 @@
 "use strict";
 
 // These are taken at the start, because tests replace them.
-const { openSync, readFileSync, realpathSync, writeSync } = require("fs");
+const { readFileSync, realpathSync } = require("fs");
 const { relative, resolve } = require("path");
-const { stringify } = JSON;
+const { makeRecordWriter, onRealDisk } = require("./disk.cjs");
 const { describeFailure, escapeRegExp, identifyTest } = require("./wording.cjs");
 
 const TEST_FILE_NAME = /[.\-_](test|spec)\.\w+$/;
@@ -24,7 +24,7 @@ const isMochaWorker = () =>
 
 function resolveRealPath(file) {
   try {
-    return realpathSync(file);
+    return onRealDisk(() => realpathSync(file));
   } catch {
     return resolve(file);
   }
@@ -32,7 +32,7 @@ function resolveRealPath(file) {
 
 function readText(file) {
   try {
-    return readFileSync(file, "utf8");
+    return onRealDisk(() => readFileSync(file, "utf8"));
   } catch {
     return "";
   }
@@ -45,14 +45,15 @@ class ProbeSession {
   #job;
   #leaveOut;
   #only;
-  #output;
+  #write;
   #relativePaths = new Map();
   #lastCase = new Map();
   #unnamed = 0;
 
   constructor(runner) {
     this.runner = runner;
-    this.#job = JSON.parse(readFileSync(getJobFile(runner), "utf8"));
+    this.#job = JSON.parse(readText(getJobFile(runner)));
+    this.#write = makeRecordWriter(this.#job.records);
     this.#leaveOut = new Set(this.#job.leave_out);
     this.#only = new Set(this.#job.only);
     this.thorough = this.#job.thorough;
@@ -175,14 +176,6 @@ class ProbeSession {
     if (!this.#relativePaths.has(file))
       this.#relativePaths.set(file, relative(this.#job.root, resolveRealPath(file)));
     return this.#relativePaths.get(file);
-  }
-
-  #write(record) {
-    this.#output ??= openSync(
-      `${this.#job.records}/${process.hrtime.bigint()}-${process.pid}.jsonl`,
-      "a",
-    );
-    writeSync(this.#output, `${stringify(record)}\n`);
   }
 }
 

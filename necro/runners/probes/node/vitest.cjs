@@ -20,6 +20,7 @@ function adaptSettings(config) {
     config.setupFiles = [path.join(__dirname, "vitest-setup.js"), ...config.setupFiles];
 }
 
+const getServer = (project) => project.vite ?? project.server;
 const isSkipOrFailing = (task) => task.mode === "skip" || task.mode === "todo" || task.fails;
 
 function listErrors({ result }) {
@@ -56,6 +57,15 @@ function recordSuite(file, suite, outer) {
   if (listErrors(suite).length) session.blameLastTest(file, listErrors(suite)[0]);
 }
 
+// vite reads each file in this process, and bundles the config, so only it knows who imported what.
+function traceImports({ config, moduleGraph }) {
+  const { noteImportBy } = require("./usage.cjs");
+  for (const file of config.configFileDependencies) noteImportBy(file, config.configFile);
+  for (const { id, importers } of moduleGraph.idToModuleMap.values()) {
+    if (!/\.[cm]?[jt]sx?$/.test(id)) importers.forEach(({ file }) => noteImportBy(id, file));
+  }
+}
+
 class VitestReporter {
   #recorded = new Set();
   #ended = false;
@@ -65,7 +75,7 @@ class VitestReporter {
     new Set([vitest.config, ...vitest.projects.map(({ config }) => config)]).forEach(adaptSettings);
     // Under jsdom and the like, vite serves only the folders on this list.
     for (const project of vitest.projects)
-      (project.vite ?? project.server).config.server.fs.allow.push(__dirname);
+      getServer(project).config.server.fs.allow.push(__dirname);
     const { runFiles } = vitest;
     vitest.runFiles = function (files, ...rest) {
       const wanted = files.filter((file) => session.isFileWanted(file.moduleId ?? file[1]));
@@ -91,6 +101,7 @@ class VitestReporter {
         if (error?.VITEST_TEST_PATH) session.blameLastTest(error.VITEST_TEST_PATH, error);
       }
     }
+    if (process.env.NECRO_USAGE_NODE) this.vitest.projects.map(getServer).forEach(traceImports);
     session.end();
   }
 
