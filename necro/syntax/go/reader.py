@@ -1,7 +1,5 @@
 """The reader for Go."""
 
-from ..base import SourceModule, SourceTree
+from .modules import read_module
 
-
-def read_module(tree: SourceTree, path: str) -> SourceModule:
-    return SourceModule()
+__all__ = ["read_module"]
