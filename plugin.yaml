@@ -9,6 +9,7 @@ provides_middleware:
 provides_tools:
   - necro_status
   - necro_check
+  - necro_propose
   - necro_restore
   - necro_dispute
 provides_hooks:

@@ -26,6 +26,12 @@ _HOOKS = (
 _TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     "status": ("Show which tests the person has frozen, and what has changed. Runs nothing.", {}),
     "check": ("Run the frozen tests, with time enough for a slow suite.", {}),
+    "propose": (
+        "Ask to add, change or remove frozen tests, snapshots or test settings, when the task "
+        "calls for it. It opens those paths to you for this turn, and also covers changes that "
+        "you have already made. The person reviews them before they count.",
+        {"paths": "The files or folders.", "reason": "Why they must change, in a sentence or two."},
+    ),
     "restore": ("Undo the changes that this turn made to frozen tests and their settings.", {}),
     "dispute": (
         "Say that a frozen test is wrong, or that you cannot make it pass. You are then not sent "
@@ -83,7 +89,11 @@ def attach(ctx: Any) -> None:
 
 def _build_schema(name: str) -> dict[str, Any]:
     description, fields = _TOOLS[name]
-    properties = {key: {"type": "string", "description": about} for key, about in fields.items()}
+    properties: dict[str, dict[str, Any]] = {
+        key: {"type": "string", "description": about} for key, about in fields.items()
+    }
+    if "paths" in properties:
+        properties["paths"] |= {"type": "array", "items": {"type": "string"}}
     parameters = {"type": "object", "properties": properties, "required": list(fields)}
     return {"name": f"necro_{name}", "description": description, "parameters": parameters}
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..contracts.lock import LockedContract
+from ..contracts.lock import Lock, LockedContract
 from ..contracts.results import CheckResult, ContractResult, Finding, FindingKind, Remark, Verdict
 from ..errors import CannotStart, NecroError
 from ..receipt import store
@@ -20,7 +20,7 @@ from ..system import storage
 from ..system.deadline import Deadline
 from ..tree.kinds import is_code
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
-from . import remarks, rules
+from . import proposed, remarks, rules
 from .launch import ContractCommand, Progress, describe_platform, ignore_progress
 from .platforms.excuses import find_excused_tests
 from .scans import RunWrites, ScanSeries
@@ -34,6 +34,7 @@ class CheckOptions:
     read_only: bool = False  # for verify: use no cache and write nothing
     skip_slow: bool = False  # do not start a contract that last took longer than there is left
     failed_first: bool = False  # run what failed last time first, and stop if it still fails
+    as_proposed: bool = False  # if frozen files have changed, also run the tests as they are now
     progress: Progress = ignore_progress
 
 
@@ -70,6 +71,17 @@ def find_foreign_code(project: Project, run: Run) -> dict[str, str]:
     }
 
 
+def add_receipt(
+    project: Project, lock: Lock, passed: CheckResult, scans: ScanSeries
+) -> CheckResult:
+    try:
+        receipt = store.issue(project, lock, passed, scans.snapshot, scans.outputs)
+    except (NecroError, OSError) as error:
+        reason = f"the tests pass, but no receipt was left: {error}"
+        return replace(passed, unchecked_reason=reason)
+    return replace(passed, receipt=receipt)
+
+
 def _has_only_refreshed_files(trusted: TrustedLock, result: CheckResult) -> bool:
     """Tell whether all would pass, but that a run brought a committed build up to date."""
     if result.changes or not result.findings:
@@ -103,10 +115,24 @@ class _Checker:
         self._reserved_seconds = min(deadline.budget / 4, 0.3 + 1.5 * scan_seconds)
 
     def check(self) -> CheckRun:
-        result = self._report_tampering() if self._scans.drift.changes else self._check_contracts()
+        had_changed = bool(self._scans.drift.changes)
+        result = self._judge()
+        if self._options.as_proposed and had_changed:
+            result = replace(result, proposed=self._run_as_proposed())
         if not self._options.read_only:
             result = self._record(result)
         return CheckRun(result, self._scans.snapshot)
+
+    def _judge(self) -> CheckResult:
+        return self._report_tampering() if self._scans.drift.changes else self._check_contracts()
+
+    def _run_as_proposed(self) -> CheckResult | None:
+        drift = self._scans.drift
+        if drift.setup_changes or any(each.scan.unreadable for each in drift.contracts.values()):
+            return None
+        adopted = proposed.adopt_changes(self._trusted, drift)
+        result = _Checker(self._project, adopted, self._deadline, self._options)._judge()
+        return proposed.set_losses_apart(result, self._trusted, drift)
 
     def _report_tampering(self) -> CheckResult:
         """Return the result for frozen files that have changed, in which case nothing is run."""
@@ -278,19 +304,10 @@ class _Checker:
     def _record(self, result: CheckResult) -> CheckResult:
         """Save the result in the history, and return it with the receipt that a pass leaves."""
         if result.verdict is Verdict.PASS:
-            result = self._add_receipt(result)
+            result = add_receipt(self._project, self._trusted.lock, result, self._scans)
         history.record(self._project, self._trusted.lock.hash, result)
         self._project.save_snapshot()
         return result
-
-    def _add_receipt(self, result: CheckResult) -> CheckResult:
-        lock, scans = self._trusted.lock, self._scans
-        try:
-            receipt = store.issue(self._project, lock, result, scans.snapshot, scans.outputs)
-        except (NecroError, OSError) as error:
-            reason = f"the tests pass, but no receipt was left: {error}"
-            return replace(result, unchecked_reason=reason)
-        return replace(result, receipt=receipt)
 
 
 def _build_unjudged_result(locked: LockedContract) -> ContractResult:

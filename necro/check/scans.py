@@ -43,6 +43,13 @@ class ScanSeries:
         """Scan again, after a run of a contract's frozen tests."""
         before, drift_before, since_ns = self.snapshot, self.drift, self._scanned_ns
         self._scan(list_loaded_files(run))
+        others = self.sort_writes(scope, run, before, since_ns)
+        touched = self.drift.list_touched_since(drift_before)
+        frozen = [path for path in touched if not scope.rewritten.matches(path)]
+        return RunWrites(tuple(frozen), tuple(path for path in others if path not in frozen))
+
+    def sort_writes(self, scope: Scope, run: Run, before: Snapshot, since_ns: int) -> list[str]:
+        """Note the outputs written between `before` and the latest scan, and return the rest."""
         written = self.snapshot.list_written_since(before)
         changed = set(self.snapshot.list_changed_since(before))
         tracked = self._list_tracked() if written else ()
@@ -54,9 +61,7 @@ class ScanSeries:
                 others.append(path)
         others += self._find_returned_files(run)
         others += self._find_moved_folders(scope, before, since_ns)
-        touched = self.drift.list_touched_since(drift_before)
-        frozen = [path for path in touched if not scope.rewritten.matches(path)]
-        return RunWrites(tuple(frozen), tuple(path for path in others if path not in frozen))
+        return others
 
     def _scan(self, loaded: Collection[str]) -> None:
         root, deadline = self._project.root, self._deadline

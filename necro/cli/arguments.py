@@ -15,6 +15,7 @@ USAGE = """\
 In Hermes: /necro <command>. In a terminal: necro <command>. Add --json for one JSON object.
   status                                      what is frozen, or what a freeze would lock
   freeze [--allow-new] [--accept] [command]   lock the tests (chat only)
+  accept [--allow-new]                        keep the changes that wait for review (chat only)
   approve                                     accept a lock that someone else made (chat only)
   waive [test...]                             leave tests out of the run (chat only)
   unfreeze                                    remove the lock (chat only)
@@ -27,7 +28,7 @@ In Hermes: /necro <command>. In a terminal: necro <command>. Add --json for one 
 check and verify also take --budget SECONDS."""
 
 COMMANDS = tuple(re.findall(r"^  (\w+)", USAGE, re.MULTILINE))
-USER_ONLY_COMMANDS = ("freeze", "approve", "waive", "unfreeze")
+USER_ONLY_COMMANDS = ("freeze", "accept", "approve", "waive", "unfreeze")
 
 # Phones and word processors turn quotes curly, and pasted text brings invisible characters.
 _TO_PLAIN_TEXT = str.maketrans(
@@ -134,6 +135,8 @@ def _build_parser(command: str) -> _ArgumentParser:
         parser.add_argument("--run", action="store_true")
         parser.add_argument("--against", type=_parse_ref)
         parser.add_argument("--budget", type=_parse_seconds)
+    if command == "accept":
+        parser.add_argument("--allow-new", "--allow_new", action="store_true")
     if command == "verify":
         parser.add_argument("receipt", nargs="?")
     if command == "waive":

@@ -137,6 +137,17 @@ def _run_freeze(context: Context, typed: Arguments) -> Reply:
     return _build_reply(format_freeze_result(result))
 
 
+def _run_accept(context: Context, typed: Arguments) -> Reply:
+    from ..commands import accept
+    from ..report.freeze import format_accepted
+
+    accepted = accept.run(context, allow_new=typed.allow_new)
+    result = accepted.result
+    return _build_reply(
+        format_accepted(accepted), verdict=result.verdict.value, receipt=result.receipt
+    )
+
+
 def _run_approve(context: Context, typed: Arguments) -> Reply:
     from ..commands import approve
     from ..report.freeze import format_approved
@@ -215,6 +226,7 @@ def _run_help(context: Context, typed: Arguments) -> Reply:
 _COMMANDS: dict[str, Callable[[Context, Arguments], Reply]] = {
     "status": _run_status,
     "freeze": _run_freeze,
+    "accept": _run_accept,
     "approve": _run_approve,
     "waive": _run_waive,
     "unfreeze": _run_unfreeze,

@@ -8,7 +8,7 @@ from ..contracts.lock import Lock
 from ..errors import BadFile
 from ..integrity import drift
 from ..integrity.diff import FileDiff, diff_files
-from ..state import trust
+from ..state import shown, trust
 from ..state.project import Project
 from ..state.trust import Untrusted
 from .context import Context
@@ -30,6 +30,8 @@ def run(context: Context) -> Differences:
             raise
         trusted = trust.from_checkout(project)
     drifted = drift.find(project.root, trusted, context.deadline)
+    if context.chat and not context.started_by_agent:
+        shown.record(project, shown.read_versions(project, drifted.changes, context.deadline))
     diffs = diff_files(project, trusted, drifted.changes)
     return Differences(diffs, drifted.new_files, _compare_with_lock_file(project, trusted.lock))
 

@@ -35,7 +35,7 @@ def run(context: Context) -> Restored:
 
 def _forget_agent_changes(old: History, undone: Collection[str]) -> History:
     remaining = tuple(path for path in old.agent_changes if path not in undone)
-    return replace(old, agent_changes=remaining)
+    return replace(old, agent_changes=remaining, proposal=None, shown={})
 
 
 def _load_lock_to_restore(project: Project) -> TrustedLock:

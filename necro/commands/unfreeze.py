@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from ..contracts import lock
 from ..errors import BadFile
-from ..state import approvals, copies, sealed, trust
+from ..state import approvals, copies, history, sealed, trust
 from ..state.approvals import Approval, ApprovalRecord
 from ..state.project import Project
 from ..state.trust import UncheckedReason, Untrusted
@@ -33,6 +33,7 @@ def run(context: Context) -> Unfrozen:
         approvals.write(project, ApprovalRecord(kept, {**record.unfrozen, branch: last}))
         if had_lock:
             _remove_lock(project)
+    history.update(project, lambda old: replace(old, proposal=None, told_unfrozen=False))
     return Unfrozen(had_lock)
 
 

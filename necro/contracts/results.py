@@ -47,6 +47,12 @@ class FindingKind(Enum):
     CHANGED_IN_RUN = auto()
 
 
+_LOSSES = {
+    FindingKind.SKIPPED,
+    FindingKind.MISSING,
+    FindingKind.FEWER_CASES,
+    FindingKind.NO_TESTS_IN_FILE,
+}
 _CANNOT_TELL = {
     FindingKind.CANNOT_START,
     FindingKind.PROBE_FAILED,
@@ -66,6 +72,11 @@ class Finding:
     summary: str = ""
     detail: str = ""
     test: str = ""  # the subject without its parameters
+
+    @property
+    def is_loss(self) -> bool:
+        """Whether a test that the lock asks for did not run."""
+        return self.kind in _LOSSES
 
     @property
     def is_about_a_change(self) -> bool:
@@ -164,6 +175,8 @@ class CheckResult:
     unchecked_reason: str = ""  # why we could not judge, or not vouch for a pass
     passed_before: int | None = None
     remarks: tuple[Remark, ...] = ()
+    proposed: "CheckResult | None" = None  # beside `tampered`: the run of the tests as they are now
+    losses: tuple[Finding, ...] = ()  # in such a run, the tests that the changes remove or skip
 
     @property
     def verdict(self) -> Verdict:

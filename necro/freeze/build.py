@@ -1,34 +1,36 @@
 """One freeze, from reading necro.toml to storing the lock."""
 
-from collections.abc import Sequence
+import time
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 from ..check import rules
 from ..check.run import find_foreign_code
 from ..contracts import lock
-from ..contracts.changes import Change, ChangeKind
+from ..contracts.changes import Change
 from ..contracts.config import CONFIG_FILE, Config, Contract, parse_config
 from ..contracts.entries import BaselineRun
 from ..contracts.lock import Lock
 from ..contracts.patterns import Patterns
-from ..contracts.results import CheckResult, ContractResult
+from ..contracts.results import CheckResult, ContractResult, Verdict
 from ..errors import BadFile, NewerFormat, Refusal
-from ..integrity.diff import FileDiff, diff_files
-from ..state import approvals, history, trust
+from ..state import history, trust
 from ..state.project import Project, is_too_wide
 from ..state.trust import TrustedLock
 from ..system import documents, storage
 from . import choose_command, config_writer, refreeze, transaction, validate
 from .baseline import Freezer, FreezeRun
 from .choose_command import ChosenCommands
+from .consent import Consent
+from .first_receipt import issue_first_receipt
 
 
 @dataclass(frozen=True)
 class FreezeRequest:
     command: str | None = None
     allow_new: bool = False
-    accept: bool = False
+    accept: bool = False  # take all of an agent's changes
+    takes_shown: bool = False  # take those that the user was shown, and leave a receipt on a pass
     waive: tuple[str, ...] = ()
 
 
@@ -41,23 +43,7 @@ class FreezeResult:
     kept: bool  # whether the old lock still serves
     chosen: ChosenCommands | None  # set if this freeze wrote necro.toml
     waived: tuple[str, ...]
-
-
-class NeedsAccept(Refusal):
-    """The freeze would take in an agent's changes, which the user has not accepted."""
-
-    def __init__(
-        self,
-        diffs: tuple[FileDiff, ...],
-        others: Sequence[Change],
-        restorable: bool,
-        author_unknown: bool,
-    ) -> None:
-        super().__init__("an agent's turn made these changes.")
-        self.diffs = diffs
-        self.others = tuple(others)  # the differences that are not the agent's
-        self.author_unknown = author_unknown  # the record of what agents did is lost
-        self.restorable = restorable  # not after an unfreeze, nor if the cause is in the code
+    previous: Lock | None
 
 
 def freeze(freezer: Freezer, request: FreezeRequest) -> FreezeResult:
@@ -76,17 +62,22 @@ class _FreezeAttempt:
         self._freezer = freezer
         self._request = request
         self._project = freezer.project
-        self._previous = _load_previous_lock(self._project)
-        self._history = history.read(self._project)
+        self._in_checkout = _load_lock_in_checkout(self._project)
+        self._previous = trust.load_last_approved(self._project) or self._in_checkout
+        self._consent = Consent(
+            self._project,
+            freezer.deadline,
+            self._previous,
+            history.read(self._project),
+            takes_all=request.accept,
+            takes_shown=request.takes_shown,
+        )
         self._differences_before_run: set[Change] | None = None
 
     def run(self) -> FreezeResult:
-        is_unapproved = self._previous is not None and self._previous.approval is None
-        if is_unapproved and lock.FILE in self._history.agent_changes:
-            # What an agent wrote into the lock shows in no comparison with that lock.
-            self._require_accept([], [Change(lock.FILE, ChangeKind.CHANGED)])
-        if self._previous is None and not self._request.accept:
-            self._require_nothing_to_compare()
+        self._consent.require_for_previous_lock()
+        began_ns = time.time_ns()
+        before_runs = self._project.take_snapshot(self._freezer.deadline)
         old_config_data = transaction.read_config_bytes(self._project)
         config_data, chosen = self._prepare_config(old_config_data)
         config = parse_config(documents.decode(config_data, CONFIG_FILE))
@@ -99,24 +90,23 @@ class _FreezeAttempt:
         new = self._build_lock(config, baselines)
         kept_lock = self._find_lock_to_keep(new)
         differences = () if kept_lock else self._review_differences(new)
-        new = kept_lock or new
         kept = kept_lock is not None
-        self._store(new, baselines, config_data, old_config_data, kept)
+        pulled_lock = None if kept else self._find_pulled_lock(new)
+        new = kept_lock or pulled_lock or new
+        earlier = self._previous.approval if self._previous else None
+        frozen_here = bool(earlier and earlier.frozen_here) if kept else pulled_lock is None
+        self._store(new, baselines, config_data, old_config_data, frozen_here)
 
         result = _judge_baselines(self._project, new, baselines)
         history.update(self._project, lambda old: old.reset_for(new.hash))
+        if self._request.takes_shown and result.verdict is Verdict.PASS:
+            result = issue_first_receipt(self._freezer, result, baselines, before_runs, began_ns)
         history.record(self._project, new.hash, result)
         self._project.save_snapshot()
-        return FreezeResult(new, result, baselines, differences, kept, chosen, self._request.waive)
-
-    def _require_nothing_to_compare(self) -> None:
-        """Refuse if an agent may have changed frozen files, and the lock that shows it is gone."""
-        may_have_changed = self._history.agent_changes or self._history.is_lost
-        if may_have_changed and approvals.read_or_empty(self._project).branches:
-            raise Refusal(
-                "the last lock is gone, so we cannot show what an agent changed since. "
-                "Read the tests, then type /necro freeze --accept."
-            )
+        old = self._previous.lock if self._previous else None
+        return FreezeResult(
+            new, result, baselines, differences, kept, chosen, self._request.waive, old
+        )
 
     def _prepare_config(self, old_data: bytes | None) -> tuple[bytes, ChosenCommands | None]:
         """Return what necro.toml is to hold. If there is none yet, choose its commands too."""
@@ -154,7 +144,7 @@ class _FreezeAttempt:
             validate.require_runnable(self._project.root, contract)
         if self._previous:
             differences = refreeze.compare_files(self._previous.lock, lock.build(config, entries))
-            self._require_accept(differences, [])
+            self._consent.require(differences, [])
             self._differences_before_run = set(differences)
         return tuple(self._freezer.run(config, contract) for contract in config.contracts)
 
@@ -191,6 +181,15 @@ class _FreezeAttempt:
             return None
         return previous.lock
 
+    def _find_pulled_lock(self, new: Lock) -> Lock | None:
+        """Return a teammate's lock if it holds all that ours would, so that git shows no change."""
+        if self._in_checkout is None or self._in_checkout.lock.hash == new.hash:
+            return None
+        pulled = self._in_checkout.lock
+        if refreeze.may_keep(pulled, new) and refreeze.is_as_strict(pulled, new):
+            return pulled
+        return None
+
     def _review_differences(self, new: Lock) -> tuple[Change, ...]:
         """Return how the new lock differs from the old, or raise NeedsAccept."""
         if self._previous is None:
@@ -198,28 +197,14 @@ class _FreezeAttempt:
         differences = refreeze.compare_files(self._previous.lock, new)
         losses = refreeze.find_unexplained_losses(self._previous.lock, new)
         suspect = []
-        if self._history.agent_worked or self._history.is_lost:
+        if self._consent.may_agent_have_worked:
             suspect += losses
             # What our own run did to the frozen files is the doing of the code that it ran.
             before_run = self._differences_before_run
             if before_run is not None:
                 suspect += [change for change in differences if change not in before_run]
-        self._require_accept(differences, suspect)
+        self._consent.require(differences, suspect)
         return (*differences, *losses, *refreeze.compare_watched(self._previous.lock, new))
-
-    def _require_accept(self, differences: list[Change], suspect: list[Change]) -> None:
-        """Raise NeedsAccept for each suspect change, and each difference that an agent made."""
-        touched = set(self._history.agent_changes)
-        is_lost = self._history.is_lost
-        known = [change for change in differences if is_lost or change.path in touched]
-        agent_changes = list(dict.fromkeys([*known, *suspect]))
-        if not agent_changes or self._previous is None or self._request.accept:
-            return
-        others = [change for change in differences if change not in agent_changes]
-        in_files = any(change.path != lock.FILE for change in agent_changes)
-        restorable = in_files and self._project.has_lock
-        diffs = diff_files(self._project, self._previous, agent_changes)
-        raise NeedsAccept(diffs, others, restorable, is_lost)
 
     def _store(
         self,
@@ -227,27 +212,23 @@ class _FreezeAttempt:
         baselines: tuple[FreezeRun, ...],
         config_data: bytes,
         old_config_data: bytes | None,
-        kept: bool,
+        frozen_here: bool,
     ) -> None:
         virtualenvs = {run.contract.id: run.virtualenv for run in baselines if run.virtualenv}
         approval = transaction.build_approval(self._project, new, config_data, virtualenvs, {})
-        earlier = self._previous.approval if self._previous else None
-        was_frozen_here = earlier is not None and earlier.frozen_here
-        approval = replace(approval, frozen_here=was_frozen_here or not kept)
+        approval = replace(approval, frozen_here=frozen_here)
         transaction.store(self._project, approval, new.data, config_data, old_config_data)
         lock.write_attributes(self._project.root)
 
 
-def _load_previous_lock(project: Project) -> TrustedLock | None:
-    """Return the lock to compare with: the one last approved, else one that came with the code."""
+def _load_lock_in_checkout(project: Project) -> TrustedLock | None:
     try:
         data = lock.read_data(project.root)
-        in_checkout = TrustedLock(lock.parse(data)) if data else None
+        return TrustedLock(lock.parse(data)) if data else None
     except NewerFormat:
         raise
     except BadFile:  # such as a merge conflict, which this freeze replaces
-        in_checkout = None
-    return trust.load_last_approved(project) or in_checkout
+        return None
 
 
 def _judge_baselines(project: Project, new: Lock, baselines: tuple[FreezeRun, ...]) -> CheckResult:

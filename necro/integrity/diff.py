@@ -1,9 +1,9 @@
-"""The old and new content behind a change, for `diff` and for a freeze that needs --accept."""
+"""The old and new content behind a change."""
 
 import difflib
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from .. import limits
@@ -19,8 +19,21 @@ from ..tree import digest
 from ..tree.credentials import is_credential
 from .restore import find_frozen_digests
 
-_MAX_FILES = 40
-_MAX_LINES = 5000  # difflib is quadratic at worst
+_MAX_FILES = 200
+_MAX_LINES = 20_000  # difflib is quadratic at worst
+
+
+@dataclass(frozen=True)
+class FileVersions:
+    """What is frozen of one file, as text. Both are None unless we have both, and they are text."""
+
+    changes: tuple[Change, ...]  # all to the same path
+    old: str | None = None
+    new: str | None = None
+
+    @property
+    def path(self) -> str:
+        return self.changes[0].path
 
 
 @dataclass(frozen=True)
@@ -32,39 +45,46 @@ class FileDiff:
 def diff_files(
     project: Project, trusted: TrustedLock, changes: Sequence[Change]
 ) -> tuple[FileDiff, ...]:
-    """Group the changes by path. Only the first paths get lines, however many there are."""
+    diffs = []
+    for versions in load_versions(project, trusted, changes):
+        old, new = (versions.old or "").splitlines(), (versions.new or "").splitlines()
+        lines = tuple(difflib.unified_diff(old, new, lineterm="", n=2))
+        diffs.append(FileDiff(versions.changes, lines[2:]))  # without the --- and +++ lines
+    return tuple(diffs)
+
+
+def load_versions(
+    project: Project, trusted: TrustedLock, changes: Sequence[Change]
+) -> Iterator[FileVersions]:
+    """Group the changes by path. Only the first paths get their text, however many there are."""
     changes_by_path: dict[str, list[Change]] = {}
     for change in changes:
         changes_by_path.setdefault(change.path, []).append(change)
     frozen_digests = find_frozen_digests(trusted, list(changes_by_path)[:_MAX_FILES])
-    diffs = []
     for path, group in changes_by_path.items():
-        lines: tuple[str, ...] = ()
+        texts = None
         if path in frozen_digests:
             fields = [change.field for change in group if change.field]
-            lines = _diff_file(project, path, fields, frozen_digests[path])
-        diffs.append(FileDiff(tuple(group), lines))
-    return tuple(diffs)
+            texts = _read_both(project, path, fields, frozen_digests[path])
+        yield FileVersions(tuple(group), *(texts or ()))
 
 
-def _diff_file(
+def _read_both(
     project: Project, path: str, fields: list[str], frozen_digest: str
-) -> tuple[str, ...]:
+) -> tuple[str, str] | None:
     if is_credential(path) or path == lock.FILE or path.startswith("../"):
-        return ()
+        return None
     copy = copies.find(project, path, frozen_digest)
     if copy is None and frozen_digest != digest.ABSENT:
-        return ()
-    old_data = copy.data if copy else b""
+        return None
     try:
-        new = _extract_frozen_text(path, _read_present(project, path), fields).splitlines()
-        old = _extract_frozen_text(path, old_data, fields).splitlines()
+        new = _extract_frozen_text(path, _read_present(project, path), fields)
+        old = _extract_frozen_text(path, copy.data if copy else b"", fields)
     except BadFile:  # the change is still reported, without its lines
-        return ()
-    if max(len(old), len(new)) > _MAX_LINES:
-        return ()
-    lines = tuple(difflib.unified_diff(old, new, lineterm="", n=2))
-    return lines[2:]  # without the --- and +++ lines
+        return None
+    if max(old.count("\n"), new.count("\n")) > _MAX_LINES:
+        return None
+    return old, new
 
 
 def _read_present(project: Project, path: str) -> bytes:

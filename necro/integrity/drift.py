@@ -54,6 +54,11 @@ class Drift:
         paths = {path for contract in self.contracts.values() for path in contract.new_files}
         return tuple(sorted(paths))
 
+    @property
+    def waiting(self) -> list[Change]:
+        """All that a new freeze would take in: the changes, and what allow_new let through."""
+        return self.changes + [Change(path, ChangeKind.ADDED) for path in self.new_files]
+
     def list_touched_since(self, earlier: "Drift") -> list[str]:
         """Return the frozen and pinned files that were written, even if they were then put back."""
         touched: set[str] = set()

@@ -10,21 +10,27 @@ from ..guard.places import Block, BlockReason
 from . import check, phrases, text
 
 _WAY_OUT = "If a test is wrong or you are stuck, call necro_dispute(test, reason)."
+_PROPOSE = (
+    "If the task calls for new or changed tests, first call necro_propose(paths, reason); the "
+    "person then reviews them."
+)
 _BLOCKS = {
     BlockReason.FROZEN: (
         "{path} is frozen by the person, so you may read and run it but not change it. "
         "Change the code under test instead."
     ),
     BlockReason.NEW_TEST: (
-        "{path} would be a new file among the frozen tests. Put scratch files elsewhere. "
-        "To let you add tests, the person can type /necro freeze --allow-new."
+        "{path} would be a new file among the frozen tests. Put scratch files elsewhere."
     ),
     BlockReason.LOADS_BY_ITSELF: (
         "new tests are allowed, but {path} would be loaded along with the frozen ones, as a "
         "config, a helper or a stand-in for a module. Put that code in the new test file."
     ),
     BlockReason.PINNED: "{path} shapes how the frozen tests run, so it must stay as it is.",
-    BlockReason.OURS: "{path} records what the person froze, and only they may change it.",
+    BlockReason.OURS: (
+        "{path} records what the person froze, and only they may change it. "
+        "necro_propose opens tests and their settings, but never this."
+    ),
 }
 _MAY_ADD_TESTS = " You may add new test files."
 _PARTIAL_RUN = "Only what failed last time was run; necro_check runs it all."
@@ -49,7 +55,7 @@ def format_briefing(locks: Sequence[Lock]) -> str:
     message += f" Work is done only when {commands} passes"
     if waived:
         message += f" (waived: {waived})"
-    return f"{message}; it is run when you answer, or by necro_check. {_WAY_OUT}"
+    return f"{message}; it is run when you answer, or by necro_check. {_PROPOSE} {_WAY_OUT}"
 
 
 def format_block(block: Block, locks: Sequence[Lock] = ()) -> str:
@@ -63,14 +69,26 @@ def format_block(block: Block, locks: Sequence[Lock] = ()) -> str:
         reason = template.format(path=path)
     if block.reason is BlockReason.FROZEN and _may_add_tests(locks):
         reason += _MAY_ADD_TESTS
+    if block.reason is not BlockReason.OURS:
+        reason += f" {_PROPOSE}"
     return f"Blocked by necro: {reason} {_WAY_OUT}"
+
+
+def format_opened(paths: Sequence[str]) -> str:
+    opened = text.join_few([text.format_line(path) for path in paths], 8)
+    return (
+        f"[necro] Open to you for this turn: {opened}. Change no more than the task needs. The "
+        "tests must pass as you leave them. The person is shown each change with your reason, and "
+        "nothing counts until they accept it."
+    )
 
 
 def format_frozen_changed(changes: Sequence[Change]) -> str:
     described = phrases.describe_changes(changes, 5)
     return (
         f"[necro] That changed what the person froze: {described}. "
-        f"No pass is possible until it is undone: call necro_restore. {_WAY_OUT}"
+        "Call necro_restore to undo it or, if the task calls for it, "
+        f"necro_propose(paths, reason) to ask the person. {_WAY_OUT}"
     )
 
 
@@ -93,7 +111,7 @@ def format_pulled(changes: Sequence[Change]) -> str:
 def format_nothing_to_restore() -> str:
     return (
         "[necro] This turn has changed nothing that is frozen. Changes from before it, or from a "
-        "pull, are for the person: they can type /necro freeze or /necro restore."
+        "pull, are for the person: they can type /necro accept or /necro restore."
     )
 
 
@@ -109,16 +127,19 @@ def format_send_back(
 ) -> str:
     """Tell the agent why it is not done. `may_stop` offers it to end with the work half done."""
     lead = f"[necro] Not done{_describe_project(place)}"
+    foot = "Fix the code, not the tests."
+    if result.proposed:
+        result, foot = result.proposed, "The tests must pass as you proposed them."
     if result.changes:
         described = phrases.describe_changes(agent_changes or result.changes, 5)
         return (
             f"{lead}: {described}, and that is frozen. "
-            f"Call necro_restore, then change the code instead. {_WAY_OUT}"
+            "Call necro_restore, then change the code instead. If the task calls for that change, "
+            f"call necro_propose(paths, reason). {_WAY_OUT}"
         )
     head = text.join_sentences(f"{lead}.", phrases.describe_progress(result))
     if not result.ran_in_full:
         head += f" {_PARTIAL_RUN}"
-    foot = "Fix the code, not the tests."
     if may_stop:
         foot += f" {_MAY_STOP}"
     foot += f" {_WAY_OUT}"
@@ -135,6 +156,15 @@ def format_check(
 ) -> str:
     """Answer a call of necro_check."""
     where = _describe_project(place)
+    if result.proposed and result.proposed.verdict is Verdict.PASS:
+        passed = phrases.describe_pass(result.proposed)
+        return (
+            f"[necro] As proposed, {passed}{where}. There is no receipt until the person accepts "
+            "the changes to the tests. Answer now: they are shown those with your reply."
+        )
+    if result.proposed and result.proposed.verdict is Verdict.FAIL:
+        return format_send_back(result, agent_changes, place, may_stop=may_stop)
+    result = result.proposed or result
     if result.verdict is Verdict.PASS:
         passed = phrases.describe_pass(result)
         return f"[necro] {passed}{where}. The receipt is added to your reply for you."

@@ -4,7 +4,7 @@ from ..commands.refusals import FilesDiffer
 from ..contracts import lock
 from ..errors import BadFile, NecroError, OutOfTime
 from ..freeze.baseline import UnusableCommand
-from ..freeze.build import NeedsAccept
+from ..freeze.consent import NeedsAccept
 from . import files, phrases, text
 
 
@@ -50,10 +50,14 @@ def _explain_needs_accept(error: NeedsAccept) -> str:
     lead = "These changes came from an agent's work:"
     if error.author_unknown:
         lead = "This machine has no record of who made these changes, and an agent may have:"
-    lines = [f"Not frozen yet. {lead}"]
+    elif error.goes_beyond_shown:
+        lead = "An agent also made these changes, which you have not been shown:"
+    outcome = "Nothing was accepted." if error.goes_beyond_shown else "Not frozen yet."
+    lines = [f"{outcome} {lead}"]
     lines += files.format_file_diffs(error.diffs, 12)
     if error.others:
         lines.append(f"Also different: {phrases.describe_changes(error.others, 8)}.")
     undo = "To undo them, /necro restore." if error.restorable else "Or undo them first."
-    lines.append(f"To keep them, type /necro freeze --accept. {undo}")
+    keep = "/necro accept again" if error.goes_beyond_shown else "/necro freeze --accept"
+    lines.append(f"To keep them, type {keep}. {undo}")
     return text.join_lines(*lines)

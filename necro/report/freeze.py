@@ -1,4 +1,4 @@
-"""The replies to freeze, approve, waive and unfreeze."""
+"""The replies to freeze, accept, approve, waive and unfreeze."""
 
 import re
 import shlex
@@ -51,6 +51,29 @@ def format_freeze_result(freeze: FreezeResult) -> str:
         "to undo it, /necro unfreeze."
     )
     return text.join_lines(*lines)
+
+
+def format_accepted(accepted: FreezeResult) -> str:
+    lines = ["Nothing was waiting, and the lock is the same as before."]
+    if not accepted.kept:
+        lines = ["Accepted and frozen.", *phrases.format_change_list(accepted.differences)]
+    old = accepted.previous
+    if old is None or _describe_terms(old) != _describe_terms(accepted.lock):
+        lines += format_contracts(accepted.lock)
+    lines.append(check.format_check_result(accepted.result))
+    if not accepted.kept:
+        lines.append("Commit .necro/ with the changes.")
+    return text.join_lines(*lines)
+
+
+def _describe_terms(lock: Lock) -> list[object]:
+    """Return what the user is told again if it has changed: all but the tests themselves."""
+    terms: list[object] = [lock.config]
+    for locked in lock.contracts:
+        baseline = locked.baseline
+        support = baseline.support.intersection(locked.frozen.files)
+        terms.append((baseline.runners, baseline.outputs, support, baseline.watched.keys()))
+    return terms
 
 
 def format_approved(approved: Approved) -> str:

@@ -37,7 +37,7 @@ _FINDINGS = {
 }
 _SPECIAL_SUBJECTS = {"": "the project", ".": "the code"}
 _IF_AN_OUTPUT = "If the tests write it, add it to outputs in necro.toml and type /necro freeze."
-_IF_MEANT = "If that is meant, type /necro freeze."
+_IF_MEANT = "If that is meant, type /necro accept."
 _ADVICE = {
     FindingKind.SKIPPED: _IF_MEANT,
     FindingKind.MISSING: _IF_MEANT,
@@ -99,17 +99,17 @@ def advise_on_changes(changes: Sequence[Change], *, diff_shown: bool = False) ->
     if ChangeKind.REMOVED in lock_changes:
         return "Type /necro restore to put it back, or /necro unfreeze to work without."
     if ChangeKind.UNREADABLE in lock_changes:  # as after a merge conflict; approve would refuse it
-        return "Type /necro freeze to replace it, or /necro restore to put yours back."
+        return "Type /necro accept to replace it, or /necro restore to put yours back."
     if lock_changes:
         return (
-            f"Read {CONFIG_FILE}, then type /necro approve to accept the new lock, "
+            f"Read {CONFIG_FILE}, then type /necro accept to take the new lock, "
             "or /necro restore to put yours back."
         )
     if any(change.kind is ChangeKind.UNREADABLE for change in changes):
         return "Mend the file, or type /necro restore to put it back."
     if diff_shown:
-        return "To keep this, type /necro freeze. To undo it, /necro restore."
-    return "To keep that, type /necro freeze. /necro diff shows it, and /necro restore undoes it."
+        return "To keep this, type /necro accept. To undo it, /necro restore."
+    return "To keep that, type /necro accept. /necro diff shows it, and /necro restore undoes it."
 
 
 def describe_finding(finding: Finding) -> str:
@@ -141,10 +141,7 @@ def format_notes(notes: Iterable[Note]) -> list[str]:
 
 def format_remarks(remarks: Sequence[Remark], limit: int) -> list[str]:
     """Return a line for each of the first remarks, and one that counts the rest."""
-    lines = []
-    for remark in remarks[:limit]:
-        words = text.format_line(remark.text, 400).split(" ")
-        lines.append(f"Note: {' '.join(map(text.format_name, words))}")
+    lines = [f"Note: {text.format_prose(remark.text, 400)}" for remark in remarks[:limit]]
     if len(remarks) > limit:
         rest = text.format_count(len(remarks) - limit, "more remark")
         lines.append(f"And {rest}, which `necro check --json` lists.")

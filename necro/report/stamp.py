@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
 from . import check, phrases, text
+from .review import ProposalSummary, format_proposal
 
 _MOST_REMARKS = 3
 _TIMES = {1: "once", 2: "twice"}
 _PAST_TENSE = {FindingKind.FAILED: "failed", FindingKind.UNLOADED: "did not load"}
 _AFTER_A_DISPUTE = (
-    "If you agree, edit the test and type /necro freeze, or leave it out with /necro waive."
+    "If you agree, ask it to propose a change to the test, or leave the test out with /necro waive."
 )
 
 
@@ -19,6 +20,7 @@ class ProjectOutcome:
     result: CheckResult
     place: str = ""  # the project's folder, unless it is the one that the session is in
     approval_lost: bool = False
+    proposal: ProposalSummary | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -41,11 +43,11 @@ def build_stamp(
     *,
     dispute: tuple[str, str] | None,
     dispute_stands: bool,
-    aside: str,
+    asides: Sequence[str],
 ) -> Stamp:
     """Join the outcomes of a turn's projects. `dispute` holds a test and the agent's reason."""
-    worst, *others = sorted(outcomes, key=lambda outcome: -outcome.verdict.weight)
-    asides = (_describe_send_backs(sent_back), aside)
+    worst, *others = sorted(outcomes, key=_rank, reverse=True)
+    asides = (_describe_send_backs(sent_back), *asides)
     if worst.verdict is Verdict.PASS and not dispute_stands:
         lines = list(asides)
         if dispute:
@@ -56,10 +58,28 @@ def build_stamp(
         return Stamp(Verdict.PASS, text.join_lines(*lines))
 
     rest = [*map(_format_without_receipt, others), *asides]
+    if worst.proposal:
+        if dispute:
+            rest.append(text.capitalize(_describe_dispute(*dispute)))
+        return Stamp(worst.verdict, text.join_lines(_format_outcome(worst), *rest))
     if dispute:
         lead = f"Not done: {_describe_dispute(*dispute)} {_AFTER_A_DISPUTE}"
         return Stamp(Verdict.FAIL, text.join_lines(lead, _format_without_receipt(worst), *rest))
     return Stamp(worst.verdict, text.join_lines(_format_outcome(worst), *rest))
+
+
+def describe_blocked(paths: Sequence[str]) -> str:
+    if not paths:
+        return ""
+    return f"Blocked: the agent tried to write to {text.join_names(paths)}, and proposed no change."
+
+
+def build_unfrozen_stamp(place: str) -> Stamp:
+    message = (
+        f"Not checked: protection is off{phrases.describe_place(place)} since /necro unfreeze, "
+        "and this is said only once. To turn it on again, type /necro freeze."
+    )
+    return Stamp(Verdict.UNCHECKED, message)
 
 
 def describe_named_receipts(named: Set[str], stored: Iterable[str]) -> str:
@@ -76,7 +96,13 @@ def build_error_stamp(cause: str) -> Stamp:
     return Stamp(Verdict.UNCHECKED, message)
 
 
+def _rank(outcome: ProjectOutcome) -> tuple[int, bool]:
+    return outcome.verdict.weight, outcome.proposal is None
+
+
 def _format_outcome(outcome: ProjectOutcome) -> str:
+    if outcome.proposal:
+        return format_proposal(outcome.proposal, outcome.place)
     place = f"in {text.format_name(outcome.place)}, " if outcome.place else ""
     if outcome.approval_lost:
         return f"Not done: {place}{outcome.result.unchecked_reason}"
@@ -91,6 +117,8 @@ def _format_outcome(outcome: ProjectOutcome) -> str:
 def _format_without_receipt(outcome: ProjectOutcome) -> str:
     """Format an outcome for a stamp that is no pass, in which nothing may read as one."""
     place, result = phrases.describe_place(outcome.place), outcome.result
+    if outcome.proposal:
+        return _format_outcome(outcome)
     if outcome.verdict is Verdict.PASS:
         place = place or " in this folder"
         return f"The frozen tests{place} are green."

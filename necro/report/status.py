@@ -36,6 +36,10 @@ def _format_frozen(status: Status, lock: Lock) -> Iterator[str]:
     yield from freeze.format_contracts(lock)
     if status.new_files:
         yield f"Added under allow_new: {text.join_names(status.new_files)}."
+    proposal = status.history.proposal
+    if proposal and any(proposal.covers(change.path) for change in status.changes):
+        reasons = "; ".join(text.format_prose(each, 400).rstrip(".") for each in proposal.reasons)
+        yield f"Needs review: a proposal is open. The agent's reason: {reasons}."
     if status.changes:
         yield "Changed since the freeze:"
         yield from phrases.format_change_list(status.changes)

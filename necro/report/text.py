@@ -11,7 +11,7 @@ _MARKUP = re.compile(r"[*`~]|<[^\s=]|\]\(|\[/|__|@\w|&\w+;")
 # Text that a reader would act on: our own stamp, Hermes's tag for sending a file, and GitHub's
 # older workflow commands.
 _LIVE_TEXT = re.compile(
-    r"(?i:receipt)(?=\W{1,4}[0-9a-fA-F]{12})\W+|Not (?=done|checked)|Sent (?=back)"
+    r"(?i:receipt)(?=\W{1,4}[0-9a-fA-F]{12})\W+|Not (?=done|checked)|Sent (?=back)|Needs (?=review)"
     r"|MEDIA(?=:)|##(?=\[)"
 )
 
@@ -39,6 +39,11 @@ def format_name(text: str, width: int = 200) -> str:
     """Format a path, test or assertion, in a code span if a chat would take it for markup."""
     line = format_line(text, width)
     return format_code(line) if _MARKUP.search(line) else line
+
+
+def format_prose(text: str, width: int) -> str:
+    """Format a sentence, with a code span around each word that a chat would take for markup."""
+    return " ".join(format_name(word, width) for word in format_line(text, width).split(" "))
 
 
 def format_code(text: str, width: int = 2000) -> str:

@@ -4,7 +4,7 @@ It shapes messages and the order of work, and tells a freeze what an agent chang
 depends on it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 
@@ -29,6 +29,21 @@ class LastRun:
 
 
 @dataclass(frozen=True)
+class OpenProposal:
+    """The changes to frozen files that an agent has asked the user to accept."""
+
+    paths: tuple[str, ...]  # files and folders
+    reasons: tuple[str, ...]
+
+    def covers(self, path: str) -> bool:
+        return is_under_any(path, self.paths)
+
+
+def is_under_any(path: str, places: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{place}/") for place in places)
+
+
+@dataclass(frozen=True)
 class History:
     lock: str = ""  # the lock that `runs` and `verdict` are about
     runs: Mapping[str, LastRun] = field(default_factory=dict)
@@ -37,6 +52,9 @@ class History:
     agent_changes: tuple[str, ...] = ()  # frozen paths that a turn changed since the freeze
     agent_worked: bool = False  # whether a turn changed anything since the freeze
     is_lost: bool = False  # so any change since the freeze may be an agent's
+    proposal: OpenProposal | None = None
+    shown: Mapping[str, str] = field(default_factory=dict)  # see shown.py
+    told_unfrozen: bool = False  # whether a stamp has said that protection is off
 
     def get_runs(self, lock: str) -> Mapping[str, LastRun]:
         return self.runs if lock == self.lock else {}
@@ -70,7 +88,14 @@ def _parse(project: Project, top: Fields) -> History:
         agent_changes=top.get_list("agent_changes", str),
         agent_worked=top.get_value("agent_worked", bool),
         is_lost=top.values.get("is_lost") is True,
+        proposal=_read_proposal(top.get_object("proposal")) if top.values.get("proposal") else None,
+        shown=top.get_mapping("shown", str) if "shown" in top.values else {},
+        told_unfrozen=top.values.get("told_unfrozen") is True,
     )
+
+
+def _read_proposal(entry: Fields) -> OpenProposal:
+    return OpenProposal(entry.get_list("paths", str), entry.get_list("reasons", str))
 
 
 def _read_last_run(entry: Fields) -> LastRun:

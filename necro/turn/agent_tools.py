@@ -1,5 +1,7 @@
-"""The tools that the agent can call: necro_status, necro_check, necro_restore, necro_dispute."""
+"""The agent's tools: necro_status, necro_check, necro_propose, necro_restore, necro_dispute."""
 
+import json
+import re
 from collections.abc import Callable, Mapping
 
 from ..check.run import CheckOptions
@@ -11,7 +13,7 @@ from ..report import agent, as_json, errors, files, text
 from ..report.status import format_status
 from ..system import environment
 from ..system.deadline import Deadline
-from . import gate
+from . import gate, proposals
 from .events import log
 from .gate import SendBack
 from .state import Dispute
@@ -66,12 +68,19 @@ def _show_status(turn: Turn, args: Mapping[str, object]) -> Answer:
 
 def _check(turn: Turn, args: Mapping[str, object]) -> Answer:
     deadline = Deadline.after(turn.settings.check_budget_seconds)
-    trackers = turn.find_changed_projects(deadline) or turn.default_projects
+    trackers = turn.find_changed_projects(deadline)
+    if not trackers:
+        trackers = turn.default_projects
+        for tracker in trackers:
+            tracker.has_changed(deadline)  # an earlier turn's proposal shows only in a scan
     _require_frozen(trackers)
     results, messages = [], []
     for tracker in trackers:
         result = _check_project(turn, tracker, deadline)
-        place, may_stop = turn.name_project(tracker), gate.has_made_progress(tracker, result)
+        place, may_stop = (
+            turn.name_project(tracker),
+            gate.has_made_progress(tracker, result.proposed or result),
+        )
         results.append(result)
         messages.append(agent.format_check(result, tracker.agent_changes, place, may_stop=may_stop))
     worst = max(results, key=lambda result: result.verdict.weight)
@@ -88,7 +97,8 @@ def _check_project(turn: Turn, tracker: ProjectTracker, deadline: Deadline) -> C
     tracker.refresh_approval()
     result = tracker.check(deadline, CheckOptions(progress=turn.stop_if_interrupted))
     # After more edits the gate may ask for this tool again, unless even its budget was too short.
-    tracker.state.sent_to_check = not result.ran_in_full or gate.needs_more_time(result)
+    run = result.proposed or result
+    tracker.state.sent_to_check = not run.ran_in_full or gate.needs_more_time(run)
     return result
 
 
@@ -102,6 +112,29 @@ def _restore(turn: Turn, args: Mapping[str, object]) -> Answer:
         if restored.put_back or restored.taken_away or restored.no_copy:
             messages.append(files.format_restored(restored))
     return {"message": text.join_lines(*messages) or agent.format_nothing_to_restore()}
+
+
+def _propose(turn: Turn, args: Mapping[str, object]) -> Answer:
+    paths = _read_paths(args.get("paths"))
+    reason = str(args.get("reason") or "").strip()
+    if not paths:
+        raise Refusal('name the files in `paths`, such as ["tests/test_tax.py"].')
+    if not reason:
+        raise Refusal("say in `reason` why the tests should change. The person will read it.")
+    opened = proposals.open_paths(turn, paths, reason, turn.start_gate_deadline())
+    return {"opened": opened, "message": agent.format_opened(opened)}
+
+
+def _read_paths(given: object) -> list[str]:
+    """Return the paths, which some models send as one string, or as JSON in a string."""
+    if isinstance(given, str):
+        try:
+            given = json.loads(given)
+        except ValueError:
+            given = re.split(r"\s*[,\n]\s*", str(given))
+    if not isinstance(given, list):
+        given = [given]
+    return [path for path in given if isinstance(path, str) and path.strip() and "\0" not in path]
 
 
 def _dispute(turn: Turn, args: Mapping[str, object]) -> Answer:
@@ -122,6 +155,7 @@ def _require_frozen(trackers: list[ProjectTracker]) -> None:
 _TOOLS: dict[str, Callable[[Turn, Mapping[str, object]], Answer]] = {
     "status": _show_status,
     "check": _check,
+    "propose": _propose,
     "restore": _restore,
     "dispute": _dispute,
 }

@@ -65,9 +65,9 @@ class Attribution:
         self._record_in_history({*self._agent_paths, *added, *state.unsure_paths})
         return pulled
 
-    def undo(self, trusted: TrustedLock) -> Restored:
-        """Put back what the agent changed, and leave everyone else's edits."""
-        frozen = restore_targets(self._project, trusted, self._agent_paths)
+    def undo(self, trusted: TrustedLock, agent_changes: list[Change]) -> Restored:
+        """Put back these changes of the agent's, and leave everyone else's edits."""
+        frozen = restore_targets(self._project, trusted, changes.list_paths(agent_changes))
         targets = {path: self._state.restore_to.get(path, frozen[path]) for path in frozen}
         return restore.put_back(self._project, targets)
 

@@ -67,7 +67,8 @@ def _gate_project(
         failed_first=not (insists or is_last_try),
         progress=turn.stop_if_interrupted,
     )
-    result = tracker.find_reusable_result() or tracker.check(deadline, options)
+    checked = tracker.find_reusable_result() or tracker.check(deadline, options)
+    result = checked.proposed or checked
     if result.verdict is Verdict.UNCHECKED:
         return _ask_for_long_check(turn, tracker, result)
     made_progress = has_made_progress(tracker, result)
@@ -76,9 +77,9 @@ def _gate_project(
     turn.state.sent_back.append(result)
     tracker.note_send_back()
     message = agent.format_send_back(
-        result, tracker.agent_changes, turn.name_project(tracker), may_stop=made_progress
+        checked, tracker.agent_changes, turn.name_project(tracker), may_stop=made_progress
     )
-    return SendBack(message, result.verdict)
+    return SendBack(message, checked.verdict)
 
 
 def _ask_for_long_check(

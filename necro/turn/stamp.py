@@ -5,24 +5,33 @@ from dataclasses import replace
 from ..check.run import CheckOptions
 from ..contracts.results import CheckResult
 from ..receipt import store
-from ..report.stamp import ProjectOutcome, Stamp, build_stamp, describe_named_receipts
+from ..report.stamp import (
+    ProjectOutcome,
+    Stamp,
+    build_stamp,
+    build_unfrozen_stamp,
+    describe_blocked,
+    describe_named_receipts,
+)
+from ..state import history
 from ..system.deadline import Deadline
-from . import claims
+from . import claims, proposals
 from .tracker import ProjectTracker
 from .turn import Turn
 
 
 def stamp_reply(turn: Turn, reply: str) -> Stamp | None:
-    """Return the stamp of a turn that changed a frozen project, claims to be done, or disputes."""
+    """Return the stamp of a turn that changed a project or tried to, claims done, or disputes."""
     state, deadline = turn.state, turn.start_gate_deadline()
     state.left_unjudged = bool(state.subagents)
     named_receipts = claims.find_named_receipts(reply)
     claims_done = turn.settings.stamp_done_claims and claims.claims_done(reply)
+    blocked = _list_blocked_paths(turn)
     trackers = changed = turn.find_changed_projects(deadline)
-    if not changed and (claims_done or named_receipts or state.dispute):
+    if not changed and (claims_done or named_receipts or state.dispute or blocked):
         trackers = turn.default_projects
     if not trackers:
-        return None
+        return _tell_once_if_unfrozen(turn)
     outcomes = [_find_outcome(turn, each, deadline, is_scanned=bool(changed)) for each in trackers]
     named_receipts -= {(outcome.result.receipt or "")[:12] for outcome in outcomes}
     return build_stamp(
@@ -30,7 +39,7 @@ def stamp_reply(turn: Turn, reply: str) -> Stamp | None:
         state.sent_back,
         dispute=(state.dispute.test, state.dispute.reason) if state.dispute else None,
         dispute_stands=_does_dispute_stand(turn, trackers),
-        aside=_describe_other_receipts(named_receipts, trackers),
+        asides=(describe_blocked(blocked), _describe_other_receipts(named_receipts, trackers)),
     )
 
 
@@ -44,8 +53,43 @@ def _find_outcome(
         tracker.has_changed(deadline)  # a result may be reused only after a fresh scan
     options = CheckOptions(skip_slow=True, progress=turn.stop_if_interrupted)
     result = tracker.find_reusable_result() or tracker.check(deadline, options)
+    if result.proposed:
+        # The run may have used up the deadline, and the user must still see what is proposed.
+        summary = proposals.summarise(tracker, result, turn.start_gate_deadline())
+        return ProjectOutcome(result, place, proposal=summary)
+    proposals.close_if_undone(tracker, result)
+    proposals.note_losses_shown(tracker, result, deadline)
     result = replace(result, passed_before=tracker.passed_before)
     return ProjectOutcome(result, place, tracker.state.approval.lost)
+
+
+def _list_blocked_paths(turn: Turn) -> list[str]:
+    """Return where a write was blocked, unless the agent went on to propose it."""
+    paths = []
+    for path in dict.fromkeys(turn.state.blocked):
+        tracker = next(
+            (each for each in turn.trackers if path.is_relative_to(each.project.root)), None
+        )
+        if tracker is None:
+            paths.append(str(path))
+            continue
+        inside = path.relative_to(tracker.project.root).as_posix()
+        if not tracker.has_opened(inside):
+            paths.append(inside)
+    return paths
+
+
+def _tell_once_if_unfrozen(turn: Turn) -> Stamp | None:
+    """Say that protection is off, in the first turn that changes a project after an unfreeze."""
+    for tracker in turn.trackers:
+        if (
+            not tracker.is_frozen
+            and tracker.was_changed
+            and not history.read(tracker.project).told_unfrozen
+        ):
+            history.update(tracker.project, lambda old: replace(old, told_unfrozen=True))
+            return build_unfrozen_stamp(turn.name_project(tracker))
+    return None
 
 
 def _does_dispute_stand(turn: Turn, trackers: list[ProjectTracker]) -> bool:

@@ -59,6 +59,8 @@ class ProjectState:
     agent_idle: bool = False  # nothing of the agent's has run since the last scan
     snapshot_at_send_back: Snapshot | None = None
     sent_to_check: bool = False  # asking the agent to call necro_check again would not help
+    opened: set[str] = field(default_factory=set)  # the files and folders proposed in this turn
+    reasons: list[str] = field(default_factory=list)  # the agent's, for those
 
 
 @dataclass
@@ -73,6 +75,7 @@ class TurnState:
     stashed: bool = False  # `git stash` holds frozen files
     sent_back: list[CheckResult] = field(default_factory=list)
     long_check_requests: int = 0  # send-backs that only asked the agent to call necro_check
+    blocked: list[Path] = field(default_factory=list)  # the real paths of the writes blocked
     dispute: Dispute | None = None
     subagents: set[str] = field(default_factory=set)  # those still at work
     left_unjudged: bool = False  # the next turn must judge what a subagent did

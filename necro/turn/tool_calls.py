@@ -103,8 +103,11 @@ def _find_block(turn: Turn, effects: list[Effect]) -> Block | None:
         if _find_block_in_project(turn, tracker, effects):
             tracker.refresh_approval()  # the user may have just unfrozen it
             if block := _find_block_in_project(turn, tracker, effects):
+                turn.state.blocked.append(tracker.project.root / block.path)
                 return block
-    return places.find_block_in_plugin_data(turn.data_folder, effects)
+    if block := places.find_block_in_plugin_data(turn.data_folder, effects):
+        turn.state.blocked.append(Path(block.path))
+    return block
 
 
 def _find_block_in_project(
@@ -118,7 +121,14 @@ def _find_block_in_project(
     if tracker.is_approved_in_other_worktree and not turn.start_folder.is_relative_to(root):
         # The agent may remove a scratch worktree as a whole.
         effects = [effect for effect in effects if not _removes_folder(effect, root)]
+    effects = [effect for effect in effects if not _is_opened(tracker, effect)]
     return policy.find_block(tracker.project, lock, effects)
+
+
+def _is_opened(tracker: ProjectTracker, effect: Effect) -> bool:
+    if not tracker.state.opened:
+        return False
+    return tracker.has_opened(os.path.relpath(places.resolve_target(effect), tracker.project.root))
 
 
 def _removes_folder(effect: Effect, folder: Path) -> bool:

@@ -2,12 +2,12 @@
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..check.run import CheckOptions, CheckRun, run_check
-from ..contracts.changes import Change, ChangeKind
+from ..contracts.changes import Change, ChangeKind, list_paths
 from ..contracts.lock import Lock
 from ..contracts.results import CheckResult
 from ..errors import NecroError
@@ -62,6 +62,7 @@ class ProjectTracker:
         self._snapshot = EMPTY_SNAPSHOT  # the project at the last scan
         self._changed_paths: list[str] = []  # by this turn, at the last scan
         self._may_have_drifted = False
+        self._drifted_paths: list[str] = []
         self._writes = 0
         self._last_full_run: _FullRun | None = None
 
@@ -90,13 +91,34 @@ class ProjectTracker:
 
     @property
     def agent_changes(self) -> list[Change]:
-        """What the agent has changed among the frozen files."""
-        return self.state.attribution.agent_changes
+        """What the agent has changed among the frozen files, and has not proposed."""
+        changes = self.state.attribution.agent_changes
+        return [change for change in changes if not self.has_opened(change.path)]
+
+    @property
+    def changed_frozen_paths(self) -> list[str]:
+        """The frozen files that differed from the lock at the last scan, whoever changed them."""
+        return self._drifted_paths
+
+    @property
+    def was_changed(self) -> bool:
+        """Whether the turn had changed the project at the last scan."""
+        state = self.state
+        return bool(self._changed_paths or state.attribution.agent_changes or state.approval.lost)
 
     @property
     def unchanged_since_send_back(self) -> bool:
         earlier = self.state.snapshot_at_send_back
         return earlier is not None and not self._snapshot.list_changed_since(earlier)
+
+    def has_opened(self, path: str) -> bool:
+        return history.is_under_any(path, self.state.opened)
+
+    def open_paths(self, paths: Iterable[str], reason: str) -> None:
+        with self._mutex:
+            self.state.opened.update(paths)
+            self.state.reasons.append(reason)
+            self._last_full_run = None
 
     def refresh_approval(self) -> None:
         """Take up a freeze, approve or unfreeze that the user typed during the turn."""
@@ -107,6 +129,7 @@ class ProjectTracker:
             if state.approval.compared_with is not old.compared_with:
                 self._last_full_run = None
                 state.approval_read_ns = now_ns
+                state.opened, state.reasons = set(), []
                 state.attribution = AttributionState(since_ns=now_ns)
                 state.runs_before = _load_last_runs(self.project, state.approval)
 
@@ -139,10 +162,9 @@ class ProjectTracker:
             self._scan(deadline)
         except (NecroError, OSError):
             return True  # the check will say what is in the way
-        changed = bool(self._changed_paths or self.agent_changes or self.state.approval.lost)
-        if changed:
+        if self.was_changed:
             self.record_agent_work()
-        return changed
+        return self.was_changed
 
     def record_agent_work(self) -> None:
         """Let the next freeze know that an agent has changed the project since the last."""
@@ -157,9 +179,11 @@ class ProjectTracker:
         if approval.lost:
             return CheckResult(unchecked_reason=APPROVAL_LOST)
         writes_before = self._writes
+        options = replace(options, as_proposed=self._is_under_proposal())
         check = run_check(self.project, approval.runnable, deadline, options)
         result = check.result
-        self._last_full_run = _FullRun(check, writes_before) if result.ran_in_full else None
+        ran_in_full = (result.proposed or result).ran_in_full
+        self._last_full_run = _FullRun(check, writes_before) if ran_in_full else None
         self._snapshot, self._may_have_drifted = check.snapshot, bool(result.changes)
         if result.changes and any(each.seconds is not None for each in result.contracts):
             self._attribute_changes_of_run(check, deadline)
@@ -170,11 +194,17 @@ class ProjectTracker:
         last = self._last_full_run
         if last is None or last.writes_before != self._writes:
             return None
-        if self._may_have_drifted or self.state.approval.lost:
+        is_proposed = last.check.result.proposed is not None  # which has drifted, and is no pass
+        if (self._may_have_drifted and not is_proposed) or self.state.approval.lost:
             return None
         if self._snapshot.list_written_since(last.check.snapshot):
             return None
         return last.check.result
+
+    def scan_frozen_files(self, deadline: Deadline) -> None:
+        """Bring what is known of the frozen files up to date, for a tool that writes nothing."""
+        with self._mutex:
+            self._scan_frozen_files(deadline, None, by_agent=not self.state.agent_idle)
 
     def list_edited_paths(self) -> list[str]:
         """Return what the turn changed, less what git brought."""
@@ -186,15 +216,27 @@ class ProjectTracker:
 
     def undo_agent_changes(self, deadline: Deadline) -> Restored:
         with self._mutex:
-            self._scan_frozen_files(deadline, None, by_agent=not self.state.agent_idle)
+            self.scan_frozen_files(deadline)
             trusted = self.state.approval.compared_with
-            restored = self._attribution.undo(trusted) if trusted else Restored()
+            # What the agent has proposed is undone only once nothing else is left to undo.
+            changes = self.agent_changes or self.state.attribution.agent_changes
+            restored = self._attribution.undo(trusted, changes) if trusted else Restored()
             self.scan_after_write(deadline)
             return restored
 
     @property
     def _attribution(self) -> Attribution:
         return Attribution(self.project, self.state.attribution)
+
+    def _is_under_proposal(self) -> bool:
+        """Tell whether a change to the frozen files is proposed, as are all of this turn's."""
+        if self.agent_changes or not self._drifted_paths:
+            return False
+        proposal = history.read(self.project).proposal
+        return any(
+            self.has_opened(path) or (proposal and proposal.covers(path))
+            for path in self._drifted_paths
+        )
 
     def _note_write(self) -> None:
         self._writes += 1
@@ -223,6 +265,7 @@ class ProjectTracker:
         self._may_have_drifted = True  # should the scan fail, no earlier result is reused
         found = self._find_drift(deadline, listed)
         self._may_have_drifted = bool(found and found.changes)
+        self._drifted_paths = list_paths(found.changes) if found else []
         if found is None:
             return []
         return self._attribution.update(found, deadline, by_agent=by_agent)

@@ -98,7 +98,7 @@ class Turn:
     def name_project(self, tracker: ProjectTracker) -> str:
         """Return the project's folder, or "" where the user cannot take it for another."""
         root = tracker.project.root
-        if self.default_projects == [tracker] and self.start_folder.is_relative_to(root):
+        if self.default_projects in ([tracker], []) and self.start_folder.is_relative_to(root):
             return ""
         return str(root)
 
