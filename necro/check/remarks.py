@@ -15,6 +15,10 @@ from . import builds
 
 # These are frozen since they shape the run, but what they read is no test's business.
 _TOOL_SETTINGS = re.compile(r"(^|/)(manage\.py|setup\.py|noxfile\.py|[^/]+\.config\.\w+)$")
+# Loaders and compilers read these on behalf of whichever test imports a module first.
+_MANIFEST = re.compile(
+    r"(^|/)(package\.json|[jt]sconfig[^/]*\.json|\.[^/]+rc(\.\w+)?|pyproject\.toml|setup\.cfg)$"
+)
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ def is_test_code(path: str, frozen: Collection[str]) -> bool:
 def is_data_file(path: str, digests: Mapping[str, str]) -> bool:
     """Tell whether this is a project file that is no code, and whose content we may hash."""
     is_hashed = len(digests.get(path, "")) == 64
-    return is_hashed and not is_code(path) and not is_package_lock(path)
+    return is_hashed and not (is_code(path) or is_package_lock(path) or _MANIFEST.search(path))
 
 
 def find_remarks(

@@ -143,7 +143,7 @@ def _format_contract(locked: LockedContract, baseline: FreezeRun | None = None) 
 
 
 def _format_support(locked: LockedContract) -> Iterator[str]:
-    if support := sorted(locked.baseline.support):
+    if support := sorted(locked.baseline.support.intersection(locked.frozen.files)):
         yield (
             f"  Also frozen, as the tests rest on it: {text.join_names(support, _MOST_NAMES)}. "
             'To leave one free, add "!its/path" to files in necro.toml.'

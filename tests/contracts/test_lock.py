@@ -13,7 +13,7 @@ from contract_necromancer.necro.contracts import changes, lock
 from contract_necromancer.necro.contracts.config import parse_config
 from contract_necromancer.necro.contracts.entries import BaselineRun, FrozenFiles
 from contract_necromancer.necro.errors import BadFile
-from contract_necromancer.necro.state import approvals, history, trust
+from contract_necromancer.necro.state import approvals, sealed, history, trust
 from contract_necromancer.necro.state.approvals import Approval, ApprovalRecord, PendingFreeze
 from contract_necromancer.necro.system import stored_json
 from support.project import SHELL_FILES, Project, config
@@ -220,7 +220,7 @@ def _seal_with(key):
             path.write_bytes(key)
         body = json.loads(locate_record(project).read_text())
         del body["seal"]
-        seal = approvals._seal(key or b"", project.root, body)
+        seal = sealed._seal(key or b"", project.core, body)
         rewrite(locate_record(project), lambda document: document.update(seal=seal))
 
     return forge
