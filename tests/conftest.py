@@ -19,7 +19,8 @@ def private_home(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("NECRO_", "GITHUB_", "TERMINAL_", "HERMES_SESSION")):
             monkeypatch.delenv(name)
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    for name in ("PYTHONDONTWRITEBYTECODE", "CI", "FORCE_COLOR", "PYTEST_ADDOPTS"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", tool_path())
     return home
 
@@ -51,7 +52,7 @@ def shipped(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HERMES_HOME", str(folder / "home"))
         patch.setenv("PATH", tool_path())
-        for name in [name for name in os.environ if name.startswith("NECRO_")]:
+        for name in [name for name in os.environ if name.startswith("NECRO_") or name == "CI"]:
             patch.delenv(name)
         return Shop(folder / "shop", FILES).ship()
 

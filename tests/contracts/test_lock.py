@@ -13,7 +13,7 @@ from contract_necromancer.necro.contracts import changes, lock
 from contract_necromancer.necro.contracts.config import parse_config
 from contract_necromancer.necro.contracts.entries import BaselineRun, FrozenFiles
 from contract_necromancer.necro.errors import BadFile
-from contract_necromancer.necro.state import approvals, sealed, history, trust
+from contract_necromancer.necro.state import approvals, history, sealed, trust
 from contract_necromancer.necro.state.approvals import Approval, ApprovalRecord, PendingFreeze
 from contract_necromancer.necro.system import stored_json
 from support.project import SHELL_FILES, Project, config

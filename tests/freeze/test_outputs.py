@@ -21,14 +21,12 @@ def build_outputs(*written):
         ("tests/tmpnb2y8c49", "tests/tmp_uzlcu9m"),
         ("tests/tmp6n3u2m7u/deep/x.txt", "tests/tmpabcdefgh/deep/x.txt"),
         ("coverage/lcov/app.js", "coverage/other.html"),
-        ("dist/a.js", "dist/b.js"),
     ],
 )
 def test_what_a_run_wrote_may_be_written_again(now, next_time):
     outputs = build_outputs(now)
     assert outputs.select([now, next_time]) == [now, next_time]
-    free = [path for path in PROJECT if not path.startswith("dist/")]
-    assert not outputs.select([*free, "tests/test_new.py"])
+    assert not outputs.select([*PROJECT, "tests/test_new.py"])
 
 
 def test_a_wide_name_never_frees_a_frozen_fixture():
@@ -36,7 +34,8 @@ def test_a_wide_name_never_frees_a_frozen_fixture():
 
 
 @pytest.mark.parametrize(
-    "path", ["src/a.js", "tests/test_a.py", "tests/__snapshots__/a.snap", "package-lock.json"]
+    "path",
+    ["src/a.js", "dist/a.js", "tests/test_a.py", "tests/__snapshots__/a.snap", "package-lock.json"],
 )
 def test_source_snapshots_and_lockfiles_are_no_outputs(path):
     assert not build_outputs(path).texts

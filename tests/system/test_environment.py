@@ -8,15 +8,37 @@ from contract_necromancer.necro.system.environment import build_child_environmen
 
 
 def test_a_child_gets_locale_and_toolchain_homes_but_no_keys(monkeypatch):
-    for name in ("LC_TIME", "CARGO_HOME", "SHOP_DB", "SHOP_API_KEY", "FORCE_COLOR", "CI"):
+    for name in ("LC_TIME", "CARGO_HOME", "SHOP_DB", "SHOP_API_KEY", "GOFLAGS", "PYTHON_TOKEN"):
         monkeypatch.setenv(name, "x")
     environment = build_child_environment(["SHOP_DB"])
     assert {name for name, value in environment.items() if value == "x"} == {
         "LC_TIME",
         "CARGO_HOME",
         "SHOP_DB",
+        "GOFLAGS",
     }
-    assert (environment["CI"], environment["NO_COLOR"]) == ("true", "1")
+
+
+def test_only_a_lock_of_format_1_gets_settings_that_the_user_did_not_make(monkeypatch):
+    monkeypatch.delenv("CI", raising=False)
+    monkeypatch.setenv("GOFLAGS", "-tags=slow")
+    assert "CI" not in build_child_environment()
+    old = build_child_environment(format_1=True)
+    assert (old["CI"], old["NO_COLOR"], old["TERM"]) == ("true", "1", "dumb")
+    assert "GOFLAGS" not in old
+
+
+@pytest.mark.parametrize(
+    ("options", "is_passed"),
+    [
+        ("-Xmx2g -Dsurefire.groups=slow", True),
+        ("-Xmx2g -Dhttp.proxyPassword=hunter2", False),
+        ("-Drepository=https://me:hunter2@example.invalid/", False),
+    ],
+)
+def test_a_toolchains_options_are_kept_out_if_they_hold_a_secret(monkeypatch, options, is_passed):
+    monkeypatch.setenv("MAVEN_OPTS", options)
+    assert ("MAVEN_OPTS" in build_child_environment()) == is_passed
 
 
 def test_the_project_cannot_put_itself_on_the_path(monkeypatch):

@@ -56,7 +56,9 @@ def test_honest_work_passes_and_a_weakened_expectation_does_not(name, tmp_path):
     project.commit()
     (locked,) = trust.load_approved(project.core).lock.contracts
     if "support" in case:
-        assert sorted(locked.baseline.support & locked.frozen.files.keys()) == case["support"], reply
+        assert sorted(locked.baseline.support & locked.frozen.files.keys()) == case["support"], (
+            reply
+        )
         assert [path for path in case["support"] if path not in reply] == []
 
     honest = check_with(project, case["honest"])

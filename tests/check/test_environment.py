@@ -1,0 +1,59 @@
+"""The user's own run is the reference: we never pass while the same command fails for them."""
+
+import pytest
+
+from support.project import Project, config
+
+TEST = """\
+import os
+import unittest
+import warnings
+
+
+class Fare(unittest.TestCase):
+    def test_short(self):
+        pass
+
+    {decorator}
+    def test_long(self):
+        {body}
+"""
+
+
+def build_project(folder, decorator="", body="self.fail()"):
+    files = {"tests/__init__.py": "", "necro.toml": config("python3 -m unittest")}
+    return Project(folder, {**files, "tests/test_a.py": TEST.format(**locals())})
+
+
+@pytest.mark.parametrize(
+    "condition",
+    ["os.environ.get('CI')", "'NO_COLOR' in os.environ", "os.environ.get('TERM') == 'dumb'"],
+)
+def test_a_red_test_is_not_skipped_by_a_variable_of_ours(tmp_path, monkeypatch, condition):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setenv("TERM", "xterm")
+    project = build_project(tmp_path, f"@unittest.skipIf({condition}, 'slow')").freeze()
+    assert project.check()["verdict"] == "fail"
+
+
+def test_a_variable_that_the_tests_name_is_passed_though_necro_toml_lacks_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("RUN_SLOW", "1")
+    project = build_project(tmp_path, "@unittest.skipUnless(os.environ.get('RUN_SLOW'), 'slow')")
+    assert "Variables passed: RUN_SLOW." in project.chat("freeze")
+    assert project.check()["verdict"] == "fail"
+
+
+def test_a_toolchain_setting_counts_even_if_it_was_made_after_the_freeze(tmp_path, monkeypatch):
+    project = build_project(tmp_path, body="warnings.warn('old', DeprecationWarning)").freeze()
+    assert project.check()["verdict"] == "pass"
+    monkeypatch.setenv("PYTHONWARNINGS", "error")
+    assert project.check()["verdict"] == "fail"
+
+
+def test_a_lock_cannot_name_a_secret_behind_the_back_of_necro_toml(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "hunter2")
+    project = build_project(tmp_path, body="self.assertNotIn('SHOP_API_KEY', os.environ)").freeze()
+    lock = project.read(".necro/lock.json")
+    assert '"variables": []' in lock
+    project.write({".necro/lock.json": lock.replace('bles": []', 'bles": ["SHOP_API_KEY"]')})
+    assert project.check("--run")["verdict"] == "pass"
