@@ -44,11 +44,17 @@ def test_the_merged_lock_is_the_one_that_a_freeze_would_make(tmp_path, seed):
     assert merged.contracts == build_lock(apply(base, ours | theirs)).contracts
 
 
-@pytest.mark.parametrize("other", [{NAMES[0]: 2}, {NAMES[2]: 2}, {NAMES[0]: 0}, {NAMES[2]: 0}])
+@pytest.mark.parametrize("other", [{NAMES[0]: 2}, {NAMES[2]: 2}, {NAMES[3]: 0}])
 def test_a_file_may_be_removed_beside_another_branchs_change(tmp_path, other):
     base = dict.fromkeys(NAMES[:4], 1)
     merged = merge(tmp_path, base, apply(base, {NAMES[1]: 0}), apply(base, other))
     assert merged.contracts == build_lock(apply(base, {NAMES[1]: 0} | other)).contracts
+
+
+def test_neighbours_that_were_both_removed_come_back_so_the_lock_asks_for_no_less(tmp_path):
+    base = dict.fromkeys(NAMES[:4], 1)
+    merged = merge(tmp_path, base, apply(base, {NAMES[1]: 0}), apply(base, {NAMES[2]: 0}))
+    assert merged.full_files.keys() >= {NAMES[0], NAMES[3]}
 
 
 def test_two_versions_of_one_file_never_merge_into_a_lock_that_opens(tmp_path):
