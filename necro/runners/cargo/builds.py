@@ -23,8 +23,8 @@ _BUILT_PROGRAM = re.compile(r"target/(?:debug|release)")
 class CargoBuildFolder:
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._manifests = [path for path in job.digests if os.path.basename(path) == "Cargo.toml"]
-        self._home = job.cache if job.cache and self._manifests else job.scratch
+        self.manifests = [path for path in job.digests if os.path.basename(path) == "Cargo.toml"]
+        self._home = job.cache if job.cache and self.manifests else job.scratch
         self._stat_keys: dict[str, list[int]] = {}
 
     def open(self) -> dict[str, str]:
@@ -61,7 +61,7 @@ class CargoBuildFolder:
 
     def _drop_own_crates(self) -> None:
         folder = self._home / _FOLDER
-        names = {_read_package_name(self._job.root / manifest) for manifest in self._manifests}
+        names = {_read_package_name(self._job.root / manifest) for manifest in self.manifests}
         places = ("*/.fingerprint/*", "*/*/.fingerprint/*")
         fingerprints = [path for place in places for path in folder.glob(place)]
         ours = [path for path in fingerprints if path.name.rpartition("-")[0] in names]

@@ -12,6 +12,8 @@ from .builds import CargoBuildFolder
 from .targets import TEST_ATTRIBUTE
 
 _SETTINGS = ("Cargo.toml", "build.rs", "rust-toolchain", "rust-toolchain.toml")
+# Outside CI, insta would write beside a snapshot that differs. Told to, it would even accept it.
+_KEEP_SNAPSHOTS = {"INSTA_UPDATE": "no", "INSTA_FORCE_PASS": "0", "INSTA_FORCE_UPDATE": "0"}
 
 
 class Cargo:
@@ -24,7 +26,9 @@ class Cargo:
         self._build_folder = CargoBuildFolder(job)
 
     def prepare(self, launch: Launch) -> Launch:
-        env = self._build_folder.open()
+        env = {**self._build_folder.open(), **_KEEP_SNAPSHOTS}
+        if self._build_folder.manifests:  # for cargo nextest, which the shim lets by
+            launch = replace(launch, env={**launch.env, **_KEEP_SNAPSHOTS})
         return self._shim.install(launch, {"cargo": "cargo.command"}, words=["test", "t"], env=env)
 
     def on_output(self, chunk: bytes) -> None:

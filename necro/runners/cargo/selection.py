@@ -67,8 +67,12 @@ def _build_doctest_env(job: RelayJob) -> dict[str, str]:
         filters += _list_doctest_words(job.only) or [_NO_DOCTEST]
     if not filters:
         return {}
-    flags = [os.environ.get("RUSTDOCFLAGS", ""), *(f"--test-args={word}" for word in filters)]
-    return {"RUSTDOCFLAGS": " ".join(flags).strip()}
+    flags = [f"--test-args={word}" for word in filters]
+    # Cargo reads only the first of these variables that is set.
+    if encoded := os.environ.get("CARGO_ENCODED_RUSTDOCFLAGS"):
+        return {"CARGO_ENCODED_RUSTDOCFLAGS": "\x1f".join([encoded, *flags])}
+    own = os.environ.get("RUSTDOCFLAGS", os.environ.get("CARGO_BUILD_RUSTDOCFLAGS", ""))
+    return {"RUSTDOCFLAGS": " ".join([own, *flags]).strip()}
 
 
 def _list_doctest_words(selectors: Sequence[str]) -> list[str]:

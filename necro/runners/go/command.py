@@ -18,12 +18,14 @@ _CHOOSES_TESTS = {"run", "skip", "test.run", "test.skip"}
 
 def plan_launch(job: RelayJob, args: list[str]) -> ToolLaunch | None:
     start, own, passed_on = _split_args(args)
-    if "test" not in start or _RUNS_NO_TEST.intersection(map(_parse_flag, own)):
+    defaults = _read_goflags()
+    if "test" not in start or _RUNS_NO_TEST.intersection(map(_parse_flag, [*own, *defaults])):
         return None
     last = ["-failfast=false"] if job.thorough else []
-    last += _build_leave_out_flags(job, own) + _build_only_flags(job)
+    last += _build_leave_out_flags(job, [*defaults, *own]) + _build_only_flags(job)
     # Of two equal flags go obeys the last. Any -count of the project's also keeps the cache out.
-    return ToolLaunch([*start, "-count=1", *own, "-json", *last, *passed_on])
+    count = _find_flag_value(defaults, "count") or "1"
+    return ToolLaunch([*start, f"-count={count}", *own, "-json", *last, *passed_on])
 
 
 def create_listener(job: RelayJob, args: list[str], evidence: EvidenceWriter) -> GoEvents:
@@ -33,10 +35,18 @@ def create_listener(job: RelayJob, args: list[str], evidence: EvidenceWriter) ->
         os.chdir(folder)
     named_files = [word for word in own if word.endswith(".go")]
     files_folder = os.path.dirname(named_files[0]) if named_files else "."
-    flags = map(_parse_flag, [*args, *os.environ.get("GOFLAGS", "").split()])
+    defaults = _read_goflags()
+    flags = map(_parse_flag, [*args, *defaults])
     runs_all = not (named_files or job.only or _CHOOSES_TESTS.intersection(flags))
-    wants_json = "json" in map(_parse_flag, own)
-    return GoEvents(job, evidence, GoCommand(files_folder, wants_json, runs_all))
+    wants_json = "json" in map(_parse_flag, [*own, *defaults])
+    repeats = bool(_find_flag_value(defaults, "count")) and not _find_flag_value(own, "count")
+    return GoEvents(job, evidence, GoCommand(files_folder, wants_json, runs_all, repeats))
+
+
+def _read_goflags() -> list[str]:
+    """Return the user's default flags. Quotes may stand around a whole one."""
+    words = re.findall(r"'[^']*'|\"[^\"]*\"|\S+", os.environ.get("GOFLAGS", ""))
+    return [word.strip("'\"") for word in words]
 
 
 def _split_args(args: list[str]) -> tuple[list[str], list[str], list[str]]:
@@ -61,7 +71,8 @@ def _parse_flag(word: str) -> str:
 
 
 def _find_flag_value(words: list[str], flag: str) -> str:
-    for word, following in pairwise([*words, ""]):
+    """Return a flag's last value, which is the one that go obeys."""
+    for word, following in reversed(list(pairwise([*words, ""]))):
         if _parse_flag(word) == flag:
             return word.partition("=")[2] or following
     return ""

@@ -54,6 +54,7 @@ class _GoPackage:
     output: _GoOutput = field(default_factory=_GoOutput)
     running: dict[str, _GoOutput] = field(default_factory=dict)
     begun: set[str] = field(default_factory=set)
+    ended: set[tuple[str, Outcome]] = field(default_factory=set)
     failed: bool = False
     printed_pass: bool = False  # as the test binary does at its end
     printed_ok: bool = False  # as go does, if there was a binary: under -cover others pass too
@@ -66,6 +67,7 @@ class GoCommand:
     folder: str  # the folder of the files that it names, if it names any
     wants_json: bool
     runs_all: bool  # whether it asks for every test of its packages
+    repeats: bool  # whether the user's GOFLAGS, and not the command, says how often each test runs
 
 
 class GoEvents:
@@ -136,6 +138,10 @@ class GoEvents:
 
     def _end_test(self, package: _GoPackage, test: str, outcome: Outcome) -> None:
         output = package.running.pop(test)
+        # The lock counts a test's runs, and must hold in a shell with other GOFLAGS.
+        if self._command.repeats and (test, outcome) in package.ended:
+            return
+        package.ended.add((test, outcome))
         name, slash, subtest = test.partition("/")
         summary = detail = declared_in = ""
         if outcome is Outcome.FAILED:

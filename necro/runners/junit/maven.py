@@ -17,7 +17,8 @@ _SKIPS = re.compile(r"-D(?:skipTests|maven\.test\.skip)(?:=true)?")
 _SEE_EVERYTHING = ["--fail-at-end", "-Dsurefire.skipAfterFailureCount=0"]
 _PAST_A_RED_MODULE = "-Dmaven.test.failure.ignore=true"  # else those that need it do not run
 _PUBLISHES = {"install", "deploy"}
-_MODULE = re.compile(r"<module>\s*([^<\s]+)\s*</module>")
+_MODULE = re.compile(r"<(?:module|subproject)>\s*([^<]*[^<\s])\s*</")
+_FINDS_MODULES = re.compile(r"(?s)(?:POM/|<modelVersion>\s*)4\.[1-9].*<packaging>\s*pom\s*<")
 _COMPILED = ("classes", "test-classes", "maven-status")
 
 
@@ -35,7 +36,13 @@ def plan_launch(job: RelayJob, args: list[str]) -> ToolLaunch | None:
 
 
 def create_listener(job: RelayJob, args: list[str], evidence: EvidenceWriter) -> JvmBuildOutput:
-    return JvmBuildOutput(job, args, evidence)
+    return JvmBuildOutput(job, _add_user_args(args), evidence)
+
+
+def _add_user_args(args: list[str]) -> list[str]:
+    """Return the arguments as Maven 3.9 sees them. Java's options can choose tests too."""
+    names = ("MAVEN_ARGS", "MAVEN_OPTS", "JAVA_TOOL_OPTIONS")
+    return [*args, *(word for name in names for word in os.environ.get(name, "").split())]
 
 
 def _drop_classes(job: RelayJob, args: list[str]) -> None:
@@ -69,5 +76,8 @@ def _list_modules(first: Path, root: Path) -> set[Path]:
             continue
         if text := read_source(pom):
             poms.add(pom)
-            waiting += [pom.parent / name for name in _MODULE.findall(text)]
+            listed = [pom.parent / name for name in _MODULE.findall(text)]
+            waiting += listed
+            if not listed and _FINDS_MODULES.search(text):  # as Maven 4 does
+                waiting += pom.parent.glob("*/pom.xml")
     return {pom.parent for pom in poms}

@@ -22,6 +22,7 @@ _TOOLS = {
     "gradle": "junit.gradle",
     "gradlew": "junit.gradle",
 }
+_KEEP_SNAPSHOTS = {"SELFIE": "readonly"}  # outside CI, Selfie writes them into the tests
 _MANIFESTS = (*BUILD_FILES, "settings.gradle", "settings.gradle.kts")
 _USUAL_PLACES = (
     "target/surefire-reports/TEST-*.xml",
@@ -50,7 +51,7 @@ class JUnit:
 
     def prepare(self, launch: Launch) -> Launch:
         self._old_reports = set(self._list_reports(in_usual_places=True))
-        return self._shim.install(launch, _TOOLS)
+        return self._shim.install(launch, _TOOLS, env=_KEEP_SNAPSHOTS)
 
     def on_output(self, chunk: bytes) -> None:
         """The results are in files."""

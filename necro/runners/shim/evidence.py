@@ -13,7 +13,10 @@ from ..base import Case, Outcome, Report, Unloaded
 
 _FILE = "evidence.jsonl"
 _SUMMARY_CHARS = 300
-_COLOUR = re.compile(r"\x1b(?:\[[0-9;]*[A-Za-z]|\(B)")
+# Colours, with the ends that xterm, screen and vt100 give them, and links.
+_COLOUR = re.compile(
+    r"\x1b(?:\[[0-9;:]*[A-Za-z]\x0f?(?:\$<\d+>)?|\(B|\]8;[^\x07\x1b]*(?:\x07|\x1b\\))"
+)
 
 
 def strip_colour(text: str) -> str:

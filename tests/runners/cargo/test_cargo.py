@@ -174,3 +174,28 @@ def test_a_result_line_counts_only_if_the_names_agree_with_it(lines):
     for line in [*lines, "test result: ok. 2 passed; 0 failed; 0 ignored; 0 measured"]:
         binary.on_output(line)
     assert not binary.ended
+
+
+@pytest.mark.parametrize("terminal", ["xterm-256color", "screen", "vt100"])
+def test_the_users_flags_and_colours_reach_the_run(root, monkeypatch, terminal):
+    for name, value in {"RUSTFLAGS": "--cfg slow", "CLICOLOR_FORCE": "1", "TERM": terminal}.items():
+        monkeypatch.setenv(name, value)
+    write_files(root, {"src/lib.rs": LIB + "#[cfg(slow)] #[test] fn red() { panic!() }\n"})
+    run = watch(root, "cargo test --color=always -- --color=always", thorough=True)
+    assert list_outcomes(run) == {**GREEN, "src/lib.rs::red": "failed"}
+    assert run.reports["cargo"].finished
+
+
+@pytest.mark.parametrize("name", ["CARGO_ENCODED_RUSTDOCFLAGS", "CARGO_BUILD_RUSTDOCFLAGS"])
+def test_a_doctest_is_left_out_beside_the_users_rustdoc_flags(root, monkeypatch, name):
+    monkeypatch.setenv(name, "--cfg=mine")
+    mine = "/// ```\n/// assert!(cfg!(mine));\n/// ```\npub fn kept() {}\n"
+    write_files(root, {"src/lib.rs": mine + DOCTEST + LIB})
+    run = watch(root, "cargo test --doc", leave_out=("src/lib.rs::doc:gross",))
+    assert list_outcomes(run) == {"src/lib.rs::doc:kept": "passed"}
+
+
+def test_insta_is_told_to_write_nothing_whatever_the_command_says(root):
+    test = '#[test] fn a() { assert_eq!(std::env::var("INSTA_UPDATE").unwrap(), "no") }'
+    run = watch(write_files(root, {"tests/tax.rs": test}), "env INSTA_UPDATE=always cargo test")
+    assert find_case(run, "a").outcome.value == "passed"

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from contract_necromancer.necro import limits
+from support.project import Project
 from support.toolchains import edit_keeping_size_and_time, find_case, list_outcomes, need, watch
 from support.tools import write_files
 
@@ -224,3 +225,37 @@ def test_a_missing_program_stays_missing(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     run = watch(tmp_path, "/bin/sh -c 'command -v go || command -v cargo || command -v mvn'")
     assert run.process.code and not run.process.tail and not run.reports
+
+
+@pytest.mark.parametrize("flags", ["-v -mod=mod", "-json", "-count=2 '-ldflags=-s -w'"])
+def test_the_users_goflags_change_no_evidence(root, monkeypatch, flags):
+    monkeypatch.setenv("GOFLAGS", flags)
+    run = watch(root, "go test ./...")
+    assert (list_outcomes(run), len(run.cases)) == (GREEN, len(GREEN))
+    assert run.reports["go"].finished
+    assert ('"Action"' in run.process.tail) == (flags == "-json")
+
+
+def test_goflags_choose_and_repeat_tests(root, monkeypatch):
+    once = "var n int\n\nfunc TestOnce(t *testing.T) { if n++; n > 1 { t.Fail() } }\n"
+    write_files(root, {"tax_test.go": TESTS + once})
+    monkeypatch.setenv("GOFLAGS", "-count=2 -run=Once|Fifth -skip=Fifth/4")
+    run = watch(root, "go test", leave_out=("tax_test.go::TestAddsAFifth/100",))
+    assert {(case.name + case.params, case.outcome.value) for case in run.cases} == {
+        ("TestAddsAFifth", "passed"),
+        ("TestOnce", "passed"),
+        ("TestOnce", "failed"),
+    }
+
+
+def test_a_red_test_behind_the_users_build_tag_gets_no_pass(root, monkeypatch):
+    tagged = '//go:build slow\n\npackage tax\n\nimport "testing"\n\n'
+    tagged += "func TestCap(t *testing.T) { if Gross(1000) != 1100 { t.Fail() } }\n"
+    monkeypatch.setenv("GOFLAGS", "-tags=slow")
+    project = Project(root, {"cap_test.go": tagged}).freeze()
+    assert project.check()["verdict"] == "fail"
+    monkeypatch.delenv("GOFLAGS")
+    assert project.check()["verdict"] != "pass"
+    monkeypatch.setenv("GOFLAGS", "-tags=slow -count=2")
+    capped = TAX.replace("return", "if net > 500 { return net + 100 }; return")
+    assert project.write({"tax.go": capped}).check()["verdict"] == "pass"

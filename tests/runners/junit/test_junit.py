@@ -134,3 +134,25 @@ def test_a_report_past_a_limit_is_refused_by_name(tmp_path, monkeypatch, xml, ca
     monkeypatch.setattr(limits, "REPORT_BYTES", 40_000)
     with pytest.raises(BadFile, match=cause):
         run_with_report(tmp_path, xml)
+
+
+@pytest.mark.parametrize("result", ["skipped", "suppressed"])
+def test_a_skip_may_be_an_attribute(tmp_path, result):
+    xml = suite(f"<testcase name='zero' status='run' result='{result}'/>")
+    assert list(list_outcomes(run_with_report(tmp_path, xml)).values()) == ["skipped"]
+
+
+@pytest.mark.parametrize(
+    ("xml", "failures"),
+    [
+        (f"<testsuite errors='1'>{entry('zero')}</testsuite>", 1),
+        (f"<testsuites failures='2'><testsuite>{entry('zero')}</testsuite></testsuites>", 1),
+        (f"<testsuites errors='1'><error message='no database'/>{entry('zero')}</testsuites>", 1),
+        (f"<testsuite failures='1'>{entry('zero', '<failure/>')}</testsuite>", 0),
+        (f"<testsuite failures='1'>{entry('zero', '<flakyFailure/>')}</testsuite>", 0),
+        (f"<testsuite failures='0' errors=''>{entry('zero')}</testsuite>", 0),
+    ],
+)
+def test_a_failure_that_belongs_to_no_test_is_kept(tmp_path, xml, failures):
+    run = run_with_report(tmp_path, xml)
+    assert (len(run.cases), len(run.unloaded)) == (1, failures)

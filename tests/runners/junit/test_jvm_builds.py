@@ -145,3 +145,30 @@ def test_gradle_tests_that_do_not_compile_are_unloaded(gradle):
     assert [(u.file, u.summary) for u in run.unloaded] == [
         ("tax/src/test", f"{TEST}: cannot find symbol")
     ]
+
+
+@pytest.mark.parametrize(
+    ("pom", "is_member"),
+    [
+        ("<subprojects><subproject> my tax </subproject></subprojects>", True),
+        ("<modelVersion>4.1.0</modelVersion><packaging>pom</packaging>", True),
+        ("<modelVersion>4.0.0</modelVersion><packaging>pom</packaging>", False),
+        ("<modelVersion>4.1.0</modelVersion>", False),
+    ],
+)
+def test_maven_4_subprojects_are_compiled_afresh(tmp_path, monkeypatch, pom, is_member):
+    old = "my tax/target/classes/Tax.class"
+    monkeypatch.chdir(write_files(tmp_path, {"pom.xml": pom, "my tax/pom.xml": "<a/>", old: ""}))
+    plan_launch(RelayJob(str(tmp_path), str(tmp_path), False, (), (), (), {}, "", 0), ["test"])
+    assert (tmp_path / old).exists() is not is_member
+
+
+def test_the_users_java_options_reach_the_tests_and_colour_hides_nothing(maven, monkeypatch):
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-Drate=5")
+    monkeypatch.setenv("MAVEN_OPTS", "-Dbase=100 -Djansi.force=true -Dstyle.color=always")
+    body = 'net * (Integer.getInteger("base") + 100 / Integer.getInteger("rate")) / 100'
+    write_files(maven, {MAIN: TAX.replace("net + net / 5", body)})
+    run = watch(maven, f"{MVN} -DforkCount=0")
+    assert (run.process.code, len(run.cases), run.reports["junit"].finished) == (0, 4, True)
+    (maven / MAIN).unlink()
+    assert [unloaded.file for unloaded in watch(maven, MVN, thorough=True).unloaded] == [TEST]
