@@ -33,7 +33,19 @@ _JUNK_NAMES = re.compile(
     r"|\.coverage|\.coverage\..+\..+|\..+\.necro-tmp",
     re.DOTALL,
 )
-_SNAPSHOT = re.compile(r"(^|/)_*(snapshots?|golden)_*/|\.(snap|ambr|golden|snapshot)$")
+# Only a tool makes a folder such as __image_snapshots__, .snapshots or a.spec.ts-snapshots.
+_TOOL_FOLDER = re.compile(
+    r"(?:^|/)(?:__\w*(?:snapshot|screenshot|golden)s?__|\.(?:inline-)?snapshots?"
+    r"|(?:tap|[^/]+\.\w+)-snapshots)(?=/)"
+)
+_PLAIN_FOLDER = re.compile(r"(?:^|/)_?(?:snapshot|golden)s?/")  # a package may be called this too
+_SNAPSHOT_SUFFIXES = frozenset(["snap", "snapshot", "ambr", "golden"])
+# order.approved.json may be the product's, so an approval file is text or is named after a test.
+_SNAPSHOT_INFIX = re.compile(
+    r"\.(?:snap|golden)\.\w+$|\.approved\.txt$|(?:[Tt]est|[Ss]pec).*\.(?:approved|verified)\.\w+$"
+)
+# What a tool writes beside a snapshot that did not match.
+_MISMATCH = re.compile(r"\.snap\.new$|\.received\.\w+$|/__(?:diff|received)_output__/")
 
 
 def get_name(path: str) -> str:
@@ -70,7 +82,25 @@ def is_package_lock(path: str) -> bool:
 
 def is_snapshot(path: str) -> bool:
     """Tell whether a file holds the expected output of a snapshot test."""
-    return bool(_SNAPSHOT.search(path))
+    if _MISMATCH.search(path):
+        return False
+    if find_snapshot_folder(path) or has_snapshot_name(path):
+        return True
+    is_source = is_code(path) and not get_name(path).startswith("snap_")  # as snapshottest writes
+    return bool(_PLAIN_FOLDER.search(path)) and not is_source
+
+
+def find_snapshot_folder(path: str) -> str | None:
+    """Return the folder above a file that a snapshot tool has made, if there is one."""
+    match = _TOOL_FOLDER.search(path)
+    return path[: match.end()] if match else None
+
+
+def has_snapshot_name(path: str) -> bool:
+    if get_suffix(path) in _SNAPSHOT_SUFFIXES:
+        return True
+    is_marked = bool(_SNAPSHOT_INFIX.search(get_name(path)))
+    return is_marked and not is_code(path) and not _MISMATCH.search(path)
 
 
 def is_junk(path: str) -> bool:

@@ -1,5 +1,7 @@
 """Proposals for small projects that a test writes out."""
 
+import re
+
 from contract_necromancer.necro.contracts.config import (
     Config,
     config_from_document,
@@ -13,6 +15,7 @@ from support.tools import write_files
 PYTEST = "def test_it():\n    assert True\n"
 UNITTEST = "import unittest\nclass It(unittest.TestCase):\n    def test_it(self):\n        pass\n"
 JS_TEST = "test('it', () => {});\n"
+_YET_TO_BE_WRITTEN = re.compile(r"snap|shots|golden|approved|testdata|\.out\.")
 
 
 class Proposed:
@@ -31,7 +34,8 @@ class Proposed:
         config = Config((contract,))
         assert config_from_document(config_to_document(config), "necro.toml") == config
         for pattern in contract.files:
-            assert Patterns([pattern.removeprefix("!")]).select(self.paths), pattern
+            is_used = Patterns([pattern.removeprefix("!")]).select(self.paths)
+            assert is_used or _YET_TO_BE_WRITTEN.search(pattern), pattern
 
     @property
     def runs(self):

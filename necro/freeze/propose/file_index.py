@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ... import limits
 from ...contracts import pins
@@ -46,6 +46,7 @@ class FileIndex:
             self._folders_by_name[name].append(folder)
             self._paths_by_folder[folder].append(path)
         self._documents: dict[str, Any] = {}
+        self._answers: dict[object, Any] = {}
 
     def has(self, path: str) -> bool:
         return path in self._files
@@ -71,6 +72,13 @@ class FileIndex:
                 if self.has(join(folder, name)):
                     return name
         return None
+
+    def remember(self, question: Callable[..., _T], *arguments: str) -> _T:
+        """Return question(self, *arguments), which is worked out only once."""
+        key = question, arguments
+        if key not in self._answers:
+            self._answers[key] = question(self, *arguments)
+        return cast(_T, self._answers[key])
 
     def add_note(self, sentence: str) -> None:
         if sentence not in self.notes:

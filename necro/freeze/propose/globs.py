@@ -10,6 +10,8 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from ...contracts.patterns import escape_path
+from ...tree import kinds
+from . import product
 from .file_index import (
     FileIndex,
     deduplicate,
@@ -27,32 +29,35 @@ MAX_LISTED = 3  # more places than this share one pattern, where that takes in n
 
 _TEST_FOLDERS = frozenset({"tests", "test", "__tests__"})
 _TOP_TEST_FOLDERS = frozenset({"spec", "specs", "testing", "e2e"})
-_TEST_DATA = frozenset(
-    {"testdata", "test_data", "test-data", "test-fixtures", "__snapshots__", "__fixtures__"}
+_TEST_DATA = frozenset({"testdata", "test_data", "test-data", "test-fixtures", "__fixtures__"})
+_FIXTURES = frozenset({"fixtures", "cassettes"})
+_SNAPSHOT_FOLDERS = ("snapshots", "golden", "goldens")
+_TEST_WORD = re.compile(
+    r"(?:^|[_.-])(?:(?:unit|doc|func|smoke|py|js)?test(?:s|ing|suites?|cases?)?|specs?|checks?|e2e"
+    r"|integration|unit|functional|acceptance)(?:$|[_.\d-])|[a-z]Tests?$|^(?:t|Tests?|Specs?)$"
 )
-_DATA_BESIDE_TESTS = frozenset({"fixtures", "snapshots", "cassettes", "golden"})
-_TEST_WORD = re.compile(r"test|spec|check|e2e|integration|unit|functional|acceptance|^t$", re.I)
 
 
-def find_test_folder(test: str, base: str, places: Collection[str] = ()) -> str | None:
+def find_test_folder(
+    index: FileIndex, test: str, base: str, places: Collection[str] = ()
+) -> str | None:
     """Return the outermost folder above a test file that holds only tests and their helpers."""
-    parts = make_relative(test, base).split("/")[:-1]
-    for depth, part in enumerate(parts):
-        folder = join(base, "/".join(parts[: depth + 1]))
-        # A `test` package whose own tests lie in a folder of theirs is source, as in Django.
-        is_source = depth > 0 and part == "test" and ("tests" in parts or "__tests__" in parts)
-        if part in _TEST_FOLDERS and not is_source:
-            return folder
-        if part in _TOP_TEST_FOLDERS and depth == 0:
-            return folder
-        if folder in places and _TEST_WORD.search(part):
+    folder = base
+    for depth, part in enumerate(make_relative(test, base).split("/")[:-1]):
+        folder = join(folder, part)
+        is_named_for_tests = (
+            part in _TEST_FOLDERS
+            or (part in _TOP_TEST_FOLDERS and depth == 0)
+            or (folder in places and _TEST_WORD.search(part))
+        )
+        if is_named_for_tests and not index.remember(product.is_source_folder, folder):
             return folder
     return None
 
 
-def is_own(test: str, base: str, places: Collection[str] = ()) -> bool:
+def is_own(index: FileIndex, test: str, base: str, places: Collection[str] = ()) -> bool:
     """Tell whether a test is the project's, and not an example's. Inside a test folder all are."""
-    if folder := find_test_folder(test, base, places):
+    if folder := find_test_folder(index, test, base, places):
         return find_side_folder(folder + "/", base) is None
     return find_side_folder(test, base) is None
 
@@ -69,9 +74,9 @@ def cover_tests(
     """Return patterns for tests, their folders and their data. `globs` are the runner's names."""
     if not tests:
         return []
-    if get_name(base) in _TEST_FOLDERS:
+    if get_name(base) in _TEST_FOLDERS and not product.is_source_folder(index, base):
         return [join_pattern(base, "**")]
-    by_folder = group_by(tests, lambda test: find_test_folder(test, base, places) or "")
+    by_folder = group_by(tests, lambda test: find_test_folder(index, test, base, places) or "")
     loose = by_folder.pop("", [])
     folders = {*by_folder, *find_data_folders(index, base, loose)}
     if not by_folder and index.is_folder(join(base, "tests")):
@@ -98,29 +103,36 @@ def cover_loose_tests(
     return patterns
 
 
-def cover_loose_snapshots(index: FileIndex, base: str, tests: list[str]) -> list[str]:
-    """Return patterns for snapshots that lie beside their tests, not in a folder of their own."""
-    loose = (test for test in tests if find_test_folder(test, base) is None)
-    snapshots = [test + ".snap" for test in loose if index.has(test + ".snap")]
-    return cover_loose_tests(index, snapshots, ["*.snap"], set())
-
-
 def find_data_folders(index: FileIndex, base: str, loose_tests: list[str]) -> set[str]:
-    data_folders = set()
-    for folder in {base, *map(get_folder, loose_tests)}:
+    """Return the folders beside these tests that hold their data, and none of the product's."""
+    homes = set(map(get_folder, loose_tests))
+    named = {join(folder, name) for folder in (base, *homes) for name in _TEST_DATA}
+    for folder in homes:
         # A package's own fixtures folder, as in a Django app, is product data.
-        is_package = folder == base or index.has(join(folder, "__init__.py"))
-        names = _TEST_DATA if is_package else _TEST_DATA | _DATA_BESIDE_TESTS
-        for name in names:
-            if index.is_folder(join(folder, name)):
-                data_folders.add(join(folder, name))
-    return data_folders
+        if folder != base and not index.has(join(folder, "__init__.py")):
+            named.update(join(folder, name) for name in _FIXTURES)
+        for name in _SNAPSHOT_FOLDERS:
+            paths = index.list_under(join(folder, name))
+            if all(kinds.is_snapshot(path) or _is_empty_init(index, path) for path in paths):
+                named.add(join(folder, name))
+    present = filter(index.is_folder, named)
+    return {folder for folder in present if not _is_product_data(index, folder, homes)}
+
+
+def _is_empty_init(index: FileIndex, path: str) -> bool:
+    return get_name(path) == "__init__.py" and not index.read_text(path).strip()
+
+
+def _is_product_data(index: FileIndex, folder: str, homes: set[str]) -> bool:
+    if get_name(folder) in ("testdata", "__fixtures__"):
+        return False
+    return folder in homes or product.is_imported(index, folder)
 
 
 def cover_folders(index: FileIndex, folders: list[str]) -> list[str]:
     patterns = []
     for name, alike in group_by(folders, get_name).items():
-        top = _find_common_folder(alike)
+        top = find_common_folder(alike)
         if len(alike) > MAX_LISTED and _may_cover_by_name(index, top, name, set(folders)):
             patterns.append(join_pattern(top, f"**/{escape_path(name).removeprefix('/')}/**"))
         else:
@@ -130,11 +142,13 @@ def cover_folders(index: FileIndex, folders: list[str]) -> list[str]:
 
 def _may_cover_by_name(index: FileIndex, top: str, name: str, folders: set[str]) -> bool:
     """Tell whether a pattern for every folder of this name under `top` takes in no source."""
-    if name in _TEST_DATA or name in ("tests", "__tests__"):
+    if name in ("testdata", "__fixtures__", "__tests__"):
         return True
     for path in index.list_under(top):
         if f"/{name}/" in "/" + make_relative(path, top) and folders.isdisjoint(walk_up(path)):
-            return False
+            folder = f"/{path}".partition(f"/{name}/")[0].lstrip("/")
+            if name != "tests" or index.remember(product.is_source_folder, join(folder, name)):
+                return False
     return True
 
 
@@ -142,7 +156,7 @@ def _cover_with_glob(
     index: FileIndex, glob: str, tests: list[str], frozen_folders: set[str]
 ) -> list[str]:
     """Return one pattern for loose tests, and an exclusion for each source file named like them."""
-    top = _find_common_folder(tests)
+    top = find_common_folder(tests)
     is_flat = all(get_folder(test) == top for test in tests)
     nearby = index.list_directly_in(top) if is_flat else index.list_under(top)
     test_set = set(tests)
@@ -161,5 +175,5 @@ def _cover_with_glob(
     return [join_pattern(top, pattern), *exclusions]
 
 
-def _find_common_folder(paths: list[str]) -> str:
+def find_common_folder(paths: list[str]) -> str:
     return posixpath.commonpath([get_folder(path) for path in paths])

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
-from . import globs, node_settings, packages, trace
+from . import globs, node_settings, packages, product, snapshots, trace
 from .file_index import (
     MAX_SOURCE_READS,
     FileIndex,
@@ -72,7 +72,7 @@ def choose_files(
             places.add(place)
     tests = _find_tests(index, cwd, index.list_under(cwd, SUFFIXES), places)
     patterns = globs.cover_tests(index, cwd, tests, (*_CERTAIN, *_LIKELY), places)
-    return [*patterns, *globs.cover_loose_snapshots(index, cwd, tests)]
+    return [*patterns, *snapshots.cover(index, cwd, tests, patterns)]
 
 
 def _find_tests(index: FileIndex, cwd: str, sources: list[str], places: set[str]) -> list[str]:
@@ -82,20 +82,30 @@ def _find_tests(index: FileIndex, cwd: str, sources: list[str], places: set[str]
     tests = []
     reads_left = MAX_SOURCE_READS
     for path in sources:
-        in_test_folder = globs.find_test_folder(path, cwd, places) is not None
+        in_test_folder = globs.find_test_folder(index, path, cwd, places) is not None
         in_named_place = bool(places) and not places.isdisjoint((path, *walk_up(path)))
         if not (in_test_folder or in_named_place or is_certain(path) or is_likely(path)):
             continue
-        if not globs.is_own(path, cwd, places) and not (in_named_place and in_test_folder):
+        if not globs.is_own(index, path, cwd, places) and not (in_named_place and in_test_folder):
             continue
-        if is_certain(path) or path.startswith(tops) or "/__tests__/" in "/" + path:
+        if in_test_folder and (path.startswith(tops) or "/__tests__/" in "/" + path):
             tests.append(path)
+        elif is_certain(path):
+            if in_test_folder or not _is_source(index, path):
+                tests.append(path)
         elif reads_left:
             reads_left -= 1
             looks_like_test = in_test_folder or is_likely(path) or path in places
-            if _has_tests(index.read_text(path), looks_like_test):
+            if _has_tests(index.read_text(path), looks_like_test) and (
+                in_test_folder or not _is_source(index, path)
+            ):
                 tests.append(path)
     return tests
+
+
+def _is_source(index: FileIndex, path: str) -> bool:
+    """Tell whether a module such as openapi.spec.ts defines no test, and the product imports it."""
+    return not _has_tests(index.read_text(path), False) and product.is_imported(index, path)
 
 
 def _has_tests(text: str, looks_like_test: bool) -> bool:
@@ -183,8 +193,11 @@ def _propose_without_script(index: FileIndex, cwd: str, tests: list[str]) -> Ite
     runners = [name for name in ("vitest", "jest", "mocha") if name in dependencies]
     imports = "".join(index.read_text(path)[:2000] for path in tests[:20])
     if scripts:
-        run = f"{manager} run {scripts[0]}"
-        yield Proposal(run, cwd, (run,))
+        runs = [f"{manager} run {name}" for name in scripts]
+        if script := drop_linters(index, packages.read_scripts(index, cwd)[scripts[0]], cwd):
+            runs.append(shlex.join(["npm", "exec", "-c", script]))
+        if commands := keep_runnable(index, runs, cwd):
+            yield Proposal(commands[0], cwd, commands)
     elif "vitest" in runners:
         yield Proposal("vitest", cwd, ("node_modules/.bin/vitest run",))
     elif runners:

@@ -4,6 +4,7 @@ import fnmatch
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ...contracts import pins
 from .file_index import FileIndex, join, join_pattern, make_relative, resolve, to_strings, walk_up
@@ -90,6 +91,11 @@ def find_package(index: FileIndex, cwd: str) -> str:
     return cwd
 
 
+def find_workspace(index: FileIndex, cwd: str) -> str:
+    """Return the top of the workspace that holds `cwd`, or else `cwd`."""
+    return next((top for top in (cwd, *walk_up(cwd)) if _read_member_globs(index, top)), cwd)
+
+
 def list_members(index: FileIndex, folder: str) -> list[str]:
     """Return the folders of the packages in a workspace."""
     globs = [glob.removeprefix("./").rstrip("/") for glob in _read_member_globs(index, folder)]
@@ -127,6 +133,12 @@ def read_call(index: FileIndex, cwd: str, arguments: Sequence[str]) -> ScriptCal
     if filters:
         members = [member for member in members if _is_selected(index, member, filters)]
     return ScriptCall(tuple(members), tuple(words))
+
+
+def drop_own_options(arguments: Sequence[str]) -> list[str]:
+    """Return a manager's arguments without those that choose a package, and without `run NAME`."""
+    choosing = (*_FOLDER_FLAGS, *_MEMBER_FLAGS, *_VERBS)
+    return [word for previous, word in pairwise(("", *arguments)) if previous not in choosing]
 
 
 def _is_selected(index: FileIndex, member: str, filters: list[str]) -> bool:

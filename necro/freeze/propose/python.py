@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ...contracts.patterns import escape_path
 from .. import virtualenv
-from . import globs, pytest_settings, python_imports
+from . import globs, product, pytest_settings, python_imports, snapshots
 from .file_index import (
     MAX_SOURCE_READS,
     FileIndex,
@@ -36,10 +36,11 @@ _MANAGERS = {
 _DJANGO_SETTINGS = ("tests/settings.py", "tests/test_settings.py", "test_settings.py")
 _MAX_NAMED_FILES = 20  # that a unittest command lists one by one
 
-_HOLDS_TESTS = re.compile(r"def (test|check_|load_tests)|^class Test|^assert ", re.MULTILINE)
+_HOLDS_TESTS = re.compile(r"def (test|load_tests)|^class Test|^assert ", re.MULTILINE)
 _SURELY_HOLDS_TESTS = re.compile(
     r"^[ \t]{0,4}(async )?def (test|load_tests)|^assert ", re.MULTILINE
 )
+_CHECKS = re.compile(r"assert|pytest|unittest|TestCase")
 _PROSE = re.compile(r"(^|/)(readme|docs?/)", re.IGNORECASE)
 _SKIPPED_BY_PYTEST = re.compile(r"\..*|build|dist|node_modules|site-packages")
 _HELPER = re.compile(r"test(ing|case|util|tool|helper|base|lib)")
@@ -73,6 +74,7 @@ def choose_files(index: FileIndex, cwd: str, arguments: Sequence[str]) -> list[s
         doctests = [path for path in doctests if not _PROSE.search(path)]
     names = _list_test_names(index, cwd)
     patterns = globs.cover_tests(index, cwd, [*tests, *doctests], names, places)
+    patterns += snapshots.cover(index, cwd, tests, patterns)
     return patterns or [escape_path(path) for path in sources if get_name(path) == "conftest.py"]
 
 
@@ -137,17 +139,18 @@ def _find_tests(
     for path in sources:
         if not (has_test_name(path) or path in places):
             continue
-        in_test_folder = globs.find_test_folder(path, cwd, places) is not None
+        in_test_folder = globs.find_test_folder(index, path, cwd, places) is not None
         is_usual = has_pytest_name(path)
         if places.isdisjoint((path, *walk_up(path))):
             is_likely = in_test_folder or is_usual or not (places or _HELPER.match(get_name(path)))
-            if not (is_likely and globs.is_own(path, cwd, places)):
+            if not (is_likely and globs.is_own(index, path, cwd, places)):
                 continue
         if is_usual and (in_test_folder or not reads_left):
             tests.append(path)
         elif reads_left:
             reads_left -= 1
-            if _has_tests(index.read_text(path), is_usual):
+            text = index.read_text(path)
+            if _has_tests(text, is_usual) and (in_test_folder or not _is_source(index, path, text)):
                 tests.append(path)
     return tests
 
@@ -155,8 +158,14 @@ def _find_tests(
 def _has_tests(text: str, has_usual_name: bool) -> bool:
     """Tell tests from code that is only named like them: test_utils.py, ab_test.py, testing.py."""
     if has_usual_name:
-        return bool(_HOLDS_TESTS.search(text)) or not _DEFINES.search(text)
+        has_checks = "def check_" in text and bool(_CHECKS.search(text))
+        return has_checks or bool(_HOLDS_TESTS.search(text)) or not _DEFINES.search(text)
     return bool(_SURELY_HOLDS_TESTS.search(text))
+
+
+def _is_source(index: FileIndex, path: str, text: str) -> bool:
+    """Tell whether a module such as ab_test.py checks nothing, and the product imports it."""
+    return not _CHECKS.search(text) and product.is_imported(index, path)
 
 
 def _find_doctest_files(index: FileIndex, cwd: str, arguments: Sequence[str]) -> list[str]:

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ...contracts.config import Contract
 from ...contracts.patterns import Patterns, escape_path
-from . import cargo, globs, go, jvm, node, node_settings, packages, pytest_settings, python, trace
+from . import globs, node, node_settings, packages, product, pytest_settings, python, trace
+from .compiled import cargo, go, jvm
 from .file_index import FileIndex, deduplicate, get_name, group_by, join, join_pattern, resolve
 
 _ALIASES = {
@@ -29,7 +30,7 @@ _LANGUAGES = {
 }
 _LANGUAGE_OF = {tool: language for language, tools in _LANGUAGES.items() for tool in tools}
 _ANY_TEST_FILE = ("*.test.*", "test_*.*", "*_test.*", "*_spec.*", "*.bats", "test.sh")
-_ANY_TEST_FOLDER = ("tests", "test", "testdata", "t")
+_ANY_TEST_FOLDER = ("tests", "test", "testdata")
 _MAX_COMPARED = 20  # patterns that a workspace member's own are compared with
 
 
@@ -41,6 +42,9 @@ def build_contract(index: FileIndex, run: str, cwd: str) -> Contract:
         files = loaded  # the script is all the test there is
     files = tuple(sorted(files, key=lambda pattern: pattern.startswith("!")))
     pins = [*traced.pins, *loaded]
+    if traced.find_steps("cargo") and not Patterns(files).select(index.list_under("")):
+        # All the tests are in the source. Unlike files, pins may all match nothing as yet.
+        pins, files = [*pins, *files], ()
     for step in traced.steps:
         pins += _list_settings_pins(index, step, traced.loaded)
     return Contract(id="C1", run=run, cwd=cwd, files=files, pins=_trim_pins(pins, files))
@@ -64,8 +68,15 @@ def group_arguments(traced: trace.Trace) -> dict[tuple[str, str], list[str]]:
     arguments: dict[tuple[str, str], list[str]] = {}
     for step in traced.steps:
         if language := _LANGUAGE_OF.get(_name_tool(step.program)):
-            arguments.setdefault((language, step.cwd), []).extend(step.arguments)
+            arguments.setdefault((language, step.cwd), []).extend(_list_test_words(step))
     return arguments
+
+
+def _list_test_words(step: trace.Step) -> Sequence[str]:
+    """Return the arguments that may name tests. Those that choose a package do not."""
+    if step.program in packages.MANAGERS:
+        return packages.drop_own_options(step.arguments)
+    return step.arguments
 
 
 def _name_tool(program: str) -> str:
@@ -102,7 +113,7 @@ def _choose_files(index: FileIndex, traced: trace.Trace, cwd: str) -> list[str]:
     if (chosen or traced.find_steps("cargo")) and not _may_hide_a_runner(traced):
         return chosen
     # We cannot see which runner starts, so whatever looks like a test is frozen.
-    words = [word for step in traced.steps for word in step.arguments]
+    words = [word for step in traced.steps for word in _list_test_words(step)]
     for language in _LANGUAGES:
         chosen += _choose_language_files(index, language, cwd, words, traced.loaded)
     return [*chosen, *_choose_other_files(index, cwd, words, Patterns(chosen))]
@@ -141,15 +152,17 @@ def _choose_other_files(
     """Yield patterns for what looks like a test in a language that we do not know."""
     for name in _ANY_TEST_FOLDER:
         folder = join(cwd, name)
-        if index.is_folder(folder):
+        if index.is_folder(folder) and not product.is_source_folder(index, folder):
             yield join_pattern(folder, "**")
+    if index.list_under(join(cwd, "t"), (".t", ".sh", ".test")):  # otherwise, often translations
+        yield join_pattern(join(cwd, "t"), "**")
     has_test_name = globs.compile_names(_ANY_TEST_FILE)
     known = (".py", ".go", ".rs", ".txt", ".md", ".json", ".yml", ".yaml", *node.SUFFIXES)
     others = (path for path in index.list_under(cwd) if not path.endswith(known))
     tests = [
         path
         for path in others
-        if has_test_name(path) and not chosen.matches(path) and globs.is_own(path, cwd)
+        if has_test_name(path) and not chosen.matches(path) and globs.is_own(index, path, cwd)
     ]
     places = set(filter(None, (resolve(cwd, word) for word in words)))
     yield from globs.cover_tests(index, cwd, tests, _ANY_TEST_FILE, places)

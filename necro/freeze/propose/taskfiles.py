@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from .file_index import FileIndex, deduplicate, join, join_pattern, resolve
+from ...contracts.patterns import escape_path
+from ...contracts.pins import format_field
+from .file_index import FileIndex, deduplicate, get_name, join, join_pattern, resolve
 
 SETTINGS = {
     "make": ("GNUmakefile", "makefile", "Makefile"),
@@ -27,9 +29,12 @@ SETTINGS = {
     "phpunit": ("phpunit.xml*", "phpunit.dist.xml"),
     "composer": ("composer.json#scripts",),
     "deno": ("deno.json#tasks", "deno.json#test"),
-    "turbo": ("turbo.json",),
-    "nx": ("nx.json",),
-    "lerna": ("lerna.json#command",),
+    "turbo": ("turbo.json", "turbo.jsonc"),
+    "nx": ("nx.json", ".nxignore", "package.json#nx"),
+    "lerna": ("lerna.json#command", "lerna.json#packages", "nx.json"),
+    "lage": ("lage.config.*",),
+    "wireit": ("package.json#wireit",),
+    "moon": ("moon.yml", ".moon/*.yml", ".moon/tasks/**"),
     "grunt": ("Gruntfile.*",),
     "gulp": ("gulpfile.*",),
 }
@@ -115,3 +120,11 @@ def list_last_resorts(index: FileIndex, cwd: str) -> list[str]:
 def _find_files(index: FileIndex, cwd: str, names: Iterable[str]) -> list[str]:
     paths = (resolve(cwd, name) or "" for name in names)
     return [path for path in paths if index.has(path)]
+
+
+def list_nx_target_pins(index: FileIndex, workspace: str, tasks: Sequence[str]) -> Iterator[str]:
+    """Yield pins for what each project.json says that these tasks run."""
+    for path in index.list_under(workspace, "project.json"):
+        if get_name(path) == "project.json":
+            for task in sorted(index.read_table(path, "targets").keys() & set(tasks)):
+                yield f"{escape_path(path)}#{format_field('targets', task)}"

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from . import cargo, go, jvm, node, python, saved_recipe, scope, taskfiles, trace
+from . import node, python, saved_recipe, scope, taskfiles, trace
+from .compiled import cargo, go, jvm
 from .file_index import FileIndex, deduplicate
 from .language import Proposal
 from .non_test_steps import keep_runnable
@@ -28,6 +29,7 @@ def gather_proposals(index: FileIndex) -> list[Proposal]:
         fitting = [run for run in resorts if _is_for(index, run, place, proposals)]
         commands = keep_runnable(index, (*proposal.commands, *fitting), proposal.cwd)
         proposals[place] = replace(proposal, commands=commands)
+    proposals = {place: proposal for place, proposal in proposals.items() if proposal.commands}
     if not proposals:
         commands = keep_runnable(index, taskfiles.list_last_resorts(index, ""), "")
         if commands:

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from ...contracts.patterns import escape_path
 from . import packages, taskfiles
-from .file_index import FileIndex, get_folder, get_name, join, resolve, to_strings
+from .file_index import FileIndex, deduplicate, get_folder, get_name, join, resolve, to_strings
 from .simple_commands import Commands, Substitution, is_assignment, list_commands
 
 MAX_STEPS = 2000
@@ -33,6 +33,8 @@ _KNOWN = (_INTERPRETERS - {"."}) | _WRAPPERS | _RUNNERS | {*packages.MANAGERS, "
 # The programs for which a flag such as -c names a file to load.
 _LOADERS = (_KNOWN - _SHELLS - {"python"}) | {"tox", "nox"}
 _FAN_OUTS = frozenset({"npm-run-all", "run-s", "run-p", "concurrently"})
+# These run a script of one name in each package of a workspace.
+_ORCHESTRATORS = frozenset({"turbo", "nx", "lerna", "lage"})
 _LOADING_FLAGS = frozenset(
     """
     -c --config --config-file --rcfile -r --require --import --loader --experimental-loader --file
@@ -124,6 +126,8 @@ class _Follower:
             return self._enter_manager(step, via)
         elif step.program in _FAN_OUTS:
             self._follow_fan_out(step, via)
+        elif step.program in _ORCHESTRATORS:
+            self._follow_orchestrator(step, via)
         elif step.program in _INTERPRETERS:
             return self._enter_interpreter(step, via)
         elif step.program in _WRAPPERS:
@@ -241,6 +245,23 @@ class _Follower:
             self.trace.pins.append(packages.format_script_pin(folder, script))
             link = f"{packages.MANIFEST} {folder} {script}"
             self.follow_text(scripts.get(script, ""), folder, (*via, link))
+
+    def _follow_orchestrator(self, step: Step, via: _Via) -> None:
+        workspace = packages.find_workspace(self.index, step.cwd)
+        # As in `run test`, `--targets=lint,test` and `shop#test`; nx also has `shop:test`.
+        words = deduplicate(re.split(r"[\s=,#]", " ".join(step.arguments)))
+        tasks = deduplicate([*words, *(word.partition(":")[2] for word in words)])
+        members = packages.list_members(self.index, workspace)
+        self.trace.pins += taskfiles.list_pins(step.program, workspace)
+        for member in members:
+            if scripts := [
+                name for name in tasks if name in packages.read_scripts(self.index, member)
+            ]:
+                self.trace.pins += taskfiles.list_pins(step.program, member)
+                for name in scripts:
+                    self._follow_package_script(member, name, via)
+        if step.program in ("nx", "lerna"):
+            self.trace.pins += taskfiles.list_nx_target_pins(self.index, workspace, tasks)
 
     def _follow_fan_out(self, step: Step, via: _Via) -> None:
         scripts = packages.read_scripts(self.index, step.cwd)

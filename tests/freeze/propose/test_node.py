@@ -178,6 +178,36 @@ def test_a_large_workspace_stays_readable(tmp_path):
         files[f"p/{n}/package.json"] = format_manifest('pnpm run "/^test:.*/"', {"test:a": "jest"})
         files[f"p/{n}/a.test.js"] = JS_TEST
     [contract] = Proposed(tmp_path, files).best
-    assert contract.files == ("p/**/*.test.js",)
+    assert contract.files == ("p/**/*.test.js", "p/**/__*shots__/**")
     assert "p/*/package.json#scripts.test:a" in contract.pins
     assert len(contract.pins) < 20
+
+
+@pytest.mark.parametrize(
+    ("script", "settings"),
+    [
+        ("turbo run test --filter=a", ["turbo.json", "turbo.jsonc", "p/a/turbo.json"]),
+        ("npx nx run-many --targets=lint,test", ["nx.json", "p/a/project.json#targets.test"]),
+        ("nx run a:test", ["nx.json", "p/a/package.json#nx"]),
+        ("lerna run test", ["nx.json", "lerna.json#command"]),
+    ],
+)
+def test_a_workspaces_task_runner_is_pinned_with_the_scripts_it_starts(tmp_path, script, settings):
+    files = {
+        "package.json": format_manifest(script, workspaces=["p/*"]),
+        "p/a/package.json": format_manifest("jest", {"start": "node ."}),
+        "p/a/project.json": '{"targets": {"test": {}, "serve": {}}}',
+        "p/a/a.test.js": JS_TEST,
+    }
+    proposed = Proposed(tmp_path, files, "npm test")
+    assert {*settings, "p/a/package.json#scripts.test", "p/a/jest.config.*"} < proposed.pins
+    assert not any("start" in pin or "serve" in pin for pin in proposed.pins)
+    assert proposed.frozen_files == {"p/a/a.test.js"}
+
+
+def test_the_only_test_script_installs_first(tmp_path):
+    chained = propose_package(tmp_path / "a", None, {"test:ci": "npm ci && jest"})
+    assert chained.runs == ["npm exec -c jest"]
+    tangled = propose_package(tmp_path / "b", None, {"test:ci": "npm ci; jest"})
+    assert not tangled.best
+    assert "installs packages" in tangled.notes

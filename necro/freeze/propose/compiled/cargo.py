@@ -3,26 +3,29 @@
 import re
 from collections.abc import Iterator
 
-from ...contracts.patterns import escape_path
-from . import globs
-from .file_index import (
+from ....contracts.patterns import Patterns, escape_path
+from .. import globs
+from ..file_index import (
     MAX_SOURCE_READS,
     FileIndex,
     get_folder,
     get_name,
     join,
     join_pattern,
+    make_relative,
     resolve,
     to_strings,
     walk_up,
 )
-from .language import Proposal, is_own_project
+from ..language import Proposal, is_own_project
+from . import named_files, rust_modules
 
 MANIFEST = "Cargo.toml"
 _FIELDS = ("test", "lib.test", "lib.doctest", "lib.harness", "package.autotests")
 _CONFIGS = (".cargo/config.toml", ".cargo/config")
 _HAS_TESTS = re.compile(r"#\[(?:\w+::)*(?:rs)?test\b|#\[cfg\(test\)\]|//[/!] ```")
 _TEST_MODULE_PATH = re.compile(r"(^|/)tests?(\.rs$|/)|_tests?\.rs$")
+_USES_INSTA = re.compile(r"\binsta\b")
 _TEST_MODULE_NAMES = ("tests.rs", "test.rs", "*_tests.rs", "*_test.rs")
 
 
@@ -42,13 +45,9 @@ def choose_files(index: FileIndex, cwd: str) -> list[str]:
     patterns = globs.cover_folders(index, list(filter(index.is_folder, folders)))
     for crate in crates:
         patterns += map(escape_path, _find_declared_tests(index, crate))
-    # Modules that hold only tests, and insta's snapshots, lie among the source.
-    sources = [path for crate in crates for path in index.list_under(join(crate, "src"))]
-    modules = [path for path in sources if path.endswith(".rs") and _TEST_MODULE_PATH.search(path)]
-    tests = [path for path in modules[:MAX_SOURCE_READS] if _is_test_module(index.read_text(path))]
-    if any(path.endswith(".snap") for path in sources):
-        patterns.append(join_pattern(cwd, "**/*.snap"))
-    return [*patterns, *globs.cover_loose_tests(index, tests, _TEST_MODULE_NAMES, set(folders))]
+    patterns += _cover_test_modules(index, crates, set(folders))
+    patterns += _cover_snapshots(index, cwd, crates)
+    return [*patterns, *_cover_named_files(index, crates, patterns)]
 
 
 def list_pins(index: FileIndex, cwd: str) -> list[str]:
@@ -63,6 +62,50 @@ def list_pins(index: FileIndex, cwd: str) -> list[str]:
     for crate in crates:
         pins += [join_pattern(cwd, join(crate, f"{MANIFEST}#{key}")) for key in _FIELDS]
     return pins
+
+
+def _cover_test_modules(index: FileIndex, crates: list[str], frozen_folders: set[str]) -> list[str]:
+    """Return patterns for the files among the source that only the tests are built from."""
+    places: set[str] = set()
+    for crate in crates:
+        for path in index.list_under(join(crate, "src"), ".rs")[:MAX_SOURCE_READS]:
+            places.update(rust_modules.find_test_modules(index, path))
+            # With tests written first, nothing may declare the module yet.
+            is_named_for_tests = _TEST_MODULE_PATH.search(make_relative(path, crate))
+            if is_named_for_tests and _is_test_module(index.read_text(path)):
+                places.add(path)
+    outermost = sorted(place for place in places if places.isdisjoint(walk_up(place)))
+    folders = [place for place in outermost if not index.has(place)]
+    files = list(filter(index.has, outermost))
+    loose = globs.cover_loose_tests(index, files, _TEST_MODULE_NAMES, {*frozen_folders, *folders})
+    return [*(join_pattern(folder, "**") for folder in folders), *loose]
+
+
+def _cover_snapshots(index: FileIndex, cwd: str, crates: list[str]) -> list[str]:
+    """Return patterns for insta's snapshots, written or not, and for trybuild's cases."""
+    patterns = []
+    manifests = "".join(index.read_text(join(crate, MANIFEST)) for crate in crates)
+    has_snapshots = any(index.list_under(join(crate, "src"), ".snap") for crate in crates)
+    if has_snapshots or _USES_INSTA.search(manifests):
+        patterns.append(join_pattern(cwd, "**/*.snap"))
+    for path in index.list_under(cwd, ".stderr"):
+        case = path.removesuffix(".stderr") + ".rs"
+        if index.has(case) and "tests" not in make_relative(path, cwd).split("/"):
+            patterns += [escape_path(path), escape_path(case)]
+    return patterns
+
+
+def _cover_named_files(index: FileIndex, crates: list[str], chosen: list[str]) -> list[str]:
+    frozen = Patterns(chosen)
+    tests, product = {}, {}
+    sources = sorted({path for crate in crates for path in index.list_under(crate, ".rs")})
+    for path in sources[:MAX_SOURCE_READS]:
+        text = index.read_text(path)
+        if frozen.matches(path):
+            tests[path] = text
+        else:
+            product[path], tests[path] = rust_modules.split_off_tests(text)
+    return named_files.cover(index, tests, product.items(), crates, chosen)
 
 
 def _find_declared_tests(index: FileIndex, crate: str) -> Iterator[str]:

@@ -1,9 +1,11 @@
 """Go: one run for each module that has tests."""
 
+import re
 from collections.abc import Iterator
 
-from . import globs
-from .file_index import (
+from .. import globs, snapshots
+from ..file_index import (
+    MAX_SOURCE_READS,
     FileIndex,
     deduplicate,
     find_nearest,
@@ -12,7 +14,10 @@ from .file_index import (
     join_pattern,
     make_relative,
 )
-from .language import Proposal, is_own_project
+from ..language import Proposal, is_own_project
+from . import named_files
+
+_USES_TESTDATA = re.compile(r"testdata|/golden\"|goldie|autogold")
 
 
 def propose(index: FileIndex) -> Iterator[Proposal]:
@@ -30,15 +35,23 @@ def choose_files(index: FileIndex, cwd: str) -> list[str]:
     if not tests:
         return []
     patterns = [join_pattern(cwd, "**/*_test.go")]
-    if any("/testdata/" in "/" + make_relative(path, cwd) for path in index.list_under(cwd)):
+    texts = {test: index.read_text(test) for test in tests[:MAX_SOURCE_READS]}
+    paths = index.list_under(cwd)
+    has_testdata = any("/testdata/" in "/" + make_relative(path, cwd) for path in paths)
+    if has_testdata or any(map(_USES_TESTDATA.search, texts.values())):
         patterns.append(join_pattern(cwd, "**/testdata/**"))
     # A Go package named test is often product code, so below the top only data folders are taken.
-    test_folders = (globs.find_test_folder(test, cwd) for test in tests)
+    test_folders = (globs.find_test_folder(index, test, cwd) for test in tests)
     folders = {folder for folder in test_folders if folder and get_folder(folder) == cwd}
     for folder in globs.find_data_folders(index, cwd, tests):
         if not folder.endswith("testdata") and not index.list_under(folder, ".go"):
             folders.add(folder)
-    return list(deduplicate([*patterns, *globs.cover_folders(index, sorted(folders))]))
+    patterns += globs.cover_folders(index, sorted(folders))
+    patterns += snapshots.cover(index, cwd, tests, patterns)
+    sources = [path for path in index.list_under(cwd, ".go") if not path.endswith("_test.go")]
+    product = ((path, index.read_text(path)) for path in sources[:MAX_SOURCE_READS])
+    patterns += named_files.cover(index, texts, product, (), patterns)
+    return list(deduplicate(patterns))
 
 
 def _find_tests(index: FileIndex, cwd: str) -> list[str]:

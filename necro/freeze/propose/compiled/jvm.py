@@ -8,13 +8,36 @@ import os
 import re
 from collections.abc import Iterator
 
-from . import globs
-from .file_index import FileIndex, find_nearest, get_name, join, join_pattern, make_relative
-from .language import Proposal, is_own_project
+from ....contracts.patterns import Patterns, escape_path
+from .. import globs
+from ..file_index import (
+    FileIndex,
+    find_nearest,
+    get_name,
+    join,
+    join_pattern,
+    resolve,
+    walk_up,
+)
+from ..language import Proposal, is_own_project
 
 _GRADLE = ("settings.gradle", "settings.gradle.kts", "build.gradle", "build.gradle.kts")
-_TEST_SOURCES = re.compile(r"((?:.*?/)?src/(?:test|testFixtures|it|[a-z]\w*Test))/")
+_SOURCE_SET = re.compile(r"(?:^|(?<=/))src/(?=([^/]+)/(.*))")
+_TEST_SET = re.compile(r"it|e2e|test(?:[A-Z-].*)?|\w+(?:Tests?(?:[A-Z]\w*)?|-tests?)")
+# Unlike src/it/messages.json, which is Italian.
+_JVM_CONTENT = re.compile(
+    r"resources/|(?:.*/)?pom\.xml$|.*\.(?:java|kts?|scala|groovy|clj|feature)$"
+)
+_TEST_CLASS = re.compile(r".*(?:Tests?|IT|Spec)\.(?:java|kt|scala|groovy)")
+_JVM_TEST = re.compile(r"^import (?:static )?(?:org\.(?:junit|testng)|kotlin\.test|spock)", re.M)
+_MAVEN_PLACES = re.compile(
+    r"(?:<testSourceDirectory>|<testResource>\s*<directory>|<suiteXmlFile>)"
+    r"\s*(?:\$\{(?:project\.)?basedir\}/)?([^<\s]+)"
+)
 _MAVEN_PINS = (".mvn/maven.config", ".mvn/jvm.config", ".mvn/extensions.xml")
+_HAS_MODULES = re.compile(
+    r"(?s)<module>|<subproject>|(?:POM/|<modelVersion>)4\.[1-9].*<packaging>pom<"
+)
 _JUNIT_PIN = "**/src/main/resources/junit-platform.properties"
 
 
@@ -31,12 +54,21 @@ def propose(index: FileIndex) -> Iterator[Proposal]:
 
 
 def choose_files(index: FileIndex, cwd: str) -> list[str]:
-    matches = (_TEST_SOURCES.match(make_relative(path, cwd)) for path in index.list_under(cwd))
-    folders = sorted({match[1] for match in matches if match})
+    folders = _find_test_source_sets(index, cwd)
+    patterns = [join_pattern(folder, "**") for folder in sorted(folders)]
     if len(folders) > globs.MAX_LISTED:
-        source_sets = sorted(set(map(get_name, folders)))
-        return [join_pattern(cwd, f"**/src/{name}/**") for name in source_sets]
-    return [join_pattern(join(cwd, folder), "**") for folder in folders]
+        names = sorted(set(map(get_name, folders)))
+        wide = [join_pattern(cwd, f"**/src/{escape_path(name)}/**") for name in names]
+        taken = Patterns(wide).select(index.list_under(cwd))
+        if all(find_nearest(path, folders) is not None for path in taken):
+            patterns = wide
+    frozen = Patterns(patterns)
+    for place in sorted(set(_find_other_places(index, cwd))):
+        if index.has(place) and not frozen.matches(place):
+            patterns.append(escape_path(place))
+        elif index.is_folder(place) and not frozen.matches(f"{place}/any"):
+            patterns.append(join_pattern(place, "**"))
+    return patterns
 
 
 def list_maven_pins(cwd: str) -> list[str]:
@@ -56,9 +88,51 @@ def list_report_pins(index: FileIndex, cwd: str) -> list[str]:
     return []
 
 
+def _find_test_source_sets(index: FileIndex, cwd: str) -> set[str]:
+    """Return the folders such as src/test and src/commonTest."""
+    folders = set()
+    for path in index.list_under(cwd):
+        for match in _SOURCE_SET.finditer(path, len(cwd)):
+            name, rest = match.groups()
+            folder = path[: match.end(1)]
+            # Below src/main, a src/test is a template that the product ships.
+            if folder in folders or name.lower().endswith("main"):
+                break
+            is_usual = _TEST_SET.fullmatch(name) and _JVM_CONTENT.match(rest)
+            is_custom = rest.startswith(("java/", "kotlin/", "groovy/")) and _is_test(index, path)
+            if is_usual or is_custom:
+                folders.add(folder)
+                break
+    return folders
+
+
+def _find_other_places(index: FileIndex, cwd: str) -> Iterator[str]:
+    """Yield what a pom.xml gives as the place of the tests, and Ant's test folders."""
+    for module in index.find_folders_with("pom.xml", *_GRADLE):
+        if cwd not in (module, *walk_up(module)) or not is_own_project(module):
+            continue
+        for name in ("test", "tests"):
+            if any(_is_test(index, path) for path in index.list_under(join(module, name))):
+                is_module = index.is_folder(join(module, f"{name}/src"))
+                if not is_module:
+                    yield join(module, name)
+        for word in _MAVEN_PLACES.findall(index.read_text(join(module, "pom.xml"))):
+            place = resolve(module, word)
+            # Some builds give the tests the product's own folder, or the whole module.
+            if place and "test" in word.lower():
+                yield place
+
+
+def _is_test(index: FileIndex, path: str) -> bool:
+    return bool(_TEST_CLASS.fullmatch(path) and _JVM_TEST.search(index.read_text(path)))
+
+
 def _is_maven_module(index: FileIndex, folder: str, builds: set[str]) -> bool:
     outer = find_nearest(folder, builds)
-    return outer is not None and "<module>" in index.read_text(join(outer, "pom.xml"))
+    if outer is None:
+        return False
+    # Maven 4 also takes in the folders that its pom.xml does not list.
+    return bool(_HAS_MODULES.search(index.read_text(join(outer, "pom.xml"))))
 
 
 def _list_commands(
