@@ -30,7 +30,7 @@ _PLACES = {
     r"(?i)snap(shot|s\b)|screenshot": _TOOL_FOLDERS,
     r"\.assert_match(_dir)?\(": "snapshots/test_*/**",
     r"\bcupaloy\b": ".snapshots/**",
-    r"(?i)golden|goldie": "*.golden",
+    r"\.golden['\"`]": "*.golden",
     r"(?i)approval.?tests|['\"]approvals['\"/]": "*.approved.txt",
 }
 _TAP = re.compile(r"\.(?:matchSnapshot|resolveMatchSnapshot)\(")

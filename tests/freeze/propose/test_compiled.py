@@ -64,9 +64,11 @@ def test_data_that_a_go_test_embeds_or_names_and_the_product_does_not(tmp_path):
 var want embed.FS
 var a = read(filepath.Join("..", "shared", "fares.json"), "cases", fmt.Sprintf("out/%s.csv", n))
 var b = read("rates.json", "../README.md", "schema.json", "a.go", "web/a.html", "../go.mod", "%s")
+var c = read("../.github/ci.yml")
 """
     tests = ["p/want/a.txt", "p/one.bin", "shared/fares.json", "p/cases/a/in", "p/out/a.csv"]
     free = ["p/rates.json", "README.md", "p/schema.json", "p/web/a.html", "p/b.txt", "go.mod"]
+    free.append(".github/ci.yml")
     code = {"p/a_test.go": test, "p/a.go": "//go:embed rates.json all:web\nvar files embed.FS"}
     proposed = Proposed(tmp_path, dict.fromkeys(tests + free, "") | code)
     assert proposed.frozen_files == {"p/a_test.go", *tests}

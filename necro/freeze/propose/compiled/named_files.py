@@ -20,7 +20,7 @@ _EXPECTED = re.compile(
 # A test reads these to check them, so they are the work itself.
 _WORK = re.compile(
     r"(?i)schema|locale|i18n|migration|config|openapi|swagger|template|(?:^|/)(?:docs?|examples?)/"
-    r"|(?:^|/)(?:go\.(?:mod|work)|Cargo\.toml|package\.json|(?:Make|Docker)file|VERSION|\.[^/]*)$"
+    r"|(?:^|/)(?:go\.(?:mod|work)|Cargo\.toml|package\.json|(?:Make|Docker)file|VERSION)$|(?:^|/)\."
 )
 
 
