@@ -1,12 +1,15 @@
 """A Go file as a list of what it declares."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
-from .tokens import GoToken, find_closer, split_at
+from .tokens import GoToken, find_closer, is_well_formed, split_at, tokenize
 
 _TEST_NAME = re.compile(r"(Test|Fuzz|Example)(.?)")
+_KEYWORDS = ("import", "func", "var", "const", "type")
 _VERSION = re.compile(r"[./]v\d+$")
 
 
@@ -20,6 +23,11 @@ class GoDeclaration:
     @property
     def line(self) -> int:
         return self.tokens[0].line
+
+    @cached_property
+    def words(self) -> str:
+        """Its tokens, with a space before and after each."""
+        return f" {' '.join(token.text for token in self.tokens)} "
 
     @property
     def receiver(self) -> str:
@@ -58,6 +66,35 @@ class GoDeclaration:
                 index = closer
             index += 1
         return self.tokens[:index], self.tokens[index:]
+
+
+@dataclass(frozen=True)
+class ParsedGoFile:
+    text: str
+    declarations: list[GoDeclaration]  # the package clause first
+    comments: list[GoToken]
+
+    def list_comments(self, start: int, end: int) -> list[str]:
+        first, last = (
+            bisect_left(self.comments, at, key=lambda c: c.offset) for at in (start, end)
+        )
+        return [comment.text for comment in self.comments[first:last]]
+
+    def list_comments_in(self, entry: GoDeclaration) -> list[str]:
+        return self.list_comments(entry.tokens[0].offset, entry.tokens[-1].end)
+
+
+def parse_file(text: str) -> ParsedGoFile | None:
+    """Return None unless the text is a package clause and whole declarations."""
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    tokens = tokenize(text, keep_comments=True)
+    declarations = list_declarations([token for token in tokens if token.kind != "comment"])
+    keywords = [entry.keyword for entry in declarations]
+    if keywords[:1] != ["package"] or not set(keywords[1:]).issubset(_KEYWORDS):
+        return None
+    if not is_well_formed(tokens):
+        return None
+    return ParsedGoFile(text, declarations, [token for token in tokens if token.kind == "comment"])
 
 
 def list_declarations(tokens: Sequence[GoToken]) -> list[GoDeclaration]:

@@ -25,7 +25,7 @@ def read_module(tree: SourceTree, path: str) -> SourceModule:
     imports = [entry for entry in declarations if entry.keyword == "import"]
     files = set(_list_embedded(tree, path, with_comments))
     for entry in imports:
-        files.update(_list_imported(tree, path, entry.tokens[-1].value))
+        files.update(list_imported_files(tree, path, entry.tokens[-1].value))
     code = [token for entry in declarations if entry.keyword != "import" for token in entry.tokens]
     return SourceModule(
         imports=frozenset(files),
@@ -56,7 +56,7 @@ def _list_modules(tree: SourceTree) -> list[tuple[str, str]]:
     return [(match[1], posixpath.dirname(path)) for match, path in found if match]
 
 
-def _list_imported(tree: SourceTree, importer: str, package: str) -> list[str]:
+def list_imported_files(tree: SourceTree, importer: str, package: str) -> list[str]:
     choices = []
     for name, folder in _list_modules(tree):
         is_own = importer.startswith(posixpath.join(folder, ""))

@@ -36,15 +36,14 @@ _HELPER_PATH = re.compile(r"(helpers?|support|asserts|assertions|checks|matchers
 def is_made_to_check(source: PythonSource) -> bool:
     body = [node for node in source.body if not is_main_guard(node)]
     definitions = [node for node in walk_scope(body) if isinstance(node, Definition)]
-    has_test_path = bool(_TEST_SUPPORT_PATH.search(source.path))
-    if not has_test_path:
+    if not has_test_path(source.path):
         self_tests = _list_self_tests(definitions)
         body = [node for node in body if node not in self_tests]
         definitions = [node for node in definitions if node not in self_tests]
     if uses_test_tool(source, body):
         return True
     checks = _list_checks(source, definitions)
-    if has_test_path or not checks:
+    if has_test_path(source.path) or not checks:
         return bool(checks)
     used_by_checks = _list_used_names(checks)
     others = [node for node in definitions if node not in checks and not _is_accessory(node)]
@@ -56,6 +55,10 @@ def is_made_to_check(source: PythonSource) -> bool:
     if len(checks) > 1:
         others = [node for node in others if node.name not in used_by_checks]
     return len(checks) > 2 * len(others)
+
+
+def has_test_path(path: str) -> bool:
+    return bool(_TEST_SUPPORT_PATH.search(path))
 
 
 def is_main_guard(node: ast.AST) -> bool:

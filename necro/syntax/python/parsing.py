@@ -130,3 +130,8 @@ def list_parameters(function: FunctionNode | ast.Lambda) -> list[str]:
 
 def list_strings(roots: Iterable[ast.AST]) -> list[str]:
     return [node.value for node in find_nodes(roots, ast.Constant) if isinstance(node.value, str)]
+
+
+def find_first_line(node: ast.stmt) -> int:
+    """Return the line where a statement starts, which is that of its first decorator."""
+    return min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
