@@ -53,8 +53,11 @@ class _DeclarationJudge:
         self._imported = set(_map_imports(outlined).values())
         self._used_here = {name for entry in outlined for name in _list_free_names(entry)}
         self._used_elsewhere: set[str] = set()
+        sought = {word for entry in new for word in entry.names}
         for other in list_package_files(tree, posixpath.dirname(path)) if new else ():
-            entries = _read_declarations(tree, other) if other != path else []
+            text = tree.read_text(other) if other != path else ""
+            is_relevant = any(word in text for word in sought)
+            entries = list_declarations(tokenize(text)) if is_relevant else []
             self._imported.update(_map_imports(entries).values())
             if entries and entries[0].words == own[0].words:  # the same package
                 for entry in entries[1:]:
@@ -93,7 +96,7 @@ class _DeclarationJudge:
         for imported in pending:
             files = list_imported_files(self._tree, self._path, imported)
             for file in files if imported not in self._imported else ():
-                entries = _read_declarations(self._tree, file)
+                entries = list_declarations(tokenize(self._tree.read_text(file)))
                 imports = _map_imports(entries)
                 pending += sorted(set(imports.values()) - set(pending))
                 for other in entries:
@@ -101,10 +104,6 @@ class _DeclarationJudge:
                     if is_init or (other.keyword == "var" and _runs_code(other.tokens, imports)):
                         return f"imports {imported}, which runs code"
         return ""
-
-
-def _read_declarations(tree: SourceTree, path: str) -> list[GoDeclaration]:
-    return list_declarations(tokenize(tree.read_text(path)))
 
 
 def _map_imports(entries: list[GoDeclaration]) -> dict[str, str]:

@@ -39,14 +39,14 @@ class GoDeclaration:
 
     @property
     def names(self) -> list[str]:
-        """What it binds. For a method, the method's name."""
+        """What it binds. For a method, the method's name. Never empty."""
         tokens = self.tokens
         if self.keyword == "import":
             return [tokens[0].text if len(tokens) > 1 else guess_package_name(tokens[0].value)]
         if self.keyword == "func" and tokens[0].text == "(":
-            return [token.text for token in tokens[find_closer(tokens, 0) + 1 :][:1]]
+            return [token.text for token in tokens[find_closer(tokens, 0) + 1 :][:1]] or ["_"]
         entries = split_at(tokens[1:-1], ";") if tokens[0].text == "(" else [tokens]
-        return [name for entry in entries for name in _list_leading_names(entry)]
+        return [name for entry in entries for name in _list_leading_names(entry)] or ["_"]
 
     @property
     def is_test(self) -> bool:

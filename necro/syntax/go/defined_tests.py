@@ -25,7 +25,7 @@ def read_tests(path: str, text: str) -> list[DefinedTest] | None:
 
 
 def _describe(file: ParsedGoFile, test: GoDeclaration, skipping: set[str]) -> DefinedTest | None:
-    [name] = test.names
+    name = test.names[0]
     assertions = len(_ASSERTION.findall(test.words))
     if name.startswith("Example"):
         if not any(map(_OUTPUT.match, file.list_comments_in(test))):

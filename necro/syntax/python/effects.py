@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from . import known_names as known
 from .assertions import has_test_path, is_main_guard
+from .fixtures import find_fixture
 from .namespace import ModuleNames, Referent, list_members
 from .parsing import (
     Definition,
@@ -39,6 +40,7 @@ class EffectFinder:
         """`verdicts` says of functions and decorators whether they are harmless. It is added to."""
         self._names = names
         self._verdicts = verdicts
+        self._precedents = set(verdicts)
 
     def find_effect(
         self, nodes: Iterable[ast.AST], local: frozenset[str] = frozenset(), inside: str = ""
@@ -83,7 +85,7 @@ class EffectFinder:
             case ast.Attribute(owner, name, ast.Store()):
                 return inside in _CONSTRUCTORS and format_dotted(owner) == "self"
             case ast.Attribute(_, name):
-                return not _REACHES_ANYTHING.match(name)
+                return not _REACHES_ANYTHING.match(name) and self._may_be_read(node)
             case ast.Subscript(ctx=ast.Store()) | ast.NamedExpr() | ast.Await():
                 return False
             case ast.Name(name, ast.Store()):
@@ -91,6 +93,8 @@ class EffectFinder:
             case ast.Name(name):
                 is_test = name.startswith("test") and name in local and not inside
                 return name != "_" and not is_test and (name in local or self._may_be_read(node))
+            case ast.keyword("name_func"):
+                return False  # it may give a new test the name of an old one
             case ast.keyword(str(name), value) if known.CALLED_ARGUMENT.match(name):
                 return self._is_harmless_to_call(value, local)
             case ast.Call():
@@ -98,6 +102,8 @@ class EffectFinder:
             case ast.ClassDef() if not self._is_harmless_class(node, local):
                 return False
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                if inside and find_fixture(self._names, node):
+                    return False
                 return all(self._is_plain_decorator(part, local) for part in node.decorator_list)
             case ast.Import() | ast.ImportFrom():
                 return not inside
@@ -106,9 +112,13 @@ class EffectFinder:
                 return is_allowed_here or isinstance(node, _HARMLESS_STATEMENTS)
         return True
 
-    def _may_be_read(self, name: ast.Name) -> bool:
-        """A test could be marked through another name, and an iterator is used up."""
-        node = self._names.resolve(name).node
+    def _may_be_read(self, name: ast.Name | ast.Attribute) -> bool:
+        """Under another name a test can be marked or a fixture put to use. An iterator runs out."""
+        _, home, node, rest = self._names.resolve(name)
+        if not home or rest:
+            return True
+        if find_fixture(home, node):
+            return False
         if isinstance(node, Definition):
             return not any(map(is_test_function, [node, *node.body]))
         if isinstance(node, ast.Call):
@@ -134,7 +144,7 @@ class EffectFinder:
         outside, home, node, rest = referent = self._resolve(call.func, local)
         name = find_last_name(call.func)
         if any(keyword.arg is None for keyword in call.keywords) and name != "dict":
-            return name == "__init__"
+            return name == "__init__" and self._is_plain_method(call)
         if known.MARK.match(outside):
             return _is_plain_mark(call, outside)
         if known.PLAIN_CALL.match(outside):
@@ -157,17 +167,20 @@ class EffectFinder:
             return ast.unparse(call.func) == "super().__init__"
         if (name, len(call.args)) in (("replace", 1), ("copy", 1), ("copy", 2)):
             return False  # these are about files
-        own = find_nodes([self._names.module], ast.FunctionDef)
-        return bool(known.PLAIN_METHOD.match(name)) and all(
-            self._is_harmless_function(self._names, method) for method in own if method.name == name
-        )
+        own = (method for method in self._names.functions if method.name == name)
+        is_plain = bool(known.PLAIN_METHOD.match(name))
+        return is_plain and all(self._is_harmless_function(self._names, method) for method in own)
 
-    def _is_harmless_function(self, home: ModuleNames, function: FunctionNode) -> bool:
+    def _is_harmless_function(
+        self, home: ModuleNames, function: FunctionNode, hidden: Iterable[str] = ()
+    ) -> bool:
         if function not in self._verdicts:
             self._verdicts[function] = False  # for one that calls itself
-            local = {*list_parameters(function), *dict(list_binders(function.body))}
+            local = {*hidden, *list_parameters(function), *dict(list_binders(function.body))}
             finder = EffectFinder(home, self._verdicts)
-            effect = finder.find_effect(function.body, frozenset(local), function.name)
+            is_method = list_parameters(function)[:1] == ["self"] and not function.args.posonlyargs
+            inside = function.name if is_method else "a function"
+            effect = finder.find_effect(function.body, frozenset(local), inside)
             wrappers = {find_last_name(part) for part in function.decorator_list}
             is_bare = wrappers <= {"property", "staticmethod", "classmethod", "cache", "lru_cache"}
             self._verdicts[function] = is_bare and not effect
@@ -209,8 +222,9 @@ class EffectFinder:
         is_patched = any("patch" in ast.unparse(part) for part in cls.decorator_list)
         if is_patched and any(test not in cls.body for test in tests):
             return False
-        is_collected = tests or cls.name.startswith("Test")
-        return not is_collected or self._is_harmless_to_build(lineage)
+        is_enum = any(base.outside.startswith("enum.") for base in lineage)
+        has_instances = tests or cls.name.startswith("Test") or is_enum
+        return not has_instances or self._is_harmless_to_build(lineage)
 
     def _is_plain_decorator(self, decorator: ast.expr, local: frozenset[str]) -> bool:
         callee = decorator.func if isinstance(decorator, ast.Call) else decorator
@@ -223,12 +237,28 @@ class EffectFinder:
             origin = home.resolve(node.func).outside
             return bool(known.MARK.match(origin) or known.PLAIN_DECORATOR.match(origin))
         if home and isinstance(node, FunctionNode) and not rest:
-            # With arguments, the decorator is a function inside it.
-            inner = [part for part in node.body if isinstance(part, FunctionNode)]
-            called = [node, *inner] if callee is not decorator else [node]
-            is_known = self._verdicts.get(node)
-            return is_known or all(self._is_harmless_function(home, part) for part in called)
+            is_harmless = self._is_harmless_function(home, node)
+            return is_harmless and (callee is decorator or self._makes_plain_decorator(home, node))
         return format_dotted(callee).endswith((".setter", ".deleter")) and not outside and not home
+
+    def _makes_plain_decorator(self, home: ModuleNames, maker: FunctionNode) -> bool:
+        if maker in self._precedents:
+            return True
+        binders = list(list_binders(maker.body))
+        for node in walk_scope(maker.body):
+            if isinstance(node, ast.Return) and node.value:
+                inner = [binder for name, binder in binders if name == format_dotted(node.value)]
+                if len(inner) == 1 and isinstance(inner[0], FunctionNode):
+                    hidden = {*list_parameters(maker), *dict(binders)}
+                    is_plain = self._is_harmless_function(home, inner[0], hidden)
+                else:
+                    outside = home.resolve(getattr(node.value, "func", node)).outside
+                    is_plain = bool(
+                        known.MARK.match(outside) or known.PLAIN_DECORATOR.match(outside)
+                    )
+                if not is_plain:
+                    return False
+        return True
 
 
 def is_test_function(node: ast.AST) -> bool:

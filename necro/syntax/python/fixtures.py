@@ -4,6 +4,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from . import known_names as known
 from .imports import list_folders_above
@@ -14,16 +15,21 @@ _TEST_FILE = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 UNKNOWN_NAME = "?"
 
 
-def find_fixture(names: ModuleNames, node: ast.AST | None) -> tuple[str, bool] | None:
-    """For a fixture, return the name that it gives itself, if any, and whether it is autouse."""
+class FixtureOptions(NamedTuple):
+    name: str  # empty where it goes by the name that it is bound to
+    is_autouse: bool  # or that cannot be ruled out
+
+
+def find_fixture(names: ModuleNames, node: ast.AST | None) -> FixtureOptions | None:
+    """Return None unless a function, or a value, is a fixture."""
     for decorator in getattr(node, "decorator_list", [node] if isinstance(node, ast.Call) else []):
         calls = []
         while isinstance(decorator, ast.Call):
             calls.append(decorator)
             decorator = decorator.func
         outside, home, value, _ = names.resolve(decorator)
-        if home and isinstance(value, ast.Call) and "fixture" in ast.unparse(value):
-            return UNKNOWN_NAME, True
+        if home and isinstance(value, ast.Call) and re.search(r"\bfixture\b", ast.unparse(value)):
+            return FixtureOptions(UNKNOWN_NAME, True)
         if not known.FIXTURE.match(outside):
             continue
         options = {word.arg: word.value for call in calls for word in call.keywords}
@@ -32,7 +38,8 @@ def find_fixture(names: ModuleNames, node: ast.AST | None) -> tuple[str, bool] |
         # A scope that is a function is called at collection.
         is_unsure = None in options or not isinstance(options.get("scope"), ast.Constant | None)
         is_unsure = is_unsure or any(call.args for call in calls)
-        return name if isinstance(name, str) else UNKNOWN_NAME, bool(is_autouse or is_unsure)
+        name = name if isinstance(name, str) else UNKNOWN_NAME
+        return FixtureOptions(name, bool(is_autouse or is_unsure))
     return None
 
 
@@ -56,7 +63,7 @@ def may_override(names: ModuleNames, fixture: str, outlined: list[ast.AST], own:
         if function is own:
             continue
         if found := find_fixture(home, function):
-            if fixture in (found[0] or function.name, *list_requested([function])):
+            if fixture in (found.name or function.name, *list_requested([function])):
                 return True
         elif function.name.startswith(("test", "pytest_")) and fixture in list_requested(
             [function]
@@ -98,5 +105,4 @@ def _list_shared_functions(
             if word not in names.tree.read_text(path):
                 continue
             home = read_names(names.tree, path)
-            nodes = ast.walk(home.module)
-            yield from ((home, node) for node in nodes if isinstance(node, FunctionNode))
+            yield from ((home, function) for function in home.functions)

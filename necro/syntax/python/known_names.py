@@ -35,7 +35,7 @@ PLAIN_METHOD = _compile(
     read_text read_bytes exists is_file is_dir r?glob iterdir as_posix"""
 )
 # Arguments that the function they are given to will call.
-CALLED_ARGUMENT = _compile(r"key ids idgen name_func default_factory cls \w*hook parse_\w+")
+CALLED_ARGUMENT = _compile(r"key ids idgen default_factory cls \w*hook parse_\w+")
 USED_UP_BY_READING = _compile(
     r"iter map filter zip enumerate reversed product chain combinations permutations count cycle "
     r"open r?glob iterdir"

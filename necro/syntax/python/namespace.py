@@ -2,12 +2,13 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from ..base import SourceTree
 from ..memo import cache_on_tree
 from .imports import find_target
-from .parsing import format_dotted, normalize, parse_what_parses
+from .parsing import FunctionNode, format_dotted, normalize, parse_what_parses
 from .scopes import list_binders
 from .source import list_bindings
 
@@ -31,6 +32,10 @@ class ModuleNames:
         self.binders: dict[str, list[ast.AST]] = {}
         for name, node in list_binders(module.body):
             self.binders.setdefault(name, []).append(node)
+
+    @cached_property
+    def functions(self) -> list[FunctionNode]:
+        return [node for node in ast.walk(self.module) if isinstance(node, FunctionNode)]
 
     def resolve(self, node: ast.AST) -> Referent:
         return self.resolve_dotted(format_dotted(node))

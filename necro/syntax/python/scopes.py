@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from .parsing import Definition, FunctionNode, list_parameters, walk_scope
 from .source import list_bindings
 
-_COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-
 
 def list_binders(statements: Iterable[ast.AST]) -> Iterator[tuple[str, ast.AST]]:
     """Yield each name that the statements bind in their own scope, with the node that does it."""
@@ -29,8 +27,6 @@ def list_binders(statements: Iterable[ast.AST]) -> Iterator[tuple[str, ast.AST]]
                 yield name, node
         if isinstance(node, Definition):
             yield node.name, node
-        elif isinstance(node, _COMPREHENSIONS):
-            loop_variables.update(n for loop in node.generators for n in ast.walk(loop.target))
 
 
 def list_free_names(nodes: Iterable[ast.AST]) -> set[str]:
