@@ -37,7 +37,7 @@ def judge_global(old: OutlinedCode, name: str, binder: ast.AST, new: set[ast.AST
     if name in old.global_names or hasattr(builtins, name):
         return f"shadows {name}"
     if not name.lower().startswith("test"):
-        return f"adds {name} where tests look names up" if old.computes_names else ""
+        return f"adds {name} where tests look names up" if old.computes_globals else ""
     if not stars and any("test" in origin for origin in old.names.list_star_origins()):
         return f"may replace a test {name} from a star import"
     return _judge_expansion(name, binder, list(old.names.binders))
@@ -66,7 +66,7 @@ def judge_member(
         return f"overrides {name}"
     if name in old.member_names or name in old.strings or name in _list_read_in_body(old, cls):
         return f"shadows {name}"
-    if not is_test and old.computes_names:
+    if not is_test and old.computes_members(cls):
         return f"adds {name} where tests look names up"
     return _judge_expansion(name, binder, list(members))
 

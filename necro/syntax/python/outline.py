@@ -77,6 +77,8 @@ class _PartCutter:
                 name = scope + node.name
             case ast.Assign([ast.Name(target)]) | ast.AnnAssign(ast.Name(target)):
                 name = scope + target
+            case _ if type(node).__name__ == "TypeAlias":  # Python 3.11 reads it as an assignment
+                name = scope + vars(node)["name"].id
             case ast.Expr(ast.Constant(str())) if is_first:
                 name = "a docstring"
         text = "\n".join([scope, name, *map(" ".join, lines)])

@@ -11,6 +11,7 @@ from .outline import PythonPart
 from .parsing import find_last_name, find_nodes, format_dotted, list_strings
 from .scopes import list_free_names, list_header
 
+_LOOK_UPS = ("getattr", "hasattr", "dir", "vars", "inspect.getmembers")
 _MAY_BE_THE_CLASS = re.compile(r"(self|cls|case|test\w*|[A-Z]\w*|.*__class__)?$")
 
 
@@ -50,9 +51,14 @@ class OutlinedCode:
         }
 
     @cached_property
-    def computes_names(self) -> bool:
-        """Whether it finds things in the module or a class by names that it does not spell out."""
-        return any(map(_computes_name, find_nodes(self.with_bases, ast.Call)))
+    def computes_globals(self) -> bool:
+        """Whether it finds things in the module by names that it does not spell out."""
+        return _computes_name(self.nodes, r"sys\.modules\[__name__\]|")
+
+    def computes_members(self, cls: ast.ClassDef) -> bool:
+        classes = [base.node for base in self.list_family(cls) if base.node]
+        members = [node for base in classes for node in ast.iter_child_nodes(base)]
+        return _computes_name([node for node in members if node not in self.new], "self|cls")
 
     def is_test_class(self, cls: ast.ClassDef) -> bool:
         lineage = self.lineages[cls]
@@ -84,12 +90,14 @@ class OutlinedCode:
         return member not in self.new and (name.startswith("__") or "property" in decorators)
 
 
-def _computes_name(call: ast.Call) -> bool:
-    match format_dotted(call.func), call.args:
-        case "globals", []:
+def _computes_name(nodes: list[ast.AST], owner: str) -> bool:
+    """`owner` is a pattern for what the name is looked up in. For globals() that is ""."""
+    for call in find_nodes(nodes, ast.Call):
+        function = format_dotted(call.func)
+        is_spelled_out = any(isinstance(name, ast.Constant) for name in call.args[1:2])
+        if function == "globals" and re.fullmatch(owner, ""):
             return True
-        case "getattr" | "hasattr", [_, ast.Constant(), *_]:
-            return False
-        case "getattr" | "hasattr" | "dir" | "vars" | "inspect.getmembers", [owner, *_]:
-            return bool(re.fullmatch(r"self|cls|sys\.modules\[__name__\]", ast.unparse(owner)))
+        is_look_up = function in _LOOK_UPS and call.args and not is_spelled_out
+        if is_look_up and re.fullmatch(owner, ast.unparse(call.args[0])):
+            return True
     return False

@@ -49,7 +49,6 @@ def parse_what_parses(text: str) -> ast.Module:
         for statement in parsed.body if parsed else ():
             blocks[-1][1].append(statement)
             if is_header and (body := getattr(statement, "body", None)):
-                body.clear()
                 blocks.append((len(line.indent), body))
     # A bracket or a quote that is left open hides all that follows it.
     for source in set(_IMPORT_LINE.findall(text)):

@@ -207,3 +207,17 @@ def test_what_can_reach_the_outlined_tests_is_no_addition(tmp_path, added, phras
 )
 def test_every_outlined_part_must_stay_as_it_was(tmp_path, old, new, phrase):
     assert find_change(tmp_path, FILES, TEST, OLD.replace(old, new)) == phrase
+
+
+@pytest.mark.parametrize(
+    "look_up, added, is_addition",
+    [
+        ("getattr(self, name)", "    def check_b(self): ...", False),
+        ("getattr(self, name)", "def check_b(): ...", True),
+        ("globals()[name]", "def check_b(): ...", False),
+        ("globals()[name]", NEW, True),
+    ],
+)
+def test_a_helper_is_no_addition_where_tests_look_names_up(tmp_path, look_up, added, is_addition):
+    old = f"class TestA:\n    def test_a(self, name):\n        {look_up}()\n"
+    assert (find_change(tmp_path, {TEST: old}, TEST, old + added) == "") is is_addition
