@@ -1,7 +1,41 @@
 """The reader for JavaScript and TypeScript."""
 
-from ..base import SourceModule, SourceTree
+from collections.abc import Iterable
+
+from ..base import DefinedTest, SourceModule, SourceTree
+from .assertions import find_sources_that_must_fail
+from .declarations import index_declarations
+from .definitions import DefinitionFinder, list_tests
+from .imports import find_loaded_sources
+from .named_paths import find_named_paths
+from .resolve import resolve_import
+from .scanner import scan
+from .support import is_test_support
+from .tokens import read_string
 
 
 def read_module(tree: SourceTree, path: str) -> SourceModule:
-    return SourceModule()
+    script = scan(path, tree.read_text(path))
+    declarations = index_declarations(script.tokens)
+    literals = dict(find_loaded_sources(script.tokens))
+    sources = [read_string(literal) or "" for literal, is_loaded in literals.items() if is_loaded]
+    must_fail: set[str] = set()
+    if any(word in script.text for word in ("hrow", "eject")):
+        must_fail = find_sources_that_must_fail(script.tokens, declarations)
+    return SourceModule(
+        imports=_resolve_all(tree, path, sources),
+        named_paths=find_named_paths(script.tokens, ignored=literals),
+        asserts=is_test_support(path, script, declarations),
+        tests_failure_of=_resolve_all(tree, path, must_fail),
+    )
+
+
+def read_tests(path: str, text: str) -> list[DefinedTest] | None:
+    script = scan(path, text)
+    if not script.is_whole:
+        return None
+    return list_tests(DefinitionFinder(script, index_declarations(script.tokens)))
+
+
+def _resolve_all(tree: SourceTree, path: str, sources: Iterable[str]) -> frozenset[str]:
+    return frozenset(filter(None, (resolve_import(tree, path, source) for source in sources)))

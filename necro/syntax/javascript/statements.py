@@ -9,17 +9,19 @@ from .tokens import (
     Tokens,
     ends_operand,
     get_text,
+    is_header,
     split_words,
 )
 
 _MODIFIERS = frozenset({"export", "default", "declare", "abstract", "async"})
 _BLOCK_STATEMENTS = split_words("{ class do for function if switch try while with")
 _BLOCK_DECLARATIONS = split_words("enum interface module namespace")
-_BEFORE_BLOCK = split_words("( catch do else finally try void")
+_CONTROL_WORDS = split_words("do for if switch try while with")
+_BEFORE_BLOCK = split_words("catch do else finally try")
 _NEXT_CLAUSES = frozenset({"else", "catch", "finally"})
 _INFIX_WORDS = frozenset({"in", "instanceof", "extends", "implements"})
 _UNFINISHED_WORDS = split_words("as class const export function import keyof let satisfies var")
-_LAST_WORDS = frozenset({"return", "break", "continue"})
+_LAST_WORDS = frozenset({"return", "break", "continue", "yield"})
 _PREFIX_MARKS = frozenset({"++", "--", "!", "~", "@"})
 
 
@@ -72,7 +74,7 @@ def _find_end(tokens: Tokens, start: int) -> int:
             continue
         elif awaits_while and token.text == "while":
             return min(index + 2, len(tokens))
-        elif has_block and _is_body(tokens, start, index - 1):
+        elif has_block and _is_body(tokens, head, index - 1):
             if token.kind != PUNCTUATION or token.text in _PREFIX_MARKS:
                 return index
         elif token.starts_line and _has_automatic_semicolon(tokens, index, keyword, has_block):
@@ -86,7 +88,10 @@ def _is_body(tokens: Tokens, start: int, index: int) -> bool:
         return False
     if index == start or tokens[index - 1].text in _BEFORE_BLOCK:
         return True
-    return ends_operand(tokens, index - 1) and tokens[index - 1].text != "is"
+    last = tokens[index - 1].text
+    if tokens[start].text in _CONTROL_WORDS:
+        return is_header(tokens, index - 1) or get_text(tokens, index - 2) in ("catch", "switch")
+    return last == "void" or (ends_operand(tokens, index - 1) and last != "is")
 
 
 def _has_automatic_semicolon(tokens: Tokens, index: int, keyword: str, has_block: bool) -> bool:
@@ -100,6 +105,8 @@ def _has_automatic_semicolon(tokens: Tokens, index: int, keyword: str, has_block
         return False
     if keyword == "import" and last.text[-1] in "'\"":
         return True
+    if last.text == "{" and get_text(tokens, index - 2) == "=>" and keyword != "type":
+        return token.kind != PUNCTUATION or token.text not in (",", ":")
     if token.kind == PUNCTUATION:
         return token.text in _PREFIX_MARKS
     if token.text == "{":
