@@ -1,8 +1,10 @@
 """The reader for JavaScript and TypeScript."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..base import DefinedTest, SourceModule, SourceTree
+from .additions.outline import NoAddition, list_digests, match_outline
+from .additions.rules import AdditionCheck
 from .assertions import find_sources_that_must_fail
 from .declarations import index_declarations
 from .definitions import DefinitionFinder, list_tests
@@ -31,10 +33,35 @@ def read_module(tree: SourceTree, path: str) -> SourceModule:
 
 
 def read_tests(path: str, text: str) -> list[DefinedTest] | None:
+    finder = _start_finder(path, text)
+    return list_tests(finder) if finder else None
+
+
+def build_outline(path: str, text: str) -> list[str] | None:
+    finder = _start_finder(path, text)
+    return list_digests(finder) if finder else None
+
+
+def find_other_change(tree: SourceTree, path: str, outline: Sequence[str]) -> str:
+    finder = _start_finder(path, tree.read_text(path))
+    if finder is None:
+        return "it does not parse"
+    try:
+        AdditionCheck(tree, path, finder, match_outline(finder, outline)).run()
+    except NoAddition as change:
+        if change.place is None:
+            return str(change)
+        return f"line {finder.script.find_line(change.place.start)} {change}"
+    except RecursionError:
+        return "its added code is nested too deeply to follow"
+    return ""
+
+
+def _start_finder(path: str, text: str) -> DefinitionFinder | None:
     script = scan(path, text)
     if not script.is_whole:
         return None
-    return list_tests(DefinitionFinder(script, index_declarations(script.tokens)))
+    return DefinitionFinder(script, index_declarations(script.tokens))
 
 
 def _resolve_all(tree: SourceTree, path: str, sources: Iterable[str]) -> frozenset[str]:

@@ -27,6 +27,7 @@ from .tokens import (
 
 _MAX_NESTING = 120  # so that code which walks the tokens may recurse
 _BREAKS = "\n\r\u2028\u2029"
+_BREAK = re.compile(f"[{_BREAKS}]")
 _SPACE = rf"[^\S{_BREAKS}]*(?P<newline>[{_BREAKS}]\s*)?"
 _COMMENT = rf"(?P<comment>//[^{_BREAKS}]*|/\*.*?(?:\*/|\Z)|\A\#![^{_BREAKS}]*)"
 _CODE = re.compile(
@@ -50,8 +51,9 @@ _TAG = re.compile(
 _REGEX = re.compile(r"/(?:[^/\\\[\n]|\\.|\[(?:[^\]\\\n]|\\.)*\])+/\w*")
 _TEMPLATE_TEXT = re.compile(r"(?:[^`\\$]+|\\.?|\$(?!\{))*", re.S)
 _ELEMENT_TEXT = re.compile(r"[^<{]*")
+_NEVER_IN_ELEMENT_TEXT = re.compile(r"[>}]")
 _CLOSING_TAG = re.compile(r"<\s*/\s*(?:([\w$.:-]+)\s*)?>")
-_OPENING_TAG = re.compile(r"<\s*(?:>|([\w$][\w$.:-]*)\s*(>|[,=]|extends\s)?|/[/*])")
+_OPENING_TAG = re.compile(r"<\s*(?:>|([\w$][\w$.:-]*)\s*(>|[,=]|extends\s+[^\s=>/])?|/[/*])")
 _AFTER_COMPARISON = re.compile(r"[ \t]*(?!(?:extends|implements|as|satisfies|in|of)\b)[\w$'\"+~!-]")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "${": "}"}
 _TYPE_MARKS = split_words(", . | & ? : = => - ... < >")
@@ -126,7 +128,7 @@ class _Scanner:
                 starts_line = False
             elif kind == COMMENT:
                 self._add_comment(text, end)
-                starts_line = starts_line or any(mark in text for mark in _BREAKS)
+                starts_line = starts_line or bool(_BREAK.search(text))
             else:
                 self.position = end
                 self._add_mark(top, kind, text, starts_line)
@@ -169,9 +171,7 @@ class _Scanner:
             return True
         is_after_operand = ends_operand(tokens, len(tokens) - 1)
         # A statement such as an import may have ended with the line.
-        if is_after_operand and not self.text[tokens[-1].end : start].isspace():
-            return False
-        if is_after_operand and "\n" in self.text[tokens[-1].end : start]:
+        if is_after_operand and _BREAK.search(self.text, tokens[-1].end, start):
             self.script.guesses.append(start)
         return not is_after_operand
 
@@ -194,7 +194,11 @@ class _Scanner:
         if not match or not self._expects_operand(tokens, start):
             return False
         # Otherwise these are the type parameters of a function: <T>(x), <T,>(x), <T extends U>(x).
-        return not match[2] or (match[2] == ">" and match[1] in self._closed_tags)
+        if not match[2] or (match[2] == ">" and match[1] in self._closed_tags):
+            return True
+        if match[2] == ">" or not self.has_types:
+            self.script.guesses.append(start)
+        return False
 
     def _nest_type_arguments(self, top: _Bracket) -> bool:
         """At a ">", make one group of all since the "<", unless they are two comparisons."""
@@ -260,7 +264,10 @@ class _Scanner:
             top.children.append(Token(kind, text, start, self.position))
 
     def _scan_content(self, top: _Bracket) -> None:
+        text_start = self.position
         start = self._add_text(top, _ELEMENT_TEXT)
+        if _NEVER_IN_ELEMENT_TEXT.search(self.text, text_start, start):
+            self.script.guesses.append(text_start)
         if match := _CLOSING_TAG.match(self.text, start):
             self.position = match.end()
             self._close()

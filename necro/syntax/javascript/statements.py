@@ -22,6 +22,7 @@ _NEXT_CLAUSES = frozenset({"else", "catch", "finally"})
 _INFIX_WORDS = frozenset({"in", "instanceof", "extends", "implements"})
 _UNFINISHED_WORDS = split_words("as class const export function import keyof let satisfies var")
 _LAST_WORDS = frozenset({"return", "break", "continue", "yield"})
+_TYPE_MARKS = split_words("| & => ? : = . ,")  # after these, the braces were a type
 _PREFIX_MARKS = frozenset({"++", "--", "!", "~", "@"})
 
 
@@ -75,7 +76,7 @@ def _find_end(tokens: Tokens, start: int) -> int:
         elif awaits_while and token.text == "while":
             return min(index + 2, len(tokens))
         elif has_block and _is_body(tokens, head, index - 1):
-            if token.kind != PUNCTUATION or token.text in _PREFIX_MARKS:
+            if token.text not in _TYPE_MARKS:
                 return index
         elif token.starts_line and _has_automatic_semicolon(tokens, index, keyword, has_block):
             return index

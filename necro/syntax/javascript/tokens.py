@@ -89,9 +89,7 @@ def walk_lists(tokens: Tokens) -> Iterator[Tokens]:
 def ends_operand(tokens: Tokens, index: int) -> bool:
     """Tell whether an expression could end with the token at an index."""
     # The marks may be prefixes or suffixes; "!" is a suffix in TypeScript.
-    for _ in range(4):
-        if index < 0 or tokens[index].text not in ("++", "--", "!"):
-            break
+    while index >= 0 and tokens[index].text in ("++", "--", "!"):
         if tokens[index].starts_line:
             return False
         index -= 1
