@@ -40,6 +40,7 @@ class FindingKind(Enum):
     NONE_PASSED = auto()
     EXIT_CODE = auto()
     CANNOT_START = auto()
+    PROBE_FAILED = auto()
     OUT_OF_TIME = auto()
     TOO_SLOW = auto()
     FOREIGN_CODE = auto()
@@ -48,6 +49,7 @@ class FindingKind(Enum):
 
 _CANNOT_TELL = {
     FindingKind.CANNOT_START,
+    FindingKind.PROBE_FAILED,
     FindingKind.OUT_OF_TIME,
     FindingKind.TOO_SLOW,
     FindingKind.FOREIGN_CODE,
@@ -107,6 +109,17 @@ def make_plain_note(sentence: object) -> Note:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """Something about a pass that a reviewer should know. The fields are the JSON keys."""
+
+    kind: str
+    path: str
+    line: int | None
+    text: str  # a whole sentence. It quotes the project, so it is made inert before it is shown
+    blocks: bool = False  # whether it prevents the pass
+
+
+@dataclass(frozen=True)
 class Counts:
     passed: int = 0
     failed: int = 0
@@ -150,6 +163,7 @@ class CheckResult:
     receipt: str | None = None
     unchecked_reason: str = ""  # why we could not judge, or not vouch for a pass
     passed_before: int | None = None
+    remarks: tuple[Remark, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
