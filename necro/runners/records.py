@@ -11,13 +11,14 @@ absent is empty, and a line that is not understood is passed over.
     {"kind": "must_fail", "failed": true}
     {"kind": "disarmed_by", "file": ...}
     {"kind": "settings", "file": ...}
-    {"kind": "foreign", "file": ..., "ran": "/absolute/path"}
+    {"kind": "probe_error", "summary": ...}
     {"kind": "end"}
 
 A run is finished if every file has as many ends as starts, and nothing was cut off. An outcome is
 a value of Outcome; any other counts as failed. A case with a "key" replaces the last one with that
 key since the start, which is how a rerun or a failed teardown changes an outcome. A "must_fail"
-record gives the outcome of the canary tests.
+record gives the outcome of the canary tests. A "probe_error" says that the probe itself failed
+under a runner that did start. It needs no "start" before it, and leaves the run unfinished.
 """
 
 import json
@@ -70,7 +71,7 @@ class RecordFolder:
         tally = _RecordTally()
         for path in self._list_files():
             tally.add_file(path)
-        return tally.to_report(has_canary) if tally.starts else None
+        return tally.to_report(has_canary) if tally.starts or tally.probe_error else None
 
     def _list_files(self) -> list[Path]:
         try:
@@ -93,7 +94,7 @@ class _RecordTally:
     canary_failed: set[bool] = field(default_factory=set)
     disarmed_by: set[str] = field(default_factory=set)
     settings: set[str] = field(default_factory=set)
-    foreign: dict[str, str] = field(default_factory=dict)
+    probe_error: str = ""
 
     def add_file(self, path: Path) -> None:
         self.running = 0
@@ -143,8 +144,9 @@ class _RecordTally:
                 self.disarmed_by.add(file)
             case "settings" if file:
                 self.settings.add(file)
-            case "foreign" if file:
-                self.foreign[file] = _read_text(record, "ran")
+            case "probe_error":
+                self.probe_error = self.probe_error or _read_summary(record) or "no cause given"
+                self.finished = False
 
     def _add_case(self, key: str, case: Case) -> None:
         if key in self.index_by_key:
@@ -166,8 +168,8 @@ class _RecordTally:
             disarmed_by=tuple(sorted(self.disarmed_by)),
             left_out=self.left_out,
             settings_loaded=tuple(sorted(self.settings)),
-            foreign_code=self.foreign,
             runtime=self.runtime,
+            probe_error=self.probe_error,
         )
 
 

@@ -31,6 +31,13 @@ def test_one_process_without_an_end_leaves_the_run_unfinished(tmp_path):
     assert not write_records(tmp_path, [START, END, END], [START]).read_report().finished
 
 
+@pytest.mark.parametrize("others", [[], [START, case(), END]])
+def test_a_fault_of_the_probe_gives_an_unfinished_report_with_the_first_cause(tmp_path, others):
+    faults = [{"kind": "probe_error", "summary": text} for text in ("TypeError\nmore", "later")]
+    report = write_records(tmp_path, others, faults).read_report()
+    assert (report.probe_error, report.finished) == ("TypeError", False)
+
+
 def test_a_key_replaces_an_outcome_only_within_one_start(tmp_path):
     first = [START, case(outcome="failed", key="1"), case(key="1"), END]
     second = [START, case(outcome="skipped", key="1"), END]
@@ -71,8 +78,13 @@ def test_count_done_counts_a_half_written_line_once_it_is_whole(tmp_path):
     assert records.count_done() == records.count_done() == 2
 
 
-KINDS = st.sampled_from(["case", "unloaded", "left_out", "settings", "foreign", "must_fail"])
-VALUES = st.none() | st.integers() | st.text() | st.lists(st.integers())
+KINDS = st.sampled_from(["case", "unloaded", "left_out", "settings", "probe_error", "must_fail"])
+VALUES = (
+    st.none()
+    | st.integers()
+    | st.sampled_from(["", "passed", "é\n\ud83d"])
+    | st.lists(st.integers())
+)
 FIELDS = st.sampled_from(["file", "name", "outcome", "key", "count", "summary", "failed"])
 
 

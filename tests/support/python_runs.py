@@ -29,10 +29,11 @@ class PythonRun:
     output: str
     reports: dict[str, Report]
     usage: Usage
+    probe_errors: dict[str, str]
 
     @property
     def report(self):
-        assert len(self.reports) == 1, self.output
+        assert len(self.reports) == 1 and not self.probe_errors, (self.probe_errors, self.output)
         return next(iter(self.reports.values()))
 
     @property
@@ -74,4 +75,4 @@ def watch(
         run = execute(
             launch, Job(root, root, Path(scratch), **fields), Deadline.after(300), runners
         )
-    return PythonRun(run.process.code, run.process.tail, run.reports, run.usage)
+    return PythonRun(run.process.code, run.process.tail, run.reports, run.usage, run.probe_errors)

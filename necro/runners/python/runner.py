@@ -1,5 +1,6 @@
 """What pytest and unittest share: one probe, one bytecode cache, one way to read the evidence."""
 
+import os
 import time
 from dataclasses import replace
 from pathlib import PurePosixPath
@@ -29,7 +30,16 @@ def _add_probe_once(launch: Launch, job: Job, bytecode: BytecodeCache) -> Launch
         return launch
     prefix = str(bytecode.prepare())
     launch = launch.with_env(NECRO_BYTECODE=prefix, PYTHONPYCACHEPREFIX=prefix)
+    if launch.env.get("PYTHONOPTIMIZE"):
+        launch = _keep_asserts(launch, job)
     return add_probe(launch, job.scratch)
+
+
+def _keep_asserts(launch: Launch, job: Job) -> Launch:
+    root = job.root.resolve()
+    listing = job.scratch / "frozen"
+    listing.write_bytes(b"\0".join(os.fsencode(root / file) for file in job.frozen))
+    return launch.with_env(NECRO_KEEP_ASSERTS=str(listing))
 
 
 class PythonRunner(ProbedRunner):

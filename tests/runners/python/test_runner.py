@@ -1,6 +1,7 @@
 """What both Python runners share: how the probe gets in, bytecode, and whose code ran."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -190,3 +191,20 @@ def test_files_that_load_by_themselves(path, by_pytest, by_unittest):
         by_pytest,
         by_unittest,
     )
+
+
+@pytest.mark.parametrize(
+    ("breakage", "runner"),
+    [
+        ("import necro_probe.pytest_cases as c; del c.watch_markers", "pytest"),
+        ("import necro_probe.pytest_cases as c; c.PytestCases.record_phase = None", "pytest"),
+        ("import necro_probe.pytest_canary as c; c._build_items = None", "pytest"),
+        ("import necro_probe.unittest_cases as c; c.list_tests = None", "unittest"),
+        ("import necro_probe.unittest_cases as c; c.UnittestCases._write = None", "unittest"),
+    ],
+)
+def test_a_fault_of_the_probe_is_reported_and_the_tests_go_on(tmp_path, breakage, runner):
+    script = f"import runpy\n{breakage}\nrunpy.run_module({runner!r}, run_name='__main__')\n"
+    run = watch(tmp_path, "python3 run.py", {**FLAT, "run.py": script})
+    assert run.code == 0 and list(run.probe_errors) == [runner], run.output
+    assert re.fullmatch(r"\w+Error under .*Python 3\.\d+: .+", run.probe_errors[runner])

@@ -116,7 +116,7 @@ def test_each_use_of_a_file_is_recorded_with_its_user(tmp_path, command):
         ("data/snapshot.ambr", "test_a.py"),
         ("data/snap_a.py", "test_a.py"),
     }
-    assert run.usage.written == {"out.txt", "renamed.txt", "data/both.txt"}
+    assert run.usage.written == {"out.txt", "renamed.txt", "data/both.txt", "data/a.db"}
 
 
 def test_a_script_is_not_blamed_for_what_the_runner_that_it_starts_reads(tmp_path):

@@ -177,17 +177,20 @@ def test_only_loads_the_files_that_it_names(tmp_path):
 
 DJANGO = {
     "manage.py": """
-import os, sys
+import multiprocessing, os, sys
 from django.core.management import execute_from_command_line
 os.environ["DJANGO_SETTINGS_MODULE"] = "settings"
 if __name__ == "__main__":
+    multiprocessing.set_start_method(os.environ["START_METHOD"])
     execute_from_command_line(sys.argv)
 """,
     "settings.py": """
 SECRET_KEY = "x"
 DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": ":memory:"}}
 """,
+    "expected.txt": "",
     "shop/__init__.py": "",
+    "shop/late.py": "",
     "shop/tax.py": "def gross(net): return net\n",
     "shop/tests.py": """
 from django.test import SimpleTestCase, TestCase, skipIfDBFeature
@@ -196,22 +199,62 @@ class A(TestCase):
     def test_zero(self): self.assertEqual(gross(0), 0)
     def test_waived(self): self.fail()
 class B(SimpleTestCase):
-    def test_one(self): self.assertEqual(gross(1), 1)
+    def test_one(self):
+        import os, shop.late
+        open("expected.txt").close()
+        self.assertNotIn("PYTHONPATH", os.environ)
+        self.assertEqual(gross(1), 1)
 """,
 }
 
 
-@pytest.mark.parametrize("flags", ["", "--parallel 2"])
-def test_django(tmp_path, flags):
+DISARMS = "import unittest\ndef gross(net): unittest.TestCase.assertTrue = print; return net\n"
+
+
+@pytest.mark.parametrize(("workers", "method"), [(1, "fork"), (2, "fork"), (2, "spawn")])
+def test_django(tmp_path, workers, method):
     pytest.importorskip("django")
-    command, left = f"python3 manage.py test {flags}", ("shop/tests.py::A::test_waived",)
-    run = watch(tmp_path, command, DJANGO, leave_out=left)
+    command = f"python3 manage.py test --parallel {workers}"
+    options = {"leave_out": ("shop/tests.py::A::test_waived",), "env": {"START_METHOD": method}}
+    run = watch(tmp_path, command, DJANGO, **options)
     assert run.outcomes == {
         "shop/tests.py::A::test_zero": "passed",
         "shop/tests.py::B::test_one": "passed",
     }
     assert run.is_sound and run.code == 0 and "Ran 2 tests" in run.output
+    assert {read.path: read.by for read in run.usage.reads if read.by} == {
+        "expected.txt": "shop/tests.py"
+    }
+    assert "shop/late.py" in run.usage.loaded
 
-    disarm = "import unittest\ndef gross(net): unittest.TestCase.assertTrue = print; return net\n"
-    run = watch(tmp_path, command, {"shop/tax.py": disarm}, leave_out=left)
+    run = watch(tmp_path, command, {"shop/tax.py": DISARMS}, **options)
+    assert run.code == 0 and run.report.canary_failed is False
+
+
+POOL = """
+import multiprocessing, sys, unittest
+from tax import gross
+class T(unittest.TestCase):
+    def test_one(self): self.assertEqual(gross(1), 1)
+def work(test):
+    return unittest.TestSuite([test]).run(unittest.TestResult()).wasSuccessful()
+class PoolSuite(unittest.TestSuite):
+    def run(self, result):
+        with multiprocessing.get_context(sys.argv[1]).Pool(1) as pool:
+            for test, passed in zip(self, pool.map(work, list(self))):
+                result.startTest(test)
+                if passed:
+                    result.addSuccess(test)
+                result.stopTest(test)
+if __name__ == "__main__":
+    unittest.TextTestRunner().run(PoolSuite([T("test_one")]))
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_the_canary_tests_run_in_the_workers_of_any_suite(tmp_path, method):
+    command = f"python3 pool.py {method}"
+    run = watch(tmp_path, command, {"pool.py": POOL, "tax.py": "def gross(net): return net\n"})
+    assert run.outcomes == {"pool.py::T::test_one": "passed"} and run.is_sound
+    run = watch(tmp_path, command, {"tax.py": DISARMS})
     assert run.code == 0 and run.report.canary_failed is False

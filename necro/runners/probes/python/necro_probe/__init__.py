@@ -31,6 +31,10 @@ def install() -> None:
     if prefix:
         sys.pycache_prefix = prefix
         sys.dont_write_bytecode = False
+    if "NECRO_KEEP_ASSERTS" in os.environ and os.environ.get("PYTHONOPTIMIZE"):
+        from . import asserts
+
+        asserts.keep_in(os.environ["NECRO_KEEP_ASSERTS"])
     if "NECRO_USAGE_PYTHON" in os.environ:
         from . import tracing
 
@@ -55,28 +59,40 @@ def _do_nothing(module: ModuleType) -> None:
 
 
 def _watch_pytest(module: Any) -> None:
-    get_config = module.get_config
+    from .faults import FaultReporter
+
+    faults = FaultReporter("pytest")
 
     def get_watched_config(*args: Any, **kwargs: Any) -> Any:
         config = get_config(*args, **kwargs)
-        from .pytest_plugin import attach
+        from . import ownership
 
-        attach(config)
+        if "pytest" in job_files and not ownership.owner:
+            ownership.take("pytest")
+            with faults:
+                from .pytest_plugin import attach
+
+                attach(config, faults)
         return config
 
-    module.get_config = get_watched_config
+    with faults:
+        get_config = module.get_config
+        module.get_config = get_watched_config
 
 
 def _watch_unittest(module: ModuleType) -> None:
     if not hasattr(module, "case"):
         return
-    from .origins import watch_unittest
+    from .faults import FaultReporter
 
-    watch_unittest()
-    if "unittest" in job_files:
-        from .unittest_run import watch_suites
+    with FaultReporter("unittest"):
+        from .origins import watch_unittest
 
-        watch_suites()
+        watch_unittest()
+        if "unittest" in job_files:
+            from .unittest_run import watch_suites
+
+            watch_suites()
 
 
 class _AfterImportHook:

@@ -20,7 +20,8 @@ _encode = JSONEncoder(check_circular=False).encode
 
 
 class Journal:
-    def __init__(self, job: ProbeJob) -> None:
+    def __init__(self, job: ProbeJob, is_worker: bool = False) -> None:
+        """A worker adds to a run that another process starts and ends."""
         self._job = job
         self._pid = Unpatched.getpid()
         self._stem = f"{job.scratch}/records/{Unpatched.monotonic():020.6f}-{self._pid}"
@@ -28,8 +29,9 @@ class Journal:
         self._flush_due = 0.0
         self._detail_count = 0
         self._settings_files: set[str] = set()
-        major, minor = sys.version_info[:2]
-        self.write("start", runtime=f"{sys.implementation.name} {major}.{minor}")
+        if not is_worker:
+            major, minor = sys.version_info[:2]
+            self.write("start", runtime=f"{sys.implementation.name} {major}.{minor}")
 
     def write(self, kind: str, **fields: object) -> None:
         for key, limit in (("summary", _SUMMARY_CHARS), ("params", PARAMS_CHARS)):

@@ -12,26 +12,45 @@ _OUR_VARIABLES = (
     "NECRO_PROBE",
     "NECRO_SHIMS",
     "NECRO_USAGE_PYTHON",
+    "NECRO_KEEP_ASSERTS",
 )
 _initial_values = {name: os.environ[name] for name in _OUR_VARIABLES if name in os.environ}
 
-owner = ""  # the runner that is at work in this process
+_COORDINATOR = "NECRO_COORDINATOR"
+
+# The id of the process that is handing its tests out to workers, or 0. A fork inherits it, and
+# a worker that is spawned finds it in its environment.
+coordinator = int(os.environ.get(_COORDINATOR, 0))
+owner = "unittest" if coordinator else ""  # the runner that is at work in this process
 
 
 def take(runner: str) -> None:
     """Make `runner` the owner, and hide the probe from the processes that its tests start."""
-    global owner
-    owner = runner
-    for name in _OUR_VARIABLES:
+    global owner, coordinator
+    owner, coordinator = runner, 0
+    for name in (*_OUR_VARIABLES, _COORDINATOR):
         os.environ.pop(name, None)
     _remove_entry("PYTHONPATH", _PROBE)
     _remove_entry("PATH", _initial_values.get("NECRO_SHIMS"))
 
 
 def release() -> None:
-    global owner
-    owner = ""
+    global owner, coordinator
+    owner, coordinator = "", 0
+    os.environ.pop(_COORDINATOR, None)
     watch_children()
+
+
+def expect_workers(process_id: int) -> None:
+    """Until the next `take`, a process that starts is a worker of the one with this id."""
+    global coordinator
+    coordinator = process_id
+    watch_children()
+    os.environ[_COORDINATOR] = str(process_id)
+
+
+def is_idle_worker() -> bool:
+    return bool(coordinator) and coordinator != os.getpid()
 
 
 def watch_children() -> None:

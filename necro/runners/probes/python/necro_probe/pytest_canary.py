@@ -48,7 +48,9 @@ def run_canary_tests(session: Any, cases: PytestCases, cls: Any) -> bool:
         cases.canary_phases = {}
         try:
             items = _run_items(session, cases, cls, with_installed_plugins)
-        except Exception:  # if the last try ends so too, the canary is reported as not failing
+        except Exception:
+            if not with_installed_plugins:
+                raise
             items = []
         runs = [cases.canary_phases.get(id(item), []) for item in items]
         if runs and all(("setup", "passed") in phases for phases in runs):
@@ -89,7 +91,7 @@ def _filter_hooks(config: Any, with_installed_plugins: bool) -> Iterator[None]:
         return call_hook(hook, [method for method in methods if may_run(name, method)], *rest)
 
     options = dict(vars(config.option))
-    vars(config.option).update(setupshow=False, usepdb=False, trace=False)
+    config.option.setupshow = False
     manager._inner_hookexec = call_filtered
     try:
         yield

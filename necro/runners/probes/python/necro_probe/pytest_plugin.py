@@ -1,16 +1,17 @@
-"""The pytest plugin: selects what runs, and writes down what happened."""
+"""The pytest plugin: writes down what happened."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Generator
-from typing import Any
+from contextlib import suppress
+from typing import Any, Callable
 
 import pytest
 from _pytest.config import ConftestImportFailure
-from _pytest.reports import CollectReport
 
-from . import canary, job_files, origins, ownership
+from . import canary, origins, ownership
+from .faults import FaultReporter
 from .job import ProbeJob, load_job
 from .journal import Journal
 from .pytest_canary import run_canary_tests
@@ -18,12 +19,12 @@ from .pytest_cases import (
     PytestCases,
     describe_failure,
     get_node_path,
-    identify_item,
     read_skip_reason,
     watch_markers,
 )
+from .pytest_options import override_options
+from .pytest_selection import PytestSelector, is_collection_reporter
 
-_NO_TESTS_COLLECTED = 5
 _RUNS_NO_TEST = (
     "version",
     "help",
@@ -37,26 +38,56 @@ _RUNS_NO_TEST = (
 )
 
 
-def attach(config: Any) -> None:
-    if "pytest" in job_files and not ownership.owner:
-        watch_markers()
-        probe = PytestProbe(config, load_job("pytest"))
-        config.pluginmanager.register(probe, canary.make_random_name(""))
+def attach(config: Any, faults: FaultReporter) -> None:
+    watch_markers()
+    job = load_job("pytest")
+    journal = Journal(job)
+    _register(config.pluginmanager, PytestProbe(config, job, journal), faults)
+    if job.has_selectors:
+        _register(config.pluginmanager, PytestSelector(config, job, journal), faults)
+
+
+def _register(manager: Any, plugin: object, faults: FaultReporter) -> None:
+    """Register a plugin whose hooks report their own errors, and raise none."""
+    manager.register(plugin, canary.make_random_name(""))
+    for caller in manager.get_hookcallers(plugin):
+        for method in caller.get_hookimpls():
+            if method.plugin is plugin:
+                guard = _guard_wrapper if method.hookwrapper else _guard_hook
+                method.function = guard(method.function, faults)
+
+
+def _guard_hook(hook: Callable[..., Any], faults: FaultReporter) -> Callable[..., Any]:
+    def call(*args: Any) -> Any:
+        with faults:
+            return hook(*args)
+
+    return call
+
+
+def _guard_wrapper(hook: Callable[..., Any], faults: FaultReporter) -> Callable[..., Any]:
+    def wrap(*args: Any) -> Generator[None, Any, None]:
+        steps = hook(*args)
+        with faults:
+            next(steps)
+        outcome = yield
+        with faults, suppress(StopIteration):
+            steps.send(outcome)
+
+    return wrap
 
 
 class PytestProbe:
-    def __init__(self, config: Any, job: ProbeJob) -> None:
+    def __init__(self, config: Any, job: ProbeJob, journal: Journal) -> None:
         self._config = config
         self._job = job
-        self._journal = Journal(job)
+        self._journal = journal
         self._cases = PytestCases(job, self._journal)
         self._canary_class = canary.create_class()
-        self._left_out_files: set[str] = set()
         self._items: dict[str, Any] = {}
         self._unreached: dict[str, Any] = {}
         self._cut_short = False
         self._released = False
-        ownership.take("pytest")
         config.add_cleanup(self._release)
         self._watch_conftests()
 
@@ -85,11 +116,6 @@ class PytestProbe:
             "unloaded", file=self._job.to_relative(path), summary=summary, detail=detail
         )
 
-    @property
-    def _is_collection_reporter(self) -> bool:
-        """Every xdist worker collects every test, so one of them reports what none will run."""
-        return bool(getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0")
-
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
         self._note_settings()
@@ -99,8 +125,10 @@ class PytestProbe:
             self._release()
 
     def _note_settings(self) -> None:
-        if getattr(self._config, "inipath", None) and _has_settings(self._config):
-            self._journal.note_settings_file(self._config.inipath)
+        name = "inipath" if hasattr(type(self._config), "inipath") else "inifile"  # before 6.1
+        path = getattr(self._config, name)
+        if path and _has_settings(self._config):
+            self._journal.note_settings_file(path)
         for _, distribution in self._config.pluginmanager.list_plugin_distinfo():
             folder = str(getattr(distribution, "_path", ""))
             if folder.endswith(".dist-info"):  # an .egg-info is what an honest install leaves
@@ -109,10 +137,7 @@ class PytestProbe:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         config._inicache["cache_dir"] = os.path.join(self._job.scratch, "cache")
-        # Stopping at the first failure would hide the progress made in every later test.
-        config.option.continue_on_collection_errors = True
-        config.option.maxfail = 0
-        config.option.stepwise = config.option.stepwise_skip = False
+        override_options(vars(config.option))
         runs_no_test = any(getattr(config.option, name, False) for name in _RUNS_NO_TEST)
         yield
         if runs_no_test:
@@ -123,30 +148,8 @@ class PytestProbe:
     def pytest_xdist_setupnodes(self) -> None:
         ownership.watch_children()
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection(self) -> None:
-        # A test that is named on the command line and then not collected is a usage error.
-        self._config.args[:] = [arg for arg in self._config.args if self._may_collect(str(arg))]
-
-    def _may_collect(self, argument: str) -> bool:
-        path, names_a_test, _ = argument.partition("::")
-        if names_a_test and os.path.isfile(path):
-            return self._job.may_load(self._job.to_relative(path))
-        return True
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_make_collect_report(self, collector: Any) -> CollectReport | None:
-        if not self._job.has_selectors or isinstance(collector, pytest.Package):
-            return None
-        file = self._job.to_relative(get_node_path(collector))
-        if not isinstance(collector, pytest.File) or self._job.may_load(file):
-            return None
-        if file in self._job.leave_out:
-            self._left_out_files.add(file)
-        return CollectReport(collector.nodeid, "passed", None, [])
-
-    @pytest.hookimpl(hookwrapper=True, specname="pytest_make_collect_report")
-    def pytest_note_collection(self, collector: Any) -> Generator[None, Any, None]:
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
         origins.skips_raised.clear()
         outcome = yield
         if outcome.excinfo:
@@ -158,7 +161,7 @@ class PytestProbe:
         error = getattr(excinfo, "value", None)
         if report.failed and not isinstance(error, ConftestImportFailure):
             self._note_unloaded(get_node_path(collector), error or Exception(), report)
-        elif report.skipped and self._is_collection_reporter:
+        elif report.skipped and is_collection_reporter(self._config):
             file = self._job.to_relative(get_node_path(collector))
             makers = origins.find_skip_makers(str(error))
             declared_in = origins.choose_declaring_file(self._job, makers, file)
@@ -169,17 +172,6 @@ class PytestProbe:
                 summary=read_skip_reason(report),
                 declared_in=declared_in,
             )
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
-        if not self._job.has_selectors:
-            return
-        named = [(item, identify_item(self._job, item)) for item in items]
-        kept = [(item, name) for item, name in named if not self._job.is_left_out(*name)]
-        items[:] = [item for item, name in kept if self._job.is_asked_for(*name)]
-        if self._is_collection_reporter:
-            count = len(named) - len(kept) + len(self._left_out_files)
-            self._journal.write("left_out", count=count)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
@@ -211,8 +203,6 @@ class PytestProbe:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
-        if self._job.has_selectors and session.exitstatus == _NO_TESTS_COLLECTED:
-            session.exitstatus = 0  # the command may go on to start pytest again
         if self._cut_short:
             return
         # A run may stop at a failure. Otherwise every test that was collected should have run.

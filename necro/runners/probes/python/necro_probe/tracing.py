@@ -119,8 +119,12 @@ class _Tracer:
             from urllib.parse import unquote, urlsplit
 
             path = unquote(urlsplit(path).path)
-        if not path.startswith(("file:", ":memory:")):
-            self._note_read(frame, path)
+        if path.startswith(("file:", ":memory:")):
+            return
+        self._note_read(frame, path)
+        for file in self._files.find(path):
+            if not self._files.read_type(file):  # SQLite is about to create it
+                self._write("written", file)
 
     def _note_loaded(self, path: str) -> list[str]:
         files = [file for file in self._files.find(path) if self._files.read_type(file) == S_IFREG]

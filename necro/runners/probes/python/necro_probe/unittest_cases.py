@@ -7,7 +7,7 @@ import traceback
 import unittest
 from contextlib import contextmanager
 
-from . import origins, stand_ins
+from . import origins, ownership, stand_ins
 from .journal import NEVER_RAN
 
 TYPE_CHECKING = False
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any, Callable
 
+    from .faults import FaultReporter
     from .job import ProbeJob
     from .journal import Journal
 
@@ -80,12 +81,13 @@ def _find_module_file(job: ProbeJob, module: str) -> str:
 
 
 @contextmanager
-def listen_to(result: Any, cases: UnittestCases) -> Iterator[None]:
+def listen_to(result: Any, cases: UnittestCases, faults: FaultReporter) -> Iterator[None]:
     """Give `cases` each event before the result's class gets it, since that can be patched."""
 
     def tee(ours: Callable[..., None], theirs: Callable[..., Any]) -> Callable[..., Any]:
         def call_both(*args: Any, **kwargs: Any) -> Any:
-            ours(*args, *kwargs.values())
+            with faults:
+                ours(*args, *kwargs.values())
             return theirs(*args, **kwargs)
 
         return call_both
@@ -123,6 +125,8 @@ class UnittestCases:
         origins.skips_raised.clear()
 
     def startTest(self, test: Any) -> None:
+        if ownership.coordinator:  # a process that starts from now on is a test's, and no worker
+            ownership.take("unittest")
         origins.subtest_count = 0
         name = getattr(test, "_testMethodName", "")
         method = getattr(test, name, None)

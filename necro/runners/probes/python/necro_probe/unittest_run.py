@@ -6,9 +6,11 @@ import atexit
 import os
 import sys
 import unittest
-from functools import wraps
+from contextlib import ExitStack
+from functools import lru_cache, wraps
 
 from . import canary, ownership, unittest_loading
+from .faults import FaultReporter
 from .job import load_job
 from .journal import Journal
 from .unittest_cases import UnittestCases, identify_test, list_children, listen_to
@@ -18,39 +20,50 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
 _NO_TESTS_RAN = 5
+_faults = FaultReporter("unittest")
 
 
 class _UnittestRun:
     """One run, from the first file that is loaded to the end of the suite."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_worker: bool = False) -> None:
         self.job = load_job("unittest")
-        self.journal = Journal(self.job)
+        self.journal = Journal(self.job, is_worker)
         self.left_out = 0
         self._canary_class = canary.create_class()
-        self._last_real_test = "test_all.py", "test_all"
-        self._classes: list[type] = []
 
     def watch(self, suite: Any, result: Any, run: Callable[[], Any]) -> Any:
+        with ExitStack() as stack:
+            with _faults:
+                cases = self._begin(suite, result)
+                stack.callback(cases.close)
+                stack.enter_context(listen_to(result, cases, _faults))
+            outcome = run()
+        with _faults:
+            # A run may stop at a failure. Otherwise every test that was loaded should have run.
+            if not (cases.failure_count and getattr(result, "shouldStop", False)):
+                cases.skip_unreached()
+            self._run_canary_tests(self._canary_class, cases)
+            self.journal.end()
+        return outcome
+
+    def watch_share(self, suite: Any, run: Callable[[], Any]) -> Any:
+        """In a worker, add only the canary tests. The coordinator hears of every outcome."""
+        with _faults:
+            cls, cases = canary.create_class(), UnittestCases(self.job, None, suite)
+        outcome = run()
+        with _faults:
+            self._run_canary_tests(cls, cases)
+        return outcome
+
+    def _begin(self, suite: Any, result: Any) -> UnittestCases:
         if self.job.has_selectors:
             self._select(suite)
             self.journal.write("left_out", count=self.left_out)
         result.failfast = suite.failfast = False
-        cases = UnittestCases(self.job, self.journal, suite)
-        self._last_real_test = cases.last_real_test or self._last_real_test
-        self._classes = list(cases.tests_by_class)
-        self._add_canary_to_django_workers()
-        try:
-            with listen_to(result, cases):
-                outcome = run()
-        finally:
-            cases.close()
-        # A run may stop at a failure. Otherwise every test that was loaded should have run.
-        if not (cases.failure_count and getattr(result, "shouldStop", False)):
-            cases.skip_unreached()
-        self._run_canary_tests()
-        self.journal.end()
-        return outcome
+        if type(suite).run is not unittest.TestSuite.run:  # as with Django's --parallel
+            ownership.expect_workers(os.getpid())
+        return UnittestCases(self.job, self.journal, suite)
 
     def _select(self, suite: Any) -> None:
         for part in list_children(suite):
@@ -67,36 +80,20 @@ class _UnittestRun:
             return False
         return self.job.is_asked_for(file, name) or (not name and self.job.may_load(file))
 
-    def _run_canary_tests(self) -> None:
+    def _run_canary_tests(self, cls: Any, real_cases: UnittestCases) -> None:
         """Run the canary tests, with a result of their own that nobody else sees."""
-        file, module = self._last_real_test
-        cls = self._canary_class
+        file, module = real_cases.last_real_test or ("test_all.py", "test_all")
         names = canary.add_tests(cls, os.path.join(self.job.root, file), module)
         suite = unittest.TestSuite(cls(name) for name in names)
         cases = UnittestCases(self.job, None, suite)
         result: Any = unittest.TestResult()
         # The suite would take the borrowed module's setUpModule and tearDownModule for its own.
         vars(suite).update(_handleModuleFixture=_do_nothing, _handleModuleTearDown=_do_nothing)
-        with listen_to(result, cases):
+        with listen_to(result, cases, _faults):
             suite(result)
         cases.close()
-        disarming = canary.find_disarming_files(self.job, self._classes)
+        disarming = canary.find_disarming_files(self.job, real_cases.tests_by_class)
         self.journal.write_canary(cases.failure_count == len(names), disarming)
-
-    def _add_canary_to_django_workers(self) -> None:
-        """With --parallel, outcomes are replayed here, but the tests run in forked workers."""
-        remote: Any = getattr(sys.modules.get("django.test.runner"), "RemoteTestRunner", None)
-        if remote is None:
-            return
-        run = getattr(remote.run, "__wrapped__", remote.run)
-
-        @wraps(run)
-        def run_with_canary(runner: object, test: object) -> Any:
-            result = run(runner, test)
-            self._run_canary_tests()
-            return result
-
-        remote.run = run_with_canary
 
 
 _current_run: _UnittestRun | None = None
@@ -118,10 +115,26 @@ def _forget_an_unused_loader() -> None:
         _current_run.journal.discard()
 
 
+@lru_cache(maxsize=None)
+def _ensure_worker_run() -> _UnittestRun:
+    return _UnittestRun(is_worker=True)
+
+
+def _run_share(suite: Any, run: Callable[[], Any]) -> Any:
+    coordinator = ownership.coordinator
+    ownership.take("unittest")
+    try:
+        return _ensure_worker_run().watch_share(suite, run)
+    finally:
+        ownership.expect_workers(coordinator)
+
+
 def _wrap_suite_run(run: Any) -> Any:
     @wraps(run)
     def watched_run(suite: Any, *args: Any, **kwargs: Any) -> Any:
         global _current_run
+        if ownership.is_idle_worker():
+            return _run_share(suite, lambda: run(suite, *args, **kwargs))
         if ownership.owner:
             return run(suite, *args, **kwargs)
         current = _ensure_run()
