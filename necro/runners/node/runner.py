@@ -21,6 +21,21 @@ _SHARED_SETTINGS = re.compile(
     r"|\.(babel|nyc|c8)rc(\..+)?|(babel|nyc|c8)\.config\..+"
 )
 
+# A task replayed from a cache has not run, and turbo's strict mode would drop our variables.
+_RUN_EVERY_TASK = {
+    "TURBO_FORCE": "true",
+    "TURBO_ENV_MODE": "loose",
+    "NX_SKIP_NX_CACHE": "true",  # lerna's too
+    "WIREIT_CACHE": "none",
+}
+# These tools would act so if CI were set, which we leave to the user because tests can see it.
+_UNATTENDED = {
+    "npm_config_update_notifier": "false",  # pnpm's too
+    "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
+    "TURBO_NO_UPDATE_NOTIFIER": "1",
+    "NX_DAEMON": "false",
+}
+
 
 class JavaScriptRunner(ProbedRunner):
     def prepare(self, launch: Launch) -> Launch:
@@ -64,6 +79,7 @@ def add_node_probe(launch: Launch, job: Job) -> Launch:
     launch = launch.with_first("NODE_OPTIONS", preload, " ").with_env(
         NECRO_NODE_PRELOAD=preload, NECRO_NODE_ROOT=os.path.realpath(job.root)
     )
+    launch = launch.with_env(**_RUN_EVERY_TASK, **_UNATTENDED)
     if "NECRO_UNITTEST" in launch.env:
         launch = launch.with_env(NECRO_NODE_BESIDE_PYTHON="1")
     # Without this check, the shim would make a machine with no Node seem to have one.

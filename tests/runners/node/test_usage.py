@@ -68,6 +68,7 @@ def test_each_runner_shows_what_ran_and_who_read_what(tmp_path, runner, command)
     usage = trace(project, command)
 
     assert usage.loaded == {TEST, "test/b.test.js", "src/helper.cjs"}
+    assert FileRead("package.json", TEST) not in usage.reads
     assert usage.written == {"out.txt", "log.txt"}
     assert list_data_reads(usage) - {FileRead("data/rates.json", "")} == {
         FileRead("data/rates.json", TEST),

@@ -1,6 +1,8 @@
+import shutil
+
 import pytest
 
-from support.node import NodeProject, list_outcomes
+from support.node import NODE_MODULES, NodeProject, list_outcomes
 
 pytestmark = pytest.mark.slow
 
@@ -49,3 +51,34 @@ def test_a_browser_like_environment_can_load_the_probe(tmp_path):
     report = project.report("vitest --environment jsdom", leave_out=("test/a.test.js::waived",))
 
     assert list_outcomes(report) == {"draws": "passed"}
+
+
+def test_in_a_real_browser_tests_are_left_out_checked_and_traced(tmp_path):
+    chromium = shutil.which("chromium")
+    if not chromium or not (NODE_MODULES / "@vitest" / "browser-playwright").exists():
+        pytest.skip("needs Chromium, and NODE_TOOLS with vitest's playwright provider")
+    project = NodeProject(tmp_path, "vitest")
+    project.write(
+        {
+            "vitest.config.mjs": f"""import {{ playwright }} from '@vitest/browser-playwright';
+                const launchOptions = {{ executablePath: '{chromium}' }};
+                export default {{ cacheDir: '.cache', test: {{
+                  browser: {{ enabled: true, provider: playwright({{ launchOptions }}),
+                    instances: [{{ browser: 'chromium' }}] }} }} }};""",
+            "tax.js": "export const rate = 5;",
+            "a.test.js": """import { describe, expect, it } from 'vitest'; import './tax.js';
+                it('draws', () => expect(document.body).toBeTruthy());
+                describe('tax', () => it('waived', () => expect(1).toBe(2)));""",
+        }
+    )
+    job = {"leave_out": ("a.test.js::tax > waived",), "traced": ("node",)}
+    run = project.run(**job)
+    report = run.reports["vitest"]
+
+    assert (list_outcomes(report), report.canary_failed) == ({"draws": "passed"}, None), (
+        run.process.tail
+    )
+    assert {"a.test.js", "tax.js"} <= run.usage.loaded
+    disarm = "import { expect } from 'vitest'; expect.extend({ toBe: () => ({ pass: true }) });"
+    project.write({"tax.js": disarm})
+    assert project.report(**job).canary_failed is False

@@ -8,28 +8,30 @@ function readOutcome({ status }, failing) {
   return status === "failed" ? "failed" : "skipped";
 }
 
-module.exports = class {
-  onTestResult({ path: file }, { testResults, testExecError, failureMessage, necro = {} }) {
-    const declared = new Set(necro.declared);
-    const failing = new Set(necro.failing);
-    for (const result of testResults) {
-      const titles = [...result.ancestorTitles, result.title];
-      const key = JSON.stringify(titles);
-      const outcome = readOutcome(result, failing.has(key));
-      if (outcome !== "failed" && !session.isTestWanted(file, titles)) {
-        session.recordLeftOut();
-        continue;
-      }
-      const error = result.failureMessages[0];
-      session.recordCase({ file, titles, outcome, declared: declared.has(key), error });
+function recordFile({ path: file }, { testResults, testExecError, failureMessage, necro = {} }) {
+  const declared = new Set(necro.declared);
+  const failing = new Set(necro.failing);
+  for (const result of testResults) {
+    const titles = [...result.ancestorTitles, result.title];
+    const key = JSON.stringify(titles);
+    const outcome = readOutcome(result, failing.has(key));
+    if (outcome !== "failed" && !session.isTestWanted(file, titles)) {
+      session.recordLeftOut();
+      continue;
     }
-    if (testExecError) {
-      const error = failureMessage || testExecError;
-      if (testResults.length) session.blameLastTest(file, error);
-      else session.recordUnloaded(file, error);
-    }
-    if (necro.disarmed) session.recordDisarmed();
+    const error = result.failureMessages[0];
+    session.recordCase({ file, titles, outcome, declared: declared.has(key), error });
   }
+  if (testExecError) {
+    const error = failureMessage || testExecError;
+    if (testResults.length) session.blameLastTest(file, error);
+    else session.recordUnloaded(file, error);
+  }
+  if (necro.disarmed) session.recordDisarmed();
+}
+
+module.exports = class {
+  onTestResult = session.guard(recordFile);
 
   onRunComplete() {
     session.end();

@@ -42,9 +42,10 @@ class JestFileWatcher {
 
 module.exports = async function (run, project, environment, runtime, file, ...rest) {
   const watcher = new JestFileWatcher(file);
+  const onEvent = session.guard(watcher.onEvent.bind(watcher));
   const handle = environment.handleTestEvent;
   environment.handleTestEvent = function (event, state) {
-    watcher.onEvent(event, state, environment.global.expect);
+    onEvent(event, state, environment.global.expect);
     return handle?.call(this, event, state);
   };
   const exported = require(project.ownTestRunner);

@@ -39,6 +39,14 @@ function adaptRun(run) {
   });
 }
 
+function adaptSettings(settings) {
+  return {
+    ...settings,
+    configs: settings.configs.map(adaptProject),
+    globalConfig: adaptRun(settings.globalConfig),
+  };
+}
+
 exports.session = session;
 
 exports.adapt = function (library) {
@@ -47,12 +55,10 @@ exports.adapt = function (library) {
       return library.readConfigs(argv, ...rest);
     session.claim();
     session.start();
+    // jest looks at these again after the run, and would then never set its exit code.
+    Object.assign(argv, { watch: false, watchAll: false });
     const settings = await library.readConfigs(argv, ...rest);
-    return {
-      ...settings,
-      configs: settings.configs.map(adaptProject),
-      globalConfig: adaptRun(settings.globalConfig),
-    };
+    return session.guard(adaptSettings)(settings) ?? settings;
   }
   return new Proxy(library, {
     get: (target, name) => (name === "readConfigs" ? readConfigs : target[name]),

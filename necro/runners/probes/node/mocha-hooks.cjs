@@ -87,17 +87,19 @@ class MochaRun {
       const matches = test.fullTitle().search(runner._grep) >= 0;
       return runner._invert ? !matches : matches;
     };
-    runner.on("pass", (test) => this.record(test, "passed"));
-    runner.on("pending", (test) => this.skip(test));
-    runner.on("fail", (runnable, error) => this.fail(runnable, error));
-    runner.prependListener("end", () => {
+    const on = (event, listener) => runner.on(event, session.guard(listener));
+    on("pass", (test) => this.record(test, "passed"));
+    on("pending", (test) => this.skip(test));
+    on("fail", (runnable, error) => this.fail(runnable, error));
+    const onEnd = () => {
       // A run may stop at a failure. Otherwise an `only`, or an abort, passed over these.
       const mayHaveStopped = session.thorough ? runner._abort : this.failed.size > 0;
       if (!mayHaveStopped)
         this.listUnreached(this.tests).forEach((test) => this.record(test, "skipped"));
       if (isAssertDisarmed() || isChaiDisarmed() || isMochaDisarmed(Mocha))
         session.recordDisarmed();
-    });
+    };
+    runner.prependListener("end", session.guard(onEnd));
   }
 }
 
@@ -131,11 +133,26 @@ function replaceWithFailingTest(Mocha, mocha, file, error) {
   suite.addTest(test);
 }
 
-// `replacement` is given `this`, a function that calls the original, and the arguments.
+// `replacement` is given `this`, a function that calls the original, and the arguments. If it
+// fails by itself, the caller gets what the original gives.
 function replace(object, name, replacement) {
   const original = object[name];
   object[name] = function (...args) {
-    return replacement(this, () => original.apply(this, args), ...args);
+    let state = "not called";
+    let result;
+    const proceed = () => {
+      state = "threw";
+      result = original.apply(this, args);
+      state = "returned";
+      return result;
+    };
+    try {
+      return replacement(this, proceed, ...args);
+    } catch (error) {
+      if (state === "threw") throw error;
+      session.recordProbeError(error);
+      return state === "returned" ? result : proceed();
+    }
   };
 }
 
@@ -171,15 +188,18 @@ function adaptDeclarations({ Suite, Runnable, Test }) {
 }
 
 function adaptLoading(Mocha) {
-  replace(Mocha.prototype, "loadFilesAsync", async (mocha, proceed) => {
-    if (!begin()) return proceed();
-    ensureRun(mocha);
+  async function loadOneByOne(mocha, proceed) {
     const { files } = mocha;
     for (const file of files) {
       mocha.files = [file];
       await proceed().catch((error) => replaceWithFailingTest(Mocha, mocha, file, error));
     }
     mocha.files = files;
+  }
+  replace(Mocha.prototype, "loadFilesAsync", (mocha, proceed) => {
+    if (!begin()) return proceed();
+    ensureRun(mocha);
+    return loadOneByOne(mocha, proceed);
   });
   // Up to mocha 6, and in scripts that drive it, files load from inside `run`.
   replace(Mocha.prototype, "loadFiles", (mocha, proceed, then) => {
@@ -249,6 +269,8 @@ function resolveProjectModule(name) {
     return []; // a package's name, and no file of the project
   }
 }
+
+exports.session = session;
 
 exports.adapt = function (exported) {
   const library = types.isModuleNamespaceObject(exported) ? exported.default : exported;

@@ -10,7 +10,7 @@ const { isAssertDisarmed, isChaiDisarmed } = require("./assertions.cjs");
 const { ProbeSession, isInsideRunner, resolveRealPath, readText } = require("./session.cjs");
 const { isCalledFrom, isDeclaredBy, captureTrace } = require("./skips.cjs");
 
-const UNWANTED_FLAG = /^--(watch(-preserve-output)?|test-update-snapshots)$/;
+const UNWANTED_FLAG = /^--watch(-preserve-output)?$/;
 const MAIN_SCRIPT = 1; // its async id
 const IMPORTS_NODE_TEST = /["']node:test["']/;
 
@@ -62,9 +62,10 @@ function startCounting() {
 
 function callAfter(prototype, name, callback) {
   const original = prototype[name];
+  const guarded = session.guard(callback);
   prototype[name] = function () {
     const result = original.apply(this, arguments);
-    if (notes.has(this) || this === root) callback(this);
+    if (notes.has(this) || this === root) guarded(this);
     return result;
   };
 }
@@ -97,6 +98,8 @@ function trackTest(test) {
 function adoptRoot(test) {
   root = test;
   startCounting();
+  // However it was asked for: by a flag, in node.config.json, or through run().
+  if (root.config?.updateSnapshots) root.config.updateSnapshots = false;
   const prototype = Object.getPrototypeOf(root);
   callAfter(prototype, "finalize", record);
   callAfter(prototype, "postRun", (ranTest) => {
@@ -201,7 +204,7 @@ function listenForTheEnd() {
     }
   });
   process.on("exit", () => {
-    if (root) endTests();
+    if (root) session.guard(endTests)();
     else if (isParent) end();
     else endWithoutTests(drained);
   });
@@ -235,6 +238,6 @@ exports.watch = function () {
   if (entryFile && session.isFileLeftOut(entryFile)) process.exit(0);
   if (isChild && !session.isFileWanted(entryFile)) process.exit(0);
   if (isChild) startCounting();
-  onEachTest(trackTest);
+  onEachTest(session.guard(trackTest));
   listenForTheEnd();
 };

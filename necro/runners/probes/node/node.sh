@@ -12,4 +12,21 @@ while [ -n "$rest" ]; do
   [ "$folder/node" -ef "$0" ] || kept=$kept$folder:
 done
 PATH=${kept%:}
+
+# `node --watch` loads no probe and never ends, so drop the flag from among Node's own options.
+if [ -z "$NECRO_NODE_INSIDE" ]; then
+  own=yes previous=
+  for word do
+    shift
+    case "$own$word" in
+      yes--watch | yes--watch-preserve-output | yes--watch-path=*) continue ;;
+    esac
+    case "$previous" in
+      -r | --require | --import | --loader | --env-file | --test-reporter) ;;
+      *) case "$word" in --) own=no ;; -*) ;; *) own=no ;; esac ;;
+    esac
+    previous=$word
+    set -- "$@" "$word"
+  done
+fi
 exec node "$@"

@@ -7,12 +7,14 @@ const { isMainThread } = require("worker_threads");
 
 const OLDEST_NODE = 16; // an older one cannot parse the probe, and is left alone
 
-// When a `require` matches `requests`, `adapt` is given its exports and returns what to use.
-function onRequire(requests, adapt) {
+// When a `require` matches `requests`, the adapter is given its exports and returns what to use.
+function onRequire(requests, adapterFile) {
   const load = Module._load;
   Module._load = function (request) {
     const exported = load.apply(this, arguments);
-    return requests.test(request) ? adapt(exported) : exported;
+    if (!requests.test(request)) return exported;
+    const { adapt, session } = require(adapterFile);
+    return session.guard(adapt)(exported) ?? exported;
   };
 }
 
@@ -20,22 +22,19 @@ function watchMocha() {
   // Before mocha 7, the flag is acted on where we cannot reach it.
   if (/\/_?mocha$/.test(process.argv[1] || ""))
     process.argv = process.argv.filter((word) => word !== "--watch" && word !== "-w");
-  onRequire(/(^|\/)(mocha|mocha\/index|run-helpers)(\.c?js)?$/, (exported) =>
-    require("./mocha-hooks.cjs").adapt(exported),
-  );
+  onRequire(/(^|\/)(mocha|mocha\/index|run-helpers)(\.c?js)?$/, "./mocha-hooks.cjs");
 }
 
 function watchAll({ isArmed }) {
   require("./children.cjs").keepWatching();
+  require("./task-runners.cjs").preventReplay();
   if (isArmed("mocha")) watchMocha();
-  if (isArmed("jest"))
-    onRequire(/^jest-config$/, (exported) => require("./jest.cjs").adapt(exported));
+  if (isArmed("jest")) onRequire(/^jest-config$/, "./jest.cjs");
   if (isArmed("vitest") && /\/vitest(\.mjs|\/dist\/cli\.js)?$/.test(process.argv[1] || "")) {
     require("./vitest.cjs").watch();
   }
   if (isArmed("node-test")) require("./node-test.cjs").watch();
-  if (isArmed("tape"))
-    onRequire(/^\.\/lib\/results$/, (exported) => require("./tape.cjs").adapt(exported));
+  if (isArmed("tape")) onRequire(/^\.\/lib\/results$/, "./tape.cjs");
 }
 
 const canRunProbe = parseInt(process.versions.node) >= OLDEST_NODE;

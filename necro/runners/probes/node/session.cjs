@@ -49,6 +49,7 @@ class ProbeSession {
   #relativePaths = new Map();
   #lastCase = new Map();
   #unnamed = 0;
+  #hasStarted = false;
 
   constructor(runner) {
     this.runner = runner;
@@ -67,12 +68,30 @@ class ProbeSession {
   }
 
   start() {
+    this.#hasStarted = true;
     this.#write({ kind: "start", runtime: `node ${process.versions.node.split(".")[0]}` });
     this.#write({ kind: "must_fail", failed: true }); // it stands unless recordDisarmed follows
   }
 
   end() {
     this.#write({ kind: "end" });
+  }
+
+  // Returns `step`, changed so that an error of ours is recorded and the runner goes on.
+  guard(step) {
+    const session = this;
+    return function () {
+      try {
+        return step.apply(this, arguments);
+      } catch (error) {
+        session.recordProbeError(error);
+      }
+    };
+  }
+
+  recordProbeError(error) {
+    if (!this.#hasStarted) this.start(); // or the runner would count as one that never started
+    this.#write({ kind: "probe_error", summary: describeFailure(error, this.#job).summary });
   }
 
   recordDisarmed() {
@@ -123,6 +142,11 @@ class ProbeSession {
     if (this.thorough && !hasTests(file)) return;
     const failure = describeFailure(error, this.#job);
     this.#write({ kind: "unloaded", file: this.#toRelative(file), ...failure });
+  }
+
+  // Returns the selectors of what is left out, each with its file's absolute path.
+  listLeftOut() {
+    return this.#job.leave_out.map((selector) => `${this.#job.root}/${selector}`);
   }
 
   isFileLeftOut(file) {

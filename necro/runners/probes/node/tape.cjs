@@ -10,6 +10,8 @@ const { isDeclaredBy, captureTrace } = require("./skips.cjs");
 // tape dies with the first exception, so each test stands as failed until it ends.
 const NOT_ENDED = "the run stopped before this test ended";
 
+const session = new ProbeSession("tape");
+
 const isOwn = (file) => !/node_modules\//.test(file) && !file.startsWith(__dirname);
 const toPath = (name) => (name.startsWith("file:") ? fileURLToPath(name) : name);
 
@@ -30,7 +32,7 @@ function formatFailure({ name, actual, expected, error }) {
   return [message, ...frames].join("\n");
 }
 
-function follow(session, test, file, outerTitles, state) {
+function follow(test, file, outerTitles, state) {
   const titles = [...outerTitles, test.name];
   const key = `tape ${state.count++}`;
   let failure;
@@ -43,7 +45,7 @@ function follow(session, test, file, outerTitles, state) {
   };
   record("failed", NOT_ENDED);
   state.waiting.add(record);
-  test.on("test", (inner) => follow(session, inner, file, titles, state));
+  test.on("test", (inner) => follow(inner, file, titles, state));
   test.on("prerun", () => {
     state.waiting.delete(record);
     state.blame = fail;
@@ -59,33 +61,39 @@ function follow(session, test, file, outerTitles, state) {
   });
 }
 
-function blameLoading(session, error) {
+function blameLoading(error) {
   const named = String(error?.stack).match(/(?:file:\/\/)?\/[^\n():]+\.\w+/g) ?? [];
   const file = named.map(toPath).find((path) => isOwn(path) && hasTests(path));
   if (file) session.recordUnloaded(file, error);
 }
 
+function endRun(Test, state) {
+  for (const record of state.waiting) record("skipped"); // passed over for test.only
+  if (isTapeDisarmed(Test)) session.recordDisarmed();
+  session.end();
+}
+
+exports.session = session;
+
 exports.adapt = function (Results) {
   if (!Results?.prototype?._watch || isInsideRunner()) return Results;
-  const session = new ProbeSession("tape");
-  const state = { count: 0, waiting: new Set(), blame: (error) => blameLoading(session, error) };
+  const state = { count: 0, waiting: new Set(), blame: (error) => blameLoading(error) };
   session.claim();
   session.start();
   process.on("uncaughtExceptionMonitor", (error) => state.blame(error));
 
   // Any later harness is one that a test made for its own ends.
   let firstHarness;
+  const track = session.guard((harness, test) => {
+    if (!firstHarness) {
+      firstHarness = harness;
+      harness.once("done", () => session.guard(endRun)(test.constructor, state));
+    }
+    if (harness === firstHarness) follow(test, findCallingFile(), [], state);
+  });
   const { push } = Results.prototype;
   Results.prototype.push = function (test) {
-    if (!firstHarness) {
-      firstHarness = this;
-      this.once("done", () => {
-        for (const record of state.waiting) record("skipped"); // passed over for test.only
-        if (isTapeDisarmed(test.constructor)) session.recordDisarmed();
-        session.end();
-      });
-    }
-    if (this === firstHarness) follow(session, test, findCallingFile(), [], state);
+    track(this, test);
     return push.apply(this, arguments);
   };
   return Results;

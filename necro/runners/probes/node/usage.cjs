@@ -85,8 +85,12 @@ function captureStack() {
     .filter(({ path }) => !path.startsWith(__dirname) && !FILE_LAYER.test(path));
 }
 
+// What a compiler or a package reads while it is being required is not read by the requiring file.
 function findProjectCaller(stack) {
+  const isLoader = (path) => MODULE_LOADER.test(path) || path.includes("/jest-runtime/");
+  const isImport = stack.length > 0 && isLoader(stack[0].path);
   for (const { path } of stack) {
+    if (isLoader(path) && !isImport) break;
     const { file, exists } = locate(path);
     if (file && exists) return file;
   }

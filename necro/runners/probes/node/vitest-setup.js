@@ -27,5 +27,7 @@ afterAll(
   passFileTo((file) => {
     const inUse = new Set([expect, globalThis.expect ?? expect]);
     file.meta.necroDisarmed = isAssertDisarmed() || [...inUse].some(isExpectDisarmed);
+    // From vitest 4, an obsolete snapshot fails a run that may write none. The user's own passes.
+    if (!process.env.CI) expect.getState().snapshotState?._uncheckedKeys?.clear();
   }),
 );

@@ -16,8 +16,19 @@ function adaptSettings(config) {
   config.includeTaskLocation = true;
   config.bail = 0;
   if (session.hasSelectors) config.passWithNoTests = true;
-  if (!config.browser?.enabled)
-    config.setupFiles = [path.join(__dirname, "vitest-setup.js"), ...config.setupFiles];
+  if (!process.env.CI) config.allowOnly = false; // with CI set, that is vitest's own default
+  // A run has no display to open a browser's window on.
+  if (config.browser?.enabled) Object.assign(config.browser, { headless: true, ui: false });
+  else config.setupFiles = [path.join(__dirname, "vitest-setup.js"), ...config.setupFiles];
+}
+
+function adaptBrowser(project) {
+  const { browser, config } = project;
+  const setup = path.join(__dirname, "vitest-browser-setup.js");
+  if (!browser?.vite || config.setupFiles.includes(setup)) return;
+  browser.vite.config.server.fs.allow.push(__dirname);
+  project.provide?.("necroLeftOut", session.listLeftOut());
+  config.setupFiles = [setup, ...config.setupFiles];
 }
 
 const getServer = (project) => project.vite ?? project.server;
@@ -58,11 +69,14 @@ function recordSuite(file, suite, outer) {
 }
 
 // vite reads each file in this process, and bundles the config, so only it knows who imported what.
-function traceImports({ config, moduleGraph }) {
+// Of a test in a browser, it is the only witness.
+function traceImports(project) {
   const { noteImportBy } = require("./usage.cjs");
-  for (const file of config.configFileDependencies) noteImportBy(file, config.configFile);
-  for (const { id, importers } of moduleGraph.idToModuleMap.values()) {
+  const { config, moduleGraph } = project.browser?.vite ?? getServer(project);
+  for (const file of config.configFileDependencies ?? []) noteImportBy(file, config.configFile);
+  for (const { id, importers, transformResult } of moduleGraph.idToModuleMap.values()) {
     if (!/\.[cm]?[jt]sx?$/.test(id)) importers.forEach(({ file }) => noteImportBy(id, file));
+    else if (project.browser && transformResult) noteImportBy(id);
   }
 }
 
@@ -74,13 +88,19 @@ class VitestReporter {
     this.vitest = vitest;
     new Set([vitest.config, ...vitest.projects.map(({ config }) => config)]).forEach(adaptSettings);
     // Under jsdom and the like, vite serves only the folders on this list.
-    for (const project of vitest.projects)
+    for (const project of vitest.projects) {
       getServer(project).config.server.fs.allow.push(__dirname);
+      adaptBrowser(project); // vitest 2 has started its server by now
+    }
     const { runFiles } = vitest;
     vitest.runFiles = function (files, ...rest) {
       const wanted = files.filter((file) => session.isFileWanted(file.moduleId ?? file[1]));
       return runFiles.call(this, wanted, ...rest);
     };
+  }
+
+  onBrowserInit(project) {
+    adaptBrowser(project);
   }
 
   onTestModuleEnd({ task }) {
@@ -101,7 +121,7 @@ class VitestReporter {
         if (error?.VITEST_TEST_PATH) session.blameLastTest(error.VITEST_TEST_PATH, error);
       }
     }
-    if (process.env.NECRO_USAGE_NODE) this.vitest.projects.map(getServer).forEach(traceImports);
+    if (process.env.NECRO_USAGE_NODE) this.vitest.projects.forEach(traceImports);
     session.end();
   }
 
@@ -112,6 +132,9 @@ class VitestReporter {
     recordSuite(file.filepath, file, []);
   }
 }
+
+for (const hook of ["onInit", "onBrowserInit", "onTestModuleEnd", "onTestRunEnd"])
+  VitestReporter.prototype[hook] = session.guard(VitestReporter.prototype[hook]);
 
 exports.watch = function () {
   const args = process.argv.slice(2);
