@@ -21,8 +21,11 @@ OUTPUT_LINE_BYTES = 64 * KIB  # a longer line reaches a runner cut short
 FAILURE_DETAIL_CHARS = 2000
 SEND_BACK_BYTES = 2000
 
-RECEIPT_FILES = 3000  # past this, the largest folders collapse to one digest each
-COLLAPSED_RECEIPT_BYTES = 150_000
+RECEIPT_BYTES = 8000  # the digests get all the room that the three parts below leave
+RECEIPT_CONTRACTS_BYTES = 1200
+RECEIPT_WRITTEN_BYTES = 1000
+RECEIPT_REMARKS_BYTES = 2500
+RECALL_SECONDS = 20.0  # for searching git's history to name a file that differs from a receipt
 
 GATE_BUDGET_SECONDS = 25.0
 CHECK_BUDGET_SECONDS = 600.0

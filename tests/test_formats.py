@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from contract_necromancer.necro import limits
 from contract_necromancer.necro.receipt import store
 from contract_necromancer.necro.state import approvals
 from contract_necromancer.necro.state.project import Project
@@ -25,6 +24,7 @@ PROJECT = {
     if name.startswith("project/")
 }
 (RECEIPT,) = (name for name in PROJECT if name.startswith(".necro/receipts/"))
+RECEIPT_OF_FORMAT_2 = (Path(__file__).parent / "receipt-2.golden").read_text()
 LOCK = ".necro/lock.json"
 DOCS = (CHECKOUT / "docs/formats.md").read_text()
 
@@ -54,11 +54,15 @@ def test_necro_toml_still_makes_this_lock(golden):
     assert portable(golden.freeze().read(LOCK)) == portable(PROJECT[LOCK])
 
 
+def test_a_pass_reuses_the_stored_receipt(golden):
+    assert golden.check("--run")["receipt"] == Path(RECEIPT).stem
+
+
 def test_a_pass_still_makes_this_receipt(golden, monkeypatch):
     (golden.root / RECEIPT).unlink()
     monkeypatch.setattr(store, "_format_time", lambda: json.loads(PROJECT[RECEIPT])["time"])
     golden.check("--run")
-    assert [path.read_text() for path in golden.receipts()] == [PROJECT[RECEIPT]]
+    assert [path.read_text() for path in golden.receipts()] == [RECEIPT_OF_FORMAT_2]
 
 
 def test_the_stored_approval_still_reads_and_writes_the_same(private_home):
@@ -89,7 +93,7 @@ def keys_of(output):
 
 def test_the_docs_name_every_stored_key():
     lock = json.loads(PROJECT[LOCK])
-    keys = {*lock, *lock["frozen"]["C1"], *keys_of(json.loads(PROJECT[RECEIPT]))}
+    keys = {*lock, *lock["frozen"]["C1"], *keys_of(json.loads(RECEIPT_OF_FORMAT_2))}
     assert [key for key in keys if f"`{key}`" not in DOCS] == []
 
 
@@ -127,12 +131,26 @@ def second_opinion(project):
             or any(matches(patterns, name) for patterns in outputs)
         )
     }
-    found = {}
-    for folder in (name for name in receipt["files"] if name.endswith("/")):
-        below = [name for name in sorted(files) if f"./{name}".startswith(("./" + folder, folder))]
-        lines = (f"{n}\0{files.pop(n)}\n" for n in below if not files[n].startswith("size:"))
-        found[folder] = sha256("".join(lines).encode())
-    return found | files == receipt["files"]
+
+    def digest_with_lf(name):
+        data = (project.root / name).read_bytes() if len(files[name]) == 64 else b"\0"
+        return files[name] if b"\0" in data else sha256(data.replace(b"\r\n", b"\n"))
+
+    def hash_lines(digests):
+        return sha256("".join(f"{name}\0{digests[name]}\n" for name in sorted(digests)).encode())
+
+    found, behind = {}, {key: [] for key in receipt["files"] if key.endswith("/")}
+    for name in files:
+        around = [key for key in behind if name.startswith(key.removeprefix("./"))]
+        if name in receipt["files"] or files[name].startswith("size:") or not around:
+            found[name] = files[name]
+        else:
+            behind[max(around, key=lambda key: len(key.removeprefix("./")))].append(name)
+    exact = {}
+    for key, names in behind.items():
+        found[key] = hash_lines({name: digest_with_lf(name) for name in names})
+        exact[key] = hash_lines({name: files[name] for name in names})
+    return found == receipt["files"] and (not behind or hash_lines(exact) == receipt["exact"])
 
 
 def test_a_verifier_written_from_the_docs_agrees(golden):
@@ -141,7 +159,8 @@ def test_a_verifier_written_from_the_docs_agrees(golden):
 
 
 def test_a_verifier_written_from_the_docs_agrees_on_whole_folders(shop):
-    shop.write({f"data/{number}é": str(number) for number in range(limits.RECEIPT_FILES)})
+    shop.write({f"data/{number}é": str(number) for number in range(200)})
+    shop.write({"data/crlf": "1\r\n", "data/binary": b"\0\r\n"})
     (shop.write({"data/server.pem": "1"}).root / "link").symlink_to("data")
     assert second_opinion(shop.ship())
     assert not second_opinion(shop.write({"data/1é": ""}))

@@ -7,7 +7,9 @@ the same under any version of pathspec, and a check needs only the standard libr
 import re
 import warnings
 from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from .. import limits
 from ..errors import Refusal
@@ -81,6 +83,22 @@ def find_fixed_start(pattern: str) -> str:
 
 def _has_wildcard(text: str) -> bool:
     return bool(_WILDCARD.search(_ESCAPE.sub("", text)))
+
+
+def _leads_into(pattern: str, folder: str) -> bool:
+    for part, name in zip(pattern.strip("/").split("/"), PurePosixPath(folder).parts, strict=False):
+        if part == "**" or "\\" in part or "[" in part:  # fnmatch reads the last two otherwise
+            return True
+        if not fnmatchcase(name.lower(), part.lower()):
+            return False
+    return True
+
+
+def _copy_case(pattern: str, path: str) -> str:
+    """Return the path with the pattern's spelling of each word that the two share."""
+    for word in re.findall(r"[\w.-]+", re.sub(r"\[.*?\]", "*", pattern)):
+        path = re.sub(re.escape(word), word, path, flags=re.IGNORECASE)
+    return path
 
 
 def derive_regex(pattern: str) -> str:
@@ -171,6 +189,23 @@ class Patterns:
         if include and len(self._groups) == 1:  # the usual case runs no Python for each path
             return list(filter(regex.match, paths))
         return list(filter(self.matches, paths))
+
+    def may_match_below(self, folder: str) -> bool:
+        """Tell whether a pattern could match some file, at any depth, in this folder."""
+        return any(_leads_into(text, folder) for text in self.texts if not text.startswith("!"))
+
+    def find_other_spellings(self, paths: Iterable[str]) -> list[str]:
+        """Return each path that would match in another case, spelt so that it does."""
+        including = [text for text in self.texts if not text.startswith("!")]
+        if not including:
+            return []
+        any_pattern = "|".join(f"(?:{self.regexes[text]})" for text in including)
+        spellings = []
+        for path in filter(re.compile(any_pattern, re.DOTALL | re.IGNORECASE).match, paths):
+            if not self.matches(path):
+                candidates = [*(_copy_case(text, path) for text in including), path.lower()]
+                spellings += self.select(candidates)[:1]
+        return spellings
 
     @cached_property
     def starts(self) -> dict[str, bool]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 
+from ..tree.spellings import respell_start
 from .effects import Action, Effect
 
 
@@ -38,8 +39,9 @@ def is_within(path: str, folder: str) -> bool:
 def find_block_in_plugin_data(plugin_data: Path, effects: Iterable[Effect]) -> Block | None:
     data = os.path.realpath(plugin_data)
     for effect in effects:
-        target = resolve_target(effect)
-        removes_parent = effect.action is Action.REMOVE and is_within(data, target)
+        target = respell_start(resolve_target(effect), data)
+        is_removal = effect.action is Action.REMOVE
+        removes_parent = is_removal and is_within(respell_start(data, target), target)
         if is_within(target, data) or removes_parent:
             return Block(BlockReason.OURS, data)
     return None

@@ -13,9 +13,10 @@ from ..integrity.scan import digest_pinned_fields
 from ..state.project import Project
 from ..system import documents
 from ..system.deadline import Deadline
-from ..tree import digest
+from ..tree import digest, spellings
 from ..tree.kinds import is_code, is_junk
 from ..tree.listing import list_files
+from ..tree.spellings import KnownSpellings
 from .effects import Action, Effect
 from .places import Block, BlockReason, find_block_in_plugin_data, is_within, resolve_target
 from .unlisted import find_unlisted, is_installed
@@ -31,14 +32,17 @@ def find_block(project: Project, lock: Lock, effects: Sequence[Effect]) -> Block
         return block
     root = str(project.root)
     new_files: list[_NewFile] = []
+    known = _collect_spellings(lock) if effects and spellings.ignores_case(project.root) else None
     for effect in effects:
-        target = resolve_target(effect)
+        target = spellings.respell_start(resolve_target(effect), root)
         is_removal = effect.action is Action.REMOVE
-        if is_removal and is_within(root, target):
+        if is_removal and is_within(spellings.respell_start(root, target), target):
             return Block(BlockReason.FROZEN, root)
         if not is_within(target, root):
             continue
         path = target[len(root) + 1 :]
+        if known:
+            path = _respell(path, known, lock)
         if path == CONFIG_FILE or is_within(path, FOLDER):
             return Block(BlockReason.OURS, path)
         if is_removal:
@@ -57,6 +61,21 @@ def find_block(project: Project, lock: Lock, effects: Sequence[Effect]) -> Block
         return _judge_new_files(project.root, new_files)
     except NecroError:  # git or the listing took too long
         return None
+
+
+def _collect_spellings(lock: Lock) -> KnownSpellings:
+    pinned = (path for locked in lock.contracts for path in locked.frozen.pins)
+    starts = (start for locked in lock.contracts for start in locked.scope.files.starts)
+    return KnownSpellings([*starts, *lock.folders, *lock.full_files, *pinned, CONFIG_FILE, FOLDER])
+
+
+def _respell(path: str, known: KnownSpellings, lock: Lock) -> str:
+    """Return the name by which the lock or a pin knows this file, where case is ignored."""
+    path = known.respell(path)
+    for locked in lock.contracts:
+        if as_pinned := locked.scope.any_pin.find_other_spellings([path]):
+            return as_pinned[0]
+    return path
 
 
 def _judge_removal(lock: Lock, path: str) -> Block | None:

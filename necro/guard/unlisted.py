@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..errors import BadFile
+from ..errors import BadFile, Refusal
 from ..system import documents
 from ..system.deadline import Deadline
 from ..tree import git
@@ -33,7 +33,10 @@ def find_unlisted(root: Path, paths: Sequence[str], deadline: Deadline) -> set[s
     for start in range(0, len(rest), _PATHS_PER_CALL):
         batch = rest[start : start + _PATHS_PER_CALL]
         args = ("-c", "core.quotePath=false", "check-ignore", "--", *batch)
-        output = os.fsdecode(git.run(root, *args, deadline=deadline) or b"")
+        try:
+            output = os.fsdecode(git.run(root, *args, deadline=deadline) or b"")
+        except Refusal:  # git does not trust the checkout, so nothing is known to be ignored
+            break
         unlisted.update(line.removeprefix("./") for line in output.split("\n"))
     return unlisted
 

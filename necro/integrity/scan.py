@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import unicodedata
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ from ..errors import BadFile
 from ..system import documents
 from ..system.bounded_cache import BoundedCache
 from ..system.deadline import Deadline
-from ..tree import digest, listing
+from ..tree import digest, listing, spellings
 from ..tree.kinds import is_junk
 from ..tree.listing import Listing
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot, scan_paths
@@ -38,8 +39,18 @@ def scan_frozen_files(
 
     `also` names paths to consider even if git ignores them and they lie deep in the project.
     """
+    for folder, cause in listed.unopened.items():
+        if scope.files.may_match_below(folder) or scope.any_pin.may_match_below(folder):
+            raise listing.build_unlistable_error(folder, cause)
     selected = _select_listed(scope, listed)
-    unlisted = {*_list_ignoring_git(root, scope, deadline), *also}.difference(selected)
+    on_disk = _list_ignoring_git(root, scope, deadline)
+    unlisted = {*_drop_decomposed_twins(root, on_disk, selected), *also}.difference(selected)
+    if spellings.ignores_case(root):
+        # A tool that asks for jest.config.js gets Jest.config.js, so it counts under that name.
+        # Tests are found by matching names instead, and *Test.java must not take Latest.java.
+        selected = selected + scope.any_pin.find_other_spellings(listed.paths)
+        unlisted.update(scope.any_pin.find_other_spellings(unlisted))
+        unlisted.difference_update(selected)
     ignored = {
         path for path in unlisted if scope.files.matches(path) or scope.any_pin.matches(path)
     }
@@ -75,6 +86,18 @@ def _select_listed(scope: Scope, listed: Listing) -> list[str]:
         paths = scope.files.select(listed.paths) + scope.any_pin.select(listed.paths)
         _selections.put(scope, (listed.key, paths))
     return paths
+
+
+def _drop_decomposed_twins(root: Path, on_disk: set[str], listed: Collection[str]) -> set[str]:
+    """Leave out each file that is listed already, as git on macOS composes a name's accents."""
+    unlisted = on_disk.difference(listed)
+    composed = {path: unicodedata.normalize("NFC", path) for path in unlisted}
+    shared = set(composed.values()).intersection(listed)
+    return {
+        path
+        for path, twin in composed.items()
+        if not (twin in shared and spellings.is_same_entry(root / path, root / twin))
+    }
 
 
 def _list_ignoring_git(root: Path, scope: Scope, deadline: Deadline) -> set[str]:

@@ -7,21 +7,24 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from .. import limits
-from ..contracts.lock import Lock
-from ..contracts.results import CheckResult, ContractResult
+from ..contracts.lock import Lock, write_attributes
+from ..contracts.results import CheckResult
 from ..errors import BadFile, Refusal
 from ..state import history
 from ..state.project import Project
 from ..system import documents, storage
+from ..system.deadline import Deadline
 from ..tree import cache, digest, git
-from ..tree.listing import Listing, build_unlistable_error
+from ..tree.listing import build_unlistable_error
 from ..tree.snapshot import Snapshot
-from .format import Receipt, ReceiptEntry, collapse_folders, parse_receipt, select_covered_files
+from .draft import Draft
+from .folders import Files, LfDigests
+from .format import Receipt, parse_receipt
 
 FOLDER = ".necro/receipts"
 _NAME = re.compile(r"[0-9a-f]{64}\.json")
@@ -78,7 +81,7 @@ def list_files(project: Project) -> list[Path]:
         except OSError as error:
             if folder.is_relative_to(project.plugin_data):
                 continue  # these are earlier receipts, and a check must work without our data
-            raise build_unlistable_error(FOLDER, error) from error
+            raise build_unlistable_error(FOLDER, error.strerror) from error
         paths.update({name: folder / name for name in names if _NAME.fullmatch(name)})
     return list(paths.values())
 
@@ -125,68 +128,38 @@ def issue(
 
     `written` names the files that the run wrote, which the receipt does not cover.
     """
-    undeclared = [path for path in written if not _is_output(lock, path)]
-    files = select_covered_files(lock, snapshot.digests, undeclared)
-    fresh = Receipt(
-        time=_format_time(),
-        lock=lock.hash,
-        contracts=tuple(map(_build_entry, result.contracts)),
-        files=collapse_folders(files),
-        written=tuple(sorted(undeclared)),
-    )
-    data = _reuse_or_serialise(project, fresh, lock, snapshot)
+    known = cache.load(project.data / "lf-digests").digests
+    lf_digests = LfDigests(project.root, Deadline.after(limits.CHECK_BUDGET_SECONDS), known)
+    draft = Draft(project.root, lock, result, snapshot, lf_digests)
+    fresh = draft.complete(draft.begin(_format_time(), written))
+    receipt, data = _find_reusable(project, draft, fresh) or (fresh, fresh.to_bytes())
     name = digest.hash_bytes(data)
     path = _locate_folder(project) / f"{name}.json"
     if load(path).receipt is None:
         storage.write(path, data)
-    if fresh.folders and not _locate_listing(project, name).exists():
-        _keep_listing(project, name, files)
+        write_attributes(project.root)
+    if receipt.exact and not _locate_listing(project, name).exists():
+        _keep_listing(project, name, draft.select_files(receipt), lf_digests)
     _put_away_others(project, path)
     return name
 
 
-def _is_output(lock: Lock, path: str) -> bool:
-    return any(locked.scope.outputs.matches(path) for locked in lock.contracts)
-
-
-def _build_entry(result: ContractResult) -> ReceiptEntry:
-    return ReceiptEntry(
-        id=result.id,
-        verdict=result.verdict.value,
-        evidence=result.evidence,
-        passed=result.counts.passed,
-        skipped=result.counts.skipped,
-        waived=result.counts.waived,
-        new=result.counts.new,
-    )
-
-
-def _reuse_or_serialise(project: Project, fresh: Receipt, lock: Lock, snapshot: Snapshot) -> bytes:
-    """Return the bytes of the receipt that these files already have, or else those of `fresh`."""
-    last_hash = history.read(project).receipt
-    data = fresh.to_bytes()
-    # Sizes and bytes rule out most receipts without parsing. Only `written` comes after `time`.
-    before_time, _, after_time = data.partition(f'\n "time": "{fresh.time}"'.encode())
+def _find_reusable(project: Project, draft: Draft, fresh: Receipt) -> tuple[Receipt, bytes] | None:
+    """Return the receipt that this pass has already, with its bytes, if there is one."""
+    last_hash, size = history.read(project).receipt, len(fresh.to_bytes())
     for path in list_files(project):
         is_last = path.stem == last_hash
-        if not is_last and path.lstat().st_size != len(data):
-            continue
-        try:
-            earlier_data = _read_genuine(path)
-            # Runs differ in what they write. Only our own last receipt is believed about that.
-            wrote_otherwise = is_last and not earlier_data.endswith(after_time)
-            if not wrote_otherwise and not earlier_data.startswith(before_time):
-                continue
-            earlier = parse_receipt(earlier_data, _format_label(path))
-        except BadFile:  # an altered receipt is never reused
-            continue
-        expected = replace(fresh, time=earlier.time)
-        if wrote_otherwise:
-            files = select_covered_files(lock, snapshot.digests, earlier.written)
-            expected = replace(expected, files=collapse_folders(files), written=earlier.written)
-        if earlier == expected:
-            return earlier.to_bytes()
-    return data
+        is_alike = is_last or path.lstat().st_size == size
+        if not is_alike and draft.lock.format > 1:
+            continue  # sizes and bytes rule out most receipts without parsing
+        with suppress(BadFile):  # an altered receipt is never reused
+            data = _read_genuine(path).replace(b"\r\n", b"\n")
+            may_match = is_last or len(data) == size or b'\n "format": 1,' in data
+            if may_match and fresh.lock.encode() in data:
+                earlier = parse_receipt(data, _format_label(path))
+                if draft.may_reuse(earlier, fresh, is_our_last=is_last):
+                    return earlier, data
+    return None
 
 
 def _put_away_others(project: Project, keep: Path) -> None:
@@ -211,18 +184,21 @@ def _move_receipt(source: Path, destination: Path) -> None:
     source.unlink()
 
 
-def _keep_listing(project: Project, name: str, files: Mapping[str, str]) -> None:
-    """Store every file behind a collapsed receipt, so that `verify` can name one that differs."""
+def _keep_listing(project: Project, name: str, files: Files, lf_digests: LfDigests) -> None:
+    """Store every file behind a receipt's folders, so that `verify` can name one that differs."""
     file = _locate_listing(project, name)
-    listing = Listing(list(files), known_folders=set())
-    cache.save(file, Snapshot(listing, [0] * len(files), list(files.values())))
+    with_lf = lf_digests.convert(files)
+    cache.save_mapping(file, with_lf)
+    # With this, the next pass need read only the files that have changed.
+    still_in_use = dict(zip(files.values(), with_lf.values(), strict=True))
+    cache.save_mapping(project.data / "lf-digests", still_in_use)
     with suppress(OSError):  # an old listing that stays behind only takes room
         for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_KEPT_LISTINGS]:
             old.unlink()
 
 
 def load_listing(project: Project, name: str) -> Mapping[str, str]:
-    """Return the digest of every file behind a collapsed receipt, if this machine made it."""
+    """Return the digest of every file behind a receipt's folders, if this machine made it."""
     return cache.load(_locate_listing(project, name)).digests
 
 

@@ -5,7 +5,7 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -46,6 +46,15 @@ class ProcessResult:
     seconds: float
 
 
+@dataclass(frozen=True)
+class Captured:
+    """All that a short command printed."""
+
+    succeeded: bool
+    stdout: bytes
+    stderr: bytes
+
+
 def run(
     launch: Launch,
     deadline: Deadline,
@@ -68,20 +77,27 @@ def run(
 
     try:
         with _start_child(launch, subprocess.STDOUT) as child, _kill_if_we_die(child):
-            code = _read_until_exit(child, deadline, keep_tail_and_forward, on_tick)
+            code = _read_until_exit(child, deadline, [keep_tail_and_forward], on_tick)
     finally:
         _kill_detached(marker)
     return ProcessResult(code, tail.decode(errors="replace"), time.monotonic() - started)
 
 
 def capture(launch: Launch, deadline: Deadline) -> bytes | None:
-    """Return the whole stdout of a short command such as git, or None if it failed."""
-    chunks: list[bytes] = []
-    with _start_child(launch, subprocess.DEVNULL) as child:
-        code = _read_until_exit(child, deadline, chunks.append, lambda: None)
+    """Return the whole stdout of a short command, or None if it failed."""
+    captured = capture_both(launch, deadline)
+    return captured.stdout if captured.succeeded else None
+
+
+def capture_both(launch: Launch, deadline: Deadline) -> Captured:
+    """Run a short command such as git, and keep its stdout and its stderr apart."""
+    stdout: list[bytes] = []
+    stderr: list[bytes] = []
+    with _start_child(launch, subprocess.PIPE) as child:
+        code = _read_until_exit(child, deadline, [stdout.append, stderr.append], lambda: None)
     if code is None:
         deadline.check(f"{launch.argv[0]} ran")
-    return b"".join(chunks) if code == 0 else None
+    return Captured(code == 0, b"".join(stdout), b"".join(stderr))
 
 
 @contextmanager
@@ -139,35 +155,41 @@ def _explain_failed_start(launch: Launch, error: Exception) -> str:
 def _read_until_exit(
     child: subprocess.Popen[bytes],
     deadline: Deadline,
-    on_output: Callable[[bytes], None],
+    readers: Sequence[Callable[[bytes], None]],
     on_tick: Callable[[], None],
 ) -> int | None:
-    """Return the exit code, or None at the deadline, even if a leftover process holds the pipe."""
-    assert child.stdout is not None
-    pipe = child.stdout.fileno()
+    """Return the exit code, or None at the deadline, even if a leftover process holds a pipe.
+
+    `readers` has a function for stdout, and one for stderr if that is a pipe of its own.
+    """
     with selectors.DefaultSelector() as selector:
-        selector.register(pipe, selectors.EVENT_READ)
+        for pipe, reader in zip(filter(None, (child.stdout, child.stderr)), readers, strict=True):
+            selector.register(pipe, selectors.EVENT_READ, reader)
         while child.poll() is None:
             if not deadline.remaining:
                 return None
             on_tick()
-            if not selector.select(min(_POLL_SECONDS, deadline.remaining)):
-                continue
-            if chunk := os.read(pipe, 1 << 16):
-                on_output(chunk)
+            if selector.get_map():
+                _forward_output(selector, min(_POLL_SECONDS, deadline.remaining))
             else:  # it has closed its output, and may still be running
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_POLL_SECONDS)
         _kill_group(child)
         drain = Deadline.after(_DRAIN_SECONDS)
-        while selector.select(0):
-            chunk = os.read(pipe, 1 << 20)
-            if not chunk:
-                break
-            on_output(chunk)
-            if not drain.remaining:
-                break
+        while _forward_output(selector, 0) and drain.remaining:
+            pass
     return child.returncode
+
+
+def _forward_output(selector: selectors.BaseSelector, seconds: float) -> bool:
+    """Give each reader what has arrived for it. Tell whether any pipe was ready."""
+    ready = selector.select(seconds)
+    for pipe, _ in ready:
+        if chunk := os.read(pipe.fd, 1 << 20):
+            pipe.data(chunk)
+        else:
+            selector.unregister(pipe.fileobj)
+    return bool(ready)
 
 
 def _kill_group(child: subprocess.Popen[bytes]) -> None:

@@ -2,6 +2,7 @@
 
 import marshal
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,6 +46,12 @@ def save(file: Path, snapshot: Snapshot) -> None:
     body = marshal.dumps(record, 2)  # later versions spend their time on shared references
     with suppress(NecroError):  # a reader does without a cache that could not be written
         storage.write(file, _HEADER + _compute_checksum(body) + body, durable=False)
+
+
+def save_mapping(file: Path, mapping: Mapping[str, str]) -> None:
+    """Store strings by key, for `load` to give back as its `digests`."""
+    listing = Listing(list(mapping), known_folders=set())
+    save(file, Snapshot(listing, [0] * len(mapping), list(mapping.values())))
 
 
 def _compute_checksum(body: bytes | memoryview) -> bytes:

@@ -1,10 +1,13 @@
 """What we ask of git. No call runs a hook or a file-system monitor."""
 
 import os
+import re
+import shlex
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import CannotStart
+from ..errors import CannotStart, Refusal
 from ..system import process
 from ..system.deadline import Deadline
 from ..system.environment import build_child_environment
@@ -12,16 +15,63 @@ from ..system.environment import build_child_environment
 _OPTIONS = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
 _DEFAULT_SECONDS = 10
 _SUBMODULE_MODE = b"160000 "
+# The user's own git reads these, so ours must, to trust and to ignore the same things.
+_USER_SETTING = re.compile(r"GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|SUDO_UID")
+_OUR_SETTINGS = {"GIT_NO_LAZY_FETCH": "1", "GIT_NO_REPLACE_OBJECTS": "1", "LC_ALL": "C"}
 
 
 def run(folder: Path, *args: str, deadline: Deadline | None = None) -> bytes | None:
-    """Return git's output, or None if git is missing or fails."""
-    env = {**build_child_environment(), "GIT_NO_LAZY_FETCH": "1", "GIT_NO_REPLACE_OBJECTS": "1"}
+    """Return git's output, or None if git is missing or fails.
+
+    Raises Refusal if git does not trust the checkout, since then no answer means anything.
+    """
+    answer = _start(folder, args, deadline)
+    return answer.stdout if answer and answer.succeeded else None
+
+
+def require(folder: Path, *args: str, deadline: Deadline | None) -> process.Captured | None:
+    """Run a command that works in any sound checkout. Raises Refusal, with the cause, if not.
+
+    Returns None if the folder is in no checkout, or the machine has no git.
+    """
+    checkout = Checkout.find(folder)
+    answer = _start(folder, args, deadline) if checkout else None
+    if checkout is None or answer is None or answer.succeeded:
+        return answer
+    if checkout.top != folder and b"not a git repository (or any" in answer.stderr:
+        return None  # git looks no further up than the folder's own file system
+    raise Refusal(
+        f"git cannot read this checkout ({_find_cause(answer)}). "
+        f"Repair it until this works: git -C {shlex.quote(str(checkout.top))} status"
+    )
+
+
+def _start(
+    folder: Path, args: tuple[str, ...], deadline: Deadline | None
+) -> process.Captured | None:
+    env = build_child_environment(filter(_USER_SETTING.fullmatch, os.environ)) | _OUR_SETTINGS
     launch = process.Launch(("git", *_OPTIONS, *args), folder, env)
     try:
-        return process.capture(launch, deadline or Deadline.after(_DEFAULT_SECONDS))
+        answer = process.capture_both(launch, deadline or Deadline.after(_DEFAULT_SECONDS))
     except CannotStart:
+        if shutil.which("git", path=env["PATH"]) and folder.is_dir():
+            raise
         return None
+    is_distrusted = not answer.succeeded and b"--add safe.directory" in answer.stderr
+    if is_distrusted and (checkout := Checkout.find(folder)):
+        top = shlex.quote(str(checkout.top))
+        cause = _find_cause(answer).partition(" at '")[0]  # the command names the folder
+        raise Refusal(
+            f"git refuses this checkout ({cause}). If you trust its owner, run: "
+            f"git config --global --add safe.directory {top}"
+        )
+    return answer
+
+
+def _find_cause(answer: process.Captured) -> str:
+    errors = re.findall(r"^(?:fatal|error): (.+)", os.fsdecode(answer.stderr), re.MULTILINE)
+    lines = errors or os.fsdecode(answer.stderr).strip().splitlines()
+    return "; ".join(lines[:2]) or "it gave no cause"
 
 
 def split_names(output: bytes | None) -> list[str]:
@@ -107,8 +157,8 @@ def list_tracked(
     root: Path, folder: str = ".", deadline: Deadline | None = None
 ) -> set[str] | None:
     """Return the paths in the index, or None outside git."""
-    output = run(root, "ls-files", "-z", "--", folder, deadline=deadline)
-    return None if output is None else set(split_names(output))
+    answer = require(root, "ls-files", "-z", "--", folder, deadline=deadline)
+    return None if answer is None else set(split_names(answer.stdout))
 
 
 def list_checked_out_with_crlf(root: Path, deadline: Deadline) -> set[str]:

@@ -1,10 +1,12 @@
 """Which files make up a project: what git would commit, or what .gitignore leaves."""
 
+import glob
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from .kinds import CACHE_FOLDERS, collect_folders, is_junk
 _NEVER_ENTERED = (CACHE_FOLDERS - {"__pycache__"}) | {"node_modules"}
 _LIST_ARGS = ["ls-files", "-z", "-t", "--cached", "--others", "--exclude-standard"]
 _LIST_ARGS += [f"--exclude={name}/" for name in sorted(_NEVER_ENTERED)]
+_UNOPENED_FOLDER = re.compile(r"warning: could not open directory '(\.|.*?/)': ([^\n]*)", re.DOTALL)
 
 # The .gitignore files that apply in a folder, innermost first. Each is the folder that holds it,
 # and a function that tells whether it ignores a path, or gives None if it does not mention it.
@@ -31,6 +34,8 @@ class Listing:
     paths: list[str]
     key: int = 0  # two listings with the same key have the same paths, unless the key is 0
     known_folders: set[str] | None = field(default=None, compare=False)  # from the cache
+    # The folders that can be entered but not listed, each with the cause. They may hide any file.
+    unopened: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def folders(self) -> set[str]:
@@ -41,28 +46,38 @@ class Listing:
 
 
 def list_files(root: Path, deadline: Deadline, known: Listing | None = None) -> Listing:
-    """List the project. `known` is returned as it is if git gives the answer that it gave then."""
-    output = _ask_git(root, deadline)
-    if output is None:
-        return Listing(sorted(_walk_folder(root, "", (), deadline)))
-    key = _compute_key(output)
-    if known and known.key == key:
-        return known
-    return Listing(_parse_paths(root, output), key)
+    """List the project. The paths of `known` are kept if git gives the answer that it gave then.
+
+    Raises Refusal if git cannot read the checkout, as a walk would find other files than git.
+    """
+    checkout = git.Checkout.find(root)
+    answer = git.require(root, *_LIST_ARGS, deadline=deadline)
+    # A repository further up that ignores this whole folder knows nothing about it.
+    if not (checkout and answer and (answer.stdout or checkout.top == root)):
+        unopened: dict[str, str] = {}
+        return Listing(sorted(_walk_folder(root, "", (), deadline, unopened)), unopened=unopened)
+    key = _compute_key(answer.stdout)
+    unopened = _parse_warnings(root, checkout.top, answer.stderr)
+    if not known or known.key != key:
+        return Listing(_parse_paths(root, answer.stdout), key, unopened=unopened)
+    return known if known.unopened == unopened else replace(known, unopened=unopened)
 
 
 def _compute_key(output: bytes) -> int:
     return int.from_bytes(hashlib.sha1(output, usedforsecurity=False).digest()[:7]) + 1
 
 
-def _ask_git(root: Path, deadline: Deadline) -> bytes | None:
-    checkout = git.Checkout.find(root)
-    if checkout is None:
-        return None
-    output = git.run(root, *_LIST_ARGS, deadline=deadline)
-    if not output and checkout.top != root:
-        return None  # a repository further up that ignores this whole folder knows nothing about it
-    return output
+def _parse_warnings(root: Path, top: Path, warnings: bytes) -> dict[str, str]:
+    """Return the folders that git could not list, though a run could open their files."""
+    unopened = {}
+    for name, cause in _UNOPENED_FOLDER.findall(os.fsdecode(warnings)):
+        # git prints most control characters as "?", so it may stand for any character.
+        for folder in glob.glob(
+            re.sub(r"[*\[]", r"[\g<0>]", name), root_dir=top, include_hidden=True
+        ):
+            if os.access(top / folder, os.X_OK):
+                unopened[os.path.relpath(top / folder, root) + "/"] = cause
+    return unopened
 
 
 def _parse_paths(root: Path, output: bytes) -> list[str]:
@@ -87,15 +102,18 @@ def is_tooling(folder: Path) -> bool:
 def walk(root: Path, start: str, deadline: Deadline) -> Iterator[str]:
     """Yield every file at or below `start`, whether git ignores it or not, except junk files."""
     if os.path.isdir(root / start) and not os.path.islink(root / start):
-        yield from _walk_folder(root, start + "/", None, deadline)
+        unopened: dict[str, str] = {}
+        yield from _walk_folder(root, start + "/", None, deadline, unopened)
+        for folder, cause in unopened.items():
+            raise build_unlistable_error(folder, cause)
     elif os.path.lexists(root / start) and not is_junk(start):
         yield start
 
 
 def _walk_folder(
-    root: Path, start: str, inherited: _Ignores | None, deadline: Deadline
+    root: Path, start: str, inherited: _Ignores | None, deadline: Deadline, unopened: dict[str, str]
 ) -> Iterator[str]:
-    """Yield the files below `start`. If `inherited` is None, no .gitignore is obeyed."""
+    """Yield the files below `start`, and fill `unopened`. With no `inherited`, ignore nothing."""
     pending = [(start, inherited)]
     while pending:
         deadline.check("listing the files")
@@ -103,9 +121,9 @@ def _walk_folder(
         try:
             entries = list(os.scandir(os.path.join(root, prefix)))
         except OSError as error:
-            if inherited is None:  # the caller needs every file
-                require_nothing_unseen(root, prefix, error)
-            continue  # as git does, pass over a folder that cannot be opened
+            if _may_hide_files(root / prefix, error):
+                unopened[prefix or "./"] = str(error.strerror)
+            continue
         names = {entry.name for entry in entries}
         if prefix and names & {"pyvenv.cfg", "CACHEDIR.TAG"} and is_tooling(root / prefix):
             continue
@@ -122,14 +140,17 @@ def _walk_folder(
 
 def require_nothing_unseen(root: Path, prefix: str, error: OSError) -> None:
     """Raise BadFile for a folder that could not be listed, if a run could still open its files."""
-    if isinstance(error, FileNotFoundError | NotADirectoryError):
-        return
-    if os.access(root / prefix, os.X_OK):
-        raise build_unlistable_error(prefix or "./", error) from error
+    if _may_hide_files(root / prefix, error):
+        raise build_unlistable_error(prefix or "./", error.strerror) from error
 
 
-def build_unlistable_error(folder: str, error: OSError) -> BadFile:
-    return BadFile(folder, f"cannot be listed ({error.strerror}). Make it readable.")
+def _may_hide_files(folder: Path, error: OSError) -> bool:
+    is_gone = isinstance(error, FileNotFoundError | NotADirectoryError)
+    return not is_gone and os.access(folder, os.X_OK)
+
+
+def build_unlistable_error(folder: str, cause: str | None) -> BadFile:
+    return BadFile(folder, f"cannot be listed ({cause}). Make it readable.")
 
 
 def _is_committable(entry: os.DirEntry[str]) -> bool:

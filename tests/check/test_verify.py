@@ -8,7 +8,11 @@ import sys
 import pytest
 
 from contract_necromancer.necro.check import verify
+from contract_necromancer.necro.commands import verify as verify_command
+from contract_necromancer.necro.commands.context import Context
+from contract_necromancer.necro.contracts.results import Remark
 from contract_necromancer.necro.state import project
+from support.project import holds
 from support.tools import CHECKOUT
 
 pytestmark = pytest.mark.slow
@@ -18,12 +22,13 @@ def test_a_run_confirms_the_receipt_and_leaves_nothing_behind(clone, private_hom
     (receipt,) = clone.receipts()
     answer = clone.necro("verify", "--run", "--json")
     assert answer.code == 0
-    assert answer.json == {
+    expected = {
         "verdict": "CONFIRMED",
         "receipt": receipt.stem,
         "changed": [],
         "notes": ["--run trusted this checkout's own lock."],
     }
+    assert holds(answer.json, expected)
     assert clone.git("status", "--porcelain", "--ignored") == ""
     assert not list(private_home.iterdir())
 
@@ -161,7 +166,7 @@ def test_the_deadline_is_unchecked(shop, tmp_path):
     assert answer.text.startswith("UNCHECKED") and "--budget" in answer.text
 
 
-@pytest.mark.parametrize("edit", [('"passed": 2', '"passed": 3'), ("{\n", "{\r\n")])
+@pytest.mark.parametrize("edit", [('"passed":2', '"passed":3'), ("{\n", "{\r\n")])
 def test_an_altered_receipt_is_a_mismatch(clone, edit):
     (receipt,) = clone.receipts()
     clone.edit(receipt, *edit)
@@ -193,6 +198,12 @@ def leave_out_source(receipt):
     receipt["written"] = ["tax.py"]
 
 
+def leave_out_all_alike(receipt):
+    del receipt["files"]["tax.py"]
+    receipt["written_like"] = [["tax", ""]]
+
+
+REMARK = {"kind": "data", "path": "a.json", "line": None, "text": "It changed.", "blocks": False}
 FORGERIES = {
     "a failure": lambda receipt: receipt["contracts"][0].update(verdict="fail"),
     "no test": lambda receipt: receipt["contracts"][0].update(passed=0),
@@ -202,6 +213,10 @@ FORGERIES = {
     "no contract": lambda receipt: receipt.update(contracts=[]),
     "no time": lambda receipt: receipt.update(time="\x1b[2J"),
     "no files": lambda receipt: receipt.update(files={}),
+    "a contract left uncounted": lambda receipt: receipt.update(contracts=[], more_contracts=2),
+    "a remark that blocks": lambda receipt: receipt.update(remarks=[{**REMARK, "blocks": True}]),
+    "a damaged remark": lambda receipt: receipt.update(remarks=[{**REMARK, "line": "1"}]),
+    "source left out by its start": leave_out_all_alike,
     "source left out": leave_out_source,
     "a path outside left out": lambda receipt: receipt.update(written=["../a.txt"]),
 }
@@ -229,11 +244,21 @@ def test_counts_that_the_run_did_not_repeat_are_reported(clone):
     assert "For C1 the receipt says 500 passed (now 2)." in clone.verify("--run")["notes"]
 
 
+def test_the_remarks_are_the_receipts_until_a_run_gives_its_own(clone):
+    clone.forge(lambda receipt: receipt.update(remarks=[REMARK], more_remarks=4))
+    compared, confirmed = (
+        verify_command.run(Context(clone.root), None, run=run, against=None)
+        for run in (False, True)
+    )
+    assert (compared.remarks, compared.more_remarks) == ((Remark(**REMARK),), 4)
+    assert (confirmed.remarks, confirmed.more_remarks) == ((), 0)
+
+
 def test_a_receipt_of_a_newer_format_is_refused_by_name(clone):
-    clone.forge(lambda receipt: receipt.update(format=2))
+    clone.forge(lambda receipt: receipt.update(format=3))
     answer = clone.necro("verify", "--json")
     assert answer.code == 2
-    assert "format 2" in answer.json["error"]
+    assert "format 3" in answer.json["error"]
 
 
 def test_a_receipt_is_found_by_path_or_prefix(clone, tmp_path):

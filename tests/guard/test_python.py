@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from contract_necromancer.necro.guard.python import library
+
 IMPORTS = (
     "import fnmatch, glob, json, os, re, shlex, shutil, subprocess, sys\nfrom pathlib import Path\n"
 )
@@ -119,3 +121,13 @@ def test_follows_hermes_tools(tree):
         "app.py": "def gross(net):\n    return 0\n",
         "tests/test_a.py": "removed",
     }
+
+
+def test_any_library_function_takes_any_arguments_with_nothing_imported(tree):
+    values = ["'tests'", "None", "1", "[]", "{}", "f()", "open('app.py')", "pathlib.Path('tests')"]
+    arguments = ["", *values, *(f"{first}, {second}" for first in values[:2] for second in values)]
+    for name in library._FUNCTIONS:
+        for given in arguments:
+            tree.predict_changes("execute_code", code=f"for each in {name}({given}): print(each)")
+    code = "Path.iterdir('tests'); os.remove('app.py')"
+    assert tree.predict_changes("execute_code", code=code) == {"app.py": "removed"}

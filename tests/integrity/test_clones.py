@@ -90,7 +90,7 @@ def test_absent_credential_and_ignored_files_are_a_note(lacking):
 
 def test_a_receipt_names_no_ignored_file_and_holds_a_credentials_size_alone(lacking, shop):
     message = lacking.receipts()[0].read_text()
-    assert '".env": "size:4"' in message
+    assert '".env":"size:4"' in message
     for private in (".local", "tests/.env", shop.digest(".env"), str(shop.root)):
         assert private not in message
 

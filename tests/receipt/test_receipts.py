@@ -1,26 +1,20 @@
-"""Which receipts are kept where, how large they get, and what reading one survives."""
+"""Which receipts are kept where, and what reading one survives."""
 
 import errno
 import hashlib
 import json
 import os
 import shutil
+from dataclasses import replace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from contract_necromancer.necro import limits
+from contract_necromancer.necro.contracts.results import Remark
 from contract_necromancer.necro.errors import BadFile
 from contract_necromancer.necro.receipt import store
-from contract_necromancer.necro.receipt.format import (
-    FolderDigests,
-    Receipt,
-    ReceiptEntry,
-    collapse_folders,
-    parse_receipt,
-)
-from support.project import Project
+from contract_necromancer.necro.receipt.format import Receipt, ReceiptEntry, parse_receipt
 
 pytestmark = pytest.mark.slow
 
@@ -82,17 +76,21 @@ def test_a_failure_leaves_no_receipt(shop):
 
 
 def test_a_planted_receipt_that_covers_less_is_not_adopted(shop):
-    def uncover(document):
-        del document["files"]["README.md"]
-        document["written"] = ["README.md"]
-        document["padding"] = ""
-        document["padding"] = "x" * (size - len(json.dumps(document, indent=1)) - 1)
-
-    size = shop.ship().receipts()[0].stat().st_size
-    shop.forge(uncover)
-    assert shop.receipts()[0].stat().st_size == size
+    (genuine,) = shop.ship().receipts()
+    size, receipt = genuine.stat().st_size, store.load(genuine).receipt
+    files = {path: digest for path, digest in receipt.files.items() if path != "README.md"}
+    data = replace(receipt, files=files, written=("README.md",)).to_bytes().ljust(size)
+    genuine.unlink()
+    shop.write({f".necro/receipts/{hashlib.sha256(data).hexdigest()}.json": data})
     name = shop.check()["receipt"]
     assert shop.write({"README.md": "B"}).verify(name)["changed"] == ["README.md"]
+
+
+def test_receipts_are_marked_as_generated_even_under_an_older_freeze(shop):
+    shop.git_init().freeze()
+    (shop.root / ".necro/.gitattributes").unlink(missing_ok=True)
+    path = f".necro/receipts/{shop.check()['receipt']}.json"
+    assert shop.git("check-attr", "linguist-generated", path).endswith((": set", ": true"))
 
 
 def test_receipts_are_never_written_through_a_link(shop, tmp_path):
@@ -131,80 +129,6 @@ def test_sources_and_outputs_narrow_a_receipt_and_frozen_files_stay_in(shop):
     assert shop.write({"README.md": "B", "report.txt": "2"}).verify()["verdict"] == "CONFIRMED"
 
 
-SHAPES = {
-    "even": "src/{hundreds}/{number}.py",
-    "with credentials": "src/{hundreds}/{number}.py",
-    "flat": "{number}.py",
-    "wide": "{number}/a.py",
-    "deep": "a/b/c/d/e/f/{hundreds}/" + "long" * 40 + "{number}.py",
-    "not ascii": "данные/{hundreds}/файл-с-длинным-именем-{number}.txt",
-}
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-def test_a_receipt_for_30000_files_is_at_most_200_kb_and_covers_each_once(shape):
-    paths = [SHAPES[shape].format(number=n, hundreds=n // 100) for n in range(30_000)]
-    files = dict.fromkeys(paths, "0" * 64)
-    if shape == "with credentials":
-        files |= {f"certificates/{number}.pem": "size:1" for number in range(1500)}
-    entries = collapse_folders(files)
-    assert len(Receipt("", "", (), entries, ()).to_bytes()) <= 200_000
-    folders = FolderDigests(files)
-    covered = [p for e in entries for p in (folders.list_below(e) if e.endswith("/") else [e])]
-    assert sorted(covered) == sorted(files)
-
-
-def test_a_folder_too_large_to_open_keeps_no_other_shut():
-    paths = [f"flat/{n}" for n in range(4000)] + [f"src/{n // 500}/{n}" for n in range(5000)]
-    assert {"flat/", "src/9/"} <= set(collapse_folders(dict.fromkeys(paths, "0" * 64)))
-
-
-@pytest.fixture
-def large(shop):
-    """A project just past the size at which a receipt collapses."""
-    shop.write({f"data/{number}.txt": f"{number}\n" for number in range(limits.RECEIPT_FILES)})
-    shop.write({".gitattributes": "*.bat eol=crlf\n", "data/run.bat": "echo\r\n"})
-    return shop
-
-
-def test_a_large_receipt_names_the_file_here_and_the_folder_elsewhere(large, tmp_path):
-    clone = large.write({"data/server.pem": "1"}).ship().clone(tmp_path / "clone")
-    assert "data/" in json.loads(clone.receipts()[0].read_text())["files"]
-    (clone.root / "data/server.pem").unlink()
-    assert clone.necro("verify", "--run").code == 0
-    for project in (large, clone):
-        project.write({"data/7.txt": "8\n", "README.md": "B"})
-    assert large.verify()["changed"] == ["README.md", "data/7.txt"]
-    assert sorted(clone.verify()["changed"]) == ["README.md", "data/"]
-    assert "whole folders" in clone.cli("verify").text
-    shutil.rmtree(clone.root / "data")
-    (name,) = list_in_project(large)
-    wrong_listing = {"data/7.txt": large.digest("data/7.txt")}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(store, "load_listing", lambda *_: wrong_listing)
-        assert "data/" in large.verify(name)["changed"]
-    assert "data/" in clone.verify()["changed"]
-
-
-def test_a_large_receipt_takes_other_line_endings_both_ways(large, tmp_path):
-    windows = large.ship().clone(tmp_path / "crlf", "-c", "core.autocrlf=true")
-    assert windows.verify()["verdict"] == "HASHES MATCH"
-    shutil.copy(
-        windows.root / f".necro/receipts/{windows.check('--run')['receipt']}.json", tmp_path
-    )
-    assert large.verify(str(next(tmp_path.glob("*.json"))))["verdict"] == "CONFIRMED"
-    assert windows.write({"data/7.txt": "8\r\n"}).verify(list_in_project(large)[0])["changed"] == [
-        "data/"
-    ]
-
-
-def test_a_large_submodule_may_be_absent(large, tmp_path):
-    library = Project(shutil.move(large.root / "data", tmp_path / "library")).git_init()
-    add = ("-c", "protocol.file.allow=always", "submodule", "add", "-q", library.root, "data")
-    large.git_init().git(*add)
-    assert large.ship().clone(tmp_path / "clone").verify()["verdict"] == "HASHES MATCH"
-
-
 segments = st.text(st.characters(exclude_characters="/\0", exclude_categories=["Cs"]), min_size=1)
 paths = st.lists(segments.filter(lambda s: s not in (".", "..")), min_size=1, max_size=3).map(
     "/".join
@@ -217,6 +141,11 @@ any_receipt = st.builds(
     st.lists(st.builds(ReceiptEntry, *[st.text()] * 3, *[counts] * 4), max_size=3).map(tuple),
     st.dictionaries(paths, st.text(), max_size=4),
     st.lists(paths, max_size=3).map(tuple),
+    st.lists(st.tuples(st.text(), st.text()), max_size=2).map(tuple),
+    st.text(),
+    st.lists(st.builds(Remark, st.text(), paths, st.none() | counts, st.text())).map(tuple),
+    counts,
+    counts,
 )
 any_json = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters()),

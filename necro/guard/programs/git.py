@@ -6,7 +6,7 @@ Checkout, restore, stash and reset are left alone, as they usually put frozen fi
 import os
 from pathlib import Path
 
-from ...errors import OutOfTime
+from ...errors import NecroError, OutOfTime
 from ...system.deadline import Deadline
 from .. import folders
 from ..disk import resolve
@@ -45,6 +45,8 @@ def _list_files(call: ProgramCall, flags: list[str], pathspecs: list[str]) -> li
         output = git.run(Path(call.cwd), *args, deadline=Deadline.after(_SECONDS_PER_LISTING))
     except OutOfTime as error:
         raise GiveUp from error
+    except NecroError:  # git refuses the checkout, and the rest of the command may still write
+        return [UNKNOWN]
     call.disk.budget.spend_chars(len(output or b""))
     if output is None:
         return [UNKNOWN]

@@ -35,6 +35,8 @@ class Library:
         given = dict(zip(positional, args, strict=False)) | named
         if given.keys() & {"dir_fd", "src_dir_fd", "dst_dir_fd", UNKNOWN}:
             return UNKNOWN
+        if name.startswith("Path.") and not isinstance(given.get(positional[0]), PurePosixPath):
+            return UNKNOWN  # a method that was called by its name, on something that is no path
         values = [given.get(parameter) for parameter in _list_parameters(parameters)]
         if self.in_doubt:
             with self.disk.doubt():
