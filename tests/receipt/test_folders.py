@@ -163,5 +163,5 @@ def test_whole_folders_of_format_1_verify_as_they_did(large, tmp_path):
     name = large.ship().forge(make_format_1)
     windows = large.commit().clone(tmp_path / "crlf", *CRLF)
     answer = windows.verify(name)
-    assert answer["verdict"] == "HASHES MATCH" and "data/" in answer["notes"][0]
+    assert answer["verdict"] == "HASHES MATCH" and "line endings" in answer["notes"][0]
     assert windows.write({"data/7.txt": "8\r\n"}).verify(name)["changed"] == ["data/"]
