@@ -158,12 +158,12 @@ def test_a_verifier_written_from_the_docs_agrees(golden):
     assert not second_opinion(golden.write({"tax.py": ""}))
 
 
-def test_a_verifier_written_from_the_docs_agrees_on_whole_folders(shop):
-    shop.write({f"data/{number}é": str(number) for number in range(200)})
-    shop.write({"data/crlf": "1\r\n", "data/binary": b"\0\r\n"})
-    (shop.write({"data/server.pem": "1"}).root / "link").symlink_to("data")
-    assert second_opinion(shop.ship())
-    assert not second_opinion(shop.write({"data/1é": ""}))
+def test_a_verifier_written_from_the_docs_agrees_on_whole_folders(golden):
+    golden.remove(RECEIPT).write({f"data/{number}é": str(number) for number in range(200)})
+    golden.write({"data/crlf": "1\r\n", "data/binary": b"\0\r\n", "data/server.pem": "1"})
+    assert golden.link("link", "data").check("--run")["verdict"] == "pass"
+    assert second_opinion(golden)
+    assert not second_opinion(golden.write({"data/1é": ""}))
 
 
 def test_a_pinned_fields_digest_is_as_the_docs_say():

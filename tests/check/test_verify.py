@@ -134,7 +134,7 @@ def test_an_edit_between_the_comparison_and_the_run_is_a_mismatch(clone, monkeyp
 
 
 def test_freezing_again_supersedes(clone):
-    clone.weaken_tests().freeze()
+    clone.weaken_tests().freeze("--accept")
     answer = clone.necro("verify", "--run")
     assert answer.code == 3
     assert answer.text.startswith("SUPERSEDED") and "frozen again" in answer.text
