@@ -116,7 +116,7 @@ def _choose_keys(
     sizes = [(path, files[path]) for sort in sorted(sorts, key=len) for path in sort]
     named = _take_fitting(sizes, room // 3)
     room -= len(to_line(named))
-    paths = sorted(files.keys() - set(credentials))
+    paths = folders.sort_without(files, set(credentials))
     present = [folder for folder in submodules if folders.take_below(paths, folder)]
     named_submodules = _take_fitting(present, room * 2 // 3, extra=_DIGEST_BYTES)
     room -= _measure_keys(named_submodules)

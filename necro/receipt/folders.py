@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Mapping
+from itertools import filterfalse
 from pathlib import Path
 
 from ..errors import BadFile
@@ -29,7 +30,7 @@ def split_files(
     """
     alone = {path: files[path] for path in keys if path in files}
     credentials = {path: files[path] for path in list_credentials(files) if path not in alone}
-    paths = sorted(files.keys() - alone.keys() - credentials.keys())
+    paths = sort_without(files, alone.keys() | credentials.keys())
     groups: dict[str, Files] = {}
     if OTHER_CREDENTIALS in keys:
         groups[OTHER_CREDENTIALS] = credentials
@@ -43,6 +44,11 @@ def split_files(
     for folder in sorted(folders, key=lambda folder: (folder == ROOT, -len(folder))):
         groups[folder] = {path: files[path] for path in take_below(paths, folder)}
     return alone | {path: files[path] for path in paths}, groups
+
+
+def sort_without(files: Files, left_out: set[str]) -> list[str]:
+    # A snapshot's paths are in order already, which a difference of sets would lose.
+    return sorted(filterfalse(left_out.__contains__, files))
 
 
 def list_credentials(files: Files) -> list[str]:
