@@ -67,7 +67,9 @@ def test_git_gets_the_users_settings_and_the_tests_do_not(foreign, monkeypatch):
     monkeypatch.setenv("GIT_CONFIG_KEY_0", "safe.directory")
     monkeypatch.setenv("GIT_CONFIG_VALUE_0", str(foreign.root))
     foreign.chat("unfreeze")
-    foreign.write({"tests/run.sh": "! env | grep GIT_CONFIG\n"}).freeze("--accept")
+    foreign.write({"tests/run.sh": 'test -z "$GIT_CONFIG_COUNT$GIT_CONFIG_GLOBAL"'}).freeze(
+        "--accept"
+    )
     assert foreign.check()["verdict"] == "pass"
 
 
