@@ -6,7 +6,8 @@ A contract passes when nothing is found against any of these:
    lock, before and after the run. (integrity/drift.py finds the changes; any is `tampered`.)
 2. The runner reported to its end, a test passed, none failed, and the command exited 0.
 3. Every test seen at the freeze ran, with no fewer cases.
-4. Nothing is newly skipped or expected to fail.
+4. Nothing is newly skipped or expected to fail. (3 and 4 leave out a test that is excused:
+   platforms/ finds those that did not run for a reason outside the source.)
 5. The canary test, which we add and which must fail, did fail.
 6. The code that ran is this folder's.
 7. The project did not change during the run.
@@ -16,7 +17,7 @@ With `exit-code` evidence there is no report, so only 1, 7 and the exit code cou
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ..contracts.lock import LockedContract, Scope
@@ -63,6 +64,26 @@ def judge(locked: LockedContract, observed: Observed) -> list[Finding]:
     return findings
 
 
+def list_excusable_tests(locked: LockedContract, run: Run, *, same_platform: bool) -> list[str]:
+    """Return the tests that break rule 3 or 4 unless they are excused.
+
+    A test that the freeze saw on a platform like this one is not among them: only the source can
+    have changed since.
+    """
+    if not _has_reported_to_the_end(locked, run):
+        return []
+    observed = Observed(run, 0)
+    findings = [
+        *_check_every_test_ran(locked, observed),
+        *_check_nothing_newly_skipped(locked, observed),
+    ]
+    tests = {finding.test for finding in findings}
+    if tests and same_platform:
+        seen = locked.baseline.tests
+        tests -= {*seen, *locked.baseline.unloaded, *(_name_whole_file(test) for test in seen)}
+    return sorted(tests)
+
+
 def _check_run_was_clean(locked: LockedContract, observed: Observed) -> Iterator[Finding]:
     """Rule 2. Yield each failure, and the first other cause that applies."""
     run, command = observed.run, locked.contract.run
@@ -94,22 +115,24 @@ def _check_every_test_ran(locked: LockedContract, observed: Observed) -> Iterato
         return  # the other tests may be missing for that reason alone
     cases = observed.run.cases
     files = {case.file for case in cases}
-    yield from _find_missing_cases(locked, observed, files)
-    yield from _find_missing_subtests(locked, cases)
-    yield from _find_still_unloaded(locked, files)
+    findings = [
+        *_find_missing_cases(locked, cases, files),
+        *_find_missing_subtests(locked, cases),
+        *_find_still_unloaded(locked, files),
+    ]
+    yield from (finding for finding in findings if finding.test not in observed.excused)
 
 
 def _check_nothing_newly_skipped(locked: LockedContract, observed: Observed) -> Iterator[Finding]:
     """Rule 4. A test may skip as many cases as it did at the freeze."""
     skips_left = Counter(locked.baseline.skipped)
-    may_skip = _build_may_skip(locked, observed)
     for case in observed.run.cases:
         if case.outcome not in SKIPPED_OUTCOMES:
             continue
         if case.doctest and case.file not in locked.frozen.full_files:
             continue
         skips_left[case.test] -= 1
-        if skips_left[case.test] < 0 and not may_skip(case):
+        if skips_left[case.test] < 0 and case.test not in observed.excused:
             label = case.label if case.name else case.file
             yield Finding(FindingKind.SKIPPED, label, case.summary, test=case.test)
 
@@ -223,16 +246,12 @@ def _list_unfinished_runners(run: Run) -> list[str]:
 
 
 def _find_missing_cases(
-    locked: LockedContract, observed: Observed, files: Collection[str]
+    locked: LockedContract, cases: Collection[Case], files: Collection[str]
 ) -> Iterator[Finding]:
-    cases = observed.run.cases
     ran = Counter(case.test for case in cases)
-    may_skip = _build_may_skip(locked, observed)
-    # A case or a test with no name stands for a whole file that was skipped.
-    skipped_files = {case.file for case in cases if not case.name and may_skip(case)}
     for test, expected in locked.baseline.tests.items():
         file, _, name = test.partition("::")
-        if ran[test] >= expected or file in skipped_files:
+        if ran[test] >= expected:
             continue
         if not name and file in files:
             continue  # the freeze saw the file skipped, and its tests have run
@@ -262,19 +281,6 @@ def _find_still_unloaded(locked: LockedContract, files: Collection[str]) -> Iter
             yield Finding(FindingKind.NO_TESTS_IN_FILE, file, test=file)
 
 
-def _build_may_skip(locked: LockedContract, observed: Observed) -> Callable[[Case], bool]:
-    """Return a predicate for the skips that are allowed although the lock does not record them.
-
-    A frozen file must declare the skip, and the freeze must not have seen that test on a platform
-    like this one.
-    """
-    known_tests: set[str] = set()
-    if observed.same_platform:
-        tests = locked.baseline.tests
-        whole_files = (test.partition("::")[0] + "::" for test in tests)
-        known_tests = {*tests, *whole_files}
-
-    def may_skip(case: Case) -> bool:
-        return case.declared_in in locked.frozen.full_files and case.test not in known_tests
-
-    return may_skip
+def _name_whole_file(test: str) -> str:
+    """Return the test with no name that stands for a test's file, when all of it is skipped."""
+    return test.partition("::")[0] + "::"

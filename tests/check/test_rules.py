@@ -117,10 +117,10 @@ def test_subtests_are_cases_too(subtests, expected):
     assert judge(locked, build_run(build_case(subtests=subtests))) == expected
 
 
-def test_one_declared_skip_does_not_cover_the_rest_of_its_file():
+def test_one_excused_skip_does_not_cover_the_rest_of_its_file():
     run = build_run(ONE, build_case("new", "skipped", declared_in=FILE))
 
-    assert judge(build_locked(ONE, TWO), run) == [FindingKind.MISSING]
+    assert judge(build_locked(ONE, TWO), run, excused={f"{FILE}::new"}) == [FindingKind.MISSING]
 
 
 def test_a_new_skip_is_named_with_its_parameters_or_by_its_file():
@@ -136,7 +136,7 @@ def test_a_test_that_may_skip_need_not_reach_its_subtests():
     locked = build_locked(ONE, TWO, subtests={TWO.test: 2})
     run = build_run(ONE, build_case("two", "skipped", declared_in=FILE))
 
-    assert judge(locked, run, same_platform=False) == []
+    assert judge(locked, run, excused={TWO.test}) == []
 
 
 @pytest.mark.parametrize(
@@ -173,27 +173,24 @@ def test_no_more_cases_may_be_skipped_than_at_the_freeze(outcome):
     assert judge(locked, build_run(ONE, skipped, skipped)) == [FindingKind.SKIPPED]
 
 
-@pytest.mark.parametrize(
-    ("declared_in", "known", "same_platform", "allowed"),
-    [
-        (FILE, False, True, True),
-        (FILE, True, False, True),
-        (FILE, True, True, False),
-        (SOURCE, False, True, False),
-        (SOURCE, True, False, False),
-        ("", False, False, False),
-    ],
-)
 @pytest.mark.parametrize("name", ["two", ""], ids=["a test", "a whole file"])
-def test_a_frozen_file_may_declare_a_skip_where_the_lock_knows_no_better(
-    name, declared_in, known, same_platform, allowed
-):
+@pytest.mark.parametrize("known", [True, False])
+@pytest.mark.parametrize("same_platform", [True, False])
+def test_a_skip_can_be_excused_only_where_the_lock_knows_no_better(name, known, same_platform):
     locked = build_locked(ONE, build_case("two", file=OTHER)) if known else build_locked(ONE)
-    run = build_run(ONE, build_case(name, "skipped", OTHER, declared_in=declared_in))
-    kinds = judge(locked, run, same_platform=same_platform)
+    run = build_run(ONE, build_case(name, "skipped", OTHER, declared_in=OTHER))
+    excusable = rules.list_excusable_tests(locked, run, same_platform=same_platform)
 
-    assert (kinds == []) if allowed else (FindingKind.SKIPPED in kinds)
-    assert (FindingKind.MISSING in kinds) == (known and not allowed and not name)
+    assert FindingKind.SKIPPED in judge(locked, run, same_platform=same_platform)
+    assert (judge(locked, run, excused=excusable) == []) == (not known or not same_platform)
+
+
+def test_an_excuse_covers_its_own_test_and_no_failure():
+    locked = build_locked(ONE, TWO, build_case("three"))
+    red = build_run(ONE, build_case("two", "failed"))
+
+    assert judge(locked, build_run(ONE), excused={TWO.test}) == [FindingKind.MISSING]
+    assert judge(locked, red, excused={TWO.test}) == [FindingKind.FAILED]
 
 
 @pytest.mark.parametrize(
