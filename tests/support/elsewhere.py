@@ -39,5 +39,6 @@ def list_refused(project: Project):
 
 def assert_only_refused_are_refused(refused, count):
     """The tests in these projects say in their names or files what must become of them."""
-    assert {test for test in refused if "refused" not in test.lower()} == set()
+    honest = sorted(test for test in refused if "refused" not in test.lower())
+    assert not honest, honest
     assert len(refused) == count, sorted(refused)

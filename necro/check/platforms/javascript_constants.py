@@ -13,6 +13,7 @@ from .inquiry import Inquiry
 _UNKNOWN = "unknown_name"  # probes/conditions.cjs throws at any name that it does not have
 _ENDINGS = ("", ".js", ".cjs", ".mjs", ".ts", "/index.js", "/index.ts")
 _DEPTH = 8
+_VALUE_CHARS = 5000
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Constants:
     script: Script
     outer: "Constants | None" = None
     names: dict[str, _Constant] = field(default_factory=dict)
+    _values: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def read(cls, inquiry: Inquiry, file: str) -> "Constants":
@@ -58,9 +60,18 @@ class Constants:
         """Return the source of a name's value, or "" for a global."""
         if name not in self.names:
             return self.outer._find_value(name, depth) if self.outer else ""
+        if name not in self._values:
+            self._values[name] = _UNKNOWN  # for a value that refers to itself
+            value = self._write_value(name, depth)
+            self._values[name] = value if len(value) <= _VALUE_CHARS else _UNKNOWN
+        return self._values[name]
+
+    def _write_value(self, name: str, depth: int) -> str:
         constant = self.names[name]
-        writes = rf"(?<![\w$.]){re.escape(name)}[\w.]*\s*[|&?+]{{0,2}}=(?![=>])"
-        if depth > _DEPTH or len(re.findall(writes, self.script.text)) > 1:
+        if depth > _DEPTH or not (constant.value or constant.module):
+            return _UNKNOWN
+        writes = rf"(?<![\w$.]){re.escape(name)}(\.\w+)*\s*[|&?+]{{0,2}}=(?![=>])"
+        if len(re.findall(writes, self.script.text)) > 1:
             return _UNKNOWN
         if constant.module.startswith("."):
             return self._import(constant, depth)
@@ -74,7 +85,8 @@ class Constants:
         for file in files:
             if file in self.inquiry.command.digests:
                 helper = Constants.read(self.inquiry, file)
-                return helper._find_value(constant.member, depth + 1) or _UNKNOWN
+                exported = helper._find_value(f"exports.{constant.member}", depth + 1)
+                return exported or helper._find_value(constant.member, depth + 1) or _UNKNOWN
         return _UNKNOWN
 
     def _read_declaration(self, statement: Tokens) -> Iterator[tuple[str, _Constant]]:
@@ -82,7 +94,7 @@ class Constants:
         if keyword in ("function", "class"):
             yield get_text(statement, 1), _Constant()
         elif keyword == "exports" and get_text(statement, 3) == "=":
-            yield statement[2].text, _Constant(statement[4:])
+            yield f"exports.{statement[2].text}", _Constant(statement[4:])
         elif keyword == "import" and get_text(statement, len(statement) - 2) == "from":
             whole = _Constant(module=read_string(statement[-1]) or "")
             for part in split_commas(statement[1:-2]):

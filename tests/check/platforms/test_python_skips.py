@@ -113,6 +113,12 @@ class TestMarked:
 def test_in_body():
     if POSIX:
         pytest.skip("Windows")
+def test_raised():
+    try:
+        import a_package_nobody_has
+        tax.use(a_package_nobody_has)
+    except ImportError:
+        raise pytest.skip("")
 def test_through_helper(): require(not POSIX)
 def test_fixture(key): pass
 @mark.windows
@@ -243,7 +249,7 @@ WHOLE_FILES = {
 def test_pytest_excuses_what_the_platform_skips_and_nothing_else(tmp_path, monkeypatch):
     monkeypatch.delenv("CI", raising=False)
     files = {
-        "necro.toml": config("pytest"),
+        "necro.toml": config("python3 -m pytest"),
         "tax.py": SOURCE,
         "tax_speedups.py": "",
         "distro.py": "def id(): return 'mine'\n",

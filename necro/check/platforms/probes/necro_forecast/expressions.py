@@ -90,7 +90,7 @@ class Expressions:
                 return True
         if isinstance(value, (Scope, Function, Modelled)):
             return True
-        return bool(require_plain(value))
+        return bool(value if isinstance(value, (list, tuple)) else require_plain(value))
 
     def spoil(self, *values: Any) -> None:
         for value in values:
@@ -155,6 +155,9 @@ class Expressions:
             if name == "builtins.hasattr":
                 return exists
             return self.get_attribute(args[0], args[1]) if exists else args[2]
+        if name in ("builtins.list", "builtins.any") and args:  # they may be given markers
+            items = to_list(args[0])
+            return items if name == "builtins.list" else any(map(self.is_true, items))
         require_plain([args, keywords])
         return self.outside.ask(name, args, keywords)
 

@@ -234,6 +234,8 @@ class Statements(Expressions):
         error = node.exc and self.evaluate(getattr(node.exc, "func", node.exc), scope)
         if isinstance(error, External) and error.name.endswith(_SKIP_ERRORS):
             raise SkipReached
+        if node.exc:
+            self.evaluate(node.exc, scope)  # as in `raise pytest.skip()`
         raise RuntimeError
 
     def _run_if(self, node: ast.If, scope: Scope) -> None:
