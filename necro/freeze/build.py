@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 from ..check import rules
+from ..check.launch import describe_platform
+from ..check.platforms.excuses import find_excused_tests
 from ..check.run import find_foreign_code
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind
@@ -103,7 +105,7 @@ class _FreezeAttempt:
         kept = kept_lock is not None
         self._store(new, baselines, config_data, old_config_data, kept)
 
-        result = _judge_baselines(self._project, new, baselines)
+        result = _judge_baselines(self._freezer, new, baselines)
         history.update(self._project, lambda old: old.reset_for(new.hash))
         history.record(self._project, new.hash, result)
         self._project.save_snapshot()
@@ -250,12 +252,18 @@ def _load_previous_lock(project: Project) -> TrustedLock | None:
     return trust.load_last_approved(project) or in_checkout
 
 
-def _judge_baselines(project: Project, new: Lock, baselines: tuple[FreezeRun, ...]) -> CheckResult:
+def _judge_baselines(freezer: Freezer, new: Lock, baselines: tuple[FreezeRun, ...]) -> CheckResult:
     contract_results = []
     for locked, baseline in zip(new.contracts, baselines, strict=True):
         run = baseline.run
-        foreign = find_foreign_code(project, run)
-        observed = rules.Observed(run, 0, foreign_code=foreign, changed=baseline.writes.unexplained)
+        foreign = find_foreign_code(freezer.project, run)
+        same_platform = describe_platform(run) == locked.baseline.platform
+        excused = find_excused_tests(
+            baseline.command, locked, run, freezer.deadline, same_platform=same_platform
+        )
+        observed = rules.Observed(
+            run, 0, excused=excused, foreign_code=foreign, changed=baseline.writes.unexplained
+        )
         contract_results.append(
             ContractResult(
                 id=locked.contract.id,
