@@ -85,7 +85,7 @@ def test_a_package_imports_only_those_below_it():
         for other in list_imports(module)
         if find_package(other) not in (None, find_package(module))
     }
-    assert ("necro.check.run", "necro.integrity.drift") in edges
+    assert ("necro.check.scans", "necro.integrity.drift") in edges
     depths = {module: DEPTHS[find_package(module)] for edge in edges for module in edge}
     assert {(module, other) for module, other in edges if depths[other] <= depths[module]} == set()
 

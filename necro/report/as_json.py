@@ -53,6 +53,7 @@ def encode_verification(verification: Verification) -> Json:
         "receipt": verification.receipt,
         "changed": list_paths(verification.changes),
         "notes": [*causes, *describe_verification_notes(verification)],
+        "remarks": [asdict(remark) for remark in verification.remarks],
     }
 
 

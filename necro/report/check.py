@@ -117,6 +117,11 @@ def format_verification(verification: Verification) -> str:
     else:
         return text.join_lines(f"{lead}.", *notes, _NEW_RECEIPT)
     lines += [f"Note: {note}" for note in notes]
+    if status in (VerifyStatus.CONFIRMED, VerifyStatus.HASHES_MATCH):
+        lines += phrases.format_remarks(verification.remarks, _MOST_REMARKS)
+        if verification.more_remarks:
+            more = text.format_count(verification.more_remarks, "more remark")
+            lines.append(f"And {more}, for which the receipt had no room. --run shows them.")
     return text.join_lines(*lines)
 
 
