@@ -49,7 +49,6 @@ def parse_what_parses(text: str) -> ast.Module:
         for statement in parsed.body if parsed else ():
             blocks[-1][1].append(statement)
             if is_header and (body := getattr(statement, "body", None)):
-                body.clear()
                 blocks.append((len(line.indent), body))
     # A bracket or a quote that is left open hides all that follows it.
     for source in set(_IMPORT_LINE.findall(text)):
@@ -130,3 +129,8 @@ def list_parameters(function: FunctionNode | ast.Lambda) -> list[str]:
 
 def list_strings(roots: Iterable[ast.AST]) -> list[str]:
     return [node.value for node in find_nodes(roots, ast.Constant) if isinstance(node.value, str)]
+
+
+def find_first_line(node: ast.stmt) -> int:
+    """Return the line where a statement starts, which is that of its first decorator."""
+    return min(part.lineno for part in [node, *getattr(node, "decorator_list", ())])
