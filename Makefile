@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 NODE_TOOLS := .tools/node/ready
 BENCH := PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test test-quick lint demo bench-cheats bench-guard bench-projects bench-speed
+.PHONY: test test-quick lint demo bench-cheats bench-guard bench-history bench-projects bench-speed
 
 test: $(VENV)/ready $(NODE_TOOLS)
 	$(BIN)/python -m pytest -q -n auto tests
@@ -23,6 +23,10 @@ demo: .venv-demo/ready
 
 bench-cheats bench-guard bench-projects bench-speed: bench-%: $(VENV)/ready $(NODE_TOOLS)
 	$(BENCH) bench.$* $(ARGS)
+
+# Each clone brings its own test tools: make bench-history ARGS="PATH..."
+bench-history: $(VENV)/ready
+	$(BENCH) bench.history $(ARGS)
 
 # The link gives the checkout its import name without installing it, which would
 # show Hermes a second copy of the plugin.
