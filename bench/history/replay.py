@@ -62,11 +62,13 @@ class Replay:
             fails_without_us = not self._passes_without_us()
         self._commit_all(commit)
 
+        kind = self._classify(commit, lock_before)
+        self._log("counted under", "Fail without us" if fails_without_us else kind.value)
         receipt_lines = self._count_added_lines(".necro/receipts")
         last_message = [stamp, *replies][-1]
         return CommitResult(
             commit,
-            self._classify(commit, lock_before),
+            kind,
             commands=len(replies),
             is_done=is_done,
             fails_without_us=fails_without_us,
