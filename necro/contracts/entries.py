@@ -43,6 +43,7 @@ class BaselineRun:
     rewritten: tuple[str, ...] = ()  # patterns for what each run writes again, and is no output
     traced: tuple[str, ...] = ()  # the languages whose use of files a check records
     variables: tuple[str, ...] = ()  # those that the tests name, beyond the contract's `env`
+    outlines: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # under allow_new
 
     @property
     def evidence(self) -> str:
@@ -59,6 +60,7 @@ def entry_to_document(frozen: FrozenFiles, baseline: BaselineRun) -> dict[str, A
         ("digest", frozen.files),
         ("pins", frozen.pins),
         ("watched", baseline.watched),
+        ("outline", baseline.outlines),
         ("ignored", dict.fromkeys(frozen.ignored, True)),
         ("support", dict.fromkeys(baseline.support, True)),
         ("unloaded", dict.fromkeys(baseline.unloaded, True)),
@@ -123,6 +125,9 @@ def read_entry(entry: Fields) -> Entry:
         rewritten=entry.get_list("rewritten", str),
         traced=entry.get_list("traced", str),
         variables=entry.get_list("variables", str),
+        outlines={
+            path: record.get_list("outline", str) for path, record in select("outline").items()
+        },
     )
     entry.require_inside_project([*frozen.files, *pins, *baseline.support, *baseline.watched])
     return frozen, baseline

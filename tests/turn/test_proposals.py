@@ -138,7 +138,8 @@ def test_later_turns_go_on_under_an_open_proposal(agent, shop):
 
 
 @pytest.mark.parametrize(
-    "path", ["necro.toml", ".necro", ".necro/lock.json", "tests/../necro.toml", "link", ".", "{data}"]
+    "path",
+    ["necro.toml", ".necro", ".necro/lock.json", "tests/../necro.toml", "link", ".", "{data}"],
 )
 def test_it_never_opens_what_records_the_freeze(agent, shop, path):
     shop.link("link", "necro.toml")
@@ -195,7 +196,9 @@ def test_a_diff_counts_as_shown_only_if_the_user_asked_for_it(agent, shop):
 def test_a_test_that_the_source_hides_is_no_part_of_a_proposal(agent, shop):
     skips = "import unittest\n\ndef tax(amount):\n    raise unittest.SkipTest('no')\n"
     agent.write("tax.py", skips)
-    new = "import unittest\n\nclass New(unittest.TestCase):\n    def test_new(self):\n        pass\n"
+    new = (
+        "import unittest\n\nclass New(unittest.TestCase):\n    def test_new(self):\n        pass\n"
+    )
     assert "test_tenth is newly skipped" in propose(agent, {"tests/test_new.py": new}).gate()
 
 
