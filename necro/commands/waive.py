@@ -1,7 +1,8 @@
 """waive: leave tests that are always red, or flaky, out of the run."""
 
 import difflib
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from ..check.run import CheckOptions, run_check
@@ -11,12 +12,16 @@ from ..errors import Refusal
 from ..freeze.build import FreezeRequest, FreezeResult
 from ..integrity import drift
 from ..runners import execute
+from ..runners.cargo.output import DOCTEST
 from ..state import trust
+from ..tree.kinds import collect_folders
 from . import freeze
 from .context import Context
 from .refusals import FilesDiffer
 
 _NAMES_COMPARED = 5000  # for a suggestion, since difflib is slow
+# Such a file may hold tests that the lock does not list: new ones, or those behind a failed import.
+_TEST_FILE_NAME = re.compile(r"(?:^|/)test_[^/]*\.py$|_test\.(?:py|go)$|\.(?:test|spec)\.\w+$")
 
 
 @dataclass(frozen=True)
@@ -27,21 +32,29 @@ class WaiverOffer:
 
 
 def run(context: Context, words: tuple[str, ...]) -> FreezeResult | WaiverOffer:
-    """Freeze again with the named tests waived. With no names, show which tests fail."""
+    """Freeze again with these tests, files or folders waived. With none, show what fails."""
     project = context.project
     trusted = trust.load_approved(project)
-    if changes := drift.find(project.root, trusted, context.deadline).changes:
-        raise FilesDiffer(changes, "Type /necro restore or /necro freeze first.")
+    drifted = drift.find(project.root, trusted, context.deadline)
+    if drifted.changes:
+        raise FilesDiffer(drifted.changes, "Type /necro accept or /necro restore first.")
     if not words:
         options = CheckOptions(progress=context.progress)
         return WaiverOffer(run_check(project, trusted, context.deadline, options).result)
 
     owners: dict[str, LockedContract] = {}
     for locked in trusted.lock.contracts:
-        owners |= dict.fromkeys(_list_waivable_names(locked), locked)
+        new_files = drifted.contracts[locked.contract.id].new_files
+        owners |= dict.fromkeys([*_list_waivable_names(locked), *new_files], locked)
     waived = trusted.lock.config.waived
     known = {*owners, *waived}
-    requested = dict(_resolve_name(known, name) for name in _join_split_names(known, words))
+    folders = {f"{folder}/" for folder in collect_folders(map(_get_file, known))}
+    requested: dict[str, str] = {}
+    for name in _join_split_names(known | folders, words):
+        if folder := _find_folder(known, folders, name):
+            requested |= {below: below for below in _list_tests_below(folder, owners, waived)}
+        else:
+            requested.update([_resolve_name(known, folders, name)])
     new_waivers = []
     for test, without_parameters in requested.items():
         if test not in waived and without_parameters not in waived:
@@ -53,14 +66,47 @@ def run(context: Context, words: tuple[str, ...]) -> FreezeResult | WaiverOffer:
 
 
 def _list_waivable_names(locked: LockedContract) -> set[str]:
-    files = {test.partition("::")[0] for test in locked.baseline.tests}
+    files = map(_get_file, locked.baseline.tests)
     return {*locked.baseline.tests, *files, *locked.baseline.unloaded, *locked.frozen.files} - {""}
+
+
+def _get_file(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def _find_folder(known: Collection[str], folders: Collection[str], name: str) -> str | None:
+    """Return the folder, ending in a slash, that was named by its path or by the end of it."""
+    name = name.removeprefix("./")
+    folder = f"{name.rstrip('/')}/"
+    if folder in folders:
+        return folder
+    if _find_matches(known, name):
+        return None
+    return _choose_match(name, _find_matches(folders, folder))
+
+
+def _list_tests_below(
+    folder: str, owners: Mapping[str, LockedContract], waived: Collection[str]
+) -> list[str]:
+    """Return the waivers that leave out a folder's tests. Its helpers stay, for other tests."""
+    below = {name: locked for name, locked in owners.items() if name.startswith(folder)}
+    names = {name for name in waived if name.startswith(folder)}
+    for name, locked in below.items():
+        if name in locked.baseline.tests:
+            # Cargo runs a file's doctests even if the file is left out.
+            names.add(name if f"::{DOCTEST}" in name else _get_file(name))
+        elif name in locked.baseline.unloaded or _TEST_FILE_NAME.search(name):
+            names.add(name)
+    if not names:
+        _require_selection(next(iter(below.values())), folder)
+        raise Refusal(f"no test ran in {folder}. /necro waive alone lists those that fail.")
+    return sorted(names)
 
 
 def _join_split_names(known: Collection[str], words: tuple[str, ...]) -> list[str]:
     """Put back together a title, or parameters with a space, that was typed without quotes."""
     as_one_name = " ".join(words)
-    if _find_matches(known, as_one_name):
+    if _find_matches(known, as_one_name) or _find_matches(known, f"{as_one_name}/"):
         return [as_one_name]
     names: list[str] = []
     for word in words:
@@ -75,7 +121,7 @@ def _has_open_bracket(name: str) -> bool:
     return "[" in name and "]" not in name
 
 
-def _resolve_name(known: Collection[str], name: str) -> tuple[str, str]:
+def _resolve_name(known: Collection[str], folders: Collection[str], name: str) -> tuple[str, str]:
     """Return the full name of a test or file, with and without the parameters that were typed."""
     name = name.removeprefix("./")
     pytest_parameters_start = name.find("[")
@@ -83,12 +129,16 @@ def _resolve_name(known: Collection[str], name: str) -> tuple[str, str]:
     for end in (len(name), pytest_parameters_start, go_subtest_start):
         if end <= 0:
             continue
-        matches = _find_matches(known, name[:end])
-        if len(matches) > 1:
-            raise Refusal(f"{name} fits {matches[0]} and {matches[1]}. Give the whole name.")
-        if matches:
-            return matches[0] + name[end:], matches[0]
-    raise Refusal(f"no frozen test or file is named {name}. {_suggest_name(known, name)}")
+        if match := _choose_match(name, _find_matches(known, name[:end])):
+            return match + name[end:], match
+    suggestion = _suggest_name({*known, *folders}, name)
+    raise Refusal(f"no frozen test, file or folder is named {name}. {suggestion}")
+
+
+def _choose_match(name: str, matches: list[str]) -> str | None:
+    if len(matches) > 1:
+        raise Refusal(f"{name} fits {matches[0]} and {matches[1]}. Give the whole name.")
+    return matches[0] if matches else None
 
 
 def _suggest_name(known: Collection[str], name: str) -> str:

@@ -93,6 +93,28 @@ def test_waivers_and_new_tests_lead_to_a_receipt(tmp_path, suite):
     assert sorted(project.check()["contracts"][0]["failed"]) == [again, rate]
 
 
+@pytest.mark.parametrize("suite", SUITES.values(), ids=SUITES)
+def test_a_folder_is_waived_with_every_test_below_it(tmp_path, suite):
+    top = suite.file.partition("/")[0]
+    files = {}
+    for folder, check in {"slow": WRONG, "slow/deep": "nope(", "slower": RIGHT}.items():
+        ((path, source),) = suite.tests(folder.replace("/", "_"), it=check).items()
+        source = source.replace("../", "../" * (folder.count("/") + 2))
+        files[path.replace("/", f"/{folder}/")] = source
+        if suite is UNITTEST:
+            files[f"{top}/{folder}/__init__.py"] = ""
+    command = suite.command.replace("bin/mocha", "bin/mocha --recursive")
+    project = build_project(tmp_path, suite, files).freeze(command)
+    project.agent_wrote(suite.source(20))  # so a loss that nothing explains would stop the freeze
+
+    reply = project.chat(f"waive ./{top}/slow/" if suite.is_python else f"waive {top}/slow")
+
+    assert "Now: 1 pass, 0 fail" in reply and "Different from" not in reply, reply
+    assert "slower" not in project.read("necro.toml").partition("[[waiver]]")[2]
+    assert "waived already" in project.chat("waive slow")
+    assert f"Did you mean {top}/slower/?" in project.chat(f"waive {top}/slowre")
+
+
 @pytest.fixture
 def red(tmp_path):
     files = UNITTEST.tests("tax", rate=RIGHT, live=WRONG) | UNITTEST.tests("vat", rate=RIGHT)
@@ -148,6 +170,7 @@ def test_a_command_that_cannot_leave_tests_out_refuses_both(tmp_path):
     project = Project(tmp_path, {"tests/run.sh": "false\n", "necro.toml": config()}).freeze()
 
     assert "cannot leave tests out" in project.chat("waive tests/run.sh")
+    assert "cannot leave tests out" in project.chat("waive tests")
     assert "allow_new needs a runner" in project.chat("freeze --allow-new")
 
 
