@@ -1,7 +1,10 @@
-"""What the first release stored still opens, and each command gives the answer that it gave then.
+"""What the first release stored still opens, and each command answers what it answered then.
 
 first-release.toml holds a project and its plugin data as commit da4f407 left them, and what that
 commit answered in each scenario. Never record it again with later code.
+
+JSON fields, exit codes and verdicts are promises, and wording is not. So a message must give the
+same verdict, and still name the paths, tests, counts and receipts that it named then.
 """
 
 import hashlib
@@ -98,6 +101,39 @@ class FirstRelease:
         return answer.replace(str(self.project.root), "<project>")
 
 
+VERDICT = re.compile(
+    r"^(?:\[necro\] )?(Not done|Not checked|Not frozen|Nothing is frozen|Frozen and approved|Frozen"
+    r"|Unfrozen|Approved|Blocked by necro|CONFIRMED|MISMATCH|SUPERSEDED|HASHES MATCH|UNCHECKED"
+    r"|Last run: \w+|Receipt|exit code \d)|(?<=\. )(Receipt) ",
+    re.MULTILINE,
+)
+FACT = re.compile(
+    r"[\w./-]+\.(?:py|sh|toml|json)(?:::\w+)*(?: was \w+)?|\w+/\*\*"  # paths and tests
+    r"|\b\d+ (?:of \d+|(?:tests? |new )?pass|fail|skip|waived|file|pin)"  # counts
+    r"|\b[0-9a-f]{12}\b|<new receipt>|<kept>|not approved|superseded|exit-code only"
+    r"|(?<=^  \| )[-+].*",  # the lines of a diff
+    re.MULTILINE,
+)
+MESSAGE_FIELDS = ("message", "notes")
+
+
+def says_the_same(now, then):
+    lost = set(FACT.findall(then)) - set(FACT.findall(now))
+    return VERDICT.findall(now) == VERDICT.findall(then) and bool(now) == bool(then) and not lost
+
+
+def holds_with_any_wording(now, then):
+    messages = {key: then.pop(key) for key in MESSAGE_FIELDS if key in then}
+    old_notes, notes = messages.get("notes", []), now.get("notes", [])
+    return (
+        holds(now, then)
+        and messages.keys() <= now.keys()
+        and ("message" not in messages or says_the_same(now["message"], messages["message"]))
+        and len(notes) == len(old_notes)
+        and all(map(says_the_same, notes, old_notes))
+    )
+
+
 @pytest.mark.parametrize("scenario", RECORDED["scenario"], ids=lambda scenario: scenario["name"])
 def test_each_step_gets_the_answer_of_the_first_release(scenario, tmp_path, private_home):
     release = FirstRelease(tmp_path / "shop", private_home)
@@ -105,7 +141,7 @@ def test_each_step_gets_the_answer_of_the_first_release(scenario, tmp_path, priv
         now, then = release.take(step), step.get("answer", "")
         if then.startswith("{"):
             (now_json, *now_code), (then_json, *then_code) = now.split("\n"), then.split("\n")
-            assert holds(json.loads(now_json), json.loads(then_json)), (step["do"], now)
+            assert holds_with_any_wording(json.loads(now_json), json.loads(then_json)), now
             assert now_code == then_code, step["do"]
         else:
-            assert now == then, step["do"]
+            assert says_the_same(now, then), (step["do"], now)
