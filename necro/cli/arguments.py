@@ -10,25 +10,11 @@ from typing import NoReturn
 
 from .. import limits
 from ..errors import Refusal
+from .command_table import FORMS
 
-USAGE = """\
-In Hermes: /necro <command>. In a terminal: necro <command>. Add --json for one JSON object.
-  status                                      what is frozen, or what a freeze would lock
-  freeze [--allow-new] [--accept] [command]   lock the tests (chat only)
-  accept [--allow-new]                        keep the changes that wait for review (chat only)
-  approve                                     accept a lock that someone else made (chat only)
-  waive [test...]                             leave tests out of the run (chat only)
-  unfreeze                                    remove the lock (chat only)
-  check [--run] [--against REF]               run the tests; a pass leaves a receipt
-  diff                                        show how frozen files differ from the lock
-  restore                                     put frozen files back
-  verify [receipt] [--run] [--against REF]    re-check a receipt
-  receipts                                    list the receipts
-  demo                                        play the whole story, with no key (terminal only)
-check and verify also take --budget SECONDS."""
-
-COMMANDS = tuple(re.findall(r"^  (\w+)", USAGE, re.MULTILINE))
-USER_ONLY_COMMANDS = ("freeze", "accept", "approve", "waive", "unfreeze")
+COMMANDS = tuple(FORMS)
+USER_ONLY_COMMANDS = tuple(name for name, form in FORMS.items() if form.only_in == "chat")
+_HELP_FLAGS = ("-h", "--help")
 
 # Phones and word processors turn quotes curly, and pasted text brings invisible characters.
 _TO_PLAIN_TEXT = str.maketrans(
@@ -51,11 +37,14 @@ class Arguments:
     allow_new: bool = False
     accept: bool = False
     typed_command: str | None = None  # the command to freeze
+    topic: str = ""  # the command that help is wanted on
 
 
 class _ArgumentParser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise Refusal(f"`{self.prog}`: {message[:200]}. `necro help` lists what it takes.")
+        raise Refusal(
+            f"`{self.prog}`: {message[:200]}. `necro help {self.prog}` lists what it takes."
+        )
 
 
 def from_chat(raw: str) -> Arguments:
@@ -78,15 +67,13 @@ def from_chat(raw: str) -> Arguments:
 
 def from_words(words: Sequence[str]) -> Arguments:
     """Parse a command line. With no command, it asks for the status."""
-    if "-h" in words or "--help" in words or (words and words[0].lower() == "help"):
-        return Arguments("help")
     command, rest = _split_off_command(words)
-    if command not in COMMANDS:
-        hint = _suggest_nearest(command, COMMANDS) or f"The commands: {', '.join(COMMANDS)}."
-        raise Refusal(f"there is no command {command[:40]!r}. {hint}")
+    if command == "help" or any(word.lower() in _HELP_FLAGS for word in words):
+        return _parse_help(words)
+    _require_known(command)
     if command == "freeze":
         return _parse_freeze(shlex.join(rest))
-    rest = [re.sub(r"^--\w+", lambda flag: flag[0].lower(), word) for word in rest]
+    rest = [re.sub(r"^--[\w-]+", lambda flag: _spell_flag(flag[0]), word) for word in rest]
     if command == "verify" and len(rest) > 1 and rest[0].lower() == "receipt":
         del rest[0]  # pasted from a stamp
     known, unknown = _build_parser(command).parse_known_intermixed_args(rest)
@@ -128,48 +115,45 @@ def _split_off_command(words: Sequence[str]) -> tuple[str, list[str]]:
     return "status", rest
 
 
+def _require_known(command: str) -> None:
+    if command not in COMMANDS:
+        hint = _suggest_nearest(command, COMMANDS) or f"The commands: {', '.join(COMMANDS)}."
+        raise Refusal(f"there is no command {command[:40]!r}. {hint}")
+
+
+def _parse_help(words: Sequence[str]) -> Arguments:
+    """Parse `help check` or `check --help`. With no command, it asks for the usage."""
+    lowered = (word.lower().rstrip(".?") for word in words)
+    topic = next((word for word in lowered if word not in ("help", "--json", *_HELP_FLAGS)), "")
+    if topic.startswith("-"):
+        topic = ""
+    if topic:
+        _require_known(topic)
+    return Arguments("help", json="--json" in words, topic=topic)
+
+
 def _build_parser(command: str) -> _ArgumentParser:
     parser = _ArgumentParser(command, add_help=False, allow_abbrev=False)
-    parser.add_argument("--json", action="store_true")
-    if command in ("check", "verify"):
-        parser.add_argument("--run", action="store_true")
-        parser.add_argument("--against", type=_parse_ref)
-        parser.add_argument("--budget", type=_parse_seconds)
-    if command == "accept":
-        parser.add_argument("--allow-new", "--allow_new", action="store_true")
-    if command == "verify":
-        parser.add_argument("receipt", nargs="?")
-    if command == "waive":
-        parser.add_argument("tests", nargs="*")
+    for parameter in FORMS[command].all_parameters:
+        name = parameter.name
+        if not parameter.is_flag:
+            parser.add_argument(name, nargs="*" if parameter.repeats else "?")
+        elif parameter.value:
+            parser.add_argument(name, type=parameter.parse)
+        else:
+            parser.add_argument(name, action="store_true")
     return parser
-
-
-def _parse_ref(text: str) -> str:
-    if not text.strip():
-        raise argparse.ArgumentTypeError("it is empty; name a branch or a commit")
-    return text.strip()
-
-
-def _parse_seconds(text: str) -> float:
-    invalid = argparse.ArgumentTypeError("it must be a number of seconds above zero")
-    try:
-        seconds = float(text.removesuffix("s"))
-    except ValueError:
-        raise invalid from None
-    if not 0 < seconds < 1e9:
-        raise invalid
-    return seconds
 
 
 def _parse_freeze(text: str) -> Arguments:
     """Parse what follows `freeze`: our flags at either end, and the user's command between."""
     flags = set()
     while match := _find_freeze_flag(text):
-        flags.add(match[1].lower().replace("_", "-"))
+        flags.add(_spell_flag(match[1]))
         text = (text[: match.start()] + text[match.end() :]).strip()
     command = _strip_backticks(text.removeprefix("-- ")).removeprefix("$ ")
-    if command in ("-h", "--help"):
-        return Arguments("help")
+    if command.lower() in _HELP_FLAGS:
+        return Arguments("help", json="--json" in flags, topic="freeze")
     if command.startswith("-"):
         raise _build_refusal("freeze", command.split()[0])
     return Arguments(
@@ -181,6 +165,10 @@ def _parse_freeze(text: str) -> Arguments:
     )
 
 
+def _spell_flag(typed: str) -> str:
+    return typed.lower().replace("_", "-")
+
+
 def _find_freeze_flag(text: str) -> re.Match[str] | None:
     leading = re.search(_LEADING_FREEZE_FLAG, text, re.IGNORECASE)
     return leading or re.search(_TRAILING_FREEZE_FLAG, text, re.IGNORECASE)
@@ -188,9 +176,9 @@ def _find_freeze_flag(text: str) -> re.Match[str] | None:
 
 def _build_refusal(command: str, word: str) -> Refusal:
     """Return the error for a word that the command does not take."""
-    form = re.findall(rf"^  ({command}.*?)  ", USAGE, re.MULTILINE)[0]
-    flags = [*re.findall(r"--[\w-]+", form), "--json"]
-    hint = _suggest_nearest(word.lstrip("-"), flags) or f"Its form is: {form}"
+    form = FORMS[command]
+    flags = [parameter.name for parameter in form.all_parameters if parameter.is_flag]
+    hint = _suggest_nearest(word.lstrip("-"), flags) or f"Its form is: {form.spelling}"
     return Refusal(f"`{command}` does not take {word[:40]}. {hint}")
 
 

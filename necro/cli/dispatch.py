@@ -8,8 +8,10 @@ from typing import Any
 from ..commands.context import Context
 from ..contracts.results import Verdict
 from ..errors import Refusal
-from . import arguments
+from ..report import text
+from . import arguments, spelling
 from .arguments import Arguments
+from .command_table import FORMS
 
 # The exit codes are public: see docs/commands.md.
 EXIT_OK = 0
@@ -55,7 +57,10 @@ class Reply:
 def run_in_chat(raw: str, context: Context) -> Reply:
     """Run what was typed after /necro."""
     in_chat = replace(context, chat=True)
-    return _answer(lambda: arguments.from_chat(raw), raw.split(), in_chat, _refuse_demo)
+    reply = _answer(lambda: arguments.from_chat(raw), raw.split(), in_chat, _refuse_demo)
+    if reply.command == "help":
+        return replace(reply, message=f"```\n{reply.message}\n```")  # keeps its columns
+    return replace(reply, message=text.fence_quoted_lines(reply.message))
 
 
 def _refuse_demo() -> str:
@@ -66,7 +71,11 @@ def run_in_terminal(
     words: Sequence[str], context: Context, play_demo: Callable[[], str] = _refuse_demo
 ) -> Reply:
     """Run a command line. The demo is passed in, since it runs commands through this module."""
-    return _answer(lambda: arguments.from_words(words), words, context, play_demo)
+    reply = _answer(lambda: arguments.from_words(words), words, context, play_demo)
+    if reply.command in ("help", "demo") and not reply.is_error:  # both show chat as it is
+        return reply
+    message = spelling.respell(text.remove_controls(reply.message))
+    return replace(reply, message=message, document=spelling.respell_document(reply.document))
 
 
 def _answer(
@@ -220,7 +229,11 @@ def _run_receipts(context: Context, typed: Arguments) -> Reply:
 
 
 def _run_help(context: Context, typed: Arguments) -> Reply:
-    return _build_reply(arguments.USAGE)
+    from . import usage
+
+    if typed.topic:
+        return _build_reply(usage.format_help(FORMS[typed.topic], chat=context.chat))
+    return _build_reply(usage.format_usage())
 
 
 _COMMANDS: dict[str, Callable[[Context, Arguments], Reply]] = {

@@ -13,7 +13,7 @@ from typing import TextIO
 from ..commands.context import Context
 from ..report import summary, text
 from ..system import environment
-from . import caller, dispatch
+from . import caller, colour, dispatch
 from .dispatch import Reply
 
 _QUIET_SECONDS = 1.0
@@ -32,13 +32,14 @@ def main(words: Sequence[str], build_context: Callable[[Path], Context] = Contex
     if "restore" in map(str.lower, words):  # the one command here that must know who started it
         context = replace(context, started_by_agent=caller.started_by_agent(os.environ))
     progress_line = ProgressLine(sys.stderr)
-    if sys.stdout.isatty() and sys.stderr.isatty() and "--json" not in words:
+    if sys.stdout.isatty() and colour.takes_escapes(sys.stderr) and "--json" not in words:
         context = replace(context, progress=progress_line.show)
 
     reply = dispatch.run_in_terminal(words, context, _play_demo)
     progress_line.clear()
     stream = sys.stderr if reply.is_error and not reply.json else sys.stdout
-    _print_safely(reply.text, stream)
+    is_coloured = colour.is_wanted(stream) and not reply.json
+    _print_safely(colour.paint(reply) if is_coloured else reply.text, stream)
     _append_github_summary(reply)
     return reply.code
 

@@ -15,7 +15,7 @@ from ..freeze.propose.proposal import propose
 from ..integrity import drift
 from ..receipt import store
 from ..state import history, trust
-from ..state.history import History
+from ..state.history import History, OpenProposal
 from ..state.project import Project, is_too_wide
 from ..state.trust import TrustedLock, UncheckedReason, Untrusted
 from ..tree.listing import list_files
@@ -42,6 +42,14 @@ class Status:
     hints: tuple[str, ...] = ()  # whole sentences, from the proposal and from the host
     upgrade: Upgrade | None = None  # for a lock of format 1
     too_wide: bool = False  # the home folder or the like, where a freeze is refused
+
+    @property
+    def proposal(self) -> OpenProposal | None:
+        """The proposal that waits for the user: one whose changes are still there."""
+        proposal = self.history.proposal
+        if proposal and any(proposal.covers(change.path) for change in self.changes):
+            return proposal
+        return None
 
 
 def run(context: Context) -> Status:

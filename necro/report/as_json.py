@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # `check` would otherwise pay for loading every other command
     from ..check.verify import Verification
     from ..commands.receipts import ReceiptList
     from ..commands.status import Status
+    from ..state.history import OpenProposal
 
 Json = dict[str, Any]
 
@@ -33,6 +34,7 @@ def encode_status(status: Status) -> Json:
         "contracts": contracts,
         "changed": list_paths(status.changes),
         "receipt": status.history.receipt or None,
+        "proposal": _encode_proposal(status.proposal) if status.proposal else None,
     }
 
 
@@ -65,6 +67,10 @@ def encode_receipts(listed: ReceiptList) -> Json:
         is_current = receipt is not None and receipt.lock == listed.lock_hash
         entries.append({"receipt": stored.hash, "time": time, "current": is_current})
     return {"receipts": entries}
+
+
+def _encode_proposal(proposal: OpenProposal) -> Json:
+    return {"paths": list(proposal.paths), "reasons": list(proposal.reasons)}
 
 
 def _encode_contract(contract: Contract, file_count: int) -> Json:
@@ -101,7 +107,7 @@ def _encode_contract_result(result: ContractResult) -> Json:
 def _describe_causes(result: CheckResult) -> list[str]:
     causes = []
     if result.unchecked_reason:
-        causes.append(text.capitalize(text.format_line(result.unchecked_reason, 600)))
+        causes.append(text.capitalize(text.format_message(result.unchecked_reason, 600)))
     causes += map(phrases.describe_change, result.changes[:_MOST_CAUSES])
     causes += map(phrases.describe_finding, result.findings[:_MOST_CAUSES])
     return causes

@@ -62,7 +62,7 @@ def describe_main_cause(result: CheckResult) -> str:
         return f"{phrases.describe_changes(result.changes)}."
     main = _find_main_finding(result)
     if main is None:
-        return text.format_line(result.unchecked_reason, 600)
+        return text.format_message(result.unchecked_reason, 600)
     others = sum(finding.verdict is main.verdict for finding in result.findings) - 1
     if others:
         return f"{phrases.describe_finding(main)}, and {others} more."
@@ -108,10 +108,10 @@ def format_verification(verification: Verification) -> str:
             _advise_on_mismatch(verification.changes),
         ]
     elif result:
-        outcome = "could not run here" if status is VerifyStatus.UNCHECKED else "did not pass"
-        lines = _format_failed_run(
-            f"{lead} matches the files, but the contracts {outcome}:", result
-        )
+        outcome = "records a pass, but on the same files the contracts did not pass"
+        if status is VerifyStatus.UNCHECKED:
+            outcome = "matches the files, but the contracts could not run here"
+        lines = _format_failed_run(f"{lead} {outcome}:", result)
     elif verification.believable:  # here and below, the notes give the cause
         return text.join_lines(f"{lead}.", *notes, _advise_on_lock_at_ref(verification.notes))
     else:

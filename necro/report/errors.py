@@ -17,9 +17,9 @@ def explain(error: BaseException) -> str:
         return f"The files differ from the lock: {changes}. {error.advice}"
     if isinstance(error, UnusableCommand):
         return text.join_lines(
-            f"Nothing was frozen: {text.format_line(str(error), 600)}",
+            f"Nothing was frozen: {text.format_message(str(error), 600)}",
             text.quote_output(error.output, 800),
-            text.format_line(error.advice, 900),
+            text.format_message(error.advice, 900),
         )
     cause = describe_cause(error)
     if isinstance(error, OutOfTime):
@@ -34,15 +34,15 @@ def explain(error: BaseException) -> str:
 def describe_cause(error: BaseException) -> str:
     """Return the cause of an error on one line, worded to follow a colon."""
     if isinstance(error, NecroError):
-        return text.format_line(str(error), 900)
+        return text.format_message(str(error), 900)
     if isinstance(error, KeyboardInterrupt):
         return "stopped before the end, so nothing was judged."
     if isinstance(error, MemoryError):
         return "this machine ran out of memory."
     if isinstance(error, OSError) and error.strerror:
         source = error.filename or "the system said"
-        return text.format_line(f"{source}: {error.strerror}.", 600)
-    internal_error = text.format_line(f"{type(error).__name__}: {error}", 300)
+        return text.format_message(f"{source}: {error.strerror}.", 600)
+    internal_error = text.format_message(f"{type(error).__name__}: {error}", 300)
     return f"contract-necromancer hit a fault of its own ({internal_error}). Please report it."
 
 
@@ -58,6 +58,6 @@ def _explain_needs_accept(error: NeedsAccept) -> str:
     if error.others:
         lines.append(f"Also different: {phrases.describe_changes(error.others, 8)}.")
     undo = "To undo them, /necro restore." if error.restorable else "Or undo them first."
-    keep = "/necro accept again" if error.goes_beyond_shown else "/necro freeze --accept"
+    keep = "/necro accept again" if error.goes_beyond_shown else "/necro accept"
     lines.append(f"To keep them, type {keep}. {undo}")
     return text.join_lines(*lines)

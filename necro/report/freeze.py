@@ -91,14 +91,20 @@ def format_waiver_offer(offer: WaiverOffer) -> str:
     result = offer.result
     failures = [finding for finding in result.findings if finding.kind in _WAIVABLE]
     if not failures:
-        reason = "" if result.verdict is Verdict.PASS else check.format_headline(result)
-        return text.join_lines("No test fails, so there is nothing to waive.", reason)
+        if result.verdict is Verdict.PASS:
+            return "No test fails, so there is nothing to waive."
+        return text.join_lines(
+            check.format_headline(result), "That names no failing test to waive."
+        )
     names = [text.format_line(failure.subject, 400) for failure in failures[:30]]
+    command = f"/necro waive {shlex.join(names)}"
+    if text.has_markup(command) and "`" not in command:  # a code span could not hold it as it is
+        command = f"`{command}`"
     return text.join_lines(
         "These fail now:",
         *text.format_bullets([phrases.describe_finding(failure) for failure in failures], 30),
         "To leave them out, type:",
-        f"/necro waive {shlex.join(names)}",
+        command,
     )
 
 
@@ -117,13 +123,13 @@ def format_contracts(lock: Lock) -> Iterator[str]:
     for waiver in lock.config.waivers:
         line = f"Waived: {text.join_names(waiver.tests, 20)}"
         if waiver.why:
-            line += f" ({text.format_line(waiver.why)})"
+            line += f" ({text.format_prose(waiver.why)})"
         yield f"{line}."
 
 
 def describe_command(contract: Contract) -> str:
     """Name a contract, as in "C1: `pytest` in api"."""
-    name, command = text.format_line(contract.id), text.format_code(contract.run)
+    name, command = text.format_name(contract.id), text.format_code(contract.run)
     return f"{name}: {command}{phrases.describe_place(contract.cwd)}"
 
 
@@ -141,7 +147,7 @@ def _format_contract(locked: LockedContract, baseline: FreezeRun | None = None) 
     if virtualenv:
         title += f", with {text.format_name(virtualenv.rpartition('/')[2])}"
     if contract.says:
-        title += f" ({text.format_line(contract.says)})"
+        title += f" ({text.format_prose(contract.says)})"
     yield f"{title}."
 
     locked_line = f"  Locked: {_describe_frozen_files(locked)}."
@@ -250,16 +256,17 @@ def _format_standing(result: ContractResult, run: Run) -> Iterator[str]:
 def _format_left_out(chosen: ChosenCommands) -> Iterator[str]:
     """Yield the lines on what a first freeze found and did not use."""
     for error in chosen.passed_over:
-        yield f"Tried first: {text.format_line(str(error), 400)}"
+        yield f"Tried first: {text.format_message(str(error), 400)}"
     for label, error in chosen.left_out:
-        yield f"Not frozen: {text.format_line(label)}. {text.format_line(str(error), 400)}"
+        yield f"Not frozen: {text.format_message(label, 200)}. {text.format_message(str(error), 400)}"
     for note in chosen.proposal.notes:
-        yield text.format_line(note, 600)
+        yield text.format_message(note, 600)
     if chosen.left_out or chosen.hints:
         again = "To add it later, delete necro.toml and" if chosen.left_out else "After that,"
-        yield text.format_line(" ".join([*chosen.hints, f"{again} type /necro freeze."]), 900)
+        advice = text.join_sentences(*chosen.hints, f"{again} type /necro freeze.")
+        yield text.format_message(advice, 900)
     if names := chosen.proposal.suggested_env:
         yield (
-            f"Not passed, as they may be secrets: {text.join_few(names, 6)}. "
+            f"Not passed, as they may be secrets: {text.join_names(names, 6)}. "
             "If the tests need one, add it to env in necro.toml."
         )

@@ -74,7 +74,7 @@ EXIT_CODE_ONLY = "evidence: exit-code only"
 def describe_change(change: Change) -> str:
     path, field = text.format_name(change.path), text.format_name(change.field)
     if change.kind is ChangeKind.UNREADABLE:
-        problem = text.format_line(change.problem).rstrip(".")
+        problem = text.format_message(change.problem, 200).rstrip(".")
         if problem.startswith("cannot be read"):
             return f"{path} {problem}"
         return f"{path} cannot be read ({problem})"
@@ -130,7 +130,7 @@ def advise_on_finding(finding: Finding) -> str:
 
 def describe_note(note: Note) -> str:
     if note.topic is Topic.PLAIN:
-        return text.capitalize(text.format_line(note.subjects[0], 600))
+        return text.capitalize(text.format_message(note.subjects[0], 600))
     subjects, changes = text.join_names(note.subjects), describe_changes(note.changes, 30)
     return _NOTES[note.topic].format(subjects=subjects, changes=changes)
 
@@ -184,14 +184,19 @@ def describe_standing(counts: Counts, findings: Sequence[Finding]) -> str:
 def describe_progress(result: CheckResult) -> str:
     """Say how far a check is from a pass, as in "14 of 40 pass, was 6."."""
     counts = result.counts
-    if not result.ran_in_full or not counts.total:
+    unloaded = _count_unloaded(result.findings)
+    # "3 of 3 pass" would read as a pass, and the cause then lies outside what was counted.
+    are_all_passing = counts.passed >= counts.total
+    if not result.ran_in_full or not counts.total or (are_all_passing and not unloaded):
         if any(contract.evidence != "tests" and contract.findings for contract in result.contracts):
             return f"({EXIT_CODE_ONLY})"
         return ""
     progress = f"{counts.passed} of {counts.total} pass"
+    if are_all_passing:
+        progress = f"{counts.passed} pass"
     if result.passed_before not in (None, counts.passed):
         progress += f", was {result.passed_before}"
-    if unloaded := _count_unloaded(result.findings):
+    if unloaded:
         progress += f", and {text.format_count(unloaded, 'file')} cannot load"
     return f"{progress}."
 

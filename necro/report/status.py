@@ -6,6 +6,7 @@ from ..commands.receipts import ReceiptList
 from ..commands.status import Status, Upgrade
 from ..contracts.config import Contract
 from ..contracts.lock import Lock
+from ..contracts.results import Verdict
 from ..receipt.store import StoredReceipt
 from ..state.history import History
 from ..state.trust import UncheckedReason
@@ -14,7 +15,7 @@ from . import freeze, phrases, text
 
 def format_status(status: Status) -> str:
     lines = _format_frozen(status, status.lock) if status.lock else _format_not_frozen(status)
-    hints = [text.format_line(hint, 600) for hint in status.hints]
+    hints = [text.format_message(hint, 600) for hint in status.hints]
     return text.join_lines(*lines, *hints)
 
 
@@ -36,8 +37,7 @@ def _format_frozen(status: Status, lock: Lock) -> Iterator[str]:
     yield from freeze.format_contracts(lock)
     if status.new_files:
         yield f"Added under allow_new: {text.join_names(status.new_files)}."
-    proposal = status.history.proposal
-    if proposal and any(proposal.covers(change.path) for change in status.changes):
+    if proposal := status.proposal:
         reasons = "; ".join(text.format_prose(each, 400).rstrip(".") for each in proposal.reasons)
         yield f"Needs review: a proposal is open. The agent's reason: {reasons}."
     if status.changes:
@@ -64,14 +64,24 @@ def _format_upgrade(upgrade: Upgrade) -> Iterator[str]:
 
 def _format_history(history: History) -> Iterator[str]:
     if history.verdict:
-        passed = sum(run.passed for run in history.runs.values())
-        total = sum(run.total for run in history.runs.values())
-        line = f"Last run: {text.format_line(history.verdict)}"
-        if total:
-            line += f", {passed} of {total} tests passing"
-        yield f"{line}."
+        yield f"Last run: {_describe_last_run(history)}"
     if history.receipt:
         yield f"Last receipt: {text.format_line(history.receipt)[:12]}."
+
+
+def _describe_last_run(history: History) -> str:
+    """Give counts only where they explain the verdict. They are those of the last full run."""
+    verdict = text.format_name(history.verdict)
+    passed = sum(run.passed for run in history.runs.values())
+    total = sum(run.total for run in history.runs.values())
+    if verdict == Verdict.PASS.value:
+        # The total may count tests that cannot run on this platform.
+        return f"pass, {passed} of {passed} tests passing." if passed else "pass."
+    if verdict == Verdict.FAIL.value and passed < total:
+        return f"fail, {passed} of {total} tests passing."
+    if verdict == Verdict.TAMPERED.value:
+        return "tampered, as something frozen had changed."
+    return f"{verdict}. Type /necro check to see why."
 
 
 def _format_not_frozen(status: Status) -> Iterator[str]:
@@ -82,9 +92,9 @@ def _format_not_frozen(status: Status) -> Iterator[str]:
     if status.too_wide:
         yield "That is not a project's folder. Start Hermes inside the project."
     elif not status.would_lock:
-        yield "No tests were found. Write one, or name the command: /necro freeze <command>"
+        yield "No tests were found. Write one, or name the command: /necro freeze `<command>`"
     else:
-        yield "/necro freeze, typed in Hermes, would lock:"
+        yield "/necro freeze in Hermes would lock:"
         for contract, file_count in status.would_lock:
             yield _format_proposed_contract(contract, file_count)
 
@@ -102,12 +112,12 @@ def _format_receipt(stored: StoredReceipt, lock_hash: str) -> str:
     name, receipt = stored.hash[:12], stored.receipt
     if receipt is None:
         assert stored.problem
-        return f"{name}  {text.format_line(stored.problem.problem)}"
+        return f"{name}  {text.format_message(stored.problem.problem, 200)}"
     contracts = []
     for entry in receipt.contracts:
         outcome = f"{entry.passed} passed" if entry.evidence == "tests" else phrases.EXIT_CODE_ONLY
-        contracts.append(f"{text.format_line(entry.id)} {outcome}")
-    line = f"{name}  {text.format_line(receipt.time)}  {text.join_few(contracts)}"
+        contracts.append(f"{text.format_name(entry.id)} {outcome}")
+    line = f"{name}  {text.format_name(receipt.time)}  {text.join_few(contracts)}"
     if receipt.lock != lock_hash:
         line += "  (superseded)"
     return line

@@ -1,13 +1,22 @@
 """Makes a project's names and output safe to show, and keeps lines and lists short."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)?|[@-Z\\-_])")
 _CONTROLS = re.compile(
     "[\0-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
 )
-_MARKUP = re.compile(r"[*`~]|<[^\s=]|\]\(|\[/|__|@\w|&\w+;")
+_MARKUP = re.compile(
+    r"[*`~]|<[^\s=]|\]\(|\[/|@\w|&#?\w+;"
+    r"|(?<![^\W_])_|_(?![^\W_])|\\(?![^\W_])"  # between letters, these two are plain text
+    r"|^(?:>\S|(?:[#+-]+|\d+[.)]) )"  # at the start of a line: a quote, a heading or a list
+)
+_CHAT_COMMAND = re.compile(r"(?<!\S)/necro\b")
+_WORD = re.compile(r"(?:`[^`]+`|\S)+")  # a code span may hold spaces
+_WORD_IN_CODE = re.compile(r"\(?`[^`]+`[).,:;?]*")
+QUOTE_BAR = "  | "
+_QUOTED_LINES = re.compile(rf"(?:^{re.escape(QUOTE_BAR)}.*\n?)+", re.MULTILINE)
 # Text that a reader would act on: our own stamp, Hermes's tag for sending a file, and GitHub's
 # older workflow commands.
 _LIVE_TEXT = re.compile(
@@ -18,9 +27,11 @@ _LIVE_TEXT = re.compile(
 
 def make_inert(text: str) -> str:
     """Return text that cannot steer a terminal or pass for a message of ours."""
-    text = _ESCAPES.sub("", text.replace("\r\n", "\n"))
-    text = _CONTROLS.sub("\ufffd", text)
-    return _LIVE_TEXT.sub(_end_in_underscore, text)
+    return _LIVE_TEXT.sub(_end_in_underscore, remove_controls(text))
+
+
+def remove_controls(text: str) -> str:
+    return _CONTROLS.sub("\ufffd", _ESCAPES.sub("", text.replace("\r\n", "\n")))
 
 
 def _end_in_underscore(match: re.Match[str]) -> str:
@@ -36,14 +47,35 @@ def format_line(text: str, width: int = 200) -> str:
 
 
 def format_name(text: str, width: int = 200) -> str:
-    """Format a path, test or assertion, in a code span if a chat would take it for markup."""
+    """Format a path, test or assertion, in a code span if it reads as markup or as our advice."""
     line = format_line(text, width)
-    return format_code(line) if _MARKUP.search(line) else line
+    return format_code(line) if has_markup(line) or _CHAT_COMMAND.search(line) else line
 
 
-def format_prose(text: str, width: int) -> str:
-    """Format a sentence, with a code span around each word that a chat would take for markup."""
-    return " ".join(format_name(word, width) for word in format_line(text, width).split(" "))
+def format_prose(text: str, width: int = 200) -> str:
+    """Format someone else's sentence, in which a command of ours is no advice of ours."""
+    return _format_words(text, width, lambda word: format_name(word, width))
+
+
+def format_message(text: str, width: int) -> str:
+    """Format a sentence of ours that has a project's names in it, such as an error's."""
+    return _format_words(text, width, lambda word: format_code(word) if has_markup(word) else word)
+
+
+def _format_words(text: str, width: int, format_word: Callable[[str], str]) -> str:
+    def replace_word(match: re.Match[str]) -> str:
+        word = match[0]
+        if _WORD_IN_CODE.fullmatch(word):
+            return word
+        bare = word.rstrip(".,:?")
+        return format_word(bare) + word[len(bare) :]
+
+    return _WORD.sub(replace_word, format_line(text, width))
+
+
+def has_markup(text: str) -> bool:
+    """Tell whether a chat that renders Markdown might show this text otherwise than it is."""
+    return _MARKUP.search(text) is not None
 
 
 def format_code(text: str, width: int = 2000) -> str:
@@ -60,12 +92,25 @@ def quote_output(output: str, max_bytes: int) -> str:
             continue
         if len(line) > 200:
             line = line[:199] + "…"
-        line = f"  | {line}"
+        line = QUOTE_BAR + line
         room -= len(line.encode()) + 1
         if room < 0:
             break
         quoted.append(line)
     return "\n".join(reversed(quoted))
+
+
+def fence_quoted_lines(message: str) -> str:
+    """Finish a message for chat: put a fence around output and diffs that hold markup."""
+
+    def fence(match: re.Match[str]) -> str:
+        lines = match[0].removesuffix("\n")
+        if not has_markup(lines):
+            return match[0]
+        # The indent keeps the fence inside a list's item. The bar keeps a line from closing it.
+        return f"  ```\n{lines}\n  ```{match[0][len(lines) :]}"
+
+    return _QUOTED_LINES.sub(fence, message)
 
 
 def format_count(number: int, noun: str) -> str:
@@ -102,7 +147,7 @@ def join_names(names: Iterable[str], limit: int = 3) -> str:
 
 
 def join_patterns(patterns: Iterable[str], limit: int = 3) -> str:
-    return join_few([format_line(pattern) for pattern in patterns], limit)
+    return join_names(patterns, limit)
 
 
 def join_sentences(*sentences: str) -> str:
