@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from .declarations import Declaration, find_imported_name, read_declarations
+from .declarations import VARIABLE_WORDS, Declaration, find_imported_name, read_declarations
 from .expressions import Chain, find_calls, read_function, walk_calls
 from .statements import split_statements
 from .tokens import NAME, Token, Tokens, get_text, split_words, walk_lists
@@ -27,7 +27,10 @@ _MATCHER = re.compile(
     r"to$|not$|resolves$|rejects$|to(Be|Have|Match|Contain|Throw|Satisfy|\w*Equal)"
 )
 _SHOULD_WORDS = split_words("be have not equal eql deep match throw include contain")
-_FAILURE = re.compile(r"toThrow\w*|throws?(Async|Error)?|rejects|rejected(With)?|isRejected")
+_FAILURES = split_words(
+    "throw throws throwsAsync throwError rejects rejected rejectedWith isRejected toThrow "
+    "toThrowError toThrowErrorMatchingSnapshot toThrowErrorMatchingInlineSnapshot"
+)
 
 Declarations = Mapping[str, Declaration]
 
@@ -85,10 +88,11 @@ def find_sources_that_must_fail(tokens: Tokens, declarations: Declarations) -> s
     """Return the modules whose functions a file calls where it expects them to throw."""
     subjects: list[Tokens] = []
     plugins: list[Tokens] = []
-    for chain in walk_calls(tokens):
+    lists = (inner for inner in walk_lists(tokens) if _may_expect_failure(inner))
+    for chain in (chain for inner in lists for chain in find_calls(inner)):
         if chain.names in (["expect", "extend"], ["chai", "use"], ["use"]):
             plugins.append(chain.calls[0].group.children)
-        elif any(map(_FAILURE.fullmatch, chain.names)) and "not" not in chain.names:
+        elif not _FAILURES.isdisjoint(chain.names) and "not" not in chain.names:
             subjects += _list_subjects(chain)
     if not subjects:
         return set()
@@ -103,17 +107,21 @@ def find_sources_that_must_fail(tokens: Tokens, declarations: Declarations) -> s
     return finder.sources
 
 
+def _may_expect_failure(tokens: Tokens) -> bool:
+    return any(token.text in _FAILURES or token.text in ("extend", "use") for token in tokens)
+
+
 def _list_subjects(chain: Chain) -> list[Tokens]:
     first = chain.calls[0]
     called = chain.names[first.depth - 1]
-    if called == "expect" or _FAILURE.fullmatch(called):
+    if called == "expect" or called in _FAILURES:
         return first.arguments[:1]
     return []
 
 
 def _walk_variables(tokens: Tokens) -> Iterator[tuple[str, Declaration]]:
     for inner in walk_lists(tokens):
-        if any(token.text == "=" for token in inner):
+        if any(token.text in VARIABLE_WORDS for token in inner):
             for statement in split_statements(inner):
                 for declaration in read_declarations(statement):
                     yield from ((name, declaration) for name in declaration.names)

@@ -196,25 +196,16 @@ def read_whole_function(tokens: Tokens) -> FunctionLiteral | None:
     return function if function and function.end == len(tokens) else None
 
 
-def find_functions(tokens: Tokens) -> Iterator[FunctionLiteral]:
-    """Yield the functions in one list of tokens, without those inside them."""
+def walk_outside_functions(tokens: Tokens) -> Iterator[Tokens]:
+    """Yield a list of tokens and those nested in it, with every function cut out."""
+    outside = []
     index = 0
     while index < len(tokens):
         if function := read_function(tokens, index):
-            yield function
             index = function.end
         else:
+            outside.append(tokens[index])
             index += 1
-
-
-def walk_outside_functions(tokens: Tokens) -> Iterator[Tokens]:
-    """Yield a list of tokens and those nested in it, with every function cut out."""
-    outside: list[Token] = []
-    index = 0
-    for function in find_functions(tokens):
-        outside += tokens[index : function.start]
-        index = function.end
-    outside += tokens[index:]
     yield outside
     for token in outside:
         if token.children:
@@ -232,4 +223,6 @@ def list_names(tokens: Tokens) -> set[str]:
 
 
 def _is_key(tokens: Tokens, index: int) -> bool:
-    return get_text(tokens, index + 1) == ":" and get_text(tokens, index - 1) in ("", ",")
+    following = (get_text(tokens, index + 1), get_text(tokens, index + 2))
+    is_method = following == ("(", "{") and not tokens[index + 2].starts_line
+    return get_text(tokens, index - 1) in ("", ",") and (following[0] == ":" or is_method)

@@ -1,25 +1,21 @@
 """What may be the end of a file's path among the strings of a file."""
 
-import posixpath
-import re
 from collections.abc import Collection
 
+from ..path_tails import find_path_tail
 from .expressions import read_whole_chain
 from .statements import split_commas
 from .tokens import NAME, STRING, TEMPLATE, TEXT, Token, Tokens, get_text, read_string, unescape
 
 _JOINS = ("join", "resolve")
-_LONGEST_PATH = 255
-_FILE_OR_FOLDER = re.compile(r"^[^\s/]*/\S*$|\.[A-Za-z]\w*$")
-_NOT_A_PATH = re.compile(r"[\x00-\x1f<>|\"{}]|://|^\s|\s$")
-_UNKNOWN_START = re.compile(r"^(?:(?:\.\.?|\*)?/)+")
+_LONGEST_CONSTANT = 301  # or constants that double one another would fill the memory
 
 
 def find_named_paths(tokens: Tokens, ignored: Collection[Token]) -> frozenset[str]:
     """Return relative paths such as "golden/a.json", with "*" for each part that is computed."""
     finder = _PathFinder(ignored)
     finder.visit(tokens)
-    return frozenset(finder.paths)
+    return frozenset(finder.paths - {""})
 
 
 class _PathFinder:
@@ -29,31 +25,23 @@ class _PathFinder:
         self.paths: set[str] = set()
 
     def visit(self, tokens: Tokens) -> None:
+        end = 0
         for index, token in enumerate(tokens):
-            if token.kind in (STRING, TEMPLATE) and token not in self.seen:
+            if token.kind in (STRING, TEMPLATE) and index >= end and token not in self.seen:
                 start, end = _find_sum(tokens, index)
                 text = self._read_sum(tokens[start:end])
                 self._remember(tokens, start, text)
-                if _FILE_OR_FOLDER.search(text[-_LONGEST_PATH:]):
-                    self._add(text)
+                self.paths.add(find_path_tail(text))
             elif token.text == "(" and token not in self.seen and _is_join(tokens, index):
                 text = self._read_join(token)
                 self._remember(tokens, index - 1 - 2 * (get_text(tokens, index - 2) == "."), text)
-                self._add(text)
+                self.paths.add(find_path_tail(text, is_surely_path=True))
             if token.children:
                 self.visit(token.children)
 
     def _remember(self, tokens: Tokens, start: int, text: str) -> None:
         if get_text(tokens, start - 1) == "=" and get_text(tokens, start - 3) == "const":
-            self.constants[tokens[start - 2].text] = text[: _LONGEST_PATH + 1]
-
-    def _add(self, text: str) -> None:
-        if len(text) > _LONGEST_PATH or _NOT_A_PATH.search(text):
-            return
-        path = re.sub(r"\*+", "*", posixpath.normpath(text.replace("\\", "/")))
-        path = _UNKNOWN_START.sub("", path)
-        if re.search(r"\w", path):
-            self.paths.add(path)
+            self.constants[tokens[start - 2].text] = text[:_LONGEST_CONSTANT]
 
     def _read_join(self, group: Token) -> str:
         self.seen.add(group)

@@ -1,5 +1,6 @@
 """The reader for JavaScript and TypeScript."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from ..base import DefinedTest, SourceModule, SourceTree
@@ -15,6 +16,8 @@ from .scanner import scan
 from .support import is_test_support
 from .tokens import read_string
 
+_MAY_EXPECT_FAILURE = re.compile(r"toThrow|\.throw|throws|[rR]eject(s|ed)")
+
 
 def read_module(tree: SourceTree, path: str) -> SourceModule:
     script = scan(path, tree.read_text(path))
@@ -22,7 +25,7 @@ def read_module(tree: SourceTree, path: str) -> SourceModule:
     literals = dict(find_loaded_sources(script.tokens))
     sources = [read_string(literal) or "" for literal, is_loaded in literals.items() if is_loaded]
     must_fail: set[str] = set()
-    if any(word in script.text for word in ("hrow", "eject")):
+    if _MAY_EXPECT_FAILURE.search(script.text):
         must_fail = find_sources_that_must_fail(script.tokens, declarations)
     return SourceModule(
         imports=_resolve_all(tree, path, sources),

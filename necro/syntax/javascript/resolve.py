@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..base import SourceTree
+from ..memo import cache_on_tree
 from .scanner import scan
 from .statements import split_commas
 from .tokens import Tokens, get_text, read_string
@@ -20,10 +21,12 @@ _LONGEST_EXTENDS = 8
 
 def resolve_import(tree: SourceTree, importer: str, source: str) -> str | None:
     """Return the file that a module's name means, or None if it is not in the project."""
-    # Kept on the tree, as a cached property is, so that all its files share what was read.
-    if (resolver := vars(tree).get(__name__)) is None:
-        resolver = vars(tree)[__name__] = _Resolver(tree)
-    return _Resolver.resolve(resolver, posixpath.dirname(importer), source.partition("?")[0])
+    return _get_resolver(tree).resolve(posixpath.dirname(importer), source.partition("?")[0])
+
+
+@cache_on_tree
+def _get_resolver(tree: SourceTree) -> "_Resolver":
+    return _Resolver(tree)
 
 
 class _Resolver:

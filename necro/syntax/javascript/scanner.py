@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 
 from .tokens import (
     COMMENT,
@@ -22,8 +21,8 @@ from .tokens import (
     Tokens,
     ends_operand,
     get_text,
-    split_words,
 )
+from .type_arguments import are_type_arguments
 
 _MAX_NESTING = 120  # so that code which walks the tokens may recurse
 _BREAKS = "\n\r\u2028\u2029"
@@ -54,12 +53,7 @@ _ELEMENT_TEXT = re.compile(r"[^<{]*")
 _NEVER_IN_ELEMENT_TEXT = re.compile(r"[>}]")
 _CLOSING_TAG = re.compile(r"<\s*/\s*(?:([\w$.:-]+)\s*)?>")
 _OPENING_TAG = re.compile(r"<\s*(?:>|([\w$][\w$.:-]*)\s*(>|[,=]|extends\s+[^\s=>/])?|/[/*])")
-_AFTER_COMPARISON = re.compile(r"[ \t]*(?!(?:extends|implements|as|satisfies|in|of)\b)[\w$'\"+~!-]")
 _CLOSERS = {"(": ")", "[": "]", "{": "}", "${": "}"}
-_TYPE_MARKS = split_words(", . | & ? : = => - ... < >")
-_TYPE_WORDS = split_words(
-    "abstract asserts const extends import in infer is keyof new out readonly typeof unique"
-)
 _NAMES_OR_OPERATORS = frozenset({"await", "of", "yield", "void"})
 
 
@@ -155,6 +149,9 @@ class _Scanner:
             return
         elif text:
             if text == "<" and self.has_types:
+                if self._count_angles() >= _MAX_NESTING:  # comparisons, which nothing closes
+                    for bracket in self.stack:
+                        bracket.angles.clear()
                 top.angles.append(len(top.children))
             # Such as an escape in a name, or the HTML comments that old scripts may have.
             is_odd = kind == "other" or self.text.startswith("<!--", start)
@@ -162,6 +159,9 @@ class _Scanner:
                 self.script.guesses.append(start)
             self.script.is_whole &= text[0] not in "'\""
             top.children.append(Token(PUNCTUATION, text, start, self.position, starts_line))
+
+    def _count_angles(self) -> int:
+        return sum(len(bracket.angles) for bracket in self.stack)
 
     def _expects_operand(self, tokens: Tokens, start: int) -> bool:
         last = get_text(tokens, len(tokens) - 1)
@@ -207,19 +207,11 @@ class _Scanner:
         tokens = top.children
         index = top.angles.pop()
         inner = tokens[index + 1 :]
-        may_compare = ends_operand(tokens, index - 1)
-        if not _is_type(inner) or (
-            may_compare and _AFTER_COMPARISON.match(self.text, self.position)
-        ):
+        if not are_type_arguments(tokens, index, self.text, self.position):
             top.angles.clear()
             return False
         less = tokens[index]
         tokens[index:] = [Token(GROUP, "<", less.start, self.position, less.starts_line, inner)]
-        return len(top.angles) < _MAX_NESTING or self._give_up()
-
-    def _give_up(self) -> bool:
-        self.script.is_whole = False
-        self.position = len(self.text)
         return True
 
     def _add_text(self, top: _Bracket, pattern: re.Pattern[str]) -> int:
@@ -277,17 +269,3 @@ class _Scanner:
         elif self.text.startswith("<", start):
             self.position += 1
             self._open(ELEMENT, "<>", start)
-
-
-def _is_type(tokens: Tokens) -> bool:
-    texts = {token.text for token in tokens}
-    if "?" in texts and "extends" not in texts:
-        return False
-    if any(token.kind == PUNCTUATION and token.text not in _TYPE_MARKS for token in tokens):
-        return False
-    for first, second in pairwise(tokens):
-        if PUNCTUATION in (first.kind, second.kind) or second.text in ("[", "<"):
-            continue
-        if first.text != "<" and not {first.text, second.text} & _TYPE_WORDS:
-            return False
-    return True

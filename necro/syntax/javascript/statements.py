@@ -64,6 +64,8 @@ def _find_end(tokens: Tokens, start: int) -> int:
     keyword = get_text(tokens, head)
     is_named = head + 1 < len(tokens) and tokens[head + 1].kind not in (PUNCTUATION, GROUP)
     has_block = keyword in _BLOCK_STATEMENTS or (keyword in _BLOCK_DECLARATIONS and is_named)
+    if keyword == "{" and head > start:  # export { a } from "b"
+        has_block = False
     awaits_while = keyword == "do"
     for index in range(start, len(tokens)):
         token = tokens[index]

@@ -24,6 +24,7 @@ from .scopes import RESERVED_NAMES, Binding, is_own_variable, reaches_shared_sta
 from .shapes import check_declared_side, check_line_starts, check_plain
 from .values import CollectedValues
 
+_DEEPEST_SCOPE = 40
 _NOT_A_TEST = "adds code that is not a test"
 
 
@@ -99,6 +100,8 @@ class CollectedCode(CollectedValues):
         self, names: Mapping[str, Declaration | None], place: Tokens, is_shared: bool = False
     ) -> Self:
         scope = self.scope.new_child()
+        if len(scope.maps) > _DEEPEST_SCOPE:
+            raise NoAddition(None, "its added code is nested too deeply to follow")
         for name, declaration in names.items():
             if name in RESERVED_NAMES or name in self.finder.aliases:
                 raise NoAddition(place[0], f"gives the name {name} a new meaning")

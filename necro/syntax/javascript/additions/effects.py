@@ -27,7 +27,6 @@ _MAKES_MOCK = re.compile(
     r"fn|spy|stub|fake|returns|resolves|mock(Return|Resolved|Rejected|Implementation|Name)\w*"
 )
 _MATCHES_ANY = re.compile(r"any|anything|closeTo|\w+(Containing|Matching)")
-_FIRST_WORD = re.compile(r"[_$]*([a-z]*)")
 _CHANGING_VERBS = split_words(
     "add append apply assign attach call clear config configure delete disable dispatch emit "
     "enable eval exec exit extend inject init initialize install intercept listen load mock monkey "
@@ -107,4 +106,4 @@ def is_factory(name: str) -> bool:
 
 
 def _find_verb(name: str) -> str:
-    return _FIRST_WORD.findall(name)[0] or ""
+    return re.split("[^a-z]", name.lstrip("_$"))[0]

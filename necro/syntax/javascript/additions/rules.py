@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from ...base import SourceTree
 from ..assertions import TEST_LIBRARIES
-from ..declarations import ImportedName, index_declarations, list_bound_names
-from ..definitions import HOOK_NAMES, DefinitionFinder, name_test
+from ..declarations import ImportedName, index_declarations
+from ..definitions import HOOK_NAMES, SUITE_NAMES, Definition, DefinitionFinder, name_test
 from ..expressions import find_calls, list_names, walk_calls, walk_outside_functions
 from ..resolve import resolve_import
 from ..scanner import scan
@@ -19,7 +19,7 @@ from .parts import FilePart
 from .scopes import GLOBAL_OBJECTS, RESERVED_NAMES, Binding, Scope
 
 _HOISTED = split_words("mock unmock hoisted deepUnmock enableAutomock disableAutomock")
-_USED_BY_ELEMENTS = {"React", "h", "Fragment"}
+_USED_BY_ELEMENTS = {"h", "Fragment"}  # JSX may be compiled to calls of these
 _TEST_FILE = re.compile(r"[.\-_](test|spec)\.\w+$")
 
 
@@ -34,7 +34,12 @@ class AdditionCheck:
         self.finder = finder
         self.top = top
         self.kept = list(_walk_kept(top))
-        self.old_sources = {part.imported.source for part in self.kept if part.imported}
+        self.old_sources = {
+            part.imported.source
+            for part in self.kept
+            if part.imported and not part.imported.is_type
+        }
+        self.harmless_sources = set(self.old_sources)
         self.added: list[FilePart] = []
         self.uses = Counter(
             token.text.partition(".")[0]
@@ -54,21 +59,22 @@ class AdditionCheck:
         if added := block.added:
             self._check_directives(block)
             taken = _list_used_names(block)
+            if _has_elements(block):
+                taken |= _USED_BY_ELEMENTS & outer.keys()
             for part in added:
                 self._check_names(part, taken)
                 self._check_part(part, scope)
             self.added += added
         for part, bodies in block.kept.items():
-            if bodies:
-                # Such as a loop's variable, or a row of describe.each.
-                names = list_names(part.list_own_tokens()) - RESERVED_NAMES
-                unknown = {
-                    name: Binding(None, scope, is_shared=True)
-                    for name in names
-                    if name not in scope or name in _list_inner_names(part)
-                }
-                for body in bodies:
-                    self._check_block(body, scope.new_child(unknown))
+            around = self._enter_suite(part, scope) if bodies else scope
+            for body in bodies:
+                self._check_block(body, around)
+
+    def _enter_suite(self, part: FilePart, scope: Scope) -> Scope:
+        """Bind the names around a suite's body, such as a loop's variable or a row of .each."""
+        names = list_names(part.list_own_tokens()) - RESERVED_NAMES - SUITE_NAMES
+        unknown = Binding(None, scope, is_shared=True)
+        return scope.new_child({name: unknown for name in names if name not in scope})
 
     def _check_directives(self, block: MatchedBlock) -> None:
         first = next(iter(block.kept), None)
@@ -102,8 +108,9 @@ class AdditionCheck:
             is_module = any(old.tokens[0].text in ("import", "export") for old in self.kept)
             if not is_module and self.old_sources:
                 raise NoAddition(place, "turns the file into an ES module")
-        if imported.is_type or imported.source in self.old_sources:
+        if imported.is_type or imported.source in self.harmless_sources:
             return
+        self.harmless_sources.add(imported.source)
         used = (name for name in _list_all_declared(part) if self.uses[name] > 1)
         if not any(used) and imported.source not in TEST_LIBRARIES:
             raise NoAddition(place, "imports a module that no test uses")
@@ -130,15 +137,14 @@ class AdditionCheck:
                 continue
             if "only" in definition.modifiers:
                 raise NoAddition(definition.tokens[0], "has .only, which turns other tests off")
-            is_named = definition.inner_tokens[0].text[0] in "'\"`" and "${" not in definition.title
-            is_table = not definition.modifiers.isdisjoint(("each", "for"))
-            if (
-                is_named
-                and not is_table
-                and not definition.is_suite
-                and counts[name_test(lineage)] > 1
-            ):
+            if _has_fixed_name(definition) and counts[name_test(lineage)] > 1:
                 raise NoAddition(definition.tokens[0], "adds a second test of one name")
+
+
+def _has_fixed_name(definition: Definition) -> bool:
+    is_literal = definition.inner_tokens[0].text[0] in "'\"`" and "${" not in definition.title
+    is_table = not definition.modifiers.isdisjoint(("each", "for"))
+    return is_literal and not is_table and not definition.is_suite
 
 
 def _walk_kept(block: MatchedBlock) -> Iterator[FilePart]:
@@ -158,16 +164,6 @@ def _list_all_declared(part: FilePart) -> list[str]:
     return part.declaration.names if part.declaration else []
 
 
-def _list_inner_names(part: FilePart) -> set[str]:
-    """Return the names that a part binds around its suites."""
-    names = set()
-    for inner in walk_lists(part.list_own_tokens()):
-        for index, token in enumerate(inner):
-            if token.text in ("const", "let", "var"):
-                names.update(list_bound_names(inner[index + 1 : index + 2]))
-    return names
-
-
 def _list_hoisted(part: FilePart) -> Iterator[str]:
     """Yield the names that a var or a function in an inner block may bind outside it."""
     if part.declaration:
@@ -185,9 +181,12 @@ def _list_used_names(block: MatchedBlock) -> set[str]:
     for part in _walk_kept(block):
         tokens = () if part.imported else part.list_own_tokens()
         names |= list_names(tokens) | set(_list_declared(part))
-        if any(token.kind == ELEMENT for inner in walk_lists(tokens) for token in inner):
-            names |= _USED_BY_ELEMENTS
     return names
+
+
+def _has_elements(block: MatchedBlock) -> bool:
+    lists = (inner for part in block.kept for inner in walk_lists(part.tokens))
+    return any(token.kind == ELEMENT for inner in lists for token in inner)
 
 
 def _is_library_name(imported: ImportedName | None) -> bool:

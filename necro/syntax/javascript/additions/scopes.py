@@ -23,7 +23,7 @@ RESERVED_NAMES = (
     | SUITE_NAMES - {"context"}
     | TEST_NAMES
     | HOOK_NAMES - {"setup", "teardown", "before", "after"}
-    | split_words("expect vi vitest jest require")
+    | split_words("expect vi vitest jest require React")
 )
 
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from ..definitions import HOOK_NAMES, Definition, DefinitionFinder
 from ..expressions import (
@@ -28,6 +29,7 @@ from .effects import (
 )
 from .outline import NoAddition
 from .scopes import (
+    BUILTINS,
     RESERVED_NAMES,
     Binding,
     Scope,
@@ -41,8 +43,7 @@ _SUITE_SETTINGS = split_words(
     "this.timeout this.slow this.retries describe.configure test.use test.slow test.skip "
     "test.fixme test.setTimeout"
 )
-# An object's member that starts so may be called by the language, or pass for a pure method.
-_CALLED_UNSEEN = PURE_METHODS | split_words("get set valueOf toJSON then async * [")
+_CALLED_UNSEEN = PURE_METHODS | split_words("valueOf toJSON then * [")
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ class CollectedValues(ABC):
         if not self._is_from_runner(chain):
             self._check_call(tokens, chain, is_discarded)
         elif definition:
-            self._check_definition(definition)
+            if definition.is_suite:
+                self._check_suite(definition)
         elif not is_hook and ".".join(names) not in _SUITE_SETTINGS:
             self._check_call(tokens, chain, is_discarded)
         elif not self.is_in_new_suite:
@@ -113,17 +115,16 @@ class CollectedValues(ABC):
         self.check_value(token.children)
         if token.text == "{":
             for member in filter(None, split_commas(token.children)):
-                if (read_string(member[0]) or member[0].text) in _CALLED_UNSEEN and _may_be_called(
-                    member
-                ):
+                if _may_be_called_unseen(member):
                     self._hand_over(member)
 
     def _check_assignment(self, tokens: Tokens, index: int) -> None:
+        name = get_text(tokens, index - 1)
         is_plain = index > 0 and tokens[index - 1].kind == NAME and tokens[index].text != "delete"
-        if is_plain and is_own_variable(tokens[index - 1].text, self.scope):
-            value = next(iter(split_commas(tokens[index + 1 :])), ())
-            is_count = tokens[index].text != "=" or get_text(value, 1) == ";"
-            if is_count or not reaches_shared_state(value, self.scope):
+        if is_plain and is_own_variable(name, self.scope) and name not in self.finder.aliases:
+            rest = (tokens[at] for at in range(index + 1, len(tokens)))
+            value = list(takewhile(lambda token: token.text not in (",", ";", "="), rest))
+            if not reaches_shared_state(value, self.scope):
                 self._hand_over(value)
                 return
         raise NoAddition(tokens[index], "makes an assignment while the file loads")
@@ -136,18 +137,14 @@ class CollectedValues(ABC):
             self._hand_over([tokens[end]])
         return end + 1
 
-    def _check_definition(self, definition: Definition) -> None:
-        *tables, last = definition.chain.calls
-        if definition.is_suite and definition.callback:
-            is_shared = reaches_shared_state([table.group for table in tables], self.scope)
-            replace(self, is_in_new_suite=True).run(definition.callback, is_shared, True)
-            last_is_callback = read_whole_function(last.arguments[-1]) is not None
-            if sum(map(bool, map(read_whole_function, last.arguments))) == 1 and (
-                last_is_callback or last.arguments[-1][0].kind != NAME
-            ):
-                return
-        if definition.is_suite and len(last.arguments) > 1:
-            raise NoAddition(definition.tokens[0], "adds a suite whose body is elsewhere")
+    def _check_suite(self, suite: Definition) -> None:
+        *tables, last = suite.chain.calls
+        is_shared = reaches_shared_state([table.group for table in tables], self.scope)
+        for argument in filter(None, last.arguments[1:] or last.arguments):
+            if function := read_whole_function(argument):
+                replace(self, is_in_new_suite=True).run(function, is_shared, is_discarded=True)
+            elif len(argument) > 1 or argument[0].kind == NAME or argument[0].text == "(":
+                raise NoAddition(argument[0], "adds a suite whose body is elsewhere")
 
     def _check_call(self, tokens: Tokens, chain: Chain, is_discarded: bool) -> None:
         first = tokens[chain.start]
@@ -162,7 +159,7 @@ class CollectedValues(ABC):
             return
         arguments = [call.group for call in chain.calls]
         is_given_shared = reaches_shared_state(arguments, self.scope)
-        if called == chain.names and self._follow(first.text, is_given_shared, is_discarded):
+        if called == chain.names and self._follow(first, is_given_shared, is_discarded):
             return
         if is_discarded or is_given_shared or not self._may_call(chain, is_new):
             raise refusal
@@ -186,28 +183,32 @@ class CollectedValues(ABC):
         is_shared = reaches_shared_state([first, *data], self.scope)
         for call, method in zip(chain.calls, called, strict=True):
             for position, argument in enumerate(filter(None, call.arguments)):
-                name = argument[0].text if len(argument) == 1 else ""
-                if function := read_whole_function(argument):
-                    self.run(function, is_shared, method == "forEach")
-                elif self._follow(name, is_shared, method == "forEach"):
-                    continue
-                elif (
-                    _takes_function(method, position)
-                    and name not in ("String", "Number", "Boolean")
-                    and read_string(argument[0]) is None
-                ):
-                    raise NoAddition(argument[0], "runs code while the file loads")
+                self._check_argument(argument, method, position, is_shared)
 
-    def _follow(self, name: str, is_given_shared: bool, is_discarded: bool) -> bool:
+    def _check_argument(
+        self, argument: Tokens, method: str, position: int, is_shared: bool
+    ) -> None:
+        name = argument[0].text if len(argument) == 1 else ""
+        if function := read_whole_function(argument):
+            self.run(function, is_shared, is_discarded=method == "forEach")
+        elif not name or not self._follow(argument[0], is_shared, is_discarded=method == "forEach"):
+            is_harmless = name in BUILTINS or name.startswith(("'", '"', "`"))
+            if _takes_function(method, position) and not is_harmless:
+                raise NoAddition(argument[0], "runs code while the file loads")
+
+    def _follow(self, place: Token, is_given_shared: bool, is_discarded: bool) -> bool:
         """Check the body of a function of this file, if that is what a name stands for."""
-        binding = self.scope.get(name)
+        binding = self.scope.get(place.text)
         if not binding or not binding.declaration:
             return False
         function = read_whole_function(binding.declaration.value)
         key = (binding, is_given_shared, self.is_in_new_suite)
         if function and key not in self.followed:
             self.followed.add(key)
-            replace(self, scope=binding.scope).run(function, is_given_shared, is_discarded)
+            try:
+                replace(self, scope=binding.scope).run(function, is_given_shared, is_discarded)
+            except NoAddition as change:  # the user looks for it at the added call
+                raise NoAddition(place, str(change)) from change
         return function is not None
 
     def _hand_over(self, tokens: Tokens) -> None:
@@ -224,10 +225,12 @@ def _is_cast(tokens: Tokens, index: int) -> bool:
     )
 
 
-def _may_be_called(member: Tokens) -> bool:
-    if member[0].text == "async":
-        return get_text(member, 1) in _CALLED_UNSEEN
-    return member[0].text not in ("get", "set") or get_text(member, 1) not in (":", "(", "")
+def _may_be_called_unseen(member: Tokens) -> bool:
+    """Tell whether the language may call an object's member, or it may pass for a pure method."""
+    if member[0].text in ("get", "set") and get_text(member, 1) not in (":", "(", ""):
+        return True
+    key = member[member[0].text == "async" and len(member) > 1]
+    return (read_string(key) or key.text) in _CALLED_UNSEEN
 
 
 def _takes_function(method: str, position: int) -> bool:
