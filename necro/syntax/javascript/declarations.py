@@ -13,7 +13,7 @@ WHOLE_MODULE = "*"
 
 
 @dataclass(frozen=True, order=True)
-class ImportedName:
+class ImportBinding:
     source: str  # the module, as it is written
     exported: str  # the module's name for it, "default" or WHOLE_MODULE
     local: str
@@ -28,7 +28,7 @@ class Declaration:
     names: list[str]
     tokens: Tokens
     value: Tokens = ()  # what follows a variable's "=", or all of a function or class
-    imports: tuple[ImportedName, ...] = ()  # set if it does nothing but import
+    imports: tuple[ImportBinding, ...] = ()  # set if it does nothing but import
 
 
 def read_declarations(statement: Tokens) -> list[Declaration]:
@@ -61,7 +61,7 @@ def index_declarations(block: Tokens) -> dict[str, Declaration]:
     }
 
 
-def find_imported_name(declaration: Declaration | None, local: str) -> ImportedName | None:
+def find_imported_name(declaration: Declaration | None, local: str) -> ImportBinding | None:
     if declaration is None:
         return None
     return next((name for name in declaration.imports if name.local == local), None)
@@ -102,31 +102,31 @@ def read_loaded_source(tokens: Tokens) -> tuple[str, list[str]] | None:
 def _read_variable(keyword: str, tokens: Tokens) -> Declaration:
     equals = next((index for index, token in enumerate(tokens) if token.text == "="), len(tokens))
     value = tokens[equals + 1 :]
-    imports: tuple[ImportedName, ...] = ()
+    imports: tuple[ImportBinding, ...] = ()
     if equals == 1 and (loaded := read_loaded_source(value)):
         imports = _read_required_names(tokens, *loaded)
     return Declaration(keyword, list_bound_names(tokens[:1]), tokens, value, imports)
 
 
-def _read_required_names(tokens: Tokens, source: str, path: list[str]) -> tuple[ImportedName, ...]:
+def _read_required_names(tokens: Tokens, source: str, path: list[str]) -> tuple[ImportBinding, ...]:
     if tokens[0].kind == NAME:
-        return (ImportedName(source, ".".join(path) or WHOLE_MODULE, tokens[0].text),)
+        return (ImportBinding(source, ".".join(path) or WHOLE_MODULE, tokens[0].text),)
     names = []
     for entry in split_commas(tokens[0].children):
         is_plain = len(entry) == 1 or (len(entry) == 3 and entry[1].text == ":")
         if tokens[0].text != "{" or not is_plain or {entry[0].kind, entry[-1].kind} != {NAME}:
             return ()
-        names.append(ImportedName(source, ".".join([*path, entry[0].text]), entry[-1].text))
+        names.append(ImportBinding(source, ".".join([*path, entry[0].text]), entry[-1].text))
     return tuple(names)
 
 
-def _read_import(tokens: Tokens) -> Iterator[ImportedName]:
+def _read_import(tokens: Tokens) -> Iterator[ImportBinding]:
     """Read what follows the word import."""
     is_type = tokens[0].text == "type" and get_text(tokens, 1) not in ("from", ",", "=")
     tokens = tokens[is_type:]
     if get_text(tokens, 1) == "=":
         if loaded := read_loaded_source(tokens[2:]):
-            yield ImportedName(loaded[0], WHOLE_MODULE, tokens[0].text, is_type)
+            yield ImportBinding(loaded[0], WHOLE_MODULE, tokens[0].text, is_type)
         return
     end = next((index for index, token in enumerate(tokens) if token.kind == STRING), 0)
     if not end:
@@ -135,11 +135,11 @@ def _read_import(tokens: Tokens) -> Iterator[ImportedName]:
     for clause in filter(None, split_commas(tokens[: end - 1])):
         if clause[0].text != "{":
             exported = WHOLE_MODULE if clause[0].text == "*" else "default"
-            yield ImportedName(source, exported, clause[-1].text, is_type)
+            yield ImportBinding(source, exported, clause[-1].text, is_type)
             continue
         for entry in filter(None, split_commas(clause[0].children)):
             has_type = is_type_entry(entry)
-            yield ImportedName(source, entry[has_type].text, entry[-1].text, is_type or has_type)
+            yield ImportBinding(source, entry[has_type].text, entry[-1].text, is_type or has_type)
 
 
 def is_type_entry(entry: Tokens) -> bool:

@@ -59,7 +59,7 @@ _NAMES_OR_OPERATORS = frozenset({"await", "of", "yield", "void"})
 
 def scan(path: str, text: str) -> Script:
     """Return a file's tokens. If it is not whole, they are the best that can be made of it."""
-    return _Scanner(path, text).run()
+    return _ScriptScanner(path, text).run()
 
 
 @dataclass(slots=True)
@@ -72,7 +72,7 @@ class _Bracket:
     is_in_tag: bool = True
 
 
-class _Scanner:
+class _ScriptScanner:
     def __init__(self, path: str, text: str) -> None:
         self.script = Script(text)
         self.text = text

@@ -103,7 +103,8 @@ def _has_automatic_semicolon(tokens: Tokens, index: int, keyword: str, has_block
         return True
     if last.kind == NAME and last.text in _UNFINISHED_WORDS:
         return get_text(tokens, index - 2) == "as" and token.kind == NAME  # as const
-    is_void_type = last.text == "void" and get_text(tokens, index - 2) in (":", "=>", "|")
+    is_in_type = keyword == "type" or get_text(tokens, index - 2) in (":", "=>", "|")
+    is_void_type = last.text == "void" and is_in_type
     if not ends_operand(tokens, index - 1) and not is_void_type:
         return False
     if keyword == "import" and last.text[-1] in "'\"":

@@ -54,7 +54,7 @@ def test_tokens(path, text, expected):
         ["do {} while (a)", "b"],
         ["function f(): { a: 1 }\n{}", "+g()"],
         ["const f = () => {}", "(g)()"],
-        ["const a = b as const", "type C = D<E>", "type F = () => void", "g()"],
+        ["const a = b as const", "type C = D<E>", "type F = void", "g()"],
         ["import {\na }\nfrom 'b'", "(c)()"],
         ["export class A\nextends B {}", "var a = 1\n, b = 2"],
     ],

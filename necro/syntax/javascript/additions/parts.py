@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from ...base import digest_part
-from ..declarations import VARIABLE_WORDS, Declaration, ImportedName, read_declarations
+from ..declarations import VARIABLE_WORDS, Declaration, ImportBinding, read_declarations
 from ..definitions import DefinitionFinder
 from ..statements import skip_modifiers, split_statements
 from ..tokens import ELEMENT, GROUP, STRING, TEMPLATE, TEXT, Script, Token, Tokens
@@ -21,7 +21,7 @@ class FilePart:
     digest: str  # of all but the suites' bodies
     tokens: Tokens
     declaration: Declaration | None = None
-    imported: ImportedName | None = None
+    imported: ImportBinding | None = None
     bodies: Mapping[Token, list["FilePart"]] = field(default_factory=dict)  # by their braces
 
     def list_digests(self) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ...base import SourceTree
 from ..assertions import TEST_LIBRARIES
-from ..declarations import ImportedName, index_declarations
+from ..declarations import ImportBinding, index_declarations
 from ..definitions import HOOK_NAMES, SUITE_NAMES, Definition, DefinitionFinder, name_test
 from ..expressions import find_calls, list_names, walk_calls, walk_outside_functions
 from ..resolve import resolve_import
@@ -102,7 +102,7 @@ class AdditionCheck:
         else:
             code.check_statement(part.tokens)
 
-    def _check_import(self, part: FilePart, imported: ImportedName) -> None:
+    def _check_import(self, part: FilePart, imported: ImportBinding) -> None:
         place = part.tokens[0]
         if place.text == "import" and self.path.endswith((".js", ".cjs")):
             is_module = any(old.tokens[0].text in ("import", "export") for old in self.kept)
@@ -112,7 +112,7 @@ class AdditionCheck:
             return
         self.harmless_sources.add(imported.source)
         used = (name for name in _list_all_declared(part) if self.uses[name] > 1)
-        if not any(used) and imported.source not in TEST_LIBRARIES:
+        if not any(used) and imported.source not in TEST_LIBRARIES | {"react"}:
             raise NoAddition(place, "imports a module that no test uses")
         path = resolve_import(self.tree, self.path, imported.source)
         if path and (_TEST_FILE.search(path) or _sets_up_tests(path, self.tree.read_text(path))):
@@ -189,7 +189,7 @@ def _has_elements(block: MatchedBlock) -> bool:
     return any(token.kind == ELEMENT for inner in lists for token in inner)
 
 
-def _is_library_name(imported: ImportedName | None) -> bool:
+def _is_library_name(imported: ImportBinding | None) -> bool:
     """Tell whether an import gives a name such as beforeEach or Buffer its usual meaning."""
     if imported is None or imported.exported not in (imported.local, "default", "*"):
         return False

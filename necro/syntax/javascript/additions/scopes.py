@@ -3,7 +3,7 @@
 from collections import ChainMap
 from dataclasses import dataclass
 
-from ..declarations import Declaration, ImportedName, find_imported_name, is_function
+from ..declarations import Declaration, ImportBinding, find_imported_name, is_function
 from ..definitions import HOOK_NAMES, SUITE_NAMES, TEST_NAMES
 from ..expressions import list_names
 from ..tokens import NUMBER, PUNCTUATION, REGEX, Tokens, read_string, split_words
@@ -37,7 +37,7 @@ class Binding:
 Scope = ChainMap[str, Binding]
 
 
-def find_import(name: str, scope: Scope) -> ImportedName | None:
+def find_import(name: str, scope: Scope) -> ImportBinding | None:
     if name not in scope:
         return None
     return find_imported_name(scope[name].declaration, name)

@@ -207,7 +207,10 @@ class CollectedValues(ABC):
             self.followed.add(key)
             try:
                 replace(self, scope=binding.scope).run(function, is_given_shared, is_discarded)
-            except NoAddition as change:  # the user looks for it at the added call
+            except NoAddition as change:
+                if not binding.is_shared:
+                    raise
+                # The function is frozen, so the change is the added call.
                 raise NoAddition(place, str(change)) from change
         return function is not None
 
