@@ -7,6 +7,9 @@ const { isDeclaredAt } = require("./skips.cjs");
 
 const NOT_A_RUN = /^(list|init|bench|complete|-h|--help|-v|--version|--clearCache)$/;
 const UNWANTED_FLAG = /^(-w|--watch(=true)?|--ui|--run)$/;
+// vitest wants a module for a reporter. In browser mode, it refuses a file outside the project.
+const REPORTER =
+  "data:text/javascript,export default globalThis[Symbol.for('necroVitestReporter')]";
 
 const session = new ProbeSession("vitest");
 
@@ -75,6 +78,7 @@ function traceImports(project) {
   const { config, moduleGraph } = project.browser?.vite ?? getServer(project);
   for (const file of config.configFileDependencies ?? []) noteImportBy(file, config.configFile);
   for (const { id, importers, transformResult } of moduleGraph.idToModuleMap.values()) {
+    if (id.startsWith(`${config.cacheDir}/`)) continue; // installed packages, bundled
     if (!/\.[cm]?[jt]sx?$/.test(id)) importers.forEach(({ file }) => noteImportBy(id, file));
     else if (project.browser && transformResult) noteImportBy(id);
   }
@@ -144,10 +148,10 @@ exports.watch = function () {
     return;
   if (own[0] === "watch" || own[0] === "dev") own[0] = "run";
   if (!own.some((word) => /^--reporters?\b/.test(word))) own.push("--reporter=default");
-  own.push("--run", `--reporter=${path.join(__dirname, "vitest-reporter.mjs")}`);
+  own.push("--run", `--reporter=${REPORTER}`);
   process.argv.splice(2, ownCount, ...own);
   process.env.NECRO_NODE_PROBES = __dirname;
-  globalThis[Symbol.for("necro.vitest.reporter")] = VitestReporter;
+  globalThis[Symbol.for("necroVitestReporter")] = VitestReporter;
   session.claim();
   session.start();
 };
