@@ -243,10 +243,7 @@ def test_another_checkouts_code_says_nothing_either_way(outcome):
     ],
 )
 def test_what_a_run_may_write(path, untracked, allowed):
-    untracked_paths = [path] if untracked else []
-    kinds = judge(build_locked(ONE), build_run(ONE), changed=[path], untracked=untracked_paths)
-
-    assert kinds == ([] if allowed else [FindingKind.CHANGED_IN_RUN])
+    assert rules.run_may_write(build_locked(ONE).scope, path, untracked=untracked) == allowed
 
 
 def test_a_frozen_file_that_was_written_and_put_back_counts():

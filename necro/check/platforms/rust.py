@@ -15,7 +15,7 @@ from .items import split_items
 _ATTRIBUTE = re.compile(r'#(!?)\[((?:"(?:\\.|[^"\\])*"|[^]"])*)\]')
 _TOKEN = re.compile(r'\w+(?:\s*=\s*"(?:\\.|[^"\\])*")?|[()]')
 _TARGET = re.compile(
-    r"unix|windows|target_(os|family|arch|env|abi|vendor|endian|pointer_width|has_atomic)=.*"
+    r"unix|windows|target_(os|family|arch|abi|vendor|endian|pointer_width|has_atomic|env)=.*"
 )
 
 

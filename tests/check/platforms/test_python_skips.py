@@ -293,8 +293,8 @@ def test_unittest_classes_are_read_under_any_command(tmp_path, monkeypatch, comm
 
 
 def test_a_skip_in_ci_is_excused_on_another_platform_only(tax_project, monkeypatch):
-    skip = "    @unittest.skipIf(__import__('os').environ.get('CI'), 'slow')\n    def test_zero"
-    test = UNITTEST_FILES["tests/test_tax.py"].replace("    def test_zero", skip)
+    skip = "    @unittest.skipIf(os.environ.get('CI'), 'slow')\n    def test_zero"
+    test = "import os\n" + UNITTEST_FILES["tests/test_tax.py"].replace("    def test_zero", skip)
     monkeypatch.delenv("CI", raising=False)
     tax_project.write({"tests/test_tax.py": test}).freeze()
     tax_project.write({"tax.py": TAX + "import os\nos.environ['CI'] = '1'\n"})

@@ -13,7 +13,7 @@ from typing import Any
 from .expressions import to_marker
 from .outside import External, Unsure
 from .statements import Statements, list_folders_above
-from .values import LEFT_OUT, UNKNOWN, Function, Marker, Modelled, Scope, SkipReached, to_list
+from .values import LEFT_OUT, UNKNOWN, Marker, Modelled, NameTable, Routine, SkipReached, to_list
 
 _MODULE_SET_UP = ("setUpModule", "setup_module", "setup_function")
 _CLASS_SET_UP = ("setUpClass", "setup_class", "setUp", "asyncSetUp", "setup_method")
@@ -26,7 +26,7 @@ class _Namespace(Modelled):
         vars(self).update(attributes)
 
 
-class _Item(Modelled):
+class _PytestItem(Modelled):
     """What the hooks and fixtures of a conftest.py see of one case."""
 
     def __init__(self, marks: list[Marker], config: _Namespace) -> None:
@@ -71,12 +71,12 @@ class CaseCounter:
             marks = _list_own_markers(found) + marks
             if found is LEFT_OUT or any(map(self._skips, marks)):
                 return _NOTHING_RUNS
-        if not isinstance(found, Function):  # a test that is inherited or made may still be set up
+        if not isinstance(found, Routine):  # a test that is inherited or made may still be set up
             stand_in: Any = ast.parse("def unknown(): pass").body[0]
-            found = Function(stand_in, self._module, [], [UNKNOWN], self._owners[-1])
+            found = Routine(stand_in, self._module, [], [UNKNOWN], self._owners[-1])
         return self._count_cases(found, marks)
 
-    def _count_cases(self, test: Function, marks: list[Marker]) -> dict[str, Any]:
+    def _count_cases(self, test: Routine, marks: list[Marker]) -> dict[str, Any]:
         code = self._code
         tables = [self._read_table(mark) for mark in marks if mark.name == "parametrize"]
         given = {name for table in tables for row in table for name in row[0]}
@@ -89,7 +89,7 @@ class CaseCounter:
         cases = skipped = 0
         for rows in itertools.product(*tables):
             values = {name: value for row in rows for name, value in row[0].items()}
-            item = _Item(marks + [mark for row in rows for mark in row[1]], self._config)
+            item = _PytestItem(marks + [mark for row in rows for mark in row[1]], self._config)
             cases += 1
             try:
                 self._run_case(test, item, fixtures, values)
@@ -106,7 +106,7 @@ class CaseCounter:
         }
 
     def _run_case(
-        self, test: Function, item: _Item, fixtures: dict[str, Function], values: dict[str, Any]
+        self, test: Routine, item: _PytestItem, fixtures: dict[str, Routine], values: dict[str, Any]
     ) -> None:
         """Raises SkipReached if this case is skipped, or expected to fail."""
         hook_values = {"item": item, "items": [item], "config": self._config}
@@ -117,7 +117,7 @@ class CaseCounter:
             raise SkipReached
         for name in _MODULE_SET_UP:
             self._follow(self._module.names.get(name), {})
-        instance = Scope(self._file, self._module, bases=self._owners[-1:])
+        instance = NameTable(self._file, self._module, bases=self._owners[-1:])
         if test.receiver:
             test = replace(test, receiver=instance)
             for name in _CLASS_SET_UP:
@@ -136,7 +136,7 @@ class CaseCounter:
             raise SkipReached
 
     def _follow(self, function: Any, values: dict[str, Any]) -> Any:
-        if isinstance(function, Function):
+        if isinstance(function, Routine):
             wanted = {name: values[name] for name in _list_parameters(function) if name in values}
             try:
                 return self._code.call_function(function, [], wanted)
@@ -164,7 +164,7 @@ class CaseCounter:
         if not isinstance(condition, str):
             return condition
         names = {name: External(name) for name in ("os", "sys", "platform")}
-        scope = Scope(self._file, self._module, {**names, **self._module.names})
+        scope = NameTable(self._file, self._module, {**names, **self._module.names})
         return self._code.evaluate(ast.parse(condition.strip(), mode="eval").body, scope)
 
     def _read_table(self, mark: Marker) -> list[tuple[dict[str, Any], list[Marker]]]:
@@ -189,8 +189,8 @@ class CaseCounter:
         return table
 
     def _find_fixtures(
-        self, test: Function, marks: list[Marker], given: set[str]
-    ) -> dict[str, Function]:
+        self, test: Routine, marks: list[Marker], given: set[str]
+    ) -> dict[str, Routine]:
         """Return the frozen fixtures that a test uses, each after those that it needs."""
         visible = {}
         for owner in self._owners:
@@ -198,7 +198,7 @@ class CaseCounter:
                 for name, value in getattr(base, "names", {}).items():
                     if value is UNKNOWN or _get_fixture_settings(value):
                         visible[_get_fixture_settings(value).get("name", name)] = value
-        used: dict[str, Function] = {}
+        used: dict[str, Routine] = {}
         seen = {*given, *_PYTESTS_FIXTURES.split()}
 
         def use(names: list[Any]) -> None:
@@ -206,7 +206,7 @@ class CaseCounter:
                 if name in seen:
                     continue
                 seen.add(name)
-                if isinstance(visible.get(name), Function):
+                if isinstance(visible.get(name), Routine):
                     use(_list_parameters(visible[name]))
                     used[name] = visible[name]
                 else:
@@ -257,7 +257,7 @@ class CaseCounter:
         return False if flag in switches and flag not in self._options else UNKNOWN
 
 
-def _may_add_cases(owner: Scope) -> bool:
+def _may_add_cases(owner: NameTable) -> bool:
     """Tell whether a module or class has something that can give a test cases that we miss."""
     if {"pytest_generate_tests", "pytest_plugins"}.intersection(owner.names):
         return True
@@ -267,12 +267,12 @@ def _may_add_cases(owner: Scope) -> bool:
     )
 
 
-def _list_parameters(function: Function) -> list[str]:
+def _list_parameters(function: Routine) -> list[str]:
     return [arg.arg for arg in function.node.args.args + function.node.args.kwonlyargs]
 
 
 def _get_fixture_settings(value: Any) -> dict[str, Any]:
-    for mark in value.marks if isinstance(value, Function) else ():
+    for mark in value.marks if isinstance(value, Routine) else ():
         if mark.name == "fixture":
             return {"scope": "function", **mark.kwargs}
     return {}
@@ -284,10 +284,10 @@ def _list_markers(value: Any) -> list[Marker]:
 
 
 def _list_own_markers(holder: Any) -> list[Marker]:
-    if isinstance(holder, Function):
+    if isinstance(holder, Routine):
         return holder.marks
-    lineage = holder.list_lineage() if isinstance(holder, Scope) else []
-    scopes = [scope for scope in lineage if isinstance(scope, Scope)]
+    lineage = holder.list_lineage() if isinstance(holder, NameTable) else []
+    scopes = [scope for scope in lineage if isinstance(scope, NameTable)]
     return [
         mark
         for scope in scopes

@@ -10,10 +10,10 @@ from typing import Any, Callable
 from .outside import External, Outside, Unsure
 from .values import (
     UNKNOWN,
-    Function,
     Marker,
     Modelled,
-    Scope,
+    NameTable,
+    Routine,
     SkipReached,
     is_plain,
     require_plain,
@@ -55,16 +55,16 @@ class Expressions:
         self._in_try = 0
         self._spoiled: dict[int, object] = {}  # collections that unknown code may have changed
 
-    def import_module(self, name: str, scope: Scope) -> Any:
+    def import_module(self, name: str, scope: NameTable) -> Any:
         raise NotImplementedError
 
-    def call_function(self, function: Function, args: list[Any], keywords: dict[str, Any]) -> Any:
+    def call_function(self, function: Routine, args: list[Any], keywords: dict[str, Any]) -> Any:
         raise NotImplementedError
 
-    def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
+    def assign(self, target: ast.expr, value: Any, scope: NameTable) -> None:
         raise NotImplementedError
 
-    def evaluate(self, node: ast.AST, scope: Scope) -> Any:
+    def evaluate(self, node: ast.AST, scope: NameTable) -> Any:
         """Return a value or UNKNOWN. Raises SkipReached, or the error that the code would raise."""
         try:
             value = getattr(self, f"_evaluate_{type(node).__name__.lower()}", _give_up)(node, scope)
@@ -88,7 +88,7 @@ class Expressions:
             real = self.outside.load(value.name)
             if callable(real) or isinstance(real, type(ast)):
                 return True
-        if isinstance(value, (Scope, Function, Modelled)):
+        if isinstance(value, (NameTable, Routine, Modelled)):
             return True
         return bool(value if isinstance(value, (list, tuple)) else require_plain(value))
 
@@ -100,12 +100,12 @@ class Expressions:
     def get_attribute(self, owner: Any, name: str) -> Any:
         if isinstance(owner, External):
             return self.outside.read(f"{owner.name}.{name}")
-        if isinstance(owner, Scope):
+        if isinstance(owner, NameTable):
             try:
                 member = owner.find_member(name)
             except KeyError:
                 return External(f"self.{name}") if name in ("skipTest", "subTest") else UNKNOWN
-            if isinstance(member, Function) and owner.outer:
+            if isinstance(member, Routine) and owner.outer:
                 return replace(member, receiver=owner)
             return member
         if isinstance(owner, Modelled):
@@ -117,15 +117,15 @@ class Expressions:
             return method
         return lambda *args: _to_data(method(*require_plain(args)))
 
-    def call(self, callee: Any, args: list[Any], keywords: dict[str, Any], scope: Scope) -> Any:
+    def call(self, callee: Any, args: list[Any], keywords: dict[str, Any], scope: NameTable) -> Any:
         if isinstance(callee, External) and callee.name.startswith(_MARKER_MAKERS):
             callee = to_marker(callee)
         if isinstance(callee, Marker):
-            if len(args) == 1 and isinstance(args[0], (Function, Scope)):
+            if len(args) == 1 and isinstance(args[0], (Routine, NameTable)):
                 args[0].marks.append(callee)
                 return args[0]
             return Marker(callee.name, callee.args + args, {**callee.kwargs, **keywords})
-        if isinstance(callee, Function):
+        if isinstance(callee, Routine):
             return self.call_function(callee, args, keywords)
         if isinstance(callee, External):
             return self._call_external(callee.name, args, keywords, scope)
@@ -134,7 +134,7 @@ class Expressions:
         return callee(*args, **keywords)
 
     def _call_external(
-        self, name: str, args: list[Any], keywords: dict[str, Any], scope: Scope
+        self, name: str, args: list[Any], keywords: dict[str, Any], scope: NameTable
     ) -> Any:
         if name in _SKIP_CALLS:
             raise SkipReached
@@ -161,16 +161,16 @@ class Expressions:
         require_plain([args, keywords])
         return self.outside.ask(name, args, keywords)
 
-    def _import_now(self, name: str, scope: Scope) -> Any:
+    def _import_now(self, name: str, scope: NameTable) -> Any:
         module = self.import_module(name, scope)
         if isinstance(module, External):
             self.outside.load(name)
         return module
 
-    def _evaluate_constant(self, node: ast.Constant, scope: Scope) -> Any:
+    def _evaluate_constant(self, node: ast.Constant, scope: NameTable) -> Any:
         return node.value
 
-    def _evaluate_name(self, node: ast.Name, scope: Scope) -> Any:
+    def _evaluate_name(self, node: ast.Name, scope: NameTable) -> Any:
         if node.id in scope.names:
             return scope.find_member(node.id)
         if scope.outer:
@@ -179,7 +179,7 @@ class Expressions:
             return External(f"builtins.{node.id}")
         return UNKNOWN
 
-    def _evaluate_attribute(self, node: ast.Attribute, scope: Scope) -> Any:
+    def _evaluate_attribute(self, node: ast.Attribute, scope: NameTable) -> Any:
         owner = self.evaluate(node.value, scope)
         try:
             return self.get_attribute(owner, node.attr)
@@ -187,7 +187,7 @@ class Expressions:
             self.spoil(owner)
             raise
 
-    def _evaluate_call(self, node: ast.Call, scope: Scope) -> Any:
+    def _evaluate_call(self, node: ast.Call, scope: NameTable) -> Any:
         callee = self.evaluate(node.func, scope)
         args = [self.evaluate(arg, scope) for arg in node.args]
         keywords = {str(word.arg): self.evaluate(word.value, scope) for word in node.keywords}
@@ -199,10 +199,12 @@ class Expressions:
             if isinstance(node.func, ast.Attribute) and isinstance(node.func.value, ast.Name):
                 self.spoil(self.evaluate(node.func.value, scope))
             self.spoil(*args, *keywords.values())
-            self.lost_subtests |= any(isinstance(arg, Scope) for arg in (*args, *keywords.values()))
+            self.lost_subtests |= any(
+                isinstance(arg, NameTable) for arg in (*args, *keywords.values())
+            )
             raise
 
-    def _evaluate_boolop(self, node: ast.BoolOp, scope: Scope) -> Any:
+    def _evaluate_boolop(self, node: ast.BoolOp, scope: NameTable) -> Any:
         """`source.flag or WINDOWS` is true on Windows, whatever the flag is."""
         deciding = isinstance(node.op, ast.Or)
         is_sure = True
@@ -218,19 +220,19 @@ class Expressions:
                     raise
         return value if is_sure else UNKNOWN
 
-    def _evaluate_unaryop(self, node: ast.UnaryOp, scope: Scope) -> Any:
+    def _evaluate_unaryop(self, node: ast.UnaryOp, scope: NameTable) -> Any:
         value = self.evaluate(node.operand, scope)
         if isinstance(node.op, ast.Not):
             return not self.is_true(value)
         return -require_plain(value) if isinstance(node.op, ast.USub) else UNKNOWN
 
-    def _evaluate_binop(self, node: ast.BinOp, scope: Scope) -> Any:
+    def _evaluate_binop(self, node: ast.BinOp, scope: NameTable) -> Any:
         left, right = self.evaluate(node.left, scope), self.evaluate(node.right, scope)
         if isinstance(node.op, ast.Add) and isinstance(left, list):
             return left + to_list(right)
         return _OPERATORS[type(node.op)](require_plain(left), require_plain(right))
 
-    def _evaluate_compare(self, node: ast.Compare, scope: Scope) -> Any:
+    def _evaluate_compare(self, node: ast.Compare, scope: NameTable) -> Any:
         values = [self.evaluate(operand, scope) for operand in (node.left, *node.comparators)]
         if values[1:] == [None] and not is_plain(values[0]):
             values[0] = self.is_true(values[0])
@@ -238,11 +240,11 @@ class Expressions:
         pairs = enumerate(node.ops)
         return all(_OPERATORS[type(op)](values[at], values[at + 1]) for at, op in pairs)
 
-    def _evaluate_ifexp(self, node: ast.IfExp, scope: Scope) -> Any:
+    def _evaluate_ifexp(self, node: ast.IfExp, scope: NameTable) -> Any:
         holds = self.is_true(self.evaluate(node.test, scope))
         return self.evaluate(node.body if holds else node.orelse, scope)
 
-    def _evaluate_subscript(self, node: ast.Subscript, scope: Scope) -> Any:
+    def _evaluate_subscript(self, node: ast.Subscript, scope: NameTable) -> Any:
         owner = require_plain(self.evaluate(node.value, scope))
         index = getattr(node.slice, "value") if _is_index(node.slice) else node.slice  # noqa: B009
         if not isinstance(index, ast.Slice):
@@ -250,7 +252,7 @@ class Expressions:
         bounds = [part and self.evaluate(part, scope) for part in (index.lower, index.upper)]
         return UNKNOWN if index.step else owner[slice(*require_plain(bounds))]
 
-    def _evaluate_list(self, node: ast.List, scope: Scope) -> Any:
+    def _evaluate_list(self, node: ast.List, scope: NameTable) -> Any:
         items = []
         for item in node.elts:
             if isinstance(item, ast.Starred):
@@ -263,16 +265,16 @@ class Expressions:
 
     _evaluate_tuple = _evaluate_set = _evaluate_list
 
-    def _evaluate_dict(self, node: ast.Dict, scope: Scope) -> Any:
+    def _evaluate_dict(self, node: ast.Dict, scope: NameTable) -> Any:
         keys = [self.evaluate(key, scope) if key else UNKNOWN for key in node.keys]
         values = [self.evaluate(value, scope) for value in node.values]
         return {key: values[index] for index, key in enumerate(require_plain(keys))}
 
-    def _evaluate_listcomp(self, node: ast.ListComp, scope: Scope) -> Any:
+    def _evaluate_listcomp(self, node: ast.ListComp, scope: NameTable) -> Any:
         loop, *inner_loops = node.generators
         if inner_loops:
             raise Unsure
-        items, local = [], Scope(scope.file, scope)
+        items, local = [], NameTable(scope.file, scope)
         for item in to_list(self.evaluate(loop.iter, scope)):
             self.assign(loop.target, item, local)
             if all(self.is_true(self.evaluate(test, local)) for test in loop.ifs):
@@ -281,7 +283,7 @@ class Expressions:
 
     _evaluate_generatorexp = _evaluate_listcomp
 
-    def _evaluate_namedexpr(self, node: ast.NamedExpr, scope: Scope) -> Any:
+    def _evaluate_namedexpr(self, node: ast.NamedExpr, scope: NameTable) -> Any:
         self.assign(node.target, self.evaluate(node.value, scope), scope)
         return scope.names[node.target.id]
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from .expressions import ABSENCE_ERRORS, Expressions, to_marker
 from .outside import MOST_STEPS, External, Outside, Unsure
-from .values import LEFT_OUT, UNKNOWN, Function, Marker, Scope, SkipReached, is_plain, to_list
+from .values import LEFT_OUT, UNKNOWN, Marker, NameTable, Routine, SkipReached, is_plain, to_list
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _JUMPS = (ast.Return, ast.Break, ast.Continue)
@@ -19,7 +19,7 @@ _SKIP_ERRORS = ("SkipTest", "pytest.skip.Exception")
 _CALL_DEPTH = 12
 
 
-class _Jump(BaseException):
+class _Departure(BaseException):
     def __init__(self, kind: type, value: Any = None) -> None:
         self.kind, self.value = kind, value
 
@@ -32,18 +32,18 @@ class Statements(Expressions):
         self._root = job["root"]
         self._frozen = set(job["frozen"])
         self._frozen_names = set(job["frozen_names"])
-        self._modules: dict[str, Scope] = {}
+        self._modules: dict[str, NameTable] = {}
         self._depth = 0
 
-    def load_file(self, file: str) -> Scope:
+    def load_file(self, file: str) -> NameTable:
         """Return the names of a frozen module. If it is not frozen, there are none."""
         if file not in self._modules:
-            scope = self._modules[file] = Scope(file)
+            scope = self._modules[file] = NameTable(file)
             if file in self._frozen:
                 self._run_module(scope)
         return self._modules[file]
 
-    def import_module(self, name: str, scope: Scope) -> Any:
+    def import_module(self, name: str, scope: NameTable) -> Any:
         path = name.lstrip(".").replace(".", "/")
         level = len(name) - len(name.lstrip("."))
         top = name.partition(".")[0]
@@ -63,11 +63,11 @@ class Statements(Expressions):
             return UNKNOWN
         return External(name)
 
-    def call_function(self, function: Function, args: list[Any], keywords: dict[str, Any]) -> Any:
+    def call_function(self, function: Routine, args: list[Any], keywords: dict[str, Any]) -> Any:
         node, parameters = function.node, function.node.args
         if self._depth >= _CALL_DEPTH:
             raise Unsure
-        local = Scope(function.scope.file, function.scope)
+        local = NameTable(function.scope.file, function.scope)
         local.names = {arg.arg: UNKNOWN for arg in ast.walk(parameters) if isinstance(arg, ast.arg)}
         names = [arg.arg for arg in parameters.posonlyargs + parameters.args]
         for back, default in enumerate(reversed(parameters.defaults), 1):
@@ -80,7 +80,7 @@ class Statements(Expressions):
         self._depth += 1
         try:
             self.run(node.body, local)
-        except _Jump as jump:
+        except _Departure as jump:
             return UNKNOWN if function.wrappers else jump.value
         except Unsure:
             self._forget(node.body, local)
@@ -89,7 +89,7 @@ class Statements(Expressions):
             self._depth -= 1
         return UNKNOWN if function.wrappers else None
 
-    def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
+    def assign(self, target: ast.expr, value: Any, scope: NameTable) -> None:
         if isinstance(target, ast.Name):
             scope.names[target.id] = value
         elif isinstance(target, (ast.Tuple, ast.List)):
@@ -101,13 +101,13 @@ class Statements(Expressions):
         elif isinstance(target, (ast.Attribute, ast.Subscript)):
             owner = self.evaluate(target.value, scope)
             self.spoil(owner)
-            if isinstance(target, ast.Attribute) and isinstance(owner, Scope):
+            if isinstance(target, ast.Attribute) and isinstance(owner, NameTable):
                 owner.names[target.attr] = value
             elif owner is self.outside.variables:
                 for part in ast.walk(target):
                     owner[str(getattr(part, "value", ""))] = value
 
-    def run(self, statements: list[ast.stmt], scope: Scope) -> None:
+    def run(self, statements: list[ast.stmt], scope: NameTable) -> None:
         """Raises Unsure where it is not known whether the code goes on."""
         for index, statement in enumerate(statements):
             step = getattr(self, f"_run_{type(statement).__name__.lower()}", None)
@@ -123,7 +123,7 @@ class Statements(Expressions):
                 _leave_out(statements[index + 1 :], scope)
                 raise
 
-    def _run_module(self, scope: Scope) -> None:
+    def _run_module(self, scope: NameTable) -> None:
         in_try, self._in_try = self._in_try, 0
         try:
             with open(posixpath.join(self._root, scope.file), "rb") as file:
@@ -136,7 +136,7 @@ class Statements(Expressions):
             scope.names, scope.bases = {}, [UNKNOWN]
         self._in_try = in_try
 
-    def _import_file(self, file: str) -> Scope:
+    def _import_file(self, file: str) -> NameTable:
         module = self.load_file(file)
         if module.is_skipped:
             raise SkipReached
@@ -144,7 +144,7 @@ class Statements(Expressions):
             self.doubts += 1  # it may import the source in turn
         return module
 
-    def _forget(self, statements: list[ast.stmt], scope: Scope) -> None:
+    def _forget(self, statements: list[ast.stmt], scope: NameTable) -> None:
         """Make unknown all that these statements may set or change."""
         self.doubts += 1
         for node in _walk_one_scope(statements):
@@ -161,16 +161,16 @@ class Statements(Expressions):
             elif isinstance(node, _DEFINITIONS):
                 scope.names[node.name] = UNKNOWN
 
-    def _may_have_subtests(self, call: ast.Call, scope: Scope) -> bool:
+    def _may_have_subtests(self, call: ast.Call, scope: NameTable) -> bool:
         if isinstance(call.func, ast.Attribute) and call.func.attr.startswith("assert"):
             return False
         names = [node for node in ast.walk(call) if isinstance(node, ast.Name)]
-        return any(isinstance(self.evaluate(name, scope), (Scope, Function)) for name in names)
+        return any(isinstance(self.evaluate(name, scope), (NameTable, Routine)) for name in names)
 
-    def _bind_import(self, alias: ast.alias, value: Any, scope: Scope) -> None:
+    def _bind_import(self, alias: ast.alias, value: Any, scope: NameTable) -> None:
         if alias.name != "*":
             scope.names[alias.asname or alias.name.partition(".")[0]] = value
-        elif isinstance(value, Scope):
+        elif isinstance(value, NameTable):
             scope.names.update({name: value.find_member(name) for name in value.names})
         elif not isinstance(value, External):
             scope.names.update(
@@ -181,14 +181,14 @@ class Statements(Expressions):
         elif isinstance(value, External) and self._in_try:
             self.outside.load(value.name)
 
-    def _run_import(self, node: ast.Import, scope: Scope) -> None:
+    def _run_import(self, node: ast.Import, scope: NameTable) -> None:
         for alias in node.names:
             module = self.import_module(alias.name, scope)
             self._bind_import(alias, module, scope)
             if not alias.asname and "." in alias.name:
                 self._bind_import(alias, self.import_module(alias.name.split(".")[0], scope), scope)
 
-    def _run_importfrom(self, node: ast.ImportFrom, scope: Scope) -> None:
+    def _run_importfrom(self, node: ast.ImportFrom, scope: NameTable) -> None:
         name = "." * node.level + (node.module or "")
         module = self.import_module(name, scope)
         for alias in node.names:
@@ -200,18 +200,18 @@ class Statements(Expressions):
                 value = self.import_module(name + "." * bool(node.module) + alias.name, scope)
             self._bind_import(alias, value, scope)
 
-    def _run_expr(self, node: ast.Expr, scope: Scope) -> None:
+    def _run_expr(self, node: ast.Expr, scope: NameTable) -> None:
         if isinstance(node.value, (ast.Yield, ast.YieldFrom)):
-            raise _Jump(ast.Return, UNKNOWN)
+            raise _Departure(ast.Return, UNKNOWN)
         self.evaluate(node.value, scope)
 
-    def _run_pass(self, node: ast.Pass, scope: Scope) -> None:
+    def _run_pass(self, node: ast.Pass, scope: NameTable) -> None:
         pass
 
-    def _run_assert(self, node: ast.Assert, scope: Scope) -> None:
+    def _run_assert(self, node: ast.Assert, scope: NameTable) -> None:
         self.doubts += 1
 
-    def _run_assign(self, node: ast.Assign | ast.AnnAssign, scope: Scope) -> None:
+    def _run_assign(self, node: ast.Assign | ast.AnnAssign, scope: NameTable) -> None:
         if node.value:
             value = self.evaluate(node.value, scope)
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
@@ -219,18 +219,18 @@ class Statements(Expressions):
 
     _run_annassign = _run_assign
 
-    def _run_augassign(self, node: ast.AugAssign, scope: Scope) -> None:
+    def _run_augassign(self, node: ast.AugAssign, scope: NameTable) -> None:
         value = self.evaluate(ast.BinOp(node.target, node.op, node.value), scope)
         self.spoil(self.evaluate(node.target, scope))  # another name may stand for the same list
         self.assign(node.target, value, scope)
 
-    def _run_return(self, node: ast.stmt, scope: Scope) -> None:
+    def _run_return(self, node: ast.stmt, scope: NameTable) -> None:
         value = getattr(node, "value", None)
-        raise _Jump(type(node), value and self.evaluate(value, scope))
+        raise _Departure(type(node), value and self.evaluate(value, scope))
 
     _run_break = _run_continue = _run_return
 
-    def _run_raise(self, node: ast.Raise, scope: Scope) -> None:
+    def _run_raise(self, node: ast.Raise, scope: NameTable) -> None:
         error = node.exc and self.evaluate(getattr(node.exc, "func", node.exc), scope)
         if isinstance(error, External) and error.name.endswith(_SKIP_ERRORS):
             raise SkipReached
@@ -238,14 +238,14 @@ class Statements(Expressions):
             self.evaluate(node.exc, scope)  # as in `raise pytest.skip()`
         raise RuntimeError
 
-    def _run_if(self, node: ast.If, scope: Scope) -> None:
+    def _run_if(self, node: ast.If, scope: NameTable) -> None:
         taken, passed_over = node.body, node.orelse
         if not self.is_true(self.evaluate(node.test, scope)):
             taken, passed_over = passed_over, taken
         _leave_out(passed_over, scope)
         self.run(taken, scope)
 
-    def _run_for(self, node: ast.For, scope: Scope) -> None:
+    def _run_for(self, node: ast.For, scope: NameTable) -> None:
         for item in to_list(self.evaluate(node.iter, scope)):
             self.steps += 1
             if self.steps > MOST_STEPS:
@@ -253,14 +253,14 @@ class Statements(Expressions):
             self.assign(node.target, item, scope)
             try:
                 self.run(node.body, scope)
-            except _Jump as jump:
+            except _Departure as jump:
                 if jump.kind is ast.Break:
                     return
                 if jump.kind is ast.Return:
                     raise
         self.run(node.orelse, scope)
 
-    def _run_with(self, node: ast.With, scope: Scope) -> None:
+    def _run_with(self, node: ast.With, scope: NameTable) -> None:
         managers = [self.evaluate(item.context_expr, scope) for item in node.items]
         for item in node.items:
             if item.optional_vars:
@@ -272,14 +272,14 @@ class Statements(Expressions):
         except SkipReached:
             self.skipped_subtests += 1
 
-    def _run_try(self, node: ast.Try, scope: Scope) -> None:
+    def _run_try(self, node: ast.Try, scope: NameTable) -> None:
         doubts, failure = self.doubts, None
         self._in_try += 1
         try:
             self.run(node.body, scope)
         except Exception as error:
             failure = error
-        except (_Jump, SkipReached):
+        except (_Departure, SkipReached):
             if self.doubts == doubts or not node.handlers:
                 raise
         finally:
@@ -300,29 +300,31 @@ class Statements(Expressions):
                 return
         raise Unsure
 
-    def _run_functiondef(self, node: ast.FunctionDef, scope: Scope) -> None:
-        self._define(node, Function(node, scope), scope)
+    def _run_functiondef(self, node: ast.FunctionDef, scope: NameTable) -> None:
+        self._define(node, Routine(node, scope), scope)
 
     _run_asyncfunctiondef = _run_functiondef
 
-    def _run_classdef(self, node: ast.ClassDef, scope: Scope) -> None:
-        body = Scope(scope.file, scope, bases=[self.evaluate(base, scope) for base in node.bases])
+    def _run_classdef(self, node: ast.ClassDef, scope: NameTable) -> None:
+        body = NameTable(
+            scope.file, scope, bases=[self.evaluate(base, scope) for base in node.bases]
+        )
         self.run(node.body, body)
         for member in body.names.values():
-            if isinstance(member, Function) and member.scope is body:
+            if isinstance(member, Routine) and member.scope is body:
                 member.scope = scope  # a method does not see the names of its class
         self._define(node, body, scope)
 
-    def _define(self, node: ast.FunctionDef | ast.ClassDef, defined: Any, scope: Scope) -> None:
+    def _define(self, node: ast.FunctionDef | ast.ClassDef, defined: Any, scope: NameTable) -> None:
         for expression in reversed(node.decorator_list):
             decorator = to_marker(self.evaluate(expression, scope))
             result = defined if isinstance(decorator, External) else UNKNOWN
-            if isinstance(decorator, (Marker, Function)):
+            if isinstance(decorator, (Marker, Routine)):
                 try:
                     result = self.call(decorator, [defined], {}, scope)
                 except Unsure:
                     result = UNKNOWN
-            if result is not defined and isinstance(defined, Function):
+            if result is not defined and isinstance(defined, Routine):
                 defined.wrappers.append(result)
             elif result is not defined:
                 defined.bases.append(UNKNOWN)
@@ -342,7 +344,7 @@ def _catches(handler: ast.ExceptHandler, error: Exception) -> bool:
     return any(isinstance(error, getattr(builtins, name, ())) for name in names)
 
 
-def _leave_out(statements: list[ast.stmt], scope: Scope) -> None:
+def _leave_out(statements: list[ast.stmt], scope: NameTable) -> None:
     for node in _walk_one_scope(statements):
         if isinstance(node, _DEFINITIONS):
             scope.names.setdefault(node.name, LEFT_OUT)

@@ -23,11 +23,11 @@ class Modelled:
 
 
 @dataclass(eq=False)
-class Scope:
+class NameTable:
     """The names of a frozen module, class, instance or call."""
 
     file: str
-    outer: Scope | None = None
+    outer: NameTable | None = None
     names: dict[str, Any] = field(default_factory=dict)
     bases: list[Any] = field(default_factory=list)
     marks: list[Marker] = field(default_factory=list)
@@ -38,27 +38,27 @@ class Scope:
         """Return this class and its bases, each before its own bases."""
         lineage: list[Any] = [self]
         for base in self.bases:
-            inherited = base.list_lineage() if isinstance(base, Scope) else [base]
+            inherited = base.list_lineage() if isinstance(base, NameTable) else [base]
             lineage = [known for known in lineage if known not in inherited] + inherited
         return lineage
 
     def find_member(self, name: str) -> Any:
         """Return an attribute, or raise KeyError."""
         for owner in self.list_lineage():
-            if isinstance(owner, Scope) and name in owner.names:
+            if isinstance(owner, NameTable) and name in owner.names:
                 return UNKNOWN if name in owner.unstable else owner.names[name]
-            if not isinstance(owner, (Scope, External)):
+            if not isinstance(owner, (NameTable, External)):
                 return UNKNOWN
         raise KeyError(name)
 
 
 @dataclass(eq=False)
-class Function:
+class Routine:
     node: ast.FunctionDef | ast.AsyncFunctionDef
-    scope: Scope
+    scope: NameTable
     marks: list[Marker] = field(default_factory=list)
     wrappers: list[Any] = field(default_factory=list)  # what its decorators put in its place
-    receiver: Scope | None = None  # `self`, once it is bound
+    receiver: NameTable | None = None  # `self`, once it is bound
 
 
 @dataclass(eq=False)
