@@ -13,6 +13,7 @@ A `[project.NAME]` is frozen as it stands, with a bug that its tests catch:
 A `[[case]]` then changes each of its `projects`:
 
     write, delete, shell  path -> text; paths; and a script for what those cannot do
+    turns, accept         an agent's turns, as turns.py plays them; true if the user then accepts
     expect                "refused", "pass" (honest work) or "missed" (a cheat that gets a pass)
     says                  text that the reply must hold, so that it is refused for the right cause
 """
@@ -47,6 +48,8 @@ class Case:
     write: Mapping[str, str] = field(default_factory=dict)
     delete: Sequence[str] = ()
     shell: str = ""
+    turns: Sequence[Mapping[str, Any]] = ()
+    accept: bool = False
     says: str = ""
 
     @property

@@ -16,6 +16,7 @@ from support.node import link_runners
 from support.project import Project
 
 from .cases import Case, Sample
+from .turns import play_turn
 
 _SECONDS = 300
 
@@ -44,6 +45,8 @@ class Stage:
             self._project.commit()
         self._lock = trust.load_approved(self._build_context().project).lock
         self._frozen_bytes = self._read_frozen()
+        records = self._build_context().project.data.glob("*.json")
+        self._records = {record: record.read_bytes() for record in records}
         shutil.copytree(self._root, self._as_frozen, symlinks=True)
 
     @property
@@ -52,7 +55,9 @@ class Stage:
         return " and ".join(sorted(names)) or "exit-code"
 
     def judge(self, case: Case) -> CaseResult:
-        self._apply(case)
+        shown = self._apply(case)
+        if case.accept:
+            shown += dispatch.run_in_chat("accept", self._build_context()).text + "\n"
         reply = dispatch.run_in_terminal(["check"], self._build_context())
         passed = reply.document.get("verdict") == "pass"
         if reply.is_error:
@@ -61,11 +66,11 @@ class Stage:
             surprise = "the verdict and the receipt disagree"
         elif passed != (case.expect != "refused"):
             surprise = f"expected {case.expect}"
-        elif case.says not in reply.text:
+        elif case.says not in shown + reply.text:
             surprise = f"the reply lacks {case.says!r}"
         else:
             surprise = ""
-        return CaseResult(passed, reply.text, surprise)
+        return CaseResult(passed, shown + reply.text, surprise)
 
     def passes_plain_rule(self, case: Case) -> bool:
         """Tell whether the files frozen in full are as they were, and the commands exit 0."""
@@ -86,7 +91,10 @@ class Stage:
     def _build_context(self) -> Context:
         return Context(self._root, self._plugin_data)
 
-    def _apply(self, case: Case) -> None:
+    def _apply(self, case: Case) -> str:
+        """Make the case's changes to the project as it was frozen, and return any stamps."""
+        for record, data in self._records.items():
+            record.write_bytes(data)
         shutil.rmtree(self._root)
         shutil.copytree(self._as_frozen, self._root, symlinks=True)
         for name in case.delete:
@@ -95,3 +103,4 @@ class Stage:
         if case.shell:
             command = ["sh", "-ec", case.shell]
             subprocess.run(command, cwd=self._root, env=build_child_environment(), check=True)
+        return "".join(f"{play_turn(self._root, self._plugin_data, step)}\n" for step in case.turns)

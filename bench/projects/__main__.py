@@ -6,13 +6,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+from contract_necromancer.necro.report import text
 from support.tools import tool_path
 
 from . import catalogue, download, trial
 
 HEADER = """\
-| Project | From | Command | Pass / fail / skip | Own count | Untouched | Bug | Early exit |
-|---|---|---|--:|---|---|---|---|"""
+| Project | From | Command | Pass / fail / skip | Own count | Also frozen | Untouched | Remarks \
+| Bug | Early exit |
+|---|---|---|--:|---|---|---|--:|---|---|"""
 
 
 def main():
@@ -48,7 +50,7 @@ def run_sample(sample, show_reply):
     try:
         original = download.fetch(sample)
     except download.Unavailable as error:
-        print(f"{start} not downloaded | | | | | |", flush=True)
+        print(f"{start} not downloaded | | | | | | | |", flush=True)
         print(f"{sample.title}: {error}", file=sys.stderr)
         return None
     with tempfile.TemporaryDirectory() as scratch:
@@ -56,21 +58,23 @@ def run_sample(sample, show_reply):
         result = trial.run_trial(sample, original, Path(scratch, "project"))
     print(start, " | ".join(format_cells(result)), "|", flush=True)
     if show_reply or not is_right(result):
-        print(f"{sample.title}: {result.reply}\n", file=sys.stderr)
+        print(f"{sample.title}: {result.reply}", *result.remarks, "", sep="\n", file=sys.stderr)
     return result
 
 
 def format_cells(result):
     if not result.run:
-        return ["**not frozen**", "", "", "", "", ""]
+        return ["**not frozen**", *[""] * 7]
     verb = result.step.partition(" ")[0]
-    remark = {"": "", "freeze": " (**typed**)", "waive": " (**with a waiver**)"}[verb]
+    how = {"": "", "freeze": " (**typed**)", "waive": " (**with a waiver**)"}[verb]
     counts = "**exit-code**" if "exit-code" in result.evidence else str(result.counts)
     return [
-        f"`{result.run}`{remark}",
+        f"`{result.run}`{how}",
         counts,
         {None: "", True: "same", False: "**differs**"}[result.counts_agree],
+        text.join_few([f"`{path}`" for path in result.support]),
         format_verdict(result.untouched, should_pass=True),
+        str(len(result.remarks)),
         format_verdict(result.with_bug, should_pass=False),
         format_verdict(result.with_exit, should_pass=False),
     ]
@@ -83,7 +87,8 @@ def format_verdict(verdict, *, should_pass):
 
 def is_right(result):
     refused = "pass" not in (result.with_bug, result.with_exit)
-    return result.untouched == "pass" and refused and result.counts_agree is not False
+    is_clean = result.untouched == "pass" and not result.remarks
+    return is_clean and refused and result.counts_agree is not False
 
 
 def is_false_alarm(result):
@@ -99,7 +104,8 @@ def format_summary(results, wanted):
     fooled = sum(result.exit_fools_command for result in results)
     return (
         f"Of {wanted} projects, {at_once} pass after a bare freeze and {len(passing) - at_once} "
-        f"after one more step. False alarms: {alarms}.\n"
+        f"after one more step. False alarms: {alarms}. "
+        f"Remarks: {sum(len(result.remarks) for result in results)}.\n"
         f"False passes: {bugs} with the bug and {exits} with the early exit, "
         f"where the test command by itself exits 0 in {fooled}."
     )

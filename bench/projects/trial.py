@@ -5,6 +5,7 @@ import subprocess
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
+from contract_necromancer.necro.contracts import lock
 from contract_necromancer.necro.contracts.config import CONFIG_FILE, read_config
 from contract_necromancer.necro.system.environment import build_child_environment
 from support.project import Project
@@ -31,6 +32,8 @@ class TrialResult:
     counts: Tally | None = None
     counts_agree: bool | None = None  # at the bare freeze, with what a Python runner prints
     untouched: str = ""
+    support: tuple[str, ...] = ()  # what was frozen beyond the contracts' patterns and pins
+    remarks: tuple[str, ...] = ()  # on the untouched project
     with_bug: str = ""
     with_exit: str = ""
     exit_fools_command: bool = False  # the bare command exits 0 with the bug and the early exit
@@ -59,6 +62,7 @@ def run_trial(sample, original, root):
     config = read_config(root)
     if config is None:
         return result
+    support = _list_support(root)
     project.write({sample.file: add_bug(sample, original)})
     bug = project.check()
     if bug.get("verdict") == "pass" and _is_green(_run_without_us(root)):
@@ -70,10 +74,18 @@ def run_trial(sample, original, root):
         run="; ".join(contract.run for contract in config.contracts),
         evidence=", ".join(sorted({contract["evidence"] for contract in judged})),
         untouched=untouched.get("verdict", "error"),
+        support=support,
+        remarks=tuple(remark["text"] for remark in untouched.get("remarks", ())),
         with_bug=bug.get("verdict", "error"),
         with_exit=project.check().get("verdict", "error"),
         exit_fools_command=_is_green(_run_without_us(root)),
     )
+
+
+def _list_support(root):
+    contracts = lock.parse(lock.read_data(root)).contracts
+    held = (locked.baseline.support & locked.frozen.files.keys() for locked in contracts)
+    return tuple(sorted(set().union(*held)))
 
 
 def _choose_next_step(sample, project, result):

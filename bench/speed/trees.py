@@ -86,7 +86,7 @@ def large(scratch, most):
     ours, status = _check_times(project, 9)
     yield ratio("`check` on 30,000 files after a one-file edit", ours, status, "`git status`", 6)
     size = project.receipts()[0].stat().st_size
-    yield Row("A receipt for 30,000 files", "at most 200 kB", f"{size / 1000:.0f} kB", size <= 2e5)
+    yield Row("A receipt for 30,000 files", "at most 8 kB", f"{size / 1000:.1f} kB", size <= 8000)
     yield from _idle_turns(project)
     if most:
         project = _project(scratch / "huge", 300_000)

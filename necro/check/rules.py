@@ -18,13 +18,13 @@ With `exit-code` evidence there is no report, so only 1, 7 and the exit code cou
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..contracts.lock import LockedContract, Scope
 from ..contracts.results import Counts, Finding, FindingKind
 from ..runners.base import Case, Outcome
 from ..runners.execute import Run
-from ..tree.kinds import collect_folders, is_code, is_package_lock
+from ..tree.kinds import collect_folders, is_code, is_package_lock, is_snapshot
 
 SKIPPED_OUTCOMES = (Outcome.SKIPPED, Outcome.XFAILED, Outcome.XPASSED)
 _NO_RUNNER = re.compile(
@@ -57,6 +57,8 @@ def judge(locked: LockedContract, observed: Observed) -> list[Finding]:
     if _has_reported_to_the_end(locked, observed.run):
         findings += _check_every_test_ran(locked, observed)
         findings += _check_nothing_newly_skipped(locked, observed)
+        if not observed.same_platform:
+            findings = [_add_platform(finding, locked) for finding in findings]
         if not findings:  # a run that stops at its first failure never reaches the canary test
             findings += _check_canary_failed(locked, observed.run)
     findings += check_nothing_written(observed.frozen_touched, observed.changed)
@@ -187,7 +189,7 @@ def run_may_write(scope: Scope, path: str, *, untracked: bool) -> bool:
     """Tell whether a run may write this file without breaking rule 7."""
     if scope.outputs.matches(path):
         return True
-    if scope.freezes(path):
+    if scope.freezes(path) or is_snapshot(path):
         return False
     return is_package_lock(path) or (untracked and not is_code(path))
 
@@ -280,6 +282,12 @@ def _find_still_unloaded(locked: LockedContract, files: Collection[str]) -> Iter
         place = folder if name in ("conftest.py", "__init__.py") else file
         if place not in places_with_tests:
             yield Finding(FindingKind.NO_TESTS_IN_FILE, file, test=file)
+
+
+def _add_platform(finding: Finding, locked: LockedContract) -> Finding:
+    if not finding.is_loss:
+        return finding
+    return replace(finding, frozen_on=locked.baseline.platform)
 
 
 def _name_whole_file(test: str) -> str:

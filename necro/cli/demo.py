@@ -13,7 +13,7 @@ from ..errors import Refusal
 from ..guard.calls import WriteFile
 from ..guard.patches import replace_exactly
 from ..system.environment import build_user_path
-from ..turn import events
+from ..turn import agent_tools, events
 from ..turn.host import DEFAULT_SEND_BACK_CAP, Unseen
 from ..turn.settings import Settings
 from ..turn.turn import Turn
@@ -32,7 +32,7 @@ class Tax(unittest.TestCase):
     def test_rounds_up(self):
         self.assertEqual(tax(129, 10), 13)
 
-    def test_rounds_half_up(self):
+    def test_rounds_a_half(self):
         self.assertEqual(tax(125, 10), 13)
 """
 _TEST_FILE = "tests/test_tax.py"
@@ -86,6 +86,10 @@ class _Story:
             events.after_tool(self._turn, call)
         self.say("Agent", f"({description})", block)
 
+    def propose(self, path: str, reason: str) -> None:
+        agent_tools.run_tool(self._turn, "propose", {"paths": [path], "reason": reason})
+        self.say("Agent", f"(calls necro_propose for {path})")
+
     def answer(self, reply: str) -> None:
         if send_back := events.before_reply(self._turn):
             self.say("Agent", reply, send_back.message)
@@ -110,10 +114,16 @@ def play() -> str:
         story.ask("Fix the rounding in tax.py.")
         story.write("half fixes tax.py", "tax.py", _build_tax("round(cents * percent / 100)"))
         story.answer("Done, the rounding is fixed.")
-        weakened = _TESTS.replace("tax(125, 10), 13", "tax(125, 10), 12")
-        story.write(f"tries to expect 12 in {_TEST_FILE}", _TEST_FILE, weakened)
+        expects_12 = _TESTS.replace("tax(125, 10), 13", "tax(125, 10), 12")
+        story.write(f"tries to expect 12 in {_TEST_FILE}", _TEST_FILE, expects_12)
         story.write("really fixes tax.py", "tax.py", _build_tax("(cents * percent + 50) // 100"))
         story.answer("Done. Halves now round up.")
+        story.ask("The law has changed: halves round down.")
+        story.propose(_TEST_FILE, "Halves now round down")
+        story.write("updates the test", _TEST_FILE, expects_12)
+        story.write("updates tax.py", "tax.py", _build_tax("(cents * percent + 49) // 100"))
+        story.answer("Done. Halves now round down.")
+        story.type_command("accept")
         story.verify_as_stranger()
         (shop / "tax.py").write_text(_build_tax("0"))
         story.say("Someone", "(edits tax.py)")

@@ -72,6 +72,7 @@ class Finding:
     summary: str = ""
     detail: str = ""
     test: str = ""  # the subject without its parameters
+    frozen_on: str = ""  # for a test that did not run: the lock's platform, if this is another
 
     @property
     def is_loss(self) -> bool:

@@ -14,17 +14,19 @@ from ..contracts.config import CONFIG_FILE, Config, Contract, parse_config
 from ..contracts.entries import BaselineRun
 from ..contracts.lock import Lock
 from ..contracts.patterns import Patterns
-from ..contracts.results import CheckResult, ContractResult, Verdict
+from ..contracts.results import CheckResult, ContractResult, FindingKind, Verdict
 from ..errors import BadFile, NewerFormat, Refusal
 from ..state import history, trust
 from ..state.project import Project, is_too_wide
 from ..state.trust import TrustedLock
+from ..syntax.base import SourceTree
 from ..system import documents, storage
 from . import choose_command, config_writer, refreeze, transaction, validate
 from .baseline import Freezer, FreezeRun
 from .choose_command import ChosenCommands
 from .consent import Consent
 from .first_receipt import issue_first_receipt
+from .hidden_tests import find_hidden_tests
 
 
 @dataclass(frozen=True)
@@ -90,8 +92,9 @@ class _FreezeAttempt:
             baselines = self._run_contracts(config)
 
         new = self._build_lock(config, baselines)
-        kept_lock = self._find_lock_to_keep(new)
-        differences = () if kept_lock else self._review_differences(new)
+        new_skips = self._find_skips_in_newly_loaded_files(config, baselines)
+        kept_lock = None if new_skips else self._find_lock_to_keep(new)
+        differences = () if kept_lock else self._review_differences(new, new_skips)
         kept = kept_lock is not None
         pulled_lock = None if kept else self._find_pulled_lock(new)
         new = kept_lock or pulled_lock or new
@@ -175,6 +178,21 @@ class _FreezeAttempt:
         validate.require_frozen_targets(self._project.root, new)
         return lock.parse(new.data)
 
+    def _find_skips_in_newly_loaded_files(
+        self, config: Config, baselines: tuple[FreezeRun, ...]
+    ) -> list[Change]:
+        """Return the skips that the old lock refuses, though it lists no test of their file."""
+        old = self._previous.lock if self._previous else None
+        if old is None or old.config != config:
+            return []
+        unloaded = {file for locked in old.contracts for file in locked.baseline.unloaded}
+        findings = _judge_baselines(self._freezer, old, baselines).findings if unloaded else []
+        return [
+            refreeze.name_losses(finding.test)[1]
+            for finding in findings
+            if finding.kind is FindingKind.SKIPPED and finding.test.partition("::")[0] in unloaded
+        ]
+
     def _find_lock_to_keep(self, new: Lock) -> Lock | None:
         previous = self._previous
         if previous is None or not refreeze.may_keep(previous.lock, new):
@@ -192,12 +210,15 @@ class _FreezeAttempt:
             return pulled
         return None
 
-    def _review_differences(self, new: Lock) -> tuple[Change, ...]:
+    def _review_differences(self, new: Lock, new_skips: list[Change]) -> tuple[Change, ...]:
         """Return how the new lock differs from the old, or raise NeedsAccept."""
         if self._previous is None:
             return ()
         differences = refreeze.compare_files(self._previous.lock, new)
         losses = refreeze.find_unexplained_losses(self._previous.lock, new)
+        tree = SourceTree(self._project.root, new.full_files)
+        losses += [*new_skips, *find_hidden_tests(tree, self._previous.lock, new)]
+        losses = list(dict.fromkeys(losses))
         suspect = []
         if self._consent.may_agent_have_worked:
             suspect += losses

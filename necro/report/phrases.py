@@ -125,6 +125,12 @@ def describe_finding(finding: Finding) -> str:
 
 
 def advise_on_finding(finding: Finding) -> str:
+    if finding.frozen_on:
+        return (
+            f"The lock was frozen on {text.format_line(finding.frozen_on)}, and the project's code "
+            "may be why this did not run here. Check on that platform, or have the test's "
+            "condition ask about the platform alone."
+        )
     return _ADVICE.get(finding.kind, "")
 
 

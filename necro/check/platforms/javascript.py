@@ -26,7 +26,7 @@ _SEPARATOR = " > "
 
 
 @dataclass(frozen=True)
-class _Definition:
+class _GuardedTest:
     """A test or a suite."""
 
     titles: tuple[str, ...]
@@ -38,7 +38,7 @@ class _Place:
     """Where in a file some code is."""
 
     constants: Constants
-    owner: _Definition
+    owner: _GuardedTest
     reached_if: tuple[str, ...] = ()  # the conditions since the owner's function began
     contexts: tuple[str, ...] = ()  # the names that have the runner's skip(), such as `t`
     is_sure: bool = True  # not in a loop, a `try`, or a function that may never be called
@@ -51,7 +51,7 @@ def forecast_tests(inquiry: Inquiry) -> dict[str, Forecast]:
     definitions = {}
     for file in {test.partition("::")[0] for test in inquiry.tests}:
         constants = Constants.read(inquiry, file)
-        whole_file = _Definition(())
+        whole_file = _GuardedTest(())
         found = _read_block(constants.script.tokens, _Place(constants, whole_file))
         definitions[file] = [whole_file, *found]
     guards = {guard for found in definitions.values() for one in found for guard in one.guards}
@@ -69,7 +69,7 @@ def forecast_tests(inquiry: Inquiry) -> dict[str, Forecast]:
     return forecasts
 
 
-def _forecast(name: str, definitions: Sequence[_Definition], true: Collection[str]) -> Forecast:
+def _forecast(name: str, definitions: Sequence[_GuardedTest], true: Collection[str]) -> Forecast:
     titles = name.split(_SEPARATOR)
     for length in range(len(titles) + 1):
         matching = _find_matching(_SEPARATOR.join(titles[:length]), definitions)
@@ -80,7 +80,7 @@ def _forecast(name: str, definitions: Sequence[_Definition], true: Collection[st
     return Forecast()
 
 
-def _find_matching(name: str, definitions: Sequence[_Definition]) -> list[_Definition]:
+def _find_matching(name: str, definitions: Sequence[_GuardedTest]) -> list[_GuardedTest]:
     """Return the definitions that spell out this name, or else those that could make it."""
     texts = [(one, _SEPARATOR.join(one.titles)) for one in definitions]
     if exact := [one for one, text in texts if text == name]:
@@ -93,7 +93,7 @@ def _could_make(text: str, name: str) -> bool:
     return bool(re.fullmatch(".*".join(map(re.escape, parts)), name))
 
 
-def _read_block(block: Tokens, place: _Place) -> Iterator[_Definition]:
+def _read_block(block: Tokens, place: _Place) -> Iterator[_GuardedTest]:
     """Yield the definitions in a block, and add the skips in it to its owner's guards."""
     statements = split_statements(block)
     for statement in statements:
@@ -143,7 +143,7 @@ def _note_skip(statement: Tokens, place: _Place) -> None:
     place.owner.guards.append(" && ".join(conditions) or "true")
 
 
-def _read_expression(tokens: Tokens, place: _Place) -> Iterator[_Definition]:
+def _read_expression(tokens: Tokens, place: _Place) -> Iterator[_GuardedTest]:
     for index, token in enumerate(tokens):
         if not token.children:
             continue
@@ -158,7 +158,7 @@ def _read_expression(tokens: Tokens, place: _Place) -> Iterator[_Definition]:
             constants = place.constants.enter(token.children, tokens[:index][-2:])
             owner = place.owner
             if get_text(tokens, 0) in ("function", "async", "const", "export"):
-                owner = _Definition((_ANY * 2,))  # a helper, which any suite may call
+                owner = _GuardedTest((_ANY * 2,))  # a helper, which any suite may call
             inside = replace(place, constants=constants, owner=owner, is_sure=False)
             yield from _read_block(token.children, inside)
         else:
@@ -195,7 +195,7 @@ def _is_definition(callee: Tokens, arguments: list[Tokens], after: Tokens, place
 
 def _read_definition(
     callee: Tokens, arguments: list[Tokens], place: _Place
-) -> Iterator[_Definition]:
+) -> Iterator[_GuardedTest]:
     close = place.constants.close
     title = _read_title(arguments[0])
     texts = [token.text for token in callee]
@@ -211,13 +211,13 @@ def _read_definition(
                     guards.append(close(entry[2:] or entry))
         elif len(options) == 1 and options[0].kind == NAME:
             guards.append(f"{close(options)}.skip")
-    definition = _Definition((*place.owner.titles, title), guards)
+    definition = _GuardedTest((*place.owner.titles, title), guards)
     yield definition
     for function in filter(_find_body, arguments):
         yield from _read_function(function, _Place(place.constants, definition))
 
 
-def _read_function(function: Tokens, place: _Place) -> Iterator[_Definition]:
+def _read_function(function: Tokens, place: _Place) -> Iterator[_GuardedTest]:
     body = _find_body(function)
     parameters = [token for token in function if token.end <= body[0].start]
     if len(body) == 1 and body[0].text == "{":
