@@ -21,7 +21,7 @@ from .statements import split_statements
 from .tokens import Script, Tokens, get_text, split_words
 
 _MAY_CHECK = re.compile(r"expect|assert|should|throw|chai|test|describe|\bit\b|\bs?t+\d?\.")
-_RUNS_ONLY_IN_TESTS = re.compile(r"import\.meta\.(vitest|main)|NODE_ENV|NODE_TEST|require\.main")
+_RUNS_ONLY_IN_TESTS = re.compile(r"import\.meta\.(vitest|main)|NODE_(TEST|ENV)|require\.main")
 _SETS_UP_MATCHERS = (["expect", "extend"], ["chai", "use"], ["chai", "should"])
 _CLEAR_CHECKS = COMPARISONS | split_words("ok notOk truthy falsy")
 _COMMON_WORDS = split_words("is not true false match")

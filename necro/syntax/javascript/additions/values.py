@@ -131,6 +131,8 @@ class CollectedValues(ABC):
 
     def _check_class(self, tokens: Tokens, start: int) -> int:
         end = next((at for at in range(start, len(tokens)) if tokens[at].text == "{"), start)
+        if end == start:
+            raise NoAddition(tokens[start], "has a class with no body")
         self.check_value(tokens[start + 1 : end])
         check_class_body(tokens[end].children)
         if any(token.text == "static" for token in tokens[end].children):
