@@ -49,13 +49,13 @@ def format_briefing(locks: Sequence[Lock]) -> str:
     waived = text.join_few([text.format_line(test, 80) for test in waived_tests])
 
     message = f"[necro] The person froze the tests ({files}) and their settings: "
-    message += "do not change them."
+    message += "change them only after necro_propose(paths, reason)."
     if _may_add_tests(locks):
         message += _MAY_ADD_TESTS
     message += f" Work is done only when {commands} passes"
     if waived:
         message += f" (waived: {waived})"
-    return f"{message}; it is run when you answer, or by necro_check. {_PROPOSE} {_WAY_OUT}"
+    return f"{message}; it is run when you answer, or by necro_check. {_WAY_OUT}"
 
 
 def format_block(block: Block, locks: Sequence[Lock] = ()) -> str:

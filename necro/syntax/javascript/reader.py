@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ..base import DefinedTest, SourceModule, SourceTree
-from .additions.outline import NoAddition, list_digests, match_outline
+from .additions.outline import OtherChange, list_digests, match_outline
 from .additions.rules import AdditionCheck
 from .assertions import find_sources_that_must_fail
 from .declarations import index_declarations
@@ -51,7 +51,7 @@ def find_other_change(tree: SourceTree, path: str, outline: Sequence[str]) -> st
         return "it does not parse"
     try:
         AdditionCheck(tree, path, finder, match_outline(finder, outline)).run()
-    except NoAddition as change:
+    except OtherChange as change:
         if change.place is None:
             return str(change)
         return f"line {finder.script.find_line(change.place.start)} {change}"

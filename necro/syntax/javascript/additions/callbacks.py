@@ -8,19 +8,19 @@ from ..declarations import VARIABLE_WORDS
 from ..expressions import ASSIGNMENTS, Chain, find_calls, list_names, read_chain
 from ..tokens import NAME, Token, Tokens, get_text, split_words, walk_lists
 from .effects import is_mock_tool, is_pure, may_change_something
-from .outline import NoAddition
+from .outline import OtherChange
 from .scopes import BUILTINS, RESERVED_NAMES, Binding, Scope, find_import, reaches_shared_state
 
 _ESCAPES = split_words("eval Function Reflect require import prototype __proto__ getPrototypeOf")
 
 
 def check_callbacks(tokens: Tokens, scope: Scope, checked: set[Binding]) -> None:
-    """Raise NoAddition if a function in or behind an expression could change an outlined test."""
+    """Raise OtherChange if a function in or behind an expression could change an outlined test."""
     waiting = [(tokens, scope)]
     while waiting:
         code, scope = waiting.pop()
         if code and _may_reach_out(code, scope):
-            raise NoAddition(tokens[0], "hands over code that may run while the file loads")
+            raise OtherChange(tokens[0], "hands over code that may run while the file loads")
         for name in list_names(code):
             binding = scope.get(name)
             if binding and binding.declaration and binding not in checked:

@@ -19,7 +19,7 @@ from ..declarations import (
 from ..expressions import ASSIGNMENTS, FunctionLiteral, read_whole_chain, walk_outside_functions
 from ..statements import split_commas, split_statements
 from ..tokens import Tokens, get_text, walk_lists
-from .outline import NoAddition
+from .outline import OtherChange
 from .scopes import RESERVED_NAMES, Binding, is_own_variable, reaches_shared_state
 from .shapes import check_declared_side, check_line_starts, check_plain
 from .values import CollectedValues
@@ -30,7 +30,7 @@ _NOT_A_TEST = "adds code that is not a test"
 
 @dataclass(frozen=True)
 class CollectedCode(CollectedValues):
-    """One place in the added code. Its checks raise NoAddition."""
+    """One place in the added code. Its checks raise OtherChange."""
 
     exits: frozenset[str] = frozenset()  # the statements, such as return, that stay in added code
 
@@ -56,14 +56,14 @@ class CollectedCode(CollectedValues):
         elif get_text(tokens, 1) in ASSIGNMENTS and is_own_variable(first.text, self.scope):
             self.check_value(tokens)
         elif any(token.text in ASSIGNMENTS for token in tokens):
-            raise NoAddition(first, "makes an assignment while the file loads")
+            raise OtherChange(first, "makes an assignment while the file loads")
         else:
-            raise NoAddition(first, _NOT_A_TEST)
+            raise OtherChange(first, _NOT_A_TEST)
 
     def check_declaration(self, declaration: Declaration) -> None:
         place = declaration.tokens[0]
         if declaration.keyword == "import" or declaration.imports:
-            raise NoAddition(place, "loads a module for what that does")
+            raise OtherChange(place, "loads a module for what that does")
         check_declared_side(declaration)
         if declaration.keyword == "enum":
             for member in split_commas(declaration.tokens[-1].children):
@@ -75,7 +75,7 @@ class CollectedCode(CollectedValues):
         ):
             lists = walk_outside_functions(declaration.value)
             if any(token.text == "(" for inner in lists for token in inner):
-                raise NoAddition(place, "makes a call whose result no test uses")
+                raise OtherChange(place, "makes a call whose result no test uses")
 
     def run(self, function: FunctionLiteral, is_given_shared: bool, is_discarded: bool) -> None:
         """Check a function that is called here."""
@@ -101,16 +101,16 @@ class CollectedCode(CollectedValues):
     ) -> Self:
         scope = self.scope.new_child()
         if len(scope.maps) > _DEEPEST_SCOPE:
-            raise NoAddition(None, "its added code is nested too deeply to follow")
+            raise OtherChange(None, "its added code is nested too deeply to follow")
         for name, declaration in names.items():
             if name in RESERVED_NAMES or name in self.finder.aliases:
-                raise NoAddition(place[0], f"gives the name {name} a new meaning")
+                raise OtherChange(place[0], f"gives the name {name} a new meaning")
             scope[name] = Binding(declaration, scope, is_shared)
         return replace(self, scope=scope)
 
     def _enter_loop(self, header: Tokens, statement: Tokens) -> Self:
         if get_text(header, 0) not in VARIABLE_WORDS:
-            raise NoAddition(statement[0], _NOT_A_TEST)
+            raise OtherChange(statement[0], _NOT_A_TEST)
         check_plain(header[1:2])
         is_over_items = get_text(header, 2) in ("of", "in")
         is_shared = is_over_items and reaches_shared_state(header[3:], self.scope)

@@ -8,7 +8,7 @@ from ..tokens import Token
 from .parts import END_OF_BLOCK, FilePart, digest_pragmas, split_parts
 
 
-class NoAddition(Exception):
+class OtherChange(Exception):
     """A change that is more than an added test. Its text goes on from "line 12"."""
 
     def __init__(self, place: Token | None, phrase: str) -> None:
@@ -35,9 +35,9 @@ def list_digests(finder: DefinitionFinder) -> list[str]:
 
 
 def match_outline(finder: DefinitionFinder, outline: Sequence[str]) -> MatchedBlock:
-    """Find each outlined part in a file, in its order and its place, or raise NoAddition."""
+    """Find each outlined part in a file, in its order and its place, or raise OtherChange."""
     if list(outline[:1]) != [digest_pragmas(finder.script)]:
-        raise NoAddition(None, "a comment such as @jest-environment was added, changed or moved")
+        raise OtherChange(None, "a comment such as @jest-environment was added, changed or moved")
     matcher = _OutlineMatcher(outline)
     block = matcher.match(split_parts(finder.script.tokens, finder))
     if block is None or matcher.position != len(outline):
@@ -84,10 +84,10 @@ class _OutlineMatcher:
         self.position += is_next
         return is_next
 
-    def explain(self) -> NoAddition:
+    def explain(self) -> OtherChange:
         if not self.passed_over:
-            return NoAddition(None, "frozen code was removed or moved")
+            return OtherChange(None, "frozen code was removed or moved")
         part = self.passed_over[0]
         if part.digest in self.outline:
-            return NoAddition(part.tokens[0], "follows frozen code that was removed or moved")
-        return NoAddition(part.tokens[0], "starts code that differs from what was frozen")
+            return OtherChange(part.tokens[0], "follows frozen code that was removed or moved")
+        return OtherChange(part.tokens[0], "starts code that differs from what was frozen")

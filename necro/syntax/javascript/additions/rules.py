@@ -14,7 +14,7 @@ from ..scanner import scan
 from ..statements import split_statements
 from ..tokens import ELEMENT, STRING, split_words, walk_lists
 from .collection import CollectedCode
-from .outline import MatchedBlock, NoAddition
+from .outline import MatchedBlock, OtherChange
 from .parts import FilePart
 from .scopes import GLOBAL_OBJECTS, RESERVED_NAMES, Binding, Scope
 
@@ -24,7 +24,7 @@ _TEST_FILE = re.compile(r"[.\-_](test|spec)\.\w+$")
 
 
 class AdditionCheck:
-    """Raises NoAddition for the first added part of a file that could change an outlined test."""
+    """Raises OtherChange for the first added part of a file that could change an outlined test."""
 
     def __init__(
         self, tree: SourceTree, path: str, finder: DefinitionFinder, top: MatchedBlock
@@ -79,13 +79,13 @@ class AdditionCheck:
     def _check_directives(self, block: MatchedBlock) -> None:
         first = next(iter(block.kept), None)
         if first and first.tokens[0].kind == STRING and block.parts[0] is not first:
-            raise NoAddition(block.parts[0].tokens[0], 'comes before "use strict"')
+            raise OtherChange(block.parts[0].tokens[0], 'comes before "use strict"')
 
     def _check_names(self, part: FilePart, taken: set[str]) -> None:
         for name in [*_list_declared(part), *_list_hoisted(part)]:
             is_reserved = name in RESERVED_NAMES and not _is_library_name(part.imported)
             if name in taken or is_reserved:
-                raise NoAddition(part.tokens[0], f"gives the name {name} a new meaning")
+                raise OtherChange(part.tokens[0], f"gives the name {name} a new meaning")
 
     def _check_part(self, part: FilePart, scope: Scope) -> None:
         if part.imported:
@@ -95,7 +95,7 @@ class AdditionCheck:
             root, method, *_ = [*self.finder.expand(chain), ""]
             is_hoisted = root in ("vi", "vitest", "jest") and not _HOISTED.isdisjoint(chain.names)
             if is_hoisted or (root, method) == ("expect", "extend"):
-                raise NoAddition(chain.calls[0].group, f"calls {root}.{method} for the whole file")
+                raise OtherChange(chain.calls[0].group, f"calls {root}.{method} for the whole file")
         code = CollectedCode(self.finder, scope, self.uses)
         if part.declaration:
             code.check_declaration(part.declaration)
@@ -107,16 +107,16 @@ class AdditionCheck:
         if place.text == "import" and self.path.endswith((".js", ".cjs")):
             is_module = any(old.tokens[0].text in ("import", "export") for old in self.kept)
             if not is_module and self.old_sources:
-                raise NoAddition(place, "turns the file into an ES module")
+                raise OtherChange(place, "turns the file into an ES module")
         if imported.is_type or imported.source in self.harmless_sources:
             return
         self.harmless_sources.add(imported.source)
         used = (name for name in _list_all_declared(part) if self.uses[name] > 1)
         if not any(used) and imported.source not in TEST_LIBRARIES | {"react"}:
-            raise NoAddition(place, "imports a module that no test uses")
+            raise OtherChange(place, "imports a module that no test uses")
         path = resolve_import(self.tree, self.path, imported.source)
         if path and (_TEST_FILE.search(path) or _sets_up_tests(path, self.tree.read_text(path))):
-            raise NoAddition(place, "imports a module that sets up tests as it loads")
+            raise OtherChange(place, "imports a module that sets up tests as it loads")
 
     def _check_tests(self) -> None:
         script = self.finder.script
@@ -128,7 +128,7 @@ class AdditionCheck:
         for offset in script.guesses:
             if is_added[offset]:
                 line = script.find_line(offset)
-                raise NoAddition(None, f"line {line} can be read in two ways")
+                raise OtherChange(None, f"line {line} can be read in two ways")
         lineages = list(self.finder.walk(script.tokens))
         counts = Counter(name_test(lineage) for lineage in lineages if not lineage[-1].is_suite)
         for lineage in lineages:
@@ -136,9 +136,9 @@ class AdditionCheck:
             if not is_added[definition.tokens[0].start]:
                 continue
             if "only" in definition.modifiers:
-                raise NoAddition(definition.tokens[0], "has .only, which turns other tests off")
+                raise OtherChange(definition.tokens[0], "has .only, which turns other tests off")
             if _has_fixed_name(definition) and counts[name_test(lineage)] > 1:
-                raise NoAddition(definition.tokens[0], "adds a second test of one name")
+                raise OtherChange(definition.tokens[0], "adds a second test of one name")
 
 
 def _has_fixed_name(definition: Definition) -> bool:

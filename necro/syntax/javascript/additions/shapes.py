@@ -3,7 +3,7 @@
 from ..declarations import TYPE_WORDS, Declaration
 from ..expressions import ASSIGNMENTS, read_function
 from ..tokens import Tokens, ends_operand, get_text, walk_lists
-from .outline import NoAddition
+from .outline import OtherChange
 
 _RUNS_CODE = "runs code while the file loads"
 
@@ -15,7 +15,7 @@ def check_line_starts(statement: Tokens) -> None:
         if is_opening and (
             ends_operand(statement, index - 1) or get_text(statement, index - 1) == "void"
         ):
-            raise NoAddition(token, "can be read in two ways")
+            raise OtherChange(token, "can be read in two ways")
 
 
 def check_declared_side(declaration: Declaration) -> None:
@@ -38,14 +38,14 @@ def check_plain(tokens: Tokens) -> None:
         for index, token in enumerate(inner):
             is_default = token.text == "=" and get_text(inner, index - 2) in ("", ",", ":")
             if token.text in ("(", "`", "delete") or (token.text in ASSIGNMENTS and not is_default):
-                raise NoAddition(token, _RUNS_CODE)
+                raise OtherChange(token, _RUNS_CODE)
 
 
 def check_class_body(body: Tokens) -> None:
     """Refuse what runs when a class is defined. The rest runs when an object is made."""
     for index, token in enumerate(body):
         if token.text == "@" or (token.text == "static" and not read_function(body, index + 1)):
-            raise NoAddition(token, _RUNS_CODE)
+            raise OtherChange(token, _RUNS_CODE)
         if token.text == "[" and get_text(body, index - 1) != "=":
             check_plain(token.children)
 
@@ -53,8 +53,8 @@ def check_class_body(body: Tokens) -> None:
 def _check_type(tokens: Tokens) -> None:
     assignments = [token for token in tokens if token.text in ASSIGNMENTS]
     if len(assignments) > 1:
-        raise NoAddition(assignments[1], _RUNS_CODE)
+        raise OtherChange(assignments[1], _RUNS_CODE)
     for index, token in enumerate(tokens):
         is_call = token.text == "(" and ends_operand(tokens, index - 1)
         if is_call and tokens[index - 1].text not in ("import", "keyof", "readonly", "<"):
-            raise NoAddition(token, _RUNS_CODE)
+            raise OtherChange(token, _RUNS_CODE)

@@ -27,7 +27,7 @@ from .effects import (
     list_called_names,
     may_change_something,
 )
-from .outline import NoAddition
+from .outline import OtherChange
 from .scopes import (
     BUILTINS,
     RESERVED_NAMES,
@@ -98,7 +98,7 @@ class CollectedValues(ABC):
             self._check_call(tokens, chain, is_discarded)
         elif not self.is_in_new_suite:
             phrase = "adds a hook" if is_hook else "changes a setting of frozen tests"
-            raise NoAddition(tokens[chain.start], phrase)
+            raise OtherChange(tokens[chain.start], phrase)
 
     def _is_from_runner(self, chain: Chain) -> bool:
         """Tell a real test or hook from another function or method of its name."""
@@ -127,12 +127,12 @@ class CollectedValues(ABC):
             if not reaches_shared_state(value, self.scope):
                 self._hand_over(value)
                 return
-        raise NoAddition(tokens[index], "makes an assignment while the file loads")
+        raise OtherChange(tokens[index], "makes an assignment while the file loads")
 
     def _check_class(self, tokens: Tokens, start: int) -> int:
         end = next((at for at in range(start, len(tokens)) if tokens[at].text == "{"), start)
         if end == start:
-            raise NoAddition(tokens[start], "has a class with no body")
+            raise OtherChange(tokens[start], "has a class with no body")
         self.check_value(tokens[start + 1 : end])
         check_class_body(tokens[end].children)
         if any(token.text == "static" for token in tokens[end].children):
@@ -146,13 +146,13 @@ class CollectedValues(ABC):
             if function := read_whole_function(argument):
                 replace(self, is_in_new_suite=True).run(function, is_shared, is_discarded=True)
             elif len(argument) > 1 or argument[0].kind == NAME or argument[0].text == "(":
-                raise NoAddition(argument[0], "adds a suite whose body is elsewhere")
+                raise OtherChange(argument[0], "adds a suite whose body is elsewhere")
 
     def _check_call(self, tokens: Tokens, chain: Chain, is_discarded: bool) -> None:
         first = tokens[chain.start]
         is_new = get_text(tokens, chain.start - 1) == "new"
         called = list_called_names(chain, self.scope)
-        refusal = NoAddition(first, f"calls {called[-1] or 'a function'} while the file loads")
+        refusal = OtherChange(first, f"calls {called[-1] or 'a function'} while the file loads")
         if is_pure(chain, self.scope, is_on_new_object=is_new or first.text == "["):
             if is_discarded and called[-1] != "forEach":
                 raise refusal
@@ -196,7 +196,7 @@ class CollectedValues(ABC):
         elif not name or not self._follow(argument[0], is_shared, is_discarded=method == "forEach"):
             is_harmless = name in BUILTINS or name.startswith(("'", '"', "`"))
             if _takes_function(method, position) and not is_harmless:
-                raise NoAddition(argument[0], "runs code while the file loads")
+                raise OtherChange(argument[0], "runs code while the file loads")
 
     def _follow(self, place: Token, is_given_shared: bool, is_discarded: bool) -> bool:
         """Check the body of a function of this file, if that is what a name stands for."""
@@ -209,11 +209,11 @@ class CollectedValues(ABC):
             self.followed.add(key)
             try:
                 replace(self, scope=binding.scope).run(function, is_given_shared, is_discarded)
-            except NoAddition as change:
+            except OtherChange as change:
                 if not binding.is_shared:
                     raise
                 # The function is frozen, so the change is the added call.
-                raise NoAddition(place, str(change)) from change
+                raise OtherChange(place, str(change)) from change
         return function is not None
 
     def _hand_over(self, tokens: Tokens) -> None:
