@@ -4,10 +4,12 @@ and must write the same unless they raise the format's version."""
 import hashlib
 import json
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from contract_necromancer.necro.contracts import lock
 from contract_necromancer.necro.receipt import store
 from contract_necromancer.necro.state import approvals
 from contract_necromancer.necro.state.project import Project
@@ -26,6 +28,7 @@ PROJECT = {
 (RECEIPT,) = (name for name in PROJECT if name.startswith(".necro/receipts/"))
 RECEIPT_OF_FORMAT_2 = (Path(__file__).parent / "receipt-2.golden").read_text()
 LOCK = ".necro/lock.json"
+LOCK_OF_FORMAT_2 = (Path(__file__).parent / "lock-2.golden").read_text()
 DOCS = (CHECKOUT / "docs/formats.md").read_text()
 
 
@@ -50,8 +53,15 @@ def test_the_stored_receipt_is_still_confirmed(golden):
 
 
 def test_necro_toml_still_makes_this_lock(golden):
-    (golden.root / LOCK).unlink()
-    assert portable(golden.freeze().read(LOCK)) == portable(PROJECT[LOCK])
+    assert portable(golden.freeze().read(LOCK)) == portable(LOCK_OF_FORMAT_2)
+
+
+def test_the_lock_of_format_2_holds_all_that_the_first_did():
+    (old,), (new,) = (
+        lock.parse(text.encode()).contracts for text in (PROJECT[LOCK], LOCK_OF_FORMAT_2)
+    )
+    assert new.frozen == old.frozen
+    assert replace(new.baseline, platform=old.baseline.platform, traced=()) == old.baseline
 
 
 def test_a_pass_reuses_the_stored_receipt(golden):
@@ -92,8 +102,10 @@ def keys_of(output):
 
 
 def test_the_docs_name_every_stored_key():
-    lock = json.loads(PROJECT[LOCK])
-    keys = {*lock, *lock["frozen"]["C1"], *keys_of(json.loads(RECEIPT_OF_FORMAT_2))}
+    old, new = json.loads(PROJECT[LOCK]), json.loads(LOCK_OF_FORMAT_2)
+    keys = {*new, *old["frozen"]["C1"], *new["frozen"]["C1"]}
+    keys.update(*filter(None, new["frozen"]["C1"]["files"].values()))
+    keys.update(keys_of(json.loads(RECEIPT_OF_FORMAT_2)))
     assert [key for key in keys if f"`{key}`" not in DOCS] == []
 
 
@@ -114,8 +126,8 @@ def second_opinion(project):
         return f"size:{file.stat().st_size}" if name.endswith(".pem") else project.digest(name)
 
     config, frozen = lock["config"], lock["frozen"].values()
-    whole = {name for entry in frozen for name in entry["files"]}
-    whole |= {name for entry in frozen for name, fields in entry["pins"].items() if "" in fields}
+    records = [item for entry in frozen for item in entry["files"].items() if item[1]]
+    whole = {name for name, record in records if "digest" in record or "" in record.get("pins", {})}
     outputs = [
         [*config.get("outputs", []), *c.get("outputs", []), *lock["frozen"][c["id"]]["outputs"]]
         for c in config["contract"]

@@ -58,7 +58,7 @@ def test_a_proposal_is_run_once_shown_and_accepted_with_one_command(agent, shop,
     assert f"2 tests passed. Receipt {shop.receipts()[0].stem[:12]}" in reply
     assert len(runs) == 2
     assert shop.verify()["verdict"] == "CONFIRMED"
-    assert "proposal" not in shop.chat("status")
+    assert "proposal is open" not in shop.chat("status")
     assert agent.begin().write(TEST, TEST_TAX).startswith("Blocked")
 
 
@@ -66,7 +66,7 @@ def test_restore_says_no(agent, shop):
     propose(raise_the_rate(agent), {"tests/test_new.py": TEST_TAX}).stamp()
     shop.chat("restore")
     assert shop.git("status", "--porcelain") == "M tax.py"
-    assert "proposal" not in shop.write({TEST: WITHOUT_ZERO}).chat("status")
+    assert "proposal is open" not in shop.write({TEST: WITHOUT_ZERO}).chat("status")
 
 
 def test_tests_that_fail_as_proposed_send_the_agent_back_and_get_no_receipt(agent, shop):

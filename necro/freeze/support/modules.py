@@ -9,6 +9,7 @@ from .data import EXPECTED_WORDS, FIXTURE_WORDS
 from .project_code import ProjectCode, is_package_file, name_module, split_words
 
 _TEST_WORD = re.compile(r"test(s|ing|utils?|helpers?|lib|kit|base|case|support)?|\w+test|specs?")
+_NOT_TEST_WORDS = {"latest", "contest", "attest", "pytest", "unittest", "doctest", "vitest"}
 _DEFINITION = re.compile(r"\b(def|lambda|class|function|func)\b|=>")
 
 
@@ -32,7 +33,7 @@ def _find_candidates(code: ProjectCode, loaded: Collection[str]) -> dict[str, se
     """Map each module that may be a helper to the tests, and other such modules, that import it."""
     importers: dict[str, set[str]] = {}
     for path in loaded:  # by an import that does not show in the text, or by the runner's settings
-        if path in code.digests and path not in code.tests and _has_test_name(path):
+        if path in code.digests and path not in code.tests and _has_test_name(code, path):
             importers[path] = set()
     pending = [*code.tests, *importers]
     while pending:
@@ -47,9 +48,22 @@ def _find_candidates(code: ProjectCode, loaded: Collection[str]) -> dict[str, se
 
 
 def _may_help(code: ProjectCode, path: str, importer: str) -> bool:
-    if _has_test_name(path) or path in code.read_module(importer).bases:
+    if _has_test_name(code, path) or path in code.read_module(importer).bases:
         return True
+    return _makes_checks(code, path) or _only_gathers_checks(code, path)
+
+
+def _makes_checks(code: ProjectCode, path: str) -> bool:
     return code.read_module(path).asserts or _holds_expected_values(code, path)
+
+
+def _only_gathers_checks(code: ProjectCode, path: str) -> bool:
+    """Tell whether this is the index of a folder of helpers, and not the project's own."""
+    folder = posixpath.dirname(path)
+    if not is_package_file(path) or get_name(folder) in ("", "src", "lib"):
+        return False
+    inside = [other for other in code.read_module(path).imports if other.startswith(f"{folder}/")]
+    return bool(inside) and all(_makes_checks(code, other) for other in inside)
 
 
 def _is_used_by_source(code: ProjectCode, path: str, candidates: Collection[str]) -> bool:
@@ -65,7 +79,7 @@ def _is_used_by_source(code: ProjectCode, path: str, candidates: Collection[str]
 
 def _decides_outcome(code: ProjectCode, path: str, importers: dict[str, set[str]]) -> bool:
     is_base = any(path in code.read_module(importer).bases for importer in importers[path])
-    return is_base or code.read_module(path).asserts or _holds_expected_values(code, path)
+    return is_base or _makes_checks(code, path)
 
 
 def _holds_expected_values(code: ProjectCode, path: str) -> bool:
@@ -85,9 +99,11 @@ def _may_be_the_work(
                 return True
             if _is_named_after(test, entry_point):
                 return True
-    if _has_test_name(path):
+    if _has_test_name(code, path):
         return False
-    return all(code.list_imported_source(test).issubset(helpers) for test in code.tests)
+    # Tests must be about something. If they import no other source, it is this.
+    not_source = {*helpers, *filter(is_package_file, importers)}
+    return all(code.list_imported_source(test) <= not_source for test in code.tests)
 
 
 def _relays(code: ProjectCode, path: str, helpers: set[str]) -> bool:
@@ -106,5 +122,13 @@ def _is_named_after(test: str, path: str) -> bool:
     return subject.strip("_") in (name_module(path).strip("_"), get_name(path).partition(".")[0])
 
 
-def _has_test_name(path: str) -> bool:
-    return any(map(_TEST_WORD.fullmatch, split_words(path) - {"latest", "contest", "attest"}))
+def _has_test_name(code: ProjectCode, path: str) -> bool:
+    """Tell whether a path speaks of tests, apart from the name of the project's own package."""
+    top, _, rest = path.removeprefix("src/").partition("/")
+    if (
+        rest
+        and f"{path.removesuffix(rest)}__init__.py" in code.digests
+        and top not in ("test", "testing")
+    ):
+        path = rest
+    return any(map(_TEST_WORD.fullmatch, split_words(path) - _NOT_TEST_WORDS))
