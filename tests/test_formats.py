@@ -166,12 +166,13 @@ def second_opinion(project):
 
 
 def test_a_verifier_written_from_the_docs_agrees(golden):
+    golden.remove(RECEIPT).freeze().check()
     assert second_opinion(golden)
     assert not second_opinion(golden.write({"tax.py": ""}))
 
 
 def test_a_verifier_written_from_the_docs_agrees_on_whole_folders(golden):
-    golden.remove(RECEIPT).write({f"data/{number}é": str(number) for number in range(200)})
+    golden.remove(RECEIPT).freeze().write({f"data/{number}é": str(number) for number in range(200)})
     golden.write({"data/crlf": "1\r\n", "data/binary": b"\0\r\n", "data/server.pem": "1"})
     assert golden.link("link", "data").check("--run")["verdict"] == "pass"
     assert second_opinion(golden)

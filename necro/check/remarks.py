@@ -43,8 +43,12 @@ def find_remarks(
     project: ProjectAfterRun, locked: LockedContract, usage: Usage, outputs: Collection[str]
 ) -> Iterator[Remark]:
     """Yield the remarks on one contract's run. `outputs` are the files that runs wrote."""
-    yield from _find_changed_data(project, locked)
-    yield from _find_unrecorded_data(project, locked, usage, outputs)
+    frozen = locked.frozen.full_files
+    read = {each.path for each in usage.reads if each.snapshot or is_test_code(each.by, frozen)}
+    # A bundler reads the JSON that a test imports, with no test on its stack.
+    imported = {each.path for each in usage.reads if not each.by and each.path.endswith(".json")}
+    yield from _find_changed_data(project, locked, read | imported)
+    yield from _find_unrecorded_data(project, locked, read.difference(usage.written, outputs))
     yield from _find_ignored_code(project, locked, usage)
 
 
@@ -55,13 +59,17 @@ def remark_on_other_platform(tests: Iterable[str], platform: str) -> Iterator[Re
         yield Remark("other-platform", test.partition("::")[0], None, text)
 
 
-def _find_changed_data(project: ProjectAfterRun, locked: LockedContract) -> Iterator[Remark]:
+def _find_changed_data(
+    project: ProjectAfterRun, locked: LockedContract, read: Collection[str]
+) -> Iterator[Remark]:
     hasher = digest.FileHasher(project.root, project.deadline)
     for path, frozen_digest in locked.baseline.watched.items():
         if project.digests.get(path) == frozen_digest:
             continue
         # A file that git has since been told to ignore is in no snapshot, but is still read.
         present = hasher.digest(path)
+        if present and path not in read:
+            continue  # a test only names it
         if frozen_digest in (present, *hasher.digest_with_other_line_endings(path)):
             continue
         change = "has changed" if present else "was removed"
@@ -70,12 +78,11 @@ def _find_changed_data(project: ProjectAfterRun, locked: LockedContract) -> Iter
 
 
 def _find_unrecorded_data(
-    project: ProjectAfterRun, locked: LockedContract, usage: Usage, outputs: Collection[str]
+    project: ProjectAfterRun, locked: LockedContract, read: set[str]
 ) -> Iterator[Remark]:
     """Yield the data that is new, or that the tests did not get as far as reading at the freeze."""
-    frozen, scope = locked.frozen.full_files, locked.scope
-    paths = {read.path for read in usage.reads if read.snapshot or is_test_code(read.by, frozen)}
-    for path in sorted(paths.difference(locked.baseline.watched, usage.written, outputs)):
+    scope = locked.scope
+    for path in sorted(read.difference(locked.baseline.watched)):
         if path in project.lock.full_files or not is_data_file(path, project.digests):
             continue
         if scope.outputs.matches(path) or scope.files.excludes(path):

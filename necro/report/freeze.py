@@ -173,7 +173,7 @@ def _format_support(locked: LockedContract) -> Iterator[str]:
         )
     if watched := sorted(locked.baseline.watched):
         names = text.join_names(watched, _MOST_NAMES)
-        yield f"  Free to change, with a note on the stamp, as the tests read it: {names}."
+        yield f"  Free to change, with a note on the stamp if the tests read it: {names}."
 
 
 def _explain_no_evidence(run: Run | None) -> str:

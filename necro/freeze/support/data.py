@@ -6,8 +6,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...check import rules
 from ...check.remarks import is_data_file
+from ...runners.base import Outcome
 from ...runners.execute import Run
 from ...runners.usage import Usage
 from ...tree.kinds import get_name, is_prose
@@ -64,6 +64,8 @@ def _find_readers(
     used = {read.path for read in usage.reads}
     only_named = {read.path for read in usage.reads if not read.by}
     for test in code.tests:
+        if test.endswith(".go"):
+            continue  # Go is not traced, and propose/ has frozen the data that its tests name
         for path in code.read_module(test).imports:
             readers[path].add(test)
         for path in _find_named_files(code, test):
@@ -76,10 +78,14 @@ def _find_readers(
 
 def _find_stopped_tests(code: ProjectCode, run: Run | None) -> set[str]:
     """Return the test code that may not have run to its end."""
-    if run is None or run.process.code:
+    if run is None:
         return code.tests
-    skipped = {case.file for case in run.cases if case.outcome in rules.SKIPPED_OUTCOMES}
-    return code.tests & skipped
+    stopped = {case.file for case in run.cases if case.outcome is not Outcome.PASSED}
+    stopped.update(unloaded.file for unloaded in run.unloaded)
+    if not run.process.code:
+        return code.tests & stopped
+    # Helpers and scripts report no case, and any of them may have been cut short.
+    return code.tests - ({case.file for case in run.cases} - stopped)
 
 
 def _find_named_files(code: ProjectCode, test: str) -> Iterator[str]:
