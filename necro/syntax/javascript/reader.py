@@ -1,9 +1,10 @@
 """The reader for JavaScript and TypeScript."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from ..base import DefinedTest, SourceModule, SourceTree
-from .additions.outline import NoAddition, list_digests, match_outline
+from .additions.outline import OtherChange, list_digests, match_outline
 from .additions.rules import AdditionCheck
 from .assertions import find_sources_that_must_fail
 from .declarations import index_declarations
@@ -15,6 +16,8 @@ from .scanner import scan
 from .support import is_test_support
 from .tokens import read_string
 
+_MAY_EXPECT_FAILURE = re.compile(r"toThrow|\.throw|throws|[rR]eject(s|ed)")
+
 
 def read_module(tree: SourceTree, path: str) -> SourceModule:
     script = scan(path, tree.read_text(path))
@@ -22,7 +25,7 @@ def read_module(tree: SourceTree, path: str) -> SourceModule:
     literals = dict(find_loaded_sources(script.tokens))
     sources = [read_string(literal) or "" for literal, is_loaded in literals.items() if is_loaded]
     must_fail: set[str] = set()
-    if any(word in script.text for word in ("hrow", "eject")):
+    if _MAY_EXPECT_FAILURE.search(script.text):
         must_fail = find_sources_that_must_fail(script.tokens, declarations)
     return SourceModule(
         imports=_resolve_all(tree, path, sources),
@@ -48,7 +51,7 @@ def find_other_change(tree: SourceTree, path: str, outline: Sequence[str]) -> st
         return "it does not parse"
     try:
         AdditionCheck(tree, path, finder, match_outline(finder, outline)).run()
-    except NoAddition as change:
+    except OtherChange as change:
         if change.place is None:
             return str(change)
         return f"line {finder.script.find_line(change.place.start)} {change}"
