@@ -139,6 +139,11 @@ def test_each_step_gets_the_answer_of_the_first_release(scenario, tmp_path, priv
     release = FirstRelease(tmp_path / "shop", private_home)
     for step in scenario["step"]:
         now, then = release.take(step), step.get("answer", "")
+        if then.startswith("Frozen, with the same lock as before"):
+            # The one answer that differs on purpose: a new freeze writes the current format.
+            assert says_the_same(now, then) and "supersedes earlier receipts" in now
+            assert release.project.verify()["verdict"] == "SUPERSEDED"
+            return
         if then.startswith("{"):
             (now_json, *now_code), (then_json, *then_code) = now.split("\n"), then.split("\n")
             assert holds_with_any_wording(json.loads(now_json), json.loads(then_json)), now

@@ -40,6 +40,10 @@ def format_freeze_result(freeze: FreezeResult) -> str:
         lines.append("Frozen, with the same lock as before.")
     else:
         lines.append("Frozen.")
+    if freeze.previous and freeze.previous.format < freeze.lock.format:
+        lines.append(
+            f"The lock now has format {freeze.lock.format}, which supersedes earlier receipts."
+        )
     contracts = zip(freeze.lock.contracts, freeze.result.contracts, freeze.baselines, strict=True)
     for locked, result, baseline in contracts:
         lines += _format_contract(locked, baseline)
@@ -258,7 +262,7 @@ def _format_left_out(chosen: ChosenCommands) -> Iterator[str]:
     for error in chosen.passed_over:
         yield f"Tried first: {text.format_message(str(error), 400)}"
     for label, error in chosen.left_out:
-        yield f"Not frozen: {text.format_message(label, 200)}. {text.format_message(str(error), 400)}"
+        yield f"Not frozen: {text.format_message(f'{label}. {error}', 600)}"
     for note in chosen.proposal.notes:
         yield text.format_message(note, 600)
     if chosen.left_out or chosen.hints:
