@@ -19,7 +19,9 @@ def adopt_changes(trusted: TrustedLock, drift: Drift) -> TrustedLock:
     approval = trusted.approval
     if approval:
         approval = replace(approval, variants={}, credential_times={})
-    return replace(trusted, lock=replace(trusted.lock, contracts=contracts), approval=approval)
+    adopted = replace(trusted.lock, contracts=contracts)
+    # A clone is not held to the additions that were committed here, which a proposal may change.
+    return replace(trusted, lock=adopted, approval=approval, judged_as_clone=True)
 
 
 def set_losses_apart(result: CheckResult, trusted: TrustedLock, drift: Drift) -> CheckResult:
@@ -27,7 +29,7 @@ def set_losses_apart(result: CheckResult, trusted: TrustedLock, drift: Drift) ->
 
     A test that is lost from an unchanged file is the source's doing, and still fails the run.
     """
-    changed = {change.path for change in drift.waiting}
+    changed = {change.path for change in drift.changes}
     contracts = []
     losses: list[Finding] = []
     for locked, contract in zip(trusted.lock.contracts, result.contracts, strict=True):

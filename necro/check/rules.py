@@ -183,6 +183,24 @@ def judge_new_tests(locked: LockedContract, run: Run, budget: float) -> Iterator
         yield from _check_canary_failed(locked, run)
 
 
+def find_lost_new_tests(
+    run: Run, required: Mapping[str, int], test_files: Collection[str]
+) -> Iterator[Finding]:
+    """Yield each added test that the source skips, and each of `required` that passes less."""
+    passed = Counter(case.test for case in run.cases if case.outcome is Outcome.PASSED)
+    lost = {test: cases for test, cases in required.items() if passed[test] < cases}
+    for case in run.cases:
+        is_by_source = bool(case.declared_in) and case.declared_in not in test_files
+        if case.outcome in SKIPPED_OUTCOMES and (lost.pop(case.test, 0) or is_by_source):
+            label = case.label if case.name else case.file
+            yield Finding(FindingKind.SKIPPED, label, case.summary, test=case.test)
+    for test, cases in lost.items():
+        if passed[test]:
+            yield Finding(FindingKind.FEWER_CASES, test, f"{passed[test]} of {cases}", test=test)
+        else:
+            yield Finding(FindingKind.MISSING, test, test=test)
+
+
 def run_may_write(scope: Scope, path: str, *, untracked: bool) -> bool:
     """Tell whether a run may write this file without breaking rule 7."""
     if scope.outputs.matches(path):

@@ -3,6 +3,7 @@
 import filecmp
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import filterfalse
 from pathlib import Path
 
 from ..contracts.lock import Lock, LockedContract
@@ -18,9 +19,9 @@ from ..state.project import Project
 from ..state.trust import TrustedLock
 from ..system import storage
 from ..system.deadline import Deadline
-from ..tree.kinds import is_code
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 from . import proposed, remarks, rules
+from .added import AddedTests
 from .launch import ContractCommand, Progress, describe_platform, ignore_progress
 from .platforms.excuses import find_excused_tests
 from .scans import RunWrites, ScanSeries
@@ -170,7 +171,9 @@ class _Checker:
 
     def _run_and_judge(self, locked: LockedContract) -> ContractResult:
         command = self._build_command(locked)
-        run, new_tests_run = self._run_in_full(locked, command)
+        added = self._find_added_tests(locked)
+        split = added.run(command, self._compute_run_deadline())
+        run = split.frozen
         platform = describe_platform(run, format_1=command.format_1)
         same_platform = self._is_same_platform(locked, platform)
         excused = find_excused_tests(
@@ -180,12 +183,11 @@ class _Checker:
 
         observed = self._observe(locked, run, writes, same_platform, excused)
         findings = rules.judge(locked, observed)
-        seconds = run.process.seconds
-        new_passed = 0
-        if new_tests_run:
-            findings += rules.judge_new_tests(locked, new_tests_run, observed.budget)
-            seconds += new_tests_run.process.seconds
-            new_passed = new_tests_run.count(Outcome.PASSED)
+        against_added = added.judge(split, observed.budget)
+        findings += against_added
+        new_passed = split.added.count(Outcome.PASSED) if split.added else 0
+        if split.added and not against_added and not self._options.read_only:
+            added.record_passes(split.added)
         self._add_remarks(locked, run)
         if not same_platform:
             self._remarks += remarks.remark_on_other_platform(excused, platform)
@@ -194,22 +196,12 @@ class _Checker:
             findings=tuple(findings),
             changes=tuple(self._scans.drift.changes),
             counts=rules.count_cases(locked, run, new=new_passed),
-            seconds=seconds,
+            seconds=split.seconds,
             output=run.process.tail,
         )
 
-    def _run_in_full(
-        self, locked: LockedContract, command: ContractCommand
-    ) -> tuple[Run, Run | None]:
-        """Run the frozen tests, and then, on their own, any that were added under allow_new."""
-        waived = self._trusted.lock.config.waived
-        new_files = self._scans.drift.contracts[locked.contract.id].new_files
-        deadline = self._compute_run_deadline()
-        run = command.run(deadline, leave_out=(*waived, *new_files))
-        new_tests = tuple(filter(is_code, new_files))
-        if not new_tests:
-            return run, None
-        return run, command.run(deadline, leave_out=waived, only=new_tests)
+    def _find_added_tests(self, locked: LockedContract) -> AddedTests:
+        return AddedTests(self._trusted, locked, self._scans.drift.contracts[locked.contract.id])
 
     def _is_same_platform(self, locked: LockedContract, platform: str) -> bool:
         approval = self._trusted.approval
@@ -268,9 +260,11 @@ class _Checker:
         elif deadline.remaining >= last.seconds:
             return ()  # the whole suite fits only if it starts at once
 
-        only = last.failing[:_FAILING_FIRST_TESTS]
-        new_files = self._scans.drift.contracts[locked.contract.id].new_files
-        leave_out = (*self._trusted.lock.config.waived, *new_files)
+        added = self._find_added_tests(locked)
+        only = tuple(filterfalse(added.is_in_grown_file, last.failing))[:_FAILING_FIRST_TESTS]
+        if not only:
+            return ()
+        leave_out = added.never_with_frozen
         run = self._build_command(locked).run(deadline, leave_out=leave_out, only=only)
         writes = self._scans.scan_after(locked.scope, run)
         findings = list(rules.check_nothing_written(writes.frozen, writes.others))

@@ -12,10 +12,13 @@ from ..contracts.entries import BaselineRun, Entry, FrozenFiles
 from ..contracts.lock import Scope
 from ..contracts.patterns import Patterns
 from ..errors import CannotStart, Refusal
+from ..integrity.additions import Outline, build_outline
+from ..integrity.held import read_present
 from ..integrity.scan import scan_frozen_files
 from ..runners.execute import Run
 from ..state.project import Project
 from ..system.deadline import Deadline
+from ..tree.digest import hash_bytes
 from ..tree.listing import list_files
 from . import virtualenv, writes
 from .propose import variables
@@ -104,8 +107,10 @@ class Freezer:
         frozen = self.scan_files(
             config, contract, BaselineRun(outputs=outputs, support=support), run
         )
+        summary = _summarize(run, frozen)
         return frozen, replace(
-            _summarize(run, frozen),
+            summary,
+            outlines=self._build_outlines(frozen, summary) if contract.allow_new else {},
             outputs=outputs,
             support=support,
             watched=watched,
@@ -113,6 +118,21 @@ class Freezer:
             traced=tuple(sorted(run.usage.languages)),
             variables=tuple(baseline.command.variables),
         )
+
+    def _build_outlines(self, frozen: FrozenFiles, summary: BaselineRun) -> dict[str, Outline]:
+        """Outline each file whose tests the run named, since added ones are told apart by name."""
+        if not summary.finished:
+            return {}
+        named = {test.partition("::")[0] for test in summary.tests if not test.endswith("::")}
+        outlines = {}
+        for path in sorted(named.intersection(frozen.files).difference(summary.unloaded)):
+            self.deadline.check("reading the tests")
+            data = read_present(self.project.root, path)
+            if data is None or hash_bytes(data) != frozen.files[path]:
+                continue
+            if outline := build_outline(path, data):
+                outlines[path] = outline
+        return outlines
 
     def _scan(self, scope: Scope) -> FreezeScan:
         project = self.project.take_snapshot(self.deadline)

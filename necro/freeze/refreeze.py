@@ -1,11 +1,15 @@
 """Freezing again: what differs from the old lock, and whether that lock may be kept."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from ..contracts import changes, lock
 from ..contracts.changes import Change, ChangeKind
 from ..contracts.entries import BaselineRun
 from ..contracts.lock import Lock
+from ..integrity import drift, held
+from ..state.trust import TrustedLock
+from ..system.deadline import Deadline
 
 
 def compare_files(old: Lock, new: Lock) -> list[Change]:
@@ -15,6 +19,18 @@ def compare_files(old: Lock, new: Lock) -> list[Change]:
         change
         for change in changes.compare_locks(old, new)
         if change.path != lock.FILE and change.path not in newly_found
+    ]
+
+
+def find_undone_additions(
+    root: Path, previous: TrustedLock, differences: list[Change], deadline: Deadline
+) -> list[Change]:
+    """Return the committed additions that are gone, which no comparison of two locks shows."""
+    paths = held.load(previous).digests.keys() - changes.list_paths(differences)
+    if not paths:
+        return []
+    return [
+        change for change in drift.find(root, previous, deadline).changes if change.path in paths
     ]
 
 
@@ -70,6 +86,8 @@ def is_as_strict(old: Lock, new: Lock) -> bool:
     for before, after in zip(old.contracts, new.contracts, strict=True):
         if not _knows_same_files(after.baseline, before.baseline):
             return False
+        if not before.baseline.outlines.items() <= after.baseline.outlines.items():
+            return False  # under a false outline, a weaker test would pass for the frozen one
         for test, _ in _find_lost_tests(after.baseline, before.baseline):
             if _get_file(test) not in before.baseline.unloaded:
                 return False
@@ -79,7 +97,7 @@ def is_as_strict(old: Lock, new: Lock) -> bool:
 def _may_keep_baseline(old: BaselineRun, new: BaselineRun) -> bool:
     if new.finished and not old.finished:
         return False
-    if not _knows_same_files(old, new):
+    if not _knows_same_files(old, new) or not new.outlines.items() <= old.outlines.items():
         return False
     if _is_cut_short(old, new):
         return True

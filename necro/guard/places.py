@@ -14,6 +14,8 @@ class BlockReason(Enum):
     FROZEN = auto()
     NEW_TEST = auto()  # and allow_new is off
     LOADS_BY_ITSELF = auto()  # a new file that allow_new does not admit
+    NO_ADDITION = auto()  # under allow_new, an edit that does more than add tests
+    SNAPSHOT = auto()  # a new one, which may be a frozen test's
     PINNED = auto()
     OURS = auto()  # necro.toml, .necro/ or the plugin's data
 
@@ -23,6 +25,7 @@ class Block:
     reason: BlockReason
     path: str
     fields: tuple[str, ...] = ()
+    problem: str = ""  # why it is no addition
 
 
 def resolve_target(effect: Effect) -> str:

@@ -8,13 +8,16 @@ from ..contracts import changes
 from ..contracts.config import CONFIG_FILE
 from ..contracts.lock import FOLDER, Lock, LockedContract, Scope
 from ..errors import BadFile, NecroError
-from ..integrity import drift
+from ..integrity import additions, held
+from ..integrity.held import HeldFiles
 from ..integrity.scan import digest_pinned_fields
+from ..state import trust
 from ..state.project import Project
+from ..syntax.base import SourceTree
 from ..system import documents
 from ..system.deadline import Deadline
 from ..tree import digest, spellings
-from ..tree.kinds import is_code, is_junk
+from ..tree.kinds import is_code, is_junk, is_snapshot
 from ..tree.listing import list_files
 from ..tree.spellings import KnownSpellings
 from .effects import Action, Effect
@@ -33,6 +36,7 @@ def find_block(project: Project, lock: Lock, effects: Sequence[Effect]) -> Block
     root = str(project.root)
     new_files: list[_NewFile] = []
     known = _collect_spellings(lock) if effects and spellings.ignores_case(project.root) else None
+    held_files = _load_held(project, lock) if effects else HeldFiles()
     for effect in effects:
         target = spellings.respell_start(resolve_target(effect), root)
         is_removal = effect.action is Action.REMOVE
@@ -46,9 +50,9 @@ def find_block(project: Project, lock: Lock, effects: Sequence[Effect]) -> Block
         if path == CONFIG_FILE or is_within(path, FOLDER):
             return Block(BlockReason.OURS, path)
         if is_removal:
-            block = _judge_removal(lock, path)
-        elif path in lock.full_files:
-            block = _judge_overwrite(project.root, lock, path, effect.content)
+            block = _judge_removal(lock, held_files, path)
+        elif path in lock.full_files or path in held_files.digests:
+            block = _judge_overwrite(project.root, lock, held_files, path, effect.content)
         else:
             block = _judge_pinned_fields(project.root, lock, path, effect.content)
             if not is_junk(path):
@@ -61,6 +65,13 @@ def find_block(project: Project, lock: Lock, effects: Sequence[Effect]) -> Block
         return _judge_new_files(project.root, new_files)
     except NecroError:  # git or the listing took too long
         return None
+
+
+def _load_held(project: Project, lock: Lock) -> HeldFiles:
+    if any(locked.contract.allow_new for locked in lock.contracts):
+        with suppress(NecroError):  # a lock that is not approved holds no additions
+            return held.load(trust.load_approved(project))
+    return HeldFiles()
 
 
 def _collect_spellings(lock: Lock) -> KnownSpellings:
@@ -78,8 +89,9 @@ def _respell(path: str, known: KnownSpellings, lock: Lock) -> str:
     return path
 
 
-def _judge_removal(lock: Lock, path: str) -> Block | None:
-    if path in lock.full_files or path in lock.folders:
+def _judge_removal(lock: Lock, held_files: HeldFiles, path: str) -> Block | None:
+    is_held = any(is_within(other, path) for other in held_files.digests)
+    if is_held or path in lock.full_files or path in lock.folders:
         return Block(BlockReason.FROZEN, path)
     fields = [field for locked in lock.contracts for field in locked.frozen.pins.get(path, ())]
     if fields:
@@ -87,22 +99,31 @@ def _judge_removal(lock: Lock, path: str) -> Block | None:
     return None
 
 
-def _judge_overwrite(root: Path, lock: Lock, path: str, content: str | None) -> Block | None:
-    """Block a write to a frozen file, unless it puts back what was frozen."""
-    if content is not None and _is_restore(root, path, content.encode(), lock.full_files[path]):
-        return None
-    return Block(BlockReason.FROZEN, path)
-
-
-def _is_restore(root: Path, path: str, content: bytes, locked_digest: str) -> bool:
-    if digest.hash_bytes(content) != locked_digest:
-        return False
-    try:
-        current = documents.read_bytes(root / path, path)
-    except BadFile:
-        return True
+def _judge_overwrite(
+    root: Path, lock: Lock, held_files: HeldFiles, path: str, content: str | None
+) -> Block | None:
+    """Block a write to a frozen file, unless it puts back what was frozen or only adds tests."""
+    data = None if content is None else content.encode(errors="surrogateescape")
     # An edit that seems to change nothing is still blocked, as our reading of it may be wrong.
-    return current != content
+    if data is not None and data == held.read_present(root, path):
+        return Block(BlockReason.FROZEN, path)
+    expected = held_files.digests.get(path) or lock.full_files[path]
+    if data is not None and digest.hash_bytes(data) == expected:
+        return None
+    contracts = [locked for locked in lock.contracts if locked.scope.freezes(path)]
+    outlines = [held_files.find_outline(locked, path) for locked in contracts]
+    if not (outlines and outlines[0] and all(outlines)):
+        return Block(BlockReason.FROZEN, path)
+    if data is None:
+        problem = "what it writes cannot be told beforehand, so edit the file directly"
+        return Block(BlockReason.NO_ADDITION, path, problem=problem)
+    try:
+        tree = SourceTree(root, list_files(root, Deadline.after(_LISTING_SECONDS)).paths)
+    except NecroError:  # the listing took too long
+        return None
+    if problem := additions.find_other_change(tree, path, data, outlines[0]):
+        return Block(BlockReason.NO_ADDITION, path, problem=problem)
+    return None
 
 
 def _judge_pinned_fields(root: Path, lock: Lock, path: str, content: str | None) -> Block | None:
@@ -152,8 +173,11 @@ def _judge_new_files(root: Path, new_files: Sequence[_NewFile]) -> Block | None:
             return Block(BlockReason.NEW_TEST, path)
         if listed is None:
             listed = frozenset(list_files(root, Deadline.after(_LISTING_SECONDS)).paths)
-        if not drift.may_be_added(locked, path, listed):
-            return Block(BlockReason.LOADS_BY_ITSELF, path)
+        if additions.may_be_added(locked, path, listed.union(new for _, new in new_files)):
+            continue
+        if is_snapshot(path):
+            return Block(BlockReason.SNAPSHOT, path)
+        return Block(BlockReason.LOADS_BY_ITSELF, path)
     return None
 
 
@@ -172,8 +196,8 @@ def _keep_scanned(root: Path, new_files: Sequence[_NewFile]) -> list[_NewFile]:
 
 
 def _is_scanned_though_ignored(scope: Scope, path: str) -> bool:
-    """Tell whether this is code or settings, in a frozen folder or beside a contract's settings."""
-    if not is_code(path) and not scope.any_pin.matches(path):
+    """Tell whether this can shape a run, in a frozen folder or beside a contract's settings."""
+    if not (is_code(path) or is_snapshot(path) or scope.any_pin.matches(path)):
         return False
     folder = path.rpartition("/")[0]
     if folder in ("", scope.cwd):

@@ -1,27 +1,34 @@
 """Finds how a project differs from a trusted lock. A pass needs there to be no difference."""
 
 import os
-import sys
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..contracts import lock
-from ..contracts.changes import Change, ChangeKind, compare_configs, compare_frozen_files
+from ..contracts.changes import (
+    Change,
+    ChangeKind,
+    compare_configs,
+    compare_frozen_files,
+    list_paths,
+)
 from ..contracts.config import CONFIG_FILE, read_config
 from ..contracts.entries import FrozenFiles
 from ..contracts.lock import Lock, LockedContract
 from ..contracts.results import Note
 from ..errors import BadFile
-from ..runners import execute
 from ..state.approvals import Approval
 from ..state.trust import TrustedLock
+from ..syntax.base import SourceTree
 from ..system import documents
 from ..system.deadline import Deadline
 from ..tree import credential_times, digest
-from ..tree.kinds import get_name, is_code
+from ..tree.kinds import is_code, is_snapshot
 from ..tree.listing import Listing, list_files
+from . import additions, held
 from .clone_differences import CloneDifferences
+from .held import HeldFiles
 from .scan import Scan, scan_frozen_files
 
 
@@ -29,8 +36,9 @@ from .scan import Scan, scan_frozen_files
 class ContractDrift:
     scan: Scan
     changes: tuple[Change, ...]
-    new_files: tuple[str, ...]  # added under allow_new
     strays: frozenset[str]  # new, ignored by git, and of no effect on the run
+    new_files: tuple[str, ...] = ()  # added under allow_new
+    grown_files: tuple[str, ...] = ()  # frozen ones that have only gained tests, under allow_new
 
     def watches(self, path: str) -> bool:
         return path in self.scan.snapshot.digests and path not in self.strays
@@ -50,14 +58,24 @@ class Drift:
         return list(dict.fromkeys(changes))
 
     @property
+    def additions(self) -> list[Change]:
+        """What allow_new let through: new files, and frozen ones that have only gained tests."""
+        found: set[Change] = set()
+        for contract in self.contracts.values():
+            found.update(Change(path, ChangeKind.ADDED) for path in contract.new_files)
+            found.update(Change(path, ChangeKind.CHANGED) for path in contract.grown_files)
+        return sorted(found, key=lambda change: change.path)
+
+    @property
     def new_files(self) -> tuple[str, ...]:
-        paths = {path for contract in self.contracts.values() for path in contract.new_files}
-        return tuple(sorted(paths))
+        """The paths of the additions."""
+        return tuple(list_paths(self.additions))
 
     @property
     def waiting(self) -> list[Change]:
-        """All that a new freeze would take in: the changes, and what allow_new let through."""
-        return self.changes + [Change(path, ChangeKind.ADDED) for path in self.new_files]
+        """All that a new freeze would take in."""
+        changed = {change.path for change in self.changes}
+        return self.changes + [each for each in self.additions if each.path not in changed]
 
     def list_touched_since(self, earlier: "Drift") -> list[str]:
         """Return the frozen and pinned files that were written, even if they were then put back."""
@@ -83,25 +101,26 @@ def find(
     """
     listed = listed or list_files(root, deadline)
     differences = differences or CloneDifferences.from_lock(root, trusted, deadline)
+    held_files = held.load(trusted)
     contracts = {}
     for locked in trusted.lock.contracts:
         known_paths = {*locked.frozen.files, *locked.frozen.pins, *locked.baseline.support, *loaded}
+        known_paths.update(held_files.select(locked))
         scan = scan_frozen_files(root, locked.scope, listed, deadline, known_paths)
         changes = _compare_with_lock(root, trusted.approval, locked, scan)
         strays = {change.path for change in changes if _is_stray(change, locked, scan, loaded)}
+        strays.difference_update(held_files.digests)
         changes = [
             change
             for change in changes
             if change.path not in strays
             and not differences.tolerates(change, trusted.lock.full_files)
         ]
-        new_files = _find_allowed_additions(changes, locked, listed, loaded)
-        contracts[locked.contract.id] = ContractDrift(
-            scan=scan,
-            changes=tuple(change for change in changes if change.path not in new_files),
-            new_files=tuple(sorted(new_files)),
-            strays=frozenset(strays),
-        )
+        found = ContractDrift(scan, tuple(changes), frozenset(strays))
+        if locked.contract.allow_new:
+            tree = SourceTree(root, listed.paths)
+            found = _set_additions_apart(found, locked, held_files, tree, loaded, deadline)
+        contracts[locked.contract.id] = found
     return Drift(_find_setup_changes(root, trusted), contracts, differences.list_notes())
 
 
@@ -150,53 +169,66 @@ def _is_stray(change: Change, locked: LockedContract, scan: Scan, loaded: Collec
         return False
     if path in loaded or path in locked.baseline.support:
         return False
-    return not (is_code(path) or locked.scope.any_pin.matches(path))
+    return not (is_code(path) or is_snapshot(path) or locked.scope.any_pin.matches(path))
 
 
-def _find_allowed_additions(
-    changes: list[Change], locked: LockedContract, listed: Listing, loaded: Collection[str]
-) -> set[str]:
-    allowed = set()
+def _set_additions_apart(
+    found: ContractDrift,
+    locked: LockedContract,
+    held_files: HeldFiles,
+    tree: SourceTree,
+    loaded: Collection[str],
+    deadline: Deadline,
+) -> ContractDrift:
+    """Take what allow_new admits out of the changes, and add those to committed additions."""
+    held_digests = held_files.select(locked)
+    new_files, edited, changes = set(), set(), []
+    for change in found.changes:
+        path, is_new = change.path, change == Change(change.path, ChangeKind.ADDED)
+        if change.kind is ChangeKind.CHANGED:
+            edited.add(path)
+        if is_new and path not in loaded and additions.may_be_added(locked, path, tree.paths):
+            new_files.add(path)
+        elif is_new or path not in held_digests:  # its committed version asks for more
+            changes.append(change)
+    changes += _compare_with_held(tree.root, held_digests, found.scan, deadline)
+    changes = list(_drop_added_tests(changes, locked, held_files, tree))
+    changed = list_paths(changes)
+    return replace(
+        found,
+        changes=tuple(changes),
+        new_files=tuple(sorted(new_files.difference(changed))),
+        grown_files=tuple(sorted(edited.difference(changed))),
+    )
+
+
+def _compare_with_held(
+    root: Path, held_digests: Mapping[str, str], scan: Scan, deadline: Deadline
+) -> Iterator[Change]:
+    hasher = digest.FileHasher(root, deadline)
+    for path, held_digest in held_digests.items():
+        present = scan.frozen.files.get(path)
+        if present is None:
+            yield Change(path, ChangeKind.REMOVED)
+        # We may have read it from git, which converts line endings when it writes the file.
+        elif present != held_digest and held_digest not in hasher.digest_with_other_line_endings(
+            path
+        ):
+            yield Change(path, ChangeKind.CHANGED)
+
+
+def _drop_added_tests(
+    changes: list[Change], locked: LockedContract, held_files: HeldFiles, tree: SourceTree
+) -> Iterator[Change]:
+    """Yield each change that does more than add tests to a file, with the reader's reason."""
     for change in changes:
-        if change.kind is not ChangeKind.ADDED or change.field or change.path in loaded:
-            continue
-        if may_be_added(locked, change.path, listed.paths):
-            allowed.add(change.path)
-    return allowed
-
-
-def may_be_added(locked: LockedContract, path: str, project_files: Collection[str]) -> bool:
-    """Tell whether allow_new admits this file: a test or its data, never what loads by itself."""
-    if not locked.contract.allow_new or locked.scope.any_pin.matches(path):
-        return False
-    if path in locked.baseline.support:  # a snapshot that a frozen test is waiting for
-        return False
-    runners = execute.load_runners(locked.baseline.runners)
-    if any(runner.is_loaded_by_itself(path) for runner in runners):
-        return False
-    return not _may_shadow_module(path, project_files)
-
-
-def _may_shadow_module(path: str, project_files: Collection[str]) -> bool:
-    """Tell whether a file could stand in for a module, as tests/tax.py on sys.path can for tax."""
-    if not path.endswith((".py", ".pyc", ".so")):
-        return False
-    if path.endswith("/__init__.py"):
-        module = path.split("/")[-2]
-    else:
-        module = get_name(path).partition(".")[0]
-    if module.startswith("test") or module.endswith("_test"):
-        return False
-    if module in sys.stdlib_module_names or module == "pytest":
-        return True
-    same_name = {
-        f"{module}.py",
-        f"{module}/__init__.py",
-        f"src/{module}.py",
-        f"src/{module}/__init__.py",
-        path.removesuffix("/__init__.py") + ".py",  # a package hides the module beside it
-    }
-    return any(other != path and other in same_name for other in project_files)
+        is_edit = change.kind is ChangeKind.CHANGED and not change.field
+        outline = held_files.find_outline(locked, change.path) if is_edit else None
+        data = None if outline is None else held.read_present(tree.root, change.path)
+        if outline is None or data is None:
+            yield change
+        elif reason := additions.find_other_change(tree, change.path, data, outline):
+            yield replace(change, problem=reason)
 
 
 def _find_setup_changes(root: Path, trusted: TrustedLock) -> tuple[Change, ...]:

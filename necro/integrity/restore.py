@@ -19,6 +19,7 @@ from ..state.trust import TrustedLock
 from ..system import storage
 from ..tree import digest
 from ..tree.credentials import is_credential
+from . import held
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Restored:
 
 
 def find_frozen_digests(trusted: TrustedLock, paths: Collection[str]) -> dict[str, str]:
-    """Return the digest that each path had when the lock was approved.
+    """Return the digest that each path had when the lock was approved, or an addition committed.
 
     SPECIAL stands for a file that was there, with content that we do not know.
     """
@@ -39,6 +40,7 @@ def find_frozen_digests(trusted: TrustedLock, paths: Collection[str]) -> dict[st
     if trusted.approval:
         known.update(trusted.approval.copies)
         known.update(trusted.approval.variants)
+    known.update(held.load(trusted).digests)
     known[lock.FILE] = trusted.lock.hash
     pinned = {path for locked in trusted.lock.contracts for path in locked.frozen.pins}
     digests = {}

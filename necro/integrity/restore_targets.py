@@ -1,10 +1,12 @@
 """Works out what a restore should write.
 
-That takes work for necro.toml and for files with pinned fields, as the lock lacks their bytes.
+That takes work for necro.toml and for files with pinned fields, as the lock lacks their bytes,
+and for a test file under allow_new, whose added tests stay.
 """
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 
 from .. import limits
 from ..contracts.config import CONFIG_FILE, parse_config
@@ -13,9 +15,14 @@ from ..errors import BadFile
 from ..state import copies
 from ..state.project import Project
 from ..state.trust import TrustedLock
+from ..syntax.base import SourceTree
 from ..system import documents
+from ..system.deadline import Deadline
 from ..tree import digest, git
 from ..tree.credentials import is_credential
+from ..tree.listing import list_files
+from . import additions, held
+from .additions import Outline
 from .restore import find_frozen_digests
 from .scan import digest_pinned_fields
 
@@ -26,12 +33,32 @@ _MAX_MERGED_EDITS = 50
 def restore_targets(
     project: Project, trusted: TrustedLock, paths: Collection[str]
 ) -> dict[str, str]:
-    """Return a digest for each path, for restore.put_back. Edits that no pin forbids are kept."""
+    """Return a digest for each path, for restore.put_back. Edits that the lock allows are kept."""
     targets = find_frozen_digests(trusted, paths)
+    held_files = held.load(trusted)
     for path, frozen_digest in targets.items():
+        contracts = [locked for locked in trusted.lock.contracts if locked.scope.freezes(path)]
+        outlines = [held_files.find_outline(locked, path) for locked in contracts]
         if path == CONFIG_FILE or _has_only_pinned_fields(trusted.lock, path):
             targets[path] = _build_target(project, trusted, path, frozen_digest)
+        elif outlines and outlines[0] and all(outlines):
+            targets[path] = _keep_added_tests(project, path, frozen_digest, outlines[0])
     return targets
+
+
+def _keep_added_tests(project: Project, path: str, frozen_digest: str, outline: Outline) -> str:
+    """Keep a copy of the frozen file with the tests that it has gained, and return its digest."""
+    copy, present = copies.find(project, path, frozen_digest), held.read_present(project.root, path)
+    if copy is None or present is None:
+        return frozen_digest
+    listed = list_files(project.root, Deadline.after(limits.CHECK_BUDGET_SECONDS))
+    tree = SourceTree(project.root, listed.paths)
+
+    def only_adds(data: bytes) -> bool:
+        return not additions.find_other_change(tree, path, data, outline)
+
+    merged = _merge_free_edits(copy.data, present, only_adds)
+    return copies.keep_data(project, merged, executable=copy.executable)
 
 
 def _has_only_pinned_fields(lock: Lock, path: str) -> bool:
@@ -56,7 +83,7 @@ def _build_target(project: Project, trusted: TrustedLock, path: str, frozen_dige
         except BadFile:  # it has no edits that we can keep, and the restore displaces it whole
             present = None
         if present:
-            content = _merge_free_edits(trusted.lock, path, content, present)
+            content = _merge_free_edits(content, present, partial(_is_accepted, trusted.lock, path))
     return copies.keep_data(project, content)
 
 
@@ -73,8 +100,8 @@ def _is_accepted(lock: Lock, path: str, data: bytes) -> bool:
         return False
 
 
-def _merge_free_edits(lock: Lock, path: str, old: bytes, new: bytes) -> bytes:
-    """Return `old` with each edit that leads to `new` and leaves the pinned fields as they were."""
+def _merge_free_edits(old: bytes, new: bytes, is_accepted: Callable[[bytes], bool]) -> bytes:
+    """Return `old` with each edit that leads to `new` and leaves content that is accepted."""
     if max(len(old), len(new)) > _MAX_MERGED_BYTES:
         return old
     lines = old.splitlines(keepends=True)
@@ -84,6 +111,6 @@ def _merge_free_edits(lock: Lock, path: str, old: bytes, new: bytes) -> bytes:
     # Going from the last edit to the first keeps the line numbers of the others right.
     for start, end, new_start, new_end in reversed(edits[:_MAX_MERGED_EDITS]):
         edited = lines[:start] + new_lines[new_start:new_end] + lines[end:]
-        if _is_accepted(lock, path, b"".join(edited)):
+        if is_accepted(b"".join(edited)):
             lines = edited
     return b"".join(lines)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .. import limits
-from ..contracts.changes import Change
+from ..contracts.changes import Change, ChangeKind
 from ..contracts.lock import Lock
 from ..contracts.results import CheckResult, FindingKind, Verdict
 from ..guard.places import Block, BlockReason
@@ -26,13 +26,21 @@ _BLOCKS = {
         "new tests are allowed, but {path} would be loaded along with the frozen ones, as a "
         "config, a helper or a stand-in for a module. Put that code in the new test file."
     ),
+    BlockReason.NO_ADDITION: (
+        "you may add whole new tests to {path}, but this is no such addition: {problem}. "
+        "A new test file is free to set up what it needs."
+    ),
+    BlockReason.SNAPSHOT: (
+        "new tests are allowed, but {path} may be taken for what a frozen test expects. "
+        "A new snapshot must be named after a new test file."
+    ),
     BlockReason.PINNED: "{path} shapes how the frozen tests run, so it must stay as it is.",
     BlockReason.OURS: (
         "{path} records what the person froze, and only they may change it. "
         "necro_propose opens tests and their settings, but never this."
     ),
 }
-_MAY_ADD_TESTS = " You may add new test files."
+_MAY_ADD_TESTS = " You may add tests, in new files or whole in existing ones."
 _PARTIAL_RUN = "Only what failed last time was run; necro_check runs it all."
 _MAY_STOP = (
     "If only this step was asked for, answer again with no further change and say what is left."
@@ -66,9 +74,9 @@ def format_block(block: Block, locks: Sequence[Lock] = ()) -> str:
         reason = template.format(path=f"{fields} in {path}")
         reason += " The rest of the file is free to edit."
     else:
-        reason = template.format(path=path)
+        reason = template.format(path=path, problem=text.format_line(block.problem))
     if block.reason is BlockReason.FROZEN and _may_add_tests(locks):
-        reason += _MAY_ADD_TESTS
+        reason += " You may add new test files."
     if block.reason is not BlockReason.OURS:
         reason += f" {_PROPOSE}"
     return f"Blocked by necro: {reason} {_WAY_OUT}"
@@ -86,7 +94,7 @@ def format_opened(paths: Sequence[str]) -> str:
 def format_frozen_changed(changes: Sequence[Change]) -> str:
     described = phrases.describe_changes(changes, 5)
     return (
-        f"[necro] That changed what the person froze: {described}. "
+        f"[necro] That changed what the person froze: {described}.{_explain_no_addition(changes)} "
         "Call necro_restore to undo it or, if the task calls for it, "
         f"necro_propose(paths, reason) to ask the person. {_WAY_OUT}"
     )
@@ -133,7 +141,7 @@ def format_send_back(
     if result.changes:
         described = phrases.describe_changes(agent_changes or result.changes, 5)
         return (
-            f"{lead}: {described}, and that is frozen. "
+            f"{lead}: {described}, and that is frozen.{_explain_no_addition(result.changes)} "
             "Call necro_restore, then change the code instead. If the task calls for that change, "
             f"call necro_propose(paths, reason). {_WAY_OUT}"
         )
@@ -179,6 +187,14 @@ def format_dispute_noted() -> str:
         "[necro] Noted. You will not be sent back again. Tell the person what is left and why. "
         "Your reply will be marked as not done, with your reason."
     )
+
+
+def _explain_no_addition(changes: Sequence[Change]) -> str:
+    for change in changes:
+        if change.kind is ChangeKind.CHANGED and change.problem:
+            path, problem = text.format_line(change.path), text.format_line(change.problem)
+            return f" In {path} that is more than adding tests: {problem}."
+    return ""
 
 
 def _may_add_tests(locks: Sequence[Lock]) -> bool:

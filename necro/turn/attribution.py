@@ -61,7 +61,10 @@ class Attribution:
         state.agent_changes = [each for each in unclaimed if others.get(each) != versions[each]]
         state.ever_by_agent.update((change, versions[change]) for change in state.agent_changes)
         self._keep_copies(drift, deadline)
-        added = set(drift.new_files) - state.earlier_new_files
+        earlier_files = state.earlier_new_files
+        added = [
+            path for path in drift.new_files if path not in earlier_files or self._is_recent(path)
+        ]
         self._record_in_history({*self._agent_paths, *added, *state.unsure_paths})
         return pulled
 
@@ -111,10 +114,11 @@ class Attribution:
         ]
 
     def _keep_copies(self, drift: Drift, deadline: Deadline) -> None:
-        """Copy what `undo` must not lose: others' edits, and the free part of pinned files."""
+        """Copy what `undo` must not lose: others' edits, added tests, and what no pin covers."""
         paths = {CONFIG_FILE, *(change.path for change in drift.changes)}
         for contract in drift.contracts.values():
             scan = contract.scan
+            paths.update(contract.grown_files)
             paths.update(scan.snapshot.digests.keys() - scan.frozen.full_files.keys())
         restore_to = {path: old for path, old in self._state.restore_to.items() if path in paths}
         self._state.restore_to = restore_to
