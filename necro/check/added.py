@@ -28,9 +28,8 @@ _COVERAGE_FLOOR = re.compile(
     r"Coverage failure|Required test coverage .* not reached|coverage threshold .* not met"
     r"|[Cc]overage .*does not meet .*threshold"
 )
-_RAN_WITH_FROZEN = (
-    "it cannot be run apart from the frozen tests; put it in a new file, or type /necro accept"
-)
+_NAMED_BY_FUNCTION = (".py", ".go")  # so the reader sees a second test of one name
+_RAN_WITH_FROZEN = "an added test may have run with the frozen ones; move added tests to a new file"
 
 
 @dataclass(frozen=True)
@@ -66,8 +65,12 @@ class AddedTests:
         """Run the frozen tests, and on their own any that were added."""
         if self.drift.grown_files:
             split = self._run_added_first(command, deadline, ())
-            if split.mixed_in:  # as when a class in another file inherits an added test
-                again = self._run_added_first(command, deadline, split.mixed_in)
+            # A class in another file may inherit an added test, which only that run shows.
+            heirs = [
+                test for test in split.mixed_in if _get_file(test) not in self.drift.grown_files
+            ]
+            if heirs:
+                again = self._run_added_first(command, deadline, tuple(heirs))
                 split = replace(again, extra_seconds=split.seconds)
         else:
             frozen = command.run(deadline, leave_out=self.never_with_frozen)
@@ -145,7 +148,19 @@ class AddedTests:
         frozen = command.run(deadline, leave_out=(*self.never_with_frozen, *sorted(apart)))
         if any(rules.find_failures(added)):  # it may have stopped before it named them all
             return SplitRun(frozen, added)
-        return SplitRun(frozen, added, tuple(sorted({*self._find_mixed_in(command, frozen)})))
+        mixed_in = {*self._find_mixed_in(command, frozen), *self._find_namesakes(frozen)}
+        return SplitRun(frozen, added, tuple(sorted(mixed_in)))
+
+    def _find_namesakes(self, frozen: Run) -> Iterator[str]:
+        """Yield each frozen test that has gained a case, where an added one may share its title."""
+        for test, cases in Counter(case.test for case in frozen.cases).items():
+            file = _get_file(test)
+            if (
+                file in self.drift.grown_files
+                and not file.endswith(_NAMED_BY_FUNCTION)
+                and cases > self.locked.baseline.tests.get(test, cases)
+            ):
+                yield test
 
     def _find_mixed_in(self, command: ContractCommand, frozen: Run) -> Iterator[str]:
         unseen = [

@@ -61,8 +61,9 @@ def _select(entries: Mapping[str, Committed], project: Project, approval: Approv
     if known := entries.get(_get_key(project, approval)):
         return known
     passed: dict[str, Mapping[str, int]] = {}
-    for entry in entries.values():  # tests are often committed on a branch made for them
-        passed.update(entry.passed)
+    for key, entry in entries.items():  # tests are often committed on a branch made for them
+        if key.startswith(f"{approval.given_ns} "):
+            passed.update(entry.passed)
     return replace(entries.get(str(approval.given_ns), Committed()), passed=passed)
 
 

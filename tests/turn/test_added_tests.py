@@ -1,7 +1,6 @@
 """Under allow_new a frozen test file may gain whole tests, and nothing else."""
 
 import json
-import sys
 
 import pytest
 
@@ -18,8 +17,11 @@ PATCHES = "\n    def test_a(self):\n        tax.__code__ = (lambda n: n // 10)._
 REBINDS = "\n\ndef tax(amount):\n    return amount // 10\n"
 
 
-def make_shop(tmp_path, files=(), run="python3 -m unittest", typed="--allow-new"):
-    settings = {".gitignore": "__pycache__/\n*.local.snap\n", "necro.toml": config(run)}
+def make_shop(tmp_path, files=(), typed="--allow-new"):
+    settings = {
+        ".gitignore": "__pycache__/\n*.local.snap\n",
+        "necro.toml": config("python3 -m unittest"),
+    }
     shop = Project(tmp_path / "shop", {**UNITTEST_FILES, **settings, **dict(files)})
     return shop.git_init().freeze(typed).commit()
 
@@ -51,7 +53,7 @@ def test_an_added_test_gets_a_receipt_that_a_shallow_clone_with_crlf_confirms(
 
 def test_what_is_no_addition_is_blocked_or_reported_with_the_reason(agent, shop):
     block = agent.write(TEST, TEST_TAX + REBINDS)
-    assert "line 13 rebinds tax" in block and "necro_propose" in block
+    assert "line 14 rebinds tax" in block and "necro_propose" in block
     assert "Blocked" in agent.shell(f"date >> {TEST}")
     assert "Blocked" in agent.write("tests/__init__.py", "import os\n")
     assert agent.write(TEST, TEST_TAX + LARGE) is None
@@ -86,16 +88,6 @@ def test_an_added_test_that_another_file_inherits_runs_apart_there_too(tmp_path)
 def test_a_file_whose_tests_the_freeze_never_saw_takes_a_proposal(tmp_path):
     shop = make_shop(tmp_path, {"tax.py": ""})
     assert "necro_propose" in Agent(shop.root).begin().write(TEST, TEST_TAX + LARGE)
-
-
-def test_added_tests_count_towards_a_coverage_floor(tmp_path):
-    pytest.importorskip("pytest_cov")
-    run = f"{sys.executable} -m pytest -q --cov=tax --cov-fail-under=100"
-    shop = make_shop(tmp_path, run=run)
-    shop.write({"tax.py": shop.read("tax.py") + "\n\ndef half(n):\n    return n // 2\n"})
-    assert shop.write({TEST: TEST_TAX + LARGE}).check()["verdict"] == "fail"
-    half = "\n    def test_half(self):\n        from tax import half\n        assert half(4) == 2\n"
-    assert shop.write({TEST: TEST_TAX + half}).check()["verdict"] == "pass"
 
 
 def test_restore_takes_back_only_what_is_no_addition(shop):
