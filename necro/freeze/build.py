@@ -93,7 +93,8 @@ class _FreezeAttempt:
 
         new = self._build_lock(config, baselines)
         new_skips = self._find_skips_in_newly_loaded_files(config, baselines)
-        kept_lock = None if new_skips else self._find_lock_to_keep(new)
+        old_lock_cannot_pass = new_skips or any(baseline.run.probe_errors for baseline in baselines)
+        kept_lock = None if old_lock_cannot_pass else self._find_lock_to_keep(new)
         differences = () if kept_lock else self._review_differences(new, new_skips)
         kept = kept_lock is not None
         pulled_lock = None if kept else self._find_pulled_lock(new)
@@ -203,9 +204,11 @@ class _FreezeAttempt:
 
     def _find_pulled_lock(self, new: Lock) -> Lock | None:
         """Return a teammate's lock if it holds all that ours would, so that git shows no change."""
-        if self._in_checkout is None or self._in_checkout.lock.hash == new.hash:
+        if self._in_checkout is None or self._previous is None:
             return None
         pulled = self._in_checkout.lock
+        if pulled.hash in (new.hash, self._previous.lock.hash):
+            return None
         if refreeze.may_keep(pulled, new) and refreeze.is_as_strict(pulled, new):
             return pulled
         return None
