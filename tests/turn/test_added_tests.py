@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from contract_necromancer.necro.check import run as check
 from contract_necromancer.necro.state import history
 from contract_necromancer.necro.syntax.python import reader
 from support.agent import Agent
@@ -122,3 +123,19 @@ def test_a_new_snapshot_is_admitted_only_for_a_new_test_file(agent, shop):
     changed = shop.write(dict.fromkeys(for_frozen, "5")).status()["changed"]
     assert [path for path in for_frozen if path in str(changed)] == for_frozen
     assert "test_more" not in str(changed)
+
+
+def test_a_waived_test_stays_out_of_the_run_of_the_added_ones(tmp_path):
+    failing = TEST_TAX.replace("tax(0), 0", "tax(0), 1")
+    shop = make_shop(tmp_path, {TEST: failing})
+    shop.chat("waive test_zero")
+    assert "1 new passed. Receipt" in shop.write({TEST: failing + LARGE}).cli("check").text
+
+
+def test_a_failing_added_test_is_not_run_first_with_frozen_ones(agent, shop, runs, monkeypatch):
+    monkeypatch.setattr(check, "_WORTH_FAILING_FIRST_SECONDS", 0.0)
+    agent.write(TEST, TEST_TAX + LARGE.replace("100)\n", "7)\n"))
+    assert "test_large fails" in agent.gate()
+    agent.write(TEST, TEST_TAX + LARGE)
+    assert agent.gate() is None
+    assert runs == [(TEST,), (), (TEST,), ()]
