@@ -16,7 +16,7 @@ from ..contracts.lock import Lock
 from ..contracts.patterns import Patterns
 from ..contracts.results import CheckResult, ContractResult, FindingKind, Verdict
 from ..errors import BadFile, NewerFormat, Refusal
-from ..state import history, trust
+from ..state import committed, history, trust
 from ..state.project import Project, is_too_wide
 from ..state.trust import TrustedLock
 from ..syntax.base import SourceTree
@@ -150,6 +150,10 @@ class _FreezeAttempt:
             validate.require_runnable(self._project.root, contract)
         if self._previous:
             differences = refreeze.compare_files(self._previous.lock, lock.build(config, entries))
+            root, deadline = self._project.root, self._freezer.deadline
+            differences += refreeze.find_undone_additions(
+                root, self._previous, differences, deadline
+            )
             self._consent.require(differences, [])
             self._differences_before_run = set(differences)
         return tuple(self._freezer.run(config, contract) for contract in config.contracts)
@@ -244,6 +248,8 @@ class _FreezeAttempt:
         approval = transaction.build_approval(self._project, new, config_data, virtualenvs, {})
         approval = replace(approval, frozen_here=frozen_here)
         transaction.store(self._project, approval, new.data, config_data, old_config_data)
+        if any(contract.allow_new for contract in new.config.contracts):
+            committed.start_afresh(self._project, approval)
         lock.write_attributes(self._project.root)
 
 

@@ -55,7 +55,7 @@ def find_project(trusted: TrustedLock) -> Project | None:
     allows_new = any(locked.contract.allow_new for locked in trusted.lock.contracts)
     if not allows_new or trusted.judged_as_clone or trusted.lock.format == 1:
         return None
-    return getattr(trusted, "project", None)
+    return trusted.project
 
 
 def load(trusted: TrustedLock) -> HeldFiles:

@@ -49,6 +49,7 @@ class TrustedLock:
 
     lock: Lock
     approval: Approval | None = None  # None under --run or --against, unless it is approved too
+    project: Project | None = None  # where it is approved, which may hold committed additions too
     from_other_worktree: bool = False  # approved in another worktree, which has other ignored files
     judged_as_clone: bool = False  # under verify or --against, where line endings are only a note
     commit: str = ""  # where the lock came from, under --against
@@ -56,6 +57,10 @@ class TrustedLock:
 
 def load_approved(project: Project) -> TrustedLock:
     """Return the lock that the user approved for this folder and branch. Raises Untrusted."""
+    return replace(_find_approved(project), project=project)
+
+
+def _find_approved(project: Project) -> TrustedLock:
     record = _read_sealed_record(project)
     branch = project.branch
     data = _read_lock_or_none(project)
@@ -174,7 +179,7 @@ def load_last_approved(project: Project) -> TrustedLock | None:
     if copy is None:
         return None
     try:
-        return TrustedLock(lock.parse(copy.data), approval)
+        return TrustedLock(lock.parse(copy.data), approval, project=project)
     except BadFile:  # an unfreeze keeps a copy of the lock even if that is damaged
         return None
 
@@ -210,7 +215,12 @@ def _add_local_approval(project: Project, trusted: TrustedLock) -> TrustedLock:
         return trusted
     if local.lock.hash != trusted.lock.hash:
         return trusted
-    return replace(trusted, approval=local.approval, from_other_worktree=local.from_other_worktree)
+    return replace(
+        trusted,
+        approval=local.approval,
+        from_other_worktree=local.from_other_worktree,
+        project=project,
+    )
 
 
 def _explain_missing_commit(project: Project, ref: str) -> str:

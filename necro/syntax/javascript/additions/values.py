@@ -99,6 +99,11 @@ class CollectedValues(ABC):
         elif not self.is_in_new_suite:
             phrase = "adds a hook" if is_hook else "changes a setting of frozen tests"
             raise OtherChange(tokens[chain.start], phrase)
+        elif is_hook and names[0] not in ("beforeEach", "afterEach", "setup", "teardown"):
+            # node:test and vitest run it even when every test of its suite is left out.
+            raise OtherChange(
+                tokens[chain.start], "adds a hook that would run with the frozen tests"
+            )
 
     def _is_from_runner(self, chain: Chain) -> bool:
         """Tell a real test or hook from another function or method of its name."""
