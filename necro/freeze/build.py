@@ -16,7 +16,7 @@ from ..contracts.lock import Lock
 from ..contracts.patterns import Patterns
 from ..contracts.results import CheckResult, ContractResult, FindingKind, Verdict
 from ..errors import BadFile, NewerFormat, Refusal
-from ..state import history, trust
+from ..state import committed, history, trust
 from ..state.project import Project, is_too_wide
 from ..state.trust import TrustedLock
 from ..syntax.base import SourceTree
@@ -93,7 +93,8 @@ class _FreezeAttempt:
 
         new = self._build_lock(config, baselines)
         new_skips = self._find_skips_in_newly_loaded_files(config, baselines)
-        kept_lock = None if new_skips else self._find_lock_to_keep(new)
+        old_lock_cannot_pass = new_skips or any(baseline.run.probe_errors for baseline in baselines)
+        kept_lock = None if old_lock_cannot_pass else self._find_lock_to_keep(new)
         differences = () if kept_lock else self._review_differences(new, new_skips)
         kept = kept_lock is not None
         pulled_lock = None if kept else self._find_pulled_lock(new)
@@ -149,6 +150,10 @@ class _FreezeAttempt:
             validate.require_runnable(self._project.root, contract)
         if self._previous:
             differences = refreeze.compare_files(self._previous.lock, lock.build(config, entries))
+            root, deadline = self._project.root, self._freezer.deadline
+            differences += refreeze.find_undone_additions(
+                root, self._previous, differences, deadline
+            )
             self._consent.require(differences, [])
             self._differences_before_run = set(differences)
         return tuple(self._freezer.run(config, contract) for contract in config.contracts)
@@ -203,9 +208,11 @@ class _FreezeAttempt:
 
     def _find_pulled_lock(self, new: Lock) -> Lock | None:
         """Return a teammate's lock if it holds all that ours would, so that git shows no change."""
-        if self._in_checkout is None or self._in_checkout.lock.hash == new.hash:
+        if self._in_checkout is None or self._previous is None:
             return None
         pulled = self._in_checkout.lock
+        if pulled.hash in (new.hash, self._previous.lock.hash):
+            return None
         if refreeze.may_keep(pulled, new) and refreeze.is_as_strict(pulled, new):
             return pulled
         return None
@@ -241,6 +248,8 @@ class _FreezeAttempt:
         approval = transaction.build_approval(self._project, new, config_data, virtualenvs, {})
         approval = replace(approval, frozen_here=frozen_here)
         transaction.store(self._project, approval, new.data, config_data, old_config_data)
+        if any(contract.allow_new for contract in new.config.contracts):
+            committed.start_afresh(self._project, approval)
         lock.write_attributes(self._project.root)
 
 
