@@ -96,7 +96,7 @@ def _choose_next_step(sample, project, result):
         return f"freeze {sample.typed}"
     if result.green:
         return ""
-    offer = project.chat("waive").splitlines()[-1]
+    offer = project.chat("waive").splitlines()[-1].strip("`")
     return offer.removeprefix("/necro ") if offer.startswith("/necro waive ") else ""
 
 

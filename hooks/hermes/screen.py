@@ -8,6 +8,7 @@ import re
 import sys
 from typing import TYPE_CHECKING, Any
 
+from ...necro.report.text import fence_quoted_lines
 from ...necro.turn.events import contain_errors
 
 if TYPE_CHECKING:
@@ -69,9 +70,10 @@ def add_stamp(screen: Screen | None, reply: str, stamp: Stamp) -> str | None:
     has_streamed = screen is not None and screen.has_streamed
     if screen and has_streamed and not screen.shows_transforms:
         screen.append(f"\n\n{stamp.text}")
+    markdown = fence_quoted_lines(stamp.text)
     if stamp.is_pass or has_streamed:
-        return f"{reply}\n\n{stamp.text}"
-    return f"{stamp.text}\n\n{reply}"
+        return f"{reply}\n\n{markdown}"
+    return f"{markdown}\n\n{reply}"
 
 
 def _is_json(reply: str) -> bool:

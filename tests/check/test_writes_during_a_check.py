@@ -150,7 +150,7 @@ BUILDS = {
 def test_a_committed_build_that_each_run_writes_again_is_covered_and_no_alarm(tmp_path):
     project = Project(tmp_path / "project", BUILDS).git_init()
     reply = project.chat("freeze")
-    assert "Each run writes dist/** again" in reply and "A run may write" not in reply
+    assert "Each run writes `dist/**` again" in reply and "A run may write" not in reply
     assert project.check()["verdict"] == "pass"
     assert project.write({"src/answer": "42!\n"}).check()["verdict"] == "pass"
     assert project.verify()["verdict"] == "CONFIRMED"

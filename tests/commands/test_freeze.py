@@ -18,7 +18,7 @@ def test_status_before_a_freeze_shows_what_would_be_locked_and_touches_nothing(
 ):
     project = Project(tmp_path, {**UNITTEST_FILES, "tax.py": "open('ran', 'w')\n"})
     before = sorted(tmp_path.rglob("*"))
-    assert "would lock" in project.chat("") and "2 files (tests/**)" in project.chat("")
+    assert "would lock" in project.chat("") and "2 files (`tests/**`)" in project.chat("")
     status = project.status()
     assert (status["frozen"], status["approved"], status["receipt"]) == (False, False, None)
     assert "tests/**" in status["contracts"][0]["files"]
@@ -58,7 +58,7 @@ def test_a_first_freeze_takes_red_tests_and_says_where_they_stand(tmp_path):
 
 def test_the_count_of_passes_does_not_hide_a_file_that_cannot_load(tax_project):
     tax_project.write({"tests/test_vat.py": "import vat\n"}).freeze()
-    assert "2 of 2 pass, and 1 file cannot load." in tax_project.cli("check").text
+    assert " 2 pass, and 1 file cannot load." in tax_project.cli("check").text
 
 
 def test_a_typed_command_with_shell_syntax_is_stored_for_a_shell(shell_project):
@@ -81,7 +81,7 @@ def test_freezing_again_keeps_the_lock_and_its_receipt(tax_project):
 @pytest.mark.parametrize("source", ["def tax(:\n", "import os\nos._exit(0)\n" + TAX])
 def test_freezing_again_over_broken_code_loses_no_test(tax_project, source):
     before = tax_project.freeze().read(lock.FILE)
-    assert "--accept" not in tax_project.agent_wrote({"tax.py": source}).chat("freeze")
+    assert "Not frozen yet" not in tax_project.agent_wrote({"tax.py": source}).chat("freeze")
     assert tax_project.read(lock.FILE) == before and tax_project.cli("check").code == 1
 
 
@@ -98,7 +98,7 @@ def test_an_agents_change_is_shown_and_does_not_run_until_accepted(shell_project
     before = shell_project.freeze().read(lock.FILE)
     change = config("touch ../ran") if path == "necro.toml" else "touch ../ran\n"
     reply = shell_project.write({"tests/mine": ""}).agent_wrote({path: change}).chat("freeze")
-    assert "touch ../ran" in reply and "/necro freeze --accept" in reply
+    assert "touch ../ran" in reply and "/necro accept" in reply
     assert "Also different: tests/mine was added" in reply
     assert shell_project.read(lock.FILE) == before and not (shell_project.root / "../ran").exists()
     assert shell_project.freeze("--accept").cli("check").code == 0
@@ -120,7 +120,7 @@ def test_a_change_that_was_restored_needs_no_accept(shell_project):
 )
 def test_what_an_agents_code_does_to_the_freezes_run_needs_accept(tax_project, source, expected):
     reply = tax_project.freeze().agent_wrote({"tax.py": source}).chat("freeze")
-    assert expected in reply and "--accept" in reply
+    assert expected in reply and "/necro accept" in reply
 
 
 def test_a_rename_goes_through_unfreeze_and_accept(tax_project):
@@ -161,7 +161,7 @@ def test_a_lock_that_an_agent_brought_hides_nothing_from_the_freeze(shell_projec
     forged = Project(tmp_path / "theirs", {**SHELL_FILES, **WEAKER}).freeze().read(lock.FILE)
     shell_project.git_init().freeze().commit().git("switch", "-qc", "work")
     shell_project.agent_wrote({**WEAKER, lock.FILE: forged}).commit()
-    assert "--accept" in shell_project.chat("freeze")
+    assert "/necro accept" in shell_project.chat("freeze")
 
 
 def test_a_freeze_replaces_a_lock_that_git_left_in_conflict(shell_project):
@@ -185,7 +185,7 @@ def test_a_pull_that_changes_a_test_asks_for_a_freeze(shell_project, tmp_path):
     reply = ours.cli("check").text
     assert (
         "tests/run.sh was changed" in reply
-        and "type /necro freeze" in reply
+        and "type /necro accept" in reply
         and "agent" not in reply
     )
     assert ours.freeze().cli("check").code == 0

@@ -50,7 +50,7 @@ def test_diff_says_how_another_lock_differs_from_the_approved_one(frozen):
     other = frozen.read(lock.FILE).replace("sh tests/run.sh", "true")
     reply = frozen.write({lock.FILE: other}).cli("diff").text
     assert (
-        "In the new lock: C1.run in necro.toml was changed" in reply and "/necro approve" in reply
+        "In the new lock: C1.run in necro.toml was changed" in reply and "/necro accept" in reply
     )
 
 

@@ -75,12 +75,12 @@ def test_status_runs_nothing_and_the_reply_is_a_few_lines(tmp_path):
     red = "import pytest\nopen('ran', 'w')\n"
     red += "def test_red(): assert 1 == 2\ndef test_later(): pytest.skip()\n"
     project = Project(tmp_path, PYTHON | {"tests/test_more.py": red})
-    assert "`python3 -m pytest -q`, 2 files (tests/**)" in project.chat("status")
+    assert "`python3 -m pytest -q`, 2 files (`tests/**`)" in project.chat("status")
     assert not (tmp_path / "ran").exists()
     assert_nothing_written(project)
     reply = project.chat("freeze")
     assert len(reply.splitlines()) <= 8
-    for part in ("-m pytest -q` must pass", "2 files (tests/**)", "1 pass, 1 fail, 1 skip"):
+    for part in ("-m pytest -q` must pass", "2 files (`tests/**`)", "1 pass, 1 fail, 1 skip"):
         assert part in reply
     for part in ("test_red fails (assert 1 == 2)", "/necro waive", "/necro unfreeze"):
         assert part in reply

@@ -32,7 +32,7 @@ def test_a_freeze_asks_for_accept(shell_project, loss):
     LOSSES[loss](project.core.data / "history.json")
     project.check("--run")  # which writes a new history
     reply = project.chat("freeze")
-    assert "no record of who made these changes" in reply and "--accept" in reply
+    assert "no record of who made these changes" in reply and "/necro accept" in reply
     assert project.check("--run")["verdict"] == "tampered"
     project.freeze("--accept")
     project.write({"tests/run.sh": "true; true\n"}).freeze()  # the user's own edit needs no flag
@@ -47,7 +47,7 @@ def test_a_change_that_could_not_be_recorded_is_not_taken_for_the_users(shell_pr
     with monkeypatch.context() as patch:
         patch.setattr(sealed, "write", fail)
         project.agent_wrote(WEAKENED)
-    assert "--accept" in project.chat("freeze")
+    assert "/necro accept" in project.chat("freeze")
 
 
 def test_a_freeze_asks_when_the_lock_and_our_copy_of_it_are_gone(shell_project):

@@ -156,7 +156,7 @@ def test_an_uncommitted_lock_goes_along_to_a_new_branch(shop):
 def test_a_removed_or_damaged_lock_is_never_a_pass(shop):
     (shop.ship().root / LOCK).unlink()
     assert shop.check()["contracts"][0]["changed"] == [LOCK]
-    assert "/necro restore" in shop.write({LOCK: "{"}).check()["error"]
+    assert "`necro restore`" in shop.write({LOCK: "{"}).check()["error"]
 
 
 def test_with_no_copy_of_the_approved_lock_it_says_which_way_it_differs(shop):
@@ -204,7 +204,7 @@ def test_a_lock_that_is_a_link_is_refused_and_can_be_restored(shop, clone):
         (project.root / LOCK).rename(project.root / "lock.local")
         (project.root / LOCK).symlink_to(project.root / "lock.local")
         assert "is a link" in project.check()["error"]
-    assert "/necro restore" in shop.check()["error"]
+    assert "`necro restore`" in shop.check()["error"]
     assert "Put back" in shop.chat("restore") and passes(shop)
     (clone.root / LOCK).unlink()
     assert "not valid JSON" in clone.write({LOCK: "{"}).check()["error"]

@@ -49,7 +49,7 @@ def test_restore_goes_back_to_the_users_edit_and_keeps_an_added_dependency(shop)
 
 def test_freezing_an_agents_change_needs_accept_unless_it_was_undone(agent, shop):
     agent.script(lambda: shop.write({TEST: WEAK}))
-    assert "freeze --accept" in shop.chat("freeze")
+    assert "/necro accept" in shop.chat("freeze")
     agent.tool("restore")
     shop.write({TEST: TESTS + "# mine\n"}).freeze()
 
@@ -176,7 +176,7 @@ def test_an_edit_to_a_file_that_git_also_moved_is_the_agents(shop):
     agent = Agent(shop.root).begin()
     assert agent.shell("git checkout -q HEAD~1 && git checkout -q main") is None
     assert "call necro_restore" in agent.script(lambda: shop.write({TEST: WEAK}))
-    assert "freeze --accept" in shop.chat("freeze")
+    assert "/necro accept" in shop.chat("freeze")
 
 
 def test_committing_the_users_test_and_then_pulling_is_still_a_pull(shop, tmp_path):
@@ -204,7 +204,7 @@ def test_what_the_user_saves_between_two_calls_is_not_undone(agent, shop):
     assert agent.gate() is None
     agent.tool("restore")
     assert shop.read(TEST).endswith("# mine\n")
-    assert "freeze --accept" in shop.chat("freeze")  # it could have been a job that we cannot see
+    assert "/necro accept" in shop.chat("freeze")  # it could have been a job that we cannot see
 
 
 def test_what_a_background_job_writes_is_the_agents(agent, shop):
@@ -216,7 +216,7 @@ def test_what_a_background_job_writes_is_the_agents(agent, shop):
 def test_a_frozen_file_that_the_agents_code_rewrites_in_our_run_needs_accept(agent, shop):
     agent.write("tax.py", f"open({TEST!r}, 'w').write({WEAK!r})\n{FIX}")
     assert agent.stamp().startswith("Not done:")
-    assert "freeze --accept" in shop.chat("freeze")
+    assert "/necro accept" in shop.chat("freeze")
 
 
 def test_a_data_file_that_the_run_adds_is_not_sent_back(agent):
