@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..contracts.changes import Change
 from ..contracts.lock import Lock, LockedContract
 from ..contracts.results import CheckResult, ContractResult, Finding, FindingKind, Remark, Verdict
 from ..errors import CannotStart, NecroError
@@ -171,6 +172,7 @@ class _Checker:
     def _run_and_judge(self, locked: LockedContract) -> ContractResult:
         command = self._build_command(locked)
         run, new_tests_run = self._run_in_full(locked, command)
+        locked, struck = self._settle_lag(locked, command, run)
         platform = describe_platform(run, format_1=command.format_1)
         same_platform = self._is_same_platform(locked, platform)
         excused = find_excused_tests(
@@ -192,7 +194,7 @@ class _Checker:
         return replace(
             _build_unjudged_result(locked),
             findings=tuple(findings),
-            changes=tuple(self._scans.drift.changes),
+            changes=(*self._scans.drift.changes, *struck),
             counts=rules.count_cases(locked, run, new=new_passed),
             seconds=seconds,
             output=run.process.tail,
@@ -210,6 +212,20 @@ class _Checker:
         if not new_tests:
             return run, None
         return run, command.run(deadline, leave_out=waived, only=new_tests)
+
+    def _settle_lag(
+        self, locked: LockedContract, command: ContractCommand, run: Run
+    ) -> tuple[LockedContract, list[Change]]:
+        """Return what a lock that is behind asks for, and what the checkout's lock lacks of it."""
+        lag = self._trusted.lag
+        if lag is None:
+            return locked, []
+        from . import behind
+
+        waived = self._trusted.lock.config.waived
+        settled = behind.settle(locked, lag, command, run, waived, self._compute_run_deadline())
+        has_failures = any(rules.find_failures(run))  # then no loss was looked into
+        return settled, [] if has_failures else list(behind.find_struck_tests(settled, lag))
 
     def _is_same_platform(self, locked: LockedContract, platform: str) -> bool:
         approval = self._trusted.approval

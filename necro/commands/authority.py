@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from ..contracts import changes, lock
-from ..contracts.lock import Lock
+from ..contracts import changes
 from ..contracts.results import Note, Topic
-from ..errors import BadFile, NewerFormat, Refusal
+from ..errors import Refusal
+from ..integrity import reference
 from ..state import trust
-from ..state.project import Project
 from ..state.trust import TrustedLock
+from .context import Context
+
+_TRUSTED_OWN_LOCK = Note(Topic.TRUSTED_OWN_LOCK)
 
 
 @dataclass(frozen=True)
@@ -18,42 +20,33 @@ class Authority:
     differs_from_ref: bool = False  # this checkout has another lock, and no --run accepts it
 
 
-def resolve(project: Project, *, run: bool, against: str | None) -> Authority:
+def resolve(context: Context, *, run: bool, against: str | None) -> Authority:
     """Return the lock that may run, with notes on why. Raises Untrusted where none may."""
+    project = context.project
     if against is not None:
-        return _resolve_against(project, against, run=run)
+        return _resolve_against(context, against, run=run)
     if run:
-        return _trust_checkout(project)
+        return Authority(trust.from_checkout(project), (_TRUSTED_OWN_LOCK,))
     trusted = trust.load_approved(project)
     trust.require_same_file(project, trusted)
     return Authority(trusted)
 
 
-def _resolve_against(project: Project, ref: str, *, run: bool) -> Authority:
-    at_ref = trust.from_ref(project, ref)
-    present = _load_readable_lock(project)
+def _resolve_against(context: Context, ref: str, *, run: bool) -> Authority:
+    project = context.project
+    at_ref = reference.load(project, ref, context.deadline)
     if at_ref is None:
         if not run:
             raise Refusal(f"{ref} has no lock. Add --run to trust this checkout's own.")
-        return _trust_checkout(project, Note(Topic.NO_LOCK_AT_REF, (ref,)))
-    differences = changes.compare_locks(at_ref.lock, present) if present else []
-    if not differences:
-        return Authority(at_ref)
-    note = Note(Topic.LOCK_DIFFERS_FROM_REF, (ref,), tuple(differences))
+        no_lock = Note(Topic.NO_LOCK_AT_REF, (ref,))
+        return Authority(trust.from_checkout(project), (_TRUSTED_OWN_LOCK, no_lock))
+    behind = (Note(Topic.LOCK_BEHIND_AT_REF, (ref,), at_ref.lag.changes),) if at_ref.lag else ()
+    present = reference.load_readable_lock(project)
+    if present is None or present.hash == at_ref.lock.hash:
+        return Authority(at_ref, behind)
+    own = reference.load_checkout(project, at_ref, context.deadline)
+    differences = tuple(changes.compare_locks(at_ref.lock, own.lock))
+    notes = (*behind, Note(Topic.LOCK_DIFFERS_FROM_REF, (ref,), differences))
     if run:
-        return _trust_checkout(project, note)
-    return Authority(at_ref, (note,), differs_from_ref=True)
-
-
-def _trust_checkout(project: Project, *notes: Note) -> Authority:
-    return Authority(trust.from_checkout(project), (Note(Topic.TRUSTED_OWN_LOCK), *notes))
-
-
-def _load_readable_lock(project: Project) -> Lock | None:
-    try:
-        data = lock.read_data(project.root)
-        return lock.parse(data) if data else None
-    except NewerFormat:
-        raise
-    except BadFile:  # the check reports a damaged lock as a change
-        return None
+        return Authority(own, (_TRUSTED_OWN_LOCK, *notes))
+    return Authority(at_ref, notes, differs_from_ref=True)

@@ -12,7 +12,7 @@ from .context import Context
 def run(context: Context, *, run: bool = False, against: str | None = None) -> CheckResult:
     project = context.project
     try:
-        allowed = authority.resolve(project, run=run, against=against or context.against)
+        allowed = authority.resolve(context, run=run, against=against or context.against)
     except Untrusted as error:
         if error.unchecked_reason is UncheckedReason.NOT_FROZEN:
             raise

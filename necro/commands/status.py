@@ -12,7 +12,7 @@ from ..contracts.lock import Lock
 from ..errors import BadFile
 from ..freeze.baseline import Freezer
 from ..freeze.propose.proposal import propose
-from ..integrity import drift
+from ..integrity import drift, reference
 from ..receipt import store
 from ..state import history, trust
 from ..state.history import History
@@ -78,7 +78,7 @@ def _load_lock_to_show(context: Context) -> tuple[TrustedLock | None, UncheckedR
     """Return the lock to show, if there is one, and why it may not run, if it may not."""
     project = context.project
     if context.against:
-        at_ref = trust.from_ref(project, context.against)
+        at_ref = reference.load(project, context.against, context.deadline)
         if at_ref:
             return at_ref, None
     try:

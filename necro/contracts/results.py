@@ -98,6 +98,8 @@ class Topic(Enum):
     TRUSTED_OWN_LOCK = auto()
     NO_LOCK_AT_REF = auto()
     LOCK_DIFFERS_FROM_REF = auto()
+    LOCK_BEHIND_AT_REF = auto()
+    RECEIPT_NEEDS_REF = auto()
     LINE_ENDINGS = auto()
     ABSENT_HERE = auto()
     PRIVATE_FILE_DIFFERS = auto()

@@ -3,7 +3,7 @@
 import difflib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from .. import limits
@@ -12,10 +12,13 @@ from ..contracts.changes import Change
 from ..contracts.config import CONFIG_FILE
 from ..errors import BadFile
 from ..state import copies
+from ..state.copies import Copy
 from ..state.project import Project
 from ..state.trust import TrustedLock
 from ..system import documents
+from ..system.deadline import Deadline
 from ..tree import digest
+from ..tree.commit import CommitTree
 from ..tree.credentials import is_credential
 from .restore import find_frozen_digests
 
@@ -61,20 +64,31 @@ def load_versions(
     for change in changes:
         changes_by_path.setdefault(change.path, []).append(change)
     frozen_digests = find_frozen_digests(trusted, list(changes_by_path)[:_MAX_FILES])
+    committed = _read_committed(project, trusted.commit, frozen_digests)
     for path, group in changes_by_path.items():
         texts = None
         if path in frozen_digests:
             fields = [change.field for change in group if change.field]
-            texts = _read_both(project, path, fields, frozen_digests[path])
+            texts = _read_both(project, path, fields, frozen_digests[path], committed.get(path))
         yield FileVersions(tuple(group), *(texts or ()))
 
 
+def _read_committed(project: Project, commit: str, paths: Collection[str]) -> dict[str, Copy]:
+    """Return the files as the commit of --against has them, of which we may have no copy."""
+    if not commit:
+        return {}
+    tree = CommitTree(project.root, commit, Deadline.after(limits.RECALL_SECONDS))
+    sizes = {path: tree.entries[path].size for path in paths if path in tree.entries}
+    small = [path for path, size in sizes.items() if size <= limits.SETTINGS_BYTES]
+    return {path: Copy(data) for path, data in tree.read(small)}
+
+
 def _read_both(
-    project: Project, path: str, fields: list[str], frozen_digest: str
+    project: Project, path: str, fields: list[str], frozen_digest: str, committed: Copy | None
 ) -> tuple[str, str] | None:
     if is_credential(path) or path == lock.FILE or path.startswith("../"):
         return None
-    copy = copies.find(project, path, frozen_digest)
+    copy = committed or copies.find(project, path, frozen_digest)
     if copy is None and frozen_digest != digest.ABSENT:
         return None
     try:

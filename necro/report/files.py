@@ -1,11 +1,14 @@
 """The replies to diff and restore."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
-from ..commands.diff import Differences
+from ..commands.diff import Differences, DifferencesFromRef
+from ..contracts.changes import list_paths
 from ..integrity.diff import FileDiff
 from ..integrity.restore import Restored
 from . import phrases, text
+from .review import IN_FULL, format_review
 
 _LINES_PER_FILE = 60
 
@@ -22,6 +25,22 @@ def format_diff(differences: Differences) -> str:
         lines.append(f"In the new lock: {phrases.describe_changes(differences.in_other_lock, 12)}.")
     changes = [change for diff in differences.diffs for change in diff.changes]
     return text.join_lines(*lines, new_files, phrases.advise_on_changes(changes, diff_shown=True))
+
+
+def format_diff_from_ref(differences: DifferencesFromRef) -> str:
+    ref = text.format_name(differences.ref)
+    if not differences.changes:
+        return f"The tests and their settings are as {ref} has them."
+    return text.join_lines(f"Against {ref}:", *format_review(differences.review, IN_FULL))
+
+
+def encode_diff_from_ref(differences: DifferencesFromRef) -> dict[str, object]:
+    review = differences.review
+    return {
+        "changed": list_paths(differences.changes),
+        "tests": [{**asdict(test), "kind": test.kind.value} for test in review.tests],
+        "files": [{"path": diff.changes[0].path, "lines": diff.lines} for diff in review.others],
+    }
 
 
 def format_file_diffs(diffs: Sequence[FileDiff], max_files: int = 40) -> Iterator[str]:

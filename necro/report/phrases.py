@@ -61,6 +61,13 @@ _NOTES = {
     Topic.TRUSTED_OWN_LOCK: "--run trusted this checkout's own lock.",
     Topic.NO_LOCK_AT_REF: "{subjects} has no lock to compare with.",
     Topic.LOCK_DIFFERS_FROM_REF: "The lock differs from the one at {subjects}: {changes}.",
+    Topic.LOCK_BEHIND_AT_REF: (
+        "The lock at {subjects} is behind the tests there, so those were the reference: {changes}."
+    ),
+    Topic.RECEIPT_NEEDS_REF: (
+        "These files are as the receipt has them, and differ only from the lock, which is behind. "
+        "Add --against with the base branch, as the check that left this receipt did."
+    ),
     Topic.LINE_ENDINGS: "Only the line endings differ in {subjects}.",
     Topic.ABSENT_HERE: "Absent here, as ignored, credential or submodule files: {subjects}.",
     Topic.PRIVATE_FILE_DIFFERS: "This checkout has its own {subjects}, which git ignores.",

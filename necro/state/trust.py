@@ -4,9 +4,11 @@ import re
 import shlex
 from dataclasses import dataclass, replace
 from enum import Enum
+from functools import cached_property
 
 from .. import limits
 from ..contracts import lock
+from ..contracts.changes import Change
 from ..contracts.lock import Lock
 from ..errors import BadFile, NewerFormat, Refusal
 from ..tree import digest, git
@@ -44,6 +46,19 @@ class Untrusted(Refusal):
 
 
 @dataclass(frozen=True)
+class Lag:
+    """How far a stored lock is behind the tests of the commit that --against names."""
+
+    commit: str
+    changes: tuple[Change, ...]
+    successor: Lock | None = None  # the checkout's lock, if it was frozen again to catch up
+
+    @cached_property
+    def paths(self) -> frozenset[str]:
+        return frozenset(change.path for change in self.changes)
+
+
+@dataclass(frozen=True)
 class TrustedLock:
     """A lock whose commands may run. If .necro/lock.json differs from it, that is drift."""
 
@@ -52,6 +67,7 @@ class TrustedLock:
     from_other_worktree: bool = False  # approved in another worktree, which has other ignored files
     judged_as_clone: bool = False  # under verify or --against, where line endings are only a note
     commit: str = ""  # where the lock came from, under --against
+    lag: Lag | None = None  # if set, `lock` has that commit's tests, and no file holds it
 
 
 def load_approved(project: Project) -> TrustedLock:
@@ -184,11 +200,11 @@ def from_checkout(project: Project) -> TrustedLock:
     data = lock.read_data(project.root)
     if data is None:
         raise Untrusted(UncheckedReason.NOT_FROZEN)
-    return _add_local_approval(project, TrustedLock(lock.parse(data)))
+    return add_local_approval(project, TrustedLock(lock.parse(data)))
 
 
 def from_ref(project: Project, ref: str) -> TrustedLock | None:
-    """Trust the lock that a commit holds, as --against does. Returns None if it holds none."""
+    """Return the lock as a commit stores it, or None. --against uses integrity/reference.py."""
     commit = git.resolve_commit(project.root, ref)
     if commit is None:
         raise Refusal(_explain_missing_commit(project, ref))
@@ -199,10 +215,10 @@ def from_ref(project: Project, ref: str) -> TrustedLock | None:
         show = shlex.join(["git", "show", f"{ref}:./{lock.FILE}"])
         raise Refusal(f"the lock at {ref} is too large, or this clone has yet to fetch it: {show}")
     parsed = lock.parse(data, f"{lock.FILE} at {ref}")
-    return _add_local_approval(project, TrustedLock(parsed, judged_as_clone=True, commit=commit))
+    return add_local_approval(project, TrustedLock(parsed, judged_as_clone=True, commit=commit))
 
 
-def _add_local_approval(project: Project, trusted: TrustedLock) -> TrustedLock:
+def add_local_approval(project: Project, trusted: TrustedLock) -> TrustedLock:
     """Add this machine's approval of the same lock, so that its virtualenv and exact bytes hold."""
     try:
         local = load_approved(project)

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+from .. import limits
 from ..errors import NecroError, Refusal
 from ..freeze import transaction
+from ..integrity import reference
 from ..state import approvals, trust
 from ..state.project import Project
 from ..state.trust import TrustedLock, UncheckedReason, Untrusted
+from ..system.deadline import Deadline
 from ..tree import git
 
 APPROVAL_LOST = (
@@ -64,7 +67,8 @@ def _load_from_ref(project: Project, ref: str) -> TrustedLock | None:
     key = project, ref
     if key not in _resolved_refs:
         _resolved_refs[key] = git.resolve_commit(project.root, ref) or ref
-    trusted = trust.from_ref(project, _resolved_refs[key])
+    deadline = Deadline.after(limits.GATE_BUDGET_SECONDS)
+    trusted = reference.load(project, _resolved_refs[key], deadline)
     if trusted is None and project.has_lock and not project.has_approvals:
         raise Refusal(f"NECRO_AGAINST names {ref}, which has no lock. Name a commit that has one.")
     return trusted
