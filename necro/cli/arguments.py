@@ -135,6 +135,8 @@ def _build_parser(command: str) -> _ArgumentParser:
         parser.add_argument("--run", action="store_true")
         parser.add_argument("--against", type=_parse_ref)
         parser.add_argument("--budget", type=_parse_seconds)
+    if command == "diff":
+        parser.add_argument("--against", type=_parse_ref)
     if command == "accept":
         parser.add_argument("--allow-new", "--allow_new", action="store_true")
     if command == "verify":

@@ -41,6 +41,7 @@ class Reply:
     code: int = EXIT_OK
     command: str = ""  # empty if what was typed could not be read
     json: bool = False
+    against: str | None = None  # what --against named, for the summary page
 
     @property
     def text(self) -> str:
@@ -87,7 +88,7 @@ def _answer(
             reply = _build_reply(play_demo())
         else:
             context = replace(context, budget=typed.budget or context.budget)
-            reply = _COMMANDS[command](context, typed)
+            reply = replace(_COMMANDS[command](context, typed), against=typed.against)
     except (Exception, KeyboardInterrupt) as error:
         from ..report import errors
 
@@ -184,8 +185,13 @@ def _run_check(context: Context, typed: Arguments) -> Reply:
 
 def _run_diff(context: Context, typed: Arguments) -> Reply:
     from ..commands import diff
-    from ..report.files import format_diff
+    from ..report.files import encode_diff_from_ref, format_diff, format_diff_from_ref
 
+    if ref := typed.against or context.against:
+        from_ref = diff.run_against(context, ref)
+        return _build_reply(
+            format_diff_from_ref(from_ref), EXIT_OK, **encode_diff_from_ref(from_ref)
+        )
     differences = diff.run(context)
     paths = [file_diff.changes[0].path for file_diff in differences.diffs]
     return _build_reply(format_diff(differences), changed=paths)

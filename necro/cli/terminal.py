@@ -39,7 +39,7 @@ def main(words: Sequence[str], build_context: Callable[[Path], Context] = Contex
     progress_line.clear()
     stream = sys.stderr if reply.is_error and not reply.json else sys.stdout
     _print_safely(reply.text, stream)
-    _append_github_summary(reply)
+    _append_github_summary(reply, context)
     return reply.code
 
 
@@ -64,12 +64,14 @@ def _print_safely(message: str, stream: TextIO) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def _append_github_summary(reply: Reply) -> None:
+def _append_github_summary(reply: Reply, context: Context) -> None:
     path = os.environ.get("GITHUB_STEP_SUMMARY")
     if not path or reply.command not in ("check", "verify"):
         return
     outcome = reply.document.get("verdict", "not checked")
     markdown = summary.format_step_summary(reply.command, outcome, reply.message)
+    if ref := reply.against or context.against:
+        markdown += summary.format_test_changes(context, ref)
     # The log already has the reply, and a page that cannot be written must not change the result.
     with suppress(OSError), open(path, "a", encoding="utf-8", errors="replace") as file:
         file.write(markdown)
