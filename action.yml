@@ -7,7 +7,7 @@ inputs:
     default: check
   against:
     description: >-
-      The commit whose lock (.necro/lock.json) is trusted. It must be present in the checkout. In a
+      The commit whose lock and tests are the reference. It must be present in the checkout. In a
       pull request or a merge queue, the default is the base branch, which the action fetches.
   run:
     description: >-
