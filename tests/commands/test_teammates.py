@@ -52,7 +52,7 @@ def test_a_loss_is_excused_only_if_the_base_has_it_too(clone, tmp_path):
 def test_a_lock_may_catch_up_but_not_ask_for_less(clone, tmp_path):
     clone.write({"tests/test_more.py": MORE}).commit()
     work = clone.clone(tmp_path / "work")
-    work.chat("accept")
+    work.freeze("--accept")
     assert work.git("diff", "--name-only") == ".necro/lock.json"
     assert work.check(*BASE)["verdict"] == "pass"
     lines = work.read(".necro/lock.json").splitlines(keepends=True)
