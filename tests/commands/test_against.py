@@ -93,8 +93,8 @@ def test_another_locks_command_is_never_run(clone, tmp_path, monkeypatch):
 
 
 def test_a_test_struck_from_the_lock_by_hand_is_named(clone):
-    lines = clone.read(".necro/lock.json").splitlines(keepends=True)
-    clone.write({".necro/lock.json": "".join(x for x in lines if "test_tenth" not in x)})
+    struck = re.sub(r'"Tax::test_tenth": ?1,', "", clone.read(".necro/lock.json"))
+    clone.write({".necro/lock.json": struck})
     answer = clone.check(*BASE)
     assert answer["verdict"] == "tampered" and "test_tenth was removed" in answer["notes"][-1]
 

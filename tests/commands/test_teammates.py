@@ -1,5 +1,6 @@
 """Teammates who never installed the plugin change tests, and leave the lock behind."""
 
+import re
 import subprocess
 
 import pytest
@@ -55,9 +56,9 @@ def test_a_lock_may_catch_up_but_not_ask_for_less(clone, tmp_path):
     work.freeze("--accept")
     assert work.git("diff", "--name-only") == ".necro/lock.json"
     assert work.check(*BASE)["verdict"] == "pass"
-    lines = work.read(".necro/lock.json").splitlines(keepends=True)
-    work.write({".necro/lock.json": "".join(x for x in lines if "More::test_tenth" not in x)})
-    assert work.check(*BASE)["verdict"] == "tampered"
+    struck = re.sub(r'"More::test_tenth": ?1,', "", work.read(".necro/lock.json"))
+    answer = work.write({".necro/lock.json": struck}).check(*BASE)
+    assert answer["verdict"] == "tampered" and "test_tenth was removed" in answer["notes"][0]
 
 
 def test_branches_that_froze_different_files_merge(tmp_path):
