@@ -4,13 +4,16 @@ It shapes messages and the order of work, and tells a freeze what an agent chang
 depends on it.
 """
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 
 from ..contracts.results import CheckResult
 from ..errors import NecroError
 from ..system.stored_json import Fields
+from ..tree import git
 from . import sealed
 from .project import Project
 
@@ -68,12 +71,23 @@ class History:
 
 
 def read(project: Project) -> History:
-    """Return the history, which is lost if its file is absent, damaged or of a newer format."""
+    """Return the history, which is lost if its file is gone, damaged or of a newer format."""
     try:
         top = sealed.read_unchecked(project, _FILE, _FILE, FORMAT)
-        return _parse(project, top) if top else History(is_lost=True)
+        return _parse(project, top) if top else History(is_lost=not _is_new_checkout(project))
     except NecroError:
         return History(is_lost=True)
+
+
+def _is_new_checkout(project: Project) -> bool:
+    """Tell a clone that never had a history from one whose data folder was removed."""
+    marker = _locate_marker(project)
+    return marker is not None and not (project.has_approvals or os.path.lexists(marker))
+
+
+def _locate_marker(project: Project) -> Path | None:
+    checkout = git.Checkout.find(project.root)
+    return checkout.git_dir / f"necro-{project.data.name}" if checkout else None
 
 
 def _parse(project: Project, top: Fields) -> History:
@@ -140,3 +154,6 @@ def _write_changed(project: Project, change: Callable[[History], History]) -> No
         new = change(old)
         if new != old:
             sealed.write(project, _FILE, {"format": FORMAT, **asdict(new)}, durable=False)
+            if marker := _locate_marker(project):
+                with suppress(OSError):  # a checkout that we cannot write to still gets its history
+                    marker.touch()
