@@ -57,11 +57,10 @@ def test_necro_toml_still_makes_this_lock(golden):
 
 
 def test_the_lock_of_format_2_holds_all_that_the_first_did():
-    (old,), (new,) = (
-        lock.parse(text.encode()).contracts for text in (PROJECT[LOCK], LOCK_OF_FORMAT_2)
-    )
-    assert new.frozen == old.frozen
-    assert replace(new.baseline, platform=old.baseline.platform, traced=()) == old.baseline
+    first, second = lock.parse(PROJECT[LOCK].encode()), lock.parse(LOCK_OF_FORMAT_2.encode())
+    for old, new in zip(first.contracts, second.contracts, strict=True):
+        assert new.frozen == old.frozen
+        assert replace(new.baseline, traced=(), outlines={}) == old.baseline
 
 
 def test_a_pass_reuses_the_stored_receipt(golden):

@@ -96,7 +96,10 @@ def test_an_oversized_lock_is_not_read(frozen):
 
 def test_a_lock_of_100000_tests_is_read_and_compared(frozen):
     document = json.loads(frozen.git_init().read(lock.FILE))
-    document["frozen"]["C1"]["tests"] = {f"tests/t{n // 99}.py::t{n}": 1 for n in range(100_000)}
+    document["frozen"]["C1"]["files"] |= {
+        f"tests/t{file}.py": {"tests": {f"t{number}": 1 for number in range(100)}}
+        for file in range(1000)
+    }
     code, message = run_capped(
         frozen.write({lock.FILE: json.dumps(document)}), "check", "--against", "HEAD"
     )

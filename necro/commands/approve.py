@@ -46,7 +46,7 @@ def run(context: Context) -> Approved:
         project.root, TrustedLock(new_lock), deadline, listed, differences=clone_differences
     )
     if drifted.changes:
-        raise FilesDiffer(drifted.changes, "Type /necro freeze to freeze them as they are now.")
+        raise FilesDiffer(drifted.changes, "Type /necro accept to freeze them as they are now.")
 
     # This clone's own form of each tolerated file is what the user approves.
     hasher = digest.FileHasher(project.root, deadline)

@@ -4,12 +4,13 @@ import copy
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from .. import limits
-from ..errors import BadFile
+from ..errors import BadFile, Refusal
 from ..system import documents, storage, stored_json
 from ..system.stored_json import Fields
 from ..tree import digest
@@ -147,7 +148,8 @@ def write_attributes(root: Path) -> None:
     """Tell git how to merge and show our files, unless the project already says so."""
     path = root / ATTRIBUTES_FILE
     if not os.path.lexists(path):
-        storage.write(path, _ATTRIBUTES)
+        with suppress(Refusal):  # nothing depends on it, and the next receipt tries again
+            storage.write(path, _ATTRIBUTES)
 
 
 def read_data(root: Path) -> bytes | None:

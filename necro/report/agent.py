@@ -95,8 +95,8 @@ def format_frozen_changed(changes: Sequence[Change]) -> str:
     described = phrases.describe_changes(changes, 5)
     return (
         f"[necro] That changed what the person froze: {described}.{_explain_no_addition(changes)} "
-        "Call necro_restore to undo it or, if the task calls for it, "
-        f"necro_propose(paths, reason) to ask the person. {_WAY_OUT}"
+        "To undo it, call necro_restore. If the task calls for it, "
+        f"call necro_propose(paths, reason) to ask the person. {_WAY_OUT}"
     )
 
 

@@ -183,7 +183,7 @@ def _advise_on_mismatch(changes: Sequence[Change]) -> str:
         return "A receipt needs its lock. Check out a commit that has both."
     if any(change.path.endswith("/") for change in changes):
         return (
-            "A large project's receipt holds whole folders; the machine that made it can name the "
-            f"file. A submodule that is not checked out counts too. {_NEW_RECEIPT}"
+            "The receipt holds whole folders. The machine that made it can name the file, and so "
+            f"can a clone that has its commit (git fetch --unshallow). {_NEW_RECEIPT}"
         )
     return _NEW_RECEIPT

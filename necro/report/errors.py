@@ -58,6 +58,10 @@ def _explain_needs_accept(error: NeedsAccept) -> str:
     if error.others:
         lines.append(f"Also different: {phrases.describe_changes(error.others, 8)}.")
     undo = "To undo them, /necro restore." if error.restorable else "Or undo them first."
-    keep = "/necro accept again" if error.goes_beyond_shown else "/necro accept"
+    keep = (
+        "/necro accept again"
+        if error.goes_beyond_shown
+        else "/necro accept, or /necro freeze --accept"
+    )
     lines.append(f"To keep them, type {keep}. {undo}")
     return text.join_lines(*lines)

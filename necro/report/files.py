@@ -63,7 +63,7 @@ def format_restored(restored: Restored) -> str:
     if restored.no_copy:
         lines.append(
             f"There is no copy of {text.join_names(restored.no_copy, 12)}. "
-            "Get that back from git or a backup, or type /necro freeze to keep it as it is."
+            "Get that back from git or a backup, or type /necro accept to keep it as it is."
         )
     if restored.left:
         lines.append(

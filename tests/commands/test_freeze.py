@@ -143,8 +143,12 @@ def test_a_freeze_in_a_clone_keeps_the_lock_that_came_with_it(tax_project, tmp_p
 @pytest.mark.parametrize(
     "weaken",
     [
-        lambda d: d["frozen"]["C1"]["tests"].popitem(),
-        lambda d: d["frozen"]["C1"].update(excused=d["frozen"]["C1"]["tests"]),
+        lambda d: d["frozen"]["C1"]["files"]["tests/test_tax.py"]["tests"].popitem(),
+        lambda d: d["frozen"]["C1"]["files"]["tests/test_tax.py"].update(
+            skipped={"Tax::test_zero": 1}
+        ),
+        lambda d: (d["frozen"]["C1"].update(rewritten=["x"]), d["patterns"].update(x="^tax")),
+        lambda d: d["frozen"]["C1"].update(traced=[]),
         lambda d: d["patterns"].update({"tests/**": r"^tests/(?:__init__|test_tax)\.py"}),
         lambda d: (d["frozen"]["C1"].update(outputs=["x"]), d["patterns"].update(x="^tests/new")),
     ],
@@ -166,6 +170,7 @@ def test_a_lock_that_an_agent_brought_hides_nothing_from_the_freeze(shell_projec
 
 def test_a_freeze_replaces_a_lock_that_git_left_in_conflict(shell_project):
     project = shell_project.git_init().freeze().commit()
+    project.write({".git/info/attributes": "lock.json merge=text\n"})  # as a hosting service merges
     project.git("switch", "-qc", "theirs")
     project.write({"tests/b": "b"}).freeze().commit().git("switch", "-q", "main")
     project.write({"tests/a": "a"}).freeze().commit()

@@ -49,9 +49,7 @@ def test_diff_shows_changed_lines_and_pinned_fields_only(frozen):
 def test_diff_says_how_another_lock_differs_from_the_approved_one(frozen):
     other = frozen.read(lock.FILE).replace("sh tests/run.sh", "true")
     reply = frozen.write({lock.FILE: other}).cli("diff").text
-    assert (
-        "In the new lock: C1.run in necro.toml was changed" in reply and "/necro accept" in reply
-    )
+    assert "In the new lock: C1.run in necro.toml was changed" in reply and "/necro accept" in reply
 
 
 def test_restore_puts_back_what_changed_and_keeps_what_it_displaces(frozen):

@@ -7,6 +7,7 @@ import pytest
 
 from support.clones import FILES
 from support.project import SHELL_FILES, Project
+from support.tools import CHECKOUT
 
 pytestmark = pytest.mark.slow
 
@@ -17,7 +18,7 @@ HIDE = """
 import sys
 sys.modules.get("tests.test_more", sys).load_tests = lambda loader, *_: loader.suiteClass()
 """
-EXCLUDE = """printf '%s\\n' necro.toml .necro/ >> "$(git rev-parse --git-path info/exclude)" """
+(EXCLUDE,) = re.findall(r"```sh\n(.*?)```", (CHECKOUT / "docs/recipes.md").read_text(), re.DOTALL)
 
 
 def test_the_bases_tests_are_the_reference(clone, tmp_path):

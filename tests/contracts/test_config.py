@@ -119,7 +119,7 @@ def test_a_changed_setting_is_tampering(shell_project, edit):
 
 
 def test_cwd_env_and_timeout_shape_the_run(tmp_path, monkeypatch):
-    script = 'test -f here && test "$WANTED,$UNWANTED,$CI" = 1,,true && sleep $(cat here)\n'
+    script = 'test -f here && test "$WANTED,$UNWANTED,$CI" = 1,, && sleep $(cat here)\n'
     settings = config("sh run.sh", ["app/run.sh"], cwd="app", env=["WANTED"], timeout=2)
     project = Project(tmp_path, {"app/run.sh": script, "app/here": "0", "necro.toml": settings})
     monkeypatch.setenv("WANTED", "1")

@@ -51,16 +51,21 @@ def assert_no_pass(project, message):
     assert not project.receipts()
 
 
-def test_the_lock_is_the_same_in_any_folder_and_has_an_entry_a_line(frozen, tmp_path):
+def test_the_lock_is_the_same_in_any_folder(frozen, tmp_path):
     text = frozen.read(lock.FILE)
     assert text == Project(tmp_path / "other", SHELL_FILES).freeze().read(lock.FILE)
-    assert text == json.dumps(json.loads(text), indent=1, sort_keys=True) + "\n"
 
 
 @given(st.dictionaries(PATHS, TEXT), COUNTS, COUNTS, st.lists(TEXT).map(tuple), st.booleans())
 def test_a_lock_reads_back_the_same(files, tests, skipped, names, finished):
     frozen_files = FrozenFiles(files, dict.fromkeys(files, files), frozenset(files))
-    baseline = BaselineRun(names, "linux", finished, tests, skipped, names, 3, ("out/**",), tests)
+    tests, skipped = ({f"a.py::{name}": each[name] for name in each} for each in (tests, skipped))
+    unloaded = tuple(sorted(files))
+    baseline = BaselineRun(
+        names, "linux", finished, tests, skipped, unloaded, 3, ("out/**",), tests
+    )
+    baseline = replace(baseline, support=frozenset(files), watched=files, rewritten=("dist/**",))
+    baseline = replace(baseline, outlines=dict.fromkeys(files, names), variables=names)
     built = lock.build(parse_config(config(pins=["a.toml#b"])), [(frozen_files, baseline)])
     assert lock.parse(built.data) == built
 
@@ -133,7 +138,7 @@ def test_any_damage_to_the_plugins_records_is_noticed_or_harmless(frozen, data):
         (lambda text: text[: len(text) // 2], "is not valid JSON"),
         (lambda text: "", "is not valid JSON"),
         (lambda text: "[" * 10_000 + "]" * 10_000, "nested more than 100 levels"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "Update contract-necromancer"),
+        (lambda text: text.replace('"format": 2', '"format": 3'), "Update contract-necromancer"),
         (lambda text: text.replace('"tests/run.sh"', '"../run.sh"'), "not in the project"),
         (lambda text: text.replace('"tests/run.sh"', '"/run.sh"'), "not in the project"),
         (lambda text: text.replace('"^tests/', '"(?:.*)*x'), "is damaged at 'tests/**'"),
@@ -151,9 +156,9 @@ def test_a_damaged_lock_is_refused_by_name_and_restore_fixes_it(frozen, tmp_path
 def test_a_freeze_replaces_nothing_from_a_newer_release(frozen):
     for path in (frozen.root / lock.FILE, locate_record(frozen)):
         good = path.read_bytes()
-        rewrite(path, lambda document: document.update(format=2))
+        rewrite(path, lambda document: document.update(format=3))
         newer = path.read_bytes()
-        assert "has format 2, newer than ours" in frozen.chat("freeze")
+        assert "has format 3, newer than ours" in frozen.chat("freeze")
         assert path.read_bytes() == newer
         path.write_bytes(good)
 

@@ -28,11 +28,11 @@ LOSSES = {
 
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_freeze_asks_for_accept(shell_project, loss):
-    project = shell_project.freeze().agent_wrote(WEAKENED)
+    project = shell_project.git_init().freeze().commit().agent_wrote(WEAKENED)
     LOSSES[loss](project.core.data / "history.json")
     project.check("--run")  # which writes a new history
     reply = project.chat("freeze")
-    assert "no record of who made these changes" in reply and "/necro accept" in reply
+    assert "no record of who made these changes" in reply and "--accept" in reply
     assert project.check("--run")["verdict"] == "tampered"
     project.freeze("--accept")
     project.write({"tests/run.sh": "true; true\n"}).freeze()  # the user's own edit needs no flag
@@ -55,6 +55,11 @@ def test_a_freeze_asks_when_the_lock_and_our_copy_of_it_are_gone(shell_project):
     shutil.rmtree(project.core.plugin_data / "copies")
     assert "then type /necro freeze --accept" in project.chat("freeze")
     project.freeze("--accept")
+
+
+def test_a_fresh_clone_has_lost_nothing(shell_project, tmp_path):
+    clone = shell_project.git_init().freeze().commit().clone(tmp_path / "clone")
+    assert "Receipt" in clone.write(WEAKENED).chat("accept")
 
 
 def test_nothing_is_asked_where_nothing_has_changed(shell_project):

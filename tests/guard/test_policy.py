@@ -98,7 +98,7 @@ BLOCKED = [
     ("", "touch pytest.ini", "pytest.ini"),
     ("mkdir lib", "touch lib/conftest.py", "lib/conftest.py"),
     ("mkdir lib", "cp pyproject.toml lib", "lib/pyproject.toml"),
-    ("", "touch tests/test_new.py", "--allow-new"),
+    ("", "touch tests/test_new.py", "necro_propose"),
     ("", "touch tests/scratch_1.py", "tests/scratch_1.py"),
     ("", "cp -r tests copy", "copy/test_tax.py"),
     ("", "rm -r tests/data", "tests/data"),

@@ -1,7 +1,6 @@
 """What counts as a change to frozen files, and what ordinary work must get past."""
 
 import errno
-import json
 import os
 import shutil
 import socket
@@ -36,7 +35,7 @@ def list_tampered(project):
 
 
 def read_frozen_files(project):
-    return json.loads(project.read(lock.FILE))["frozen"]["C1"]["files"]
+    return lock.parse(lock.read_data(project.root)).contracts[0].frozen.files
 
 
 def read_new_receipt(project):

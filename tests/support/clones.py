@@ -46,7 +46,7 @@ class Shop(Project):
         """Freeze, pass and commit."""
         if not (self.root / ".git").exists():
             self.git_init()
-        assert self.freeze("--accept").check()["verdict"] == "pass"
+        assert self.freeze().check()["verdict"] == "pass"
         return self.commit()
 
     def edit(self, path, old, new):

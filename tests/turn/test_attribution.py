@@ -60,7 +60,7 @@ def test_a_rename_is_done_unfrozen_and_accepted_after(shop):
     assert agent.briefing is None
     assert agent.write(TEST, TESTS.replace("test_whole_cents", "test_whole")) is None
     assert agent.gate() is None
-    assert agent.stamp("Done.") is None
+    assert "protection is off" in agent.stamp("Done.")
     assert "+def test_whole():" in shop.chat("freeze")
     shop.freeze("--accept")
 
@@ -76,7 +76,7 @@ def test_a_pull_is_not_blamed_sent_back_or_undone(shop, tmp_path, how):
     assert agent.gate() is None
     agent.tool("restore")
     assert shop.read(TEST).endswith("teammate's\n")
-    assert "type /necro freeze" in agent.stamp()
+    assert "type /necro accept" in agent.stamp()
     shop.freeze()
 
 
@@ -124,7 +124,7 @@ def test_what_the_user_types_during_the_turn_holds_at_once(agent, shop):
     assert "Blocked" in agent.write(TEST, "")
     shop.chat("unfreeze")
     assert agent.write(TEST, "") is None
-    assert agent.stamp("Done.") is None
+    assert "protection is off" in agent.stamp("Done.")
 
 
 def test_a_branch_with_no_lock_is_said_where_a_stamp_is_due_until_unfreeze(shop):
@@ -222,7 +222,7 @@ def test_a_frozen_file_that_the_agents_code_rewrites_in_our_run_needs_accept(age
 def test_a_data_file_that_the_run_adds_is_not_sent_back(agent):
     agent.write("tax.py", f"open('tests/tmp.db', 'w').close()\n{FIX}")
     assert agent.gate() is None
-    assert "/necro freeze" in agent.stamp()
+    assert "/necro accept" in agent.stamp()
 
 
 def test_a_stash_that_takes_a_frozen_file_is_to_be_popped(shop):

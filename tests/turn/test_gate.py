@@ -115,7 +115,7 @@ def test_a_test_edited_before_the_turn_is_the_users_to_settle(shop):
     assert "changed nothing that is frozen" in agent.tool("restore")["message"]
     stamped = agent.stamp()
     assert stamped.startswith(f"Not done: {TEST} was changed")
-    assert "type /necro freeze" in stamped
+    assert "type /necro accept" in stamped
     shop.freeze()
 
 

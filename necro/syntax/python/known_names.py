@@ -17,7 +17,7 @@ PLAIN_CALL = _compile(
     (datetime|decimal|fractions|ipaddress|zoneinfo)\.(?!\w*context|reset)[\w.]+
     (base64\.\w*(16|32|64)\w+|math\.\w+|textwrap\.\w+|uuid\.(UUID|uuid\d)|struct\.(pack|Struct))
     (json\.(dumps|loads)|re\.(compile|escape)|io\.(StringIO|BytesIO)|copy\.(deep)?copy)
-    pathlib\.\w*Path(\.cwd)? os\.(getenv|environ\.get|getcwd|fspath|path\.\w+) shutil\.which
+    pathlib\.\w*Path(\.cwd)? os\.(environ\.get|getcwd|fspath|path\.\w+|getenv) shutil\.which
     platform\.\w+ sys\.(platform|version)\.\w+ importlib\.util\.find_spec logging\.getLogger
     collections\.(namedtuple|OrderedDict|Counter|deque) types\.(SimpleNamespace|MappingProxyType)
     itertools\.(product|chain|combinations|permutations) functools\.partial enum\.auto

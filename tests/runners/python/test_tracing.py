@@ -43,8 +43,8 @@ class T(unittest.TestCase):
         runpy.run_path(".venv/bin/tool.py")
         load("by_spec", "tools/by_spec.py")
         load("command", "tools/command")
-        exec(compile("", "made_up.py", "exec"))
-        exec(compile("", "data/page.html", "exec"))
+        for name in ("made_up.py", "data/page.html"):
+            exec(compile("", name, mode="exec"))
         pathlib.Path("tools/never_run.py").read_text()
 
     def test_reads(self):
