@@ -1,6 +1,6 @@
-"""Settles what a lock that is behind its commit asks for, once a run lacks some of it.
+"""Settles what a lock that is behind its commit asks for.
 
-The commit may have removed or skipped those tests, through a helper or a table too. A run of the
+The commit may have added, removed or skipped tests, through a helper or a table too. A run of the
 commit's own source tells that from what only the source here has lost.
 """
 
@@ -35,8 +35,9 @@ def settle(
     """Return the contract as a freeze at the commit would have it, as far as this run needs."""
     baseline = _watch_new_data(locked, lag, command, run, deadline)
     doubtful = set(rules.list_excusable_tests(locked, run, same_platform=False))
-    if doubtful:
-        files = {_get_file(test) for test in doubtful}
+    test_files = {*map(_get_file, baseline.tests), *(case.file for case in run.cases)}
+    changed = test_files.intersection(lag.paths, locked.frozen.files)
+    if files := changed.union(map(_get_file, doubtful)):
         only = tuple(sorted(files)) if files.issubset(locked.frozen.files) else ()
         at_commit = run_at_commit(
             command,
@@ -46,9 +47,11 @@ def settle(
             only=only,
             ignored=locked.frozen.ignored,
         )
-        shown = _select_shown(at_commit, baseline, doubtful) if at_commit else set()
+        shown: set[str] = set()
         if at_commit:
-            baseline = _lower_to_run(baseline, at_commit, shown)
+            in_changed = {case.test for case in at_commit.cases if case.file in changed}
+            shown = _select_shown(at_commit, baseline, doubtful | in_changed)
+            baseline = _match_to_run(baseline, at_commit, shown)
         tree = SourceTree(command.project.root, ())
         unshown = {test for test in doubtful - shown if _get_file(test) in lag.paths}
         baseline = _drop_tests(baseline, set(_find_given_up(tree, unshown, run)))
@@ -104,7 +107,7 @@ def _select_shown(at_commit: Run, baseline: BaselineRun, tests: set[str]) -> set
     return tests.intersection(case.test for case in at_commit.cases) - failed
 
 
-def _lower_to_run(baseline: BaselineRun, run: Run, tests: Collection[str]) -> BaselineRun:
+def _match_to_run(baseline: BaselineRun, run: Run, tests: Collection[str]) -> BaselineRun:
     ran = Counter(case.test for case in run.cases)
     skips = Counter(case.test for case in run.cases if case.outcome in rules.SKIPPED_OUTCOMES)
     rest = _drop_tests(baseline, tests)

@@ -85,7 +85,11 @@ def _gate_project(
 def _ask_for_long_check(
     turn: Turn, tracker: ProjectTracker, result: CheckResult
 ) -> SendBack | None:
-    if tracker.state.sent_to_check or not needs_more_time(result) or not _has_done_work(tracker):
+    if tracker.state.sent_to_check or not needs_more_time(result):
+        return None
+    # After prose alone, a long run is worth it only where it should spare the user a command.
+    was_green = not any(run.failing for run in tracker.state.runs_before.values())
+    if not (_has_done_work(tracker) or (was_green and tracker.list_edited_paths())):
         return None
     tracker.state.sent_to_check = True
     turn.state.long_check_requests += 1

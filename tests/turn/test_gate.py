@@ -215,6 +215,14 @@ def test_a_test_that_fails_only_out_of_order_does_not_trap_the_agent(tmp_path):
     assert "Receipt" in agent.stamp()
 
 
+def test_prose_is_sent_to_a_slow_check_that_should_leave_a_receipt(shop):
+    assert shop.write({"tax.py": FIX}).check()["receipt"]
+    last_took(shop, 100.0)
+    agent = Agent(shop.root).begin()
+    agent.write("README.md", "# The shop\n")
+    assert "Call necro_check" in agent.gate()
+
+
 def test_prose_alone_is_not_sent_to_a_slow_check(shop):
     shop.write({"tax.py": FIX}).check()
     last_took(shop, 100.0)
