@@ -12,7 +12,7 @@ from ..contracts.lock import LockedContract
 from ..contracts.results import Finding, FindingKind
 from ..integrity import held
 from ..integrity.drift import ContractDrift
-from ..runners.base import Outcome
+from ..runners.base import Outcome, get_test_file
 from ..runners.execute import Run
 from ..state import committed
 from ..state.committed import Committed
@@ -59,7 +59,7 @@ class AddedTests:
         return (*self.trusted.lock.config.waived, *self.drift.new_files)
 
     def is_in_grown_file(self, test: str) -> bool:
-        return _get_file(test) in self.drift.grown_files and not self._is_frozen(test)
+        return get_test_file(test) in self.drift.grown_files and not self._is_frozen(test)
 
     def run(self, command: ContractCommand, deadline: Deadline) -> SplitRun:
         """Run the frozen tests, and on their own any that were added."""
@@ -67,7 +67,7 @@ class AddedTests:
             split = self._run_added_first(command, deadline, ())
             # A class in another file may inherit an added test, which only that run shows.
             heirs = [
-                test for test in split.mixed_in if _get_file(test) not in self.drift.grown_files
+                test for test in split.mixed_in if get_test_file(test) not in self.drift.grown_files
             ]
             if heirs:
                 again = self._run_added_first(command, deadline, tuple(heirs))
@@ -108,7 +108,9 @@ class AddedTests:
                 for version in old.passed:
                     if version.startswith(prefix) and version != prefix + old.files.get(path, ""):
                         del versions[version]  # it was never committed
-                tests = {test: cases for test, cases in passed.items() if _get_file(test) == path}
+                tests = {
+                    test: cases for test, cases in passed.items() if get_test_file(test) == path
+                }
                 versions[prefix + digests[path]] = tests
             return replace(old, passed=versions)
 
@@ -133,7 +135,7 @@ class AddedTests:
         only = (*filter(is_code, self.drift.new_files), *grown, *elsewhere)
         if not only:
             return None
-        frozen = {test for test in self.locked.baseline.tests if _get_file(test) in grown}
+        frozen = {test for test in self.locked.baseline.tests if get_test_file(test) in grown}
         leave_out = (*self.trusted.lock.config.waived, *sorted(frozen))
         return command.run(deadline, leave_out=leave_out, only=only)
 
@@ -154,7 +156,7 @@ class AddedTests:
     def _find_namesakes(self, frozen: Run) -> Iterator[str]:
         """Yield each frozen test that has gained a case, where an added one may share its title."""
         for test, cases in Counter(case.test for case in frozen.cases).items():
-            file = _get_file(test)
+            file = get_test_file(test)
             if (
                 file in self.drift.grown_files
                 and not file.endswith(_NAMED_BY_FUNCTION)
@@ -201,10 +203,6 @@ class AddedTests:
 
     def _is_frozen(self, test: str) -> bool:
         return test in self.locked.baseline.tests
-
-
-def _get_file(test: str) -> str:
-    return test.partition("::")[0]
 
 
 def _get_method(test: str) -> str:

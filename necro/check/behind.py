@@ -13,6 +13,7 @@ from ..contracts.changes import Change, ChangeKind
 from ..contracts.entries import BaselineRun
 from ..contracts.lock import LockedContract
 from ..integrity.catch_up import read_digests
+from ..runners.base import get_test_file
 from ..runners.execute import Run
 from ..state.trust import Lag
 from ..syntax.base import SourceTree
@@ -35,9 +36,9 @@ def settle(
     """Return the contract as a freeze at the commit would have it, as far as this run needs."""
     baseline = _watch_new_data(locked, lag, command, run, deadline)
     doubtful = set(rules.list_excusable_tests(locked, run, same_platform=False))
-    test_files = {*map(_get_file, baseline.tests), *(case.file for case in run.cases)}
+    test_files = {*map(get_test_file, baseline.tests), *(case.file for case in run.cases)}
     changed = test_files.intersection(lag.paths, locked.frozen.files)
-    if files := changed.union(map(_get_file, doubtful)):
+    if files := changed.union(map(get_test_file, doubtful)):
         only = tuple(sorted(files)) if files.issubset(locked.frozen.files) else ()
         at_commit = run_at_commit(
             command,
@@ -53,7 +54,7 @@ def settle(
             shown = _select_shown(at_commit, baseline, doubtful | in_changed)
             baseline = _match_to_run(baseline, at_commit, shown)
         tree = SourceTree(command.project.root, ())
-        unshown = {test for test in doubtful - shown if _get_file(test) in lag.paths}
+        unshown = {test for test in doubtful - shown if get_test_file(test) in lag.paths}
         baseline = _drop_tests(baseline, set(_find_given_up(tree, unshown, run)))
     return replace(locked, baseline=baseline)
 
@@ -115,7 +116,7 @@ def _match_to_run(baseline: BaselineRun, run: Run, tests: Collection[str]) -> Ba
     files = {case.file for case in run.cases}
     return replace(
         rest,
-        tests={**rest.tests, **{test: ran[test] for test in tests if ran[test]}},
+        tests={**rest.tests, **{test: cases for test, cases in ran.items() if test in tests}},
         skipped={**rest.skipped, **{test: skips[test] for test in tests if skips[test]}},
         subtests={**rest.subtests, **{test: subtests[test] for test in tests if test in subtests}},
         unloaded=tuple(file for file in rest.unloaded if file not in tests or file in files),
@@ -128,13 +129,13 @@ def _find_given_up(tree: SourceTree, tests: set[str], run: Run) -> Iterator[str]
     One that may be skipped is only taken off the list, so platforms/ must still explain its skip.
     """
     reported = {case.test for case in run.cases}
-    for path in set(map(_get_file, tests)):
+    for path in set(map(get_test_file, tests)):
         reader = find_reader(path)
         defined = reader.read_tests(path, tree.read_text(path)) if reader else None
         if defined is None:
             continue
         by_name = {f"{path}::{test.name}": test for test in defined}
-        for test in (test for test in tests if _get_file(test) == path):
+        for test in (test for test in tests if get_test_file(test) == path):
             is_gone = test not in by_name and test not in reported
             if is_gone or (test in by_name and test in reported and by_name[test].may_skip):
                 yield test
@@ -147,7 +148,3 @@ def _drop_tests(baseline: BaselineRun, tests: Collection[str]) -> BaselineRun:
         skipped={test: n for test, n in baseline.skipped.items() if test not in tests},
         subtests={test: n for test, n in baseline.subtests.items() if test not in tests},
     )
-
-
-def _get_file(test: str) -> str:
-    return test.partition("::")[0]

@@ -7,6 +7,7 @@ from ..contracts.entries import FrozenFiles
 from ..contracts.lock import LockedContract
 from ..contracts.results import CheckResult, ContractResult, Finding
 from ..integrity.drift import ContractDrift, Drift
+from ..runners.base import get_test_file
 from ..state.trust import TrustedLock
 
 
@@ -51,10 +52,10 @@ def _find_explained_losses(
     locked: LockedContract, result: ContractResult, changed: Collection[str]
 ) -> list[Finding]:
     losses = [finding for finding in result.findings if finding.is_loss]
-    test_files = {test.partition("::")[0] for test in locked.baseline.tests}
+    test_files = {get_test_file(test) for test in locked.baseline.tests}
     edited = [
         path for path in changed if path in locked.frozen.full_files or path in locked.frozen.pins
     ]
     if not test_files.issuperset(edited):
         return losses  # a helper, a table of cases or a setting may bear on any test
-    return [finding for finding in losses if finding.test.partition("::")[0] in changed]
+    return [finding for finding in losses if get_test_file(finding.test) in changed]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..contracts.lock import Lock, LockedContract
 from ..contracts.results import Remark
+from ..runners.base import get_test_file
 from ..runners.usage import Usage
 from ..system.deadline import Deadline
 from ..tree import digest
@@ -19,6 +20,7 @@ _TOOL_SETTINGS = re.compile(r"(^|/)(manage\.py|setup\.py|noxfile\.py|[^/]+\.conf
 _MANIFEST = re.compile(
     r"(^|/)(package\.json|[jt]sconfig[^/]*\.json|\.[^/]+rc(\.\w+)?|pyproject\.toml|setup\.cfg)$"
 )
+_TEMPLATE = re.compile(r"(^|/)templates/|\.(jinja2?|j2|mo)$")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,11 @@ def is_data_file(path: str, digests: Mapping[str, str]) -> bool:
     return is_hashed and not (is_code(path) or is_package_lock(path) or _MANIFEST.search(path))
 
 
+def is_template(path: str) -> bool:
+    """Tell whether this is source that a library opens for whichever test renders it."""
+    return bool(_TEMPLATE.search(path))
+
+
 def find_remarks(
     project: ProjectAfterRun, locked: LockedContract, usage: Usage, outputs: Collection[str]
 ) -> Iterator[Remark]:
@@ -56,7 +63,7 @@ def remark_on_other_platform(tests: Iterable[str], platform: str) -> Iterator[Re
     for test in sorted(tests):
         name = test.removesuffix("::")
         text = f"{name} ran at the freeze, but is skipped or left out on {platform}."
-        yield Remark("other-platform", test.partition("::")[0], None, text)
+        yield Remark("other-platform", get_test_file(test), None, text)
 
 
 def _find_changed_data(
@@ -85,7 +92,7 @@ def _find_unrecorded_data(
     for path in sorted(read.difference(locked.baseline.watched)):
         if path in project.lock.full_files or not is_data_file(path, project.digests):
             continue
-        if scope.outputs.matches(path) or scope.files.excludes(path):
+        if scope.outputs.matches(path) or scope.files.excludes(path) or is_template(path):
             continue
         text = f"{path} is not frozen, and the tests read it now but did not at the freeze."
         yield Remark("new-data", path, None, text)

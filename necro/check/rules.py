@@ -22,7 +22,7 @@ from dataclasses import dataclass, field, replace
 
 from ..contracts.lock import LockedContract, Scope
 from ..contracts.results import Counts, Finding, FindingKind
-from ..runners.base import Case, Outcome
+from ..runners.base import Case, Outcome, get_test_file
 from ..runners.execute import Run
 from ..tree.kinds import collect_folders, is_code, is_package_lock, is_snapshot
 
@@ -310,4 +310,4 @@ def _add_platform(finding: Finding, locked: LockedContract) -> Finding:
 
 def _name_whole_file(test: str) -> str:
     """Return the test with no name that stands for a test's file, when all of it is skipped."""
-    return test.partition("::")[0] + "::"
+    return get_test_file(test) + "::"

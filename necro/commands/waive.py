@@ -12,6 +12,7 @@ from ..errors import Refusal
 from ..freeze.build import FreezeRequest, FreezeResult
 from ..integrity import drift
 from ..runners import execute
+from ..runners.base import get_test_file
 from ..runners.cargo.output import DOCTEST
 from ..state import trust
 from ..tree.kinds import collect_folders
@@ -48,7 +49,7 @@ def run(context: Context, words: tuple[str, ...]) -> FreezeResult | WaiverOffer:
         owners |= dict.fromkeys([*_list_waivable_names(locked), *new_files], locked)
     waived = trusted.lock.config.waived
     known = {*owners, *waived}
-    folders = {f"{folder}/" for folder in collect_folders(map(_get_file, known))}
+    folders = {f"{folder}/" for folder in collect_folders(map(get_test_file, known))}
     requested: dict[str, str] = {}
     for name in _join_split_names(known | folders, words):
         if folder := _find_folder(known, folders, name):
@@ -66,12 +67,8 @@ def run(context: Context, words: tuple[str, ...]) -> FreezeResult | WaiverOffer:
 
 
 def _list_waivable_names(locked: LockedContract) -> set[str]:
-    files = map(_get_file, locked.baseline.tests)
+    files = map(get_test_file, locked.baseline.tests)
     return {*locked.baseline.tests, *files, *locked.baseline.unloaded, *locked.frozen.files} - {""}
-
-
-def _get_file(test: str) -> str:
-    return test.partition("::")[0]
 
 
 def _find_folder(known: Collection[str], folders: Collection[str], name: str) -> str | None:
@@ -94,7 +91,7 @@ def _list_tests_below(
     for name, locked in below.items():
         if name in locked.baseline.tests:
             # Cargo runs a file's doctests even if the file is left out.
-            names.add(name if f"::{DOCTEST}" in name else _get_file(name))
+            names.add(name if f"::{DOCTEST}" in name else get_test_file(name))
         elif name in locked.baseline.unloaded or _TEST_FILE_NAME.search(name):
             names.add(name)
     if not names:

@@ -42,7 +42,7 @@ class BaselineRun:
     watched: Mapping[str, str] = field(default_factory=dict)  # free data that tests read -> digest
     rewritten: tuple[str, ...] = ()  # patterns for what each run writes again, and is no output
     traced: tuple[str, ...] = ()  # the languages whose use of files a check records
-    variables: tuple[str, ...] = ()  # those that the tests name, beyond the contract's `env`
+    variables: tuple[str, ...] = ()  # on which tests may skip; passed beside the contract's `env`
     outlines: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # under allow_new
 
     @property

@@ -15,6 +15,7 @@ from ..errors import CannotStart, Refusal
 from ..integrity.additions import Outline, build_outline
 from ..integrity.held import read_present
 from ..integrity.scan import scan_frozen_files
+from ..runners.base import get_test_file
 from ..runners.execute import Run
 from ..state.project import Project
 from ..system.deadline import Deadline
@@ -44,6 +45,7 @@ class FreezeRun:
     command: ContractCommand
     run: Run
     writes: FreezeWrites
+    withheld: tuple[str, ...]  # variables that are set here and that the tests name, but do not get
 
     @property
     def virtualenv(self) -> str | None:
@@ -73,7 +75,9 @@ class Freezer:
             run = self._run_command(replace(command, digests=scans[-1].project.digests), config)
             scans.append(self._scan(scope))
         sorted_writes = writes.sort_writes(self.project.root, scope, scans, self.deadline)
-        return FreezeRun(contract, command, run, sorted_writes)
+        named = variables.find_variables(FileIndex(self.project.root, command.frozen_paths))
+        withheld = {*named.passed, *named.suggested}.difference(contract.env, command.variables)
+        return FreezeRun(contract, command, run, sorted_writes, tuple(sorted(withheld)))
 
     def scan_files(
         self, config: Config, contract: Contract, baseline: BaselineRun, run: Run | None = None
@@ -123,7 +127,7 @@ class Freezer:
         """Outline each file whose tests the run named, since added ones are told apart by name."""
         if not summary.finished:
             return {}
-        named = {test.partition("::")[0] for test in summary.tests if not test.endswith("::")}
+        named = {get_test_file(test) for test in summary.tests if not test.endswith("::")}
         outlines = {}
         for path in sorted(named.intersection(frozen.files).difference(summary.unloaded)):
             self.deadline.check("reading the tests")
@@ -142,7 +146,7 @@ class Freezer:
     def _build_command(self, contract: Contract, scan: FreezeScan) -> ContractCommand:
         root, frozen_paths = self.project.root, scan.frozen.frozen.full_files
         virtualenv_path = virtualenv.find(root, contract.cwd, scan.project.digests)
-        named = variables.find_variables(FileIndex(root, frozen_paths)).passed
+        named = variables.find_skip_variables(FileIndex(root, frozen_paths))
         return ContractCommand(
             self.project,
             contract,

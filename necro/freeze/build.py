@@ -16,6 +16,7 @@ from ..contracts.lock import Lock
 from ..contracts.patterns import Patterns
 from ..contracts.results import CheckResult, ContractResult, FindingKind, Verdict
 from ..errors import BadFile, NewerFormat, Refusal
+from ..runners.base import get_test_file
 from ..state import committed, history, trust
 from ..state.project import Project, is_too_wide
 from ..state.trust import TrustedLock
@@ -195,7 +196,7 @@ class _FreezeAttempt:
         return [
             refreeze.name_losses(finding.test)[1]
             for finding in findings
-            if finding.kind is FindingKind.SKIPPED and finding.test.partition("::")[0] in unloaded
+            if finding.kind is FindingKind.SKIPPED and get_test_file(finding.test) in unloaded
         ]
 
     def _find_lock_to_keep(self, new: Lock) -> Lock | None:

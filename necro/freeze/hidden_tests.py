@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from ..contracts.changes import Change
 from ..contracts.entries import BaselineRun
 from ..contracts.lock import Lock
+from ..runners.base import get_test_file
 from ..syntax.base import SourceTree
 from ..syntax.table import find_reader
 from .refreeze import name_losses
@@ -26,7 +27,7 @@ def find_hidden_tests(tree: SourceTree, old: Lock, new: Lock) -> list[Change]:
 def _find_in_contract(tree: SourceTree, old: BaselineRun, new: BaselineRun) -> Iterator[Change]:
     absent = old.tests.keys() - new.tests.keys()
     skipped = {test for test in new.skipped.keys() & old.tests.keys() if test not in old.skipped}
-    files = {test.partition("::")[0] for test in absent | skipped}.difference(new.unloaded)
+    files = {get_test_file(test) for test in absent | skipped}.difference(new.unloaded)
     for test in sorted(_list_unconditional_tests(tree, files) & (absent | skipped)):
         removal, skip = name_losses(test)
         yield removal if test in absent else skip

@@ -8,6 +8,7 @@ from ..contracts.changes import Change, ChangeKind
 from ..contracts.entries import BaselineRun
 from ..contracts.lock import Lock
 from ..integrity import drift, held
+from ..runners.base import get_test_file
 from ..state.trust import TrustedLock
 from ..system.deadline import Deadline
 
@@ -66,7 +67,7 @@ def find_unexplained_losses(old: Lock, new: Lock) -> list[Change]:
             continue  # a pin changed, which may explain any loss
         for test, change in _find_lost_tests(before.baseline, after.baseline):
             is_waived = any(_is_related(waiver, test) for waiver in changed_waivers)
-            if _get_file(test) not in edited and not is_waived:
+            if get_test_file(test) not in edited and not is_waived:
                 losses.append(change)
     return losses
 
@@ -89,7 +90,7 @@ def is_as_strict(old: Lock, new: Lock) -> bool:
         if not before.baseline.outlines.items() <= after.baseline.outlines.items():
             return False  # under a false outline, a weaker test would pass for the frozen one
         for test, _ in _find_lost_tests(after.baseline, before.baseline):
-            if _get_file(test) not in before.baseline.unloaded:
+            if get_test_file(test) not in before.baseline.unloaded:
                 return False
     return old.regexes == new.regexes
 
@@ -101,7 +102,7 @@ def _may_keep_baseline(old: BaselineRun, new: BaselineRun) -> bool:
         return False
     if _is_cut_short(old, new):
         return True
-    files = {*map(_get_file, new.tests), *new.unloaded}
+    files = {*map(get_test_file, new.tests), *new.unloaded}
     return files.issuperset(old.unloaded) and not any(_find_lost_tests(old, new))
 
 
@@ -128,7 +129,7 @@ def _find_lost_tests(old: BaselineRun, new: BaselineRun) -> Iterator[tuple[str, 
     """Yield each test that the new run lacks or newly skips, with the change to report."""
     if old.runners != new.runners:
         yield "", Change(lock.FILE, ChangeKind.CHANGED, "evidence")
-    files = set(map(_get_file, new.tests))
+    files = set(map(get_test_file, new.tests))
     for test, cases in old.tests.items():
         file, _, name = test.partition("::")
         has_fewer_cases = new.tests.get(test, 0) < cases
@@ -151,10 +152,6 @@ def _report_removal(test: str) -> Change:
 
 def _report_skip(test: str) -> Change:
     return Change(lock.FILE, ChangeKind.ADDED, f"skip of {test}")
-
-
-def _get_file(test: str) -> str:
-    return test.partition("::")[0]
 
 
 def _is_related(waiver: str, test: str) -> bool:

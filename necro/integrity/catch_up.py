@@ -9,6 +9,7 @@ from ..contracts.config import CONFIG_FILE
 from ..contracts.entries import BaselineRun, FrozenFiles
 from ..contracts.lock import Lock, LockedContract
 from ..errors import BadFile
+from ..runners.base import get_test_file
 from ..syntax.base import decode_source
 from ..syntax.table import find_reader
 from ..system.deadline import Deadline
@@ -124,7 +125,7 @@ def _update_baseline(
     removed = {path for path, file_digest in changed.items() if file_digest == digest.ABSENT}
 
     def keep_present(counts: Mapping[str, int]) -> dict[str, int]:
-        return {test: n for test, n in counts.items() if test.partition("::")[0] not in removed}
+        return {test: n for test, n in counts.items() if get_test_file(test) not in removed}
 
     tests = keep_present(old.tests)
     outlines = {path: outline for path, outline in old.outlines.items() if path not in changed}

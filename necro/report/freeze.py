@@ -14,6 +14,7 @@ from ..contracts.results import ContractResult, FindingKind, Verdict
 from ..freeze.baseline import FreezeRun
 from ..freeze.build import FreezeResult
 from ..freeze.choose_command import ChosenCommands
+from ..runners.base import get_test_file
 from ..runners.execute import Run
 from . import check, phrases, text
 
@@ -50,6 +51,11 @@ def format_freeze_result(freeze: FreezeResult) -> str:
         lines += _format_standing(result, baseline.run)
     if freeze.chosen:
         lines += _format_left_out(freeze.chosen)
+    elif withheld := sorted({name for baseline in freeze.baselines for name in baseline.withheld}):
+        lines.append(
+            f"Set here and named by the tests, but not passed: {text.join_names(withheld, 6)}. "
+            "If the tests need one, add it to env in necro.toml."
+        )
     lines.append(
         "Commit necro.toml and .necro/. To change this, edit necro.toml and type /necro freeze; "
         "to undo it, /necro unfreeze."
@@ -215,7 +221,7 @@ def _count_tests_outside_frozen_files(locked: LockedContract) -> int:
     folders = {path.rpartition("/")[0] or "." for path in full_files}
     outside = 0
     for test, cases in locked.baseline.tests.items():
-        file = test.partition("::")[0]
+        file = get_test_file(test)
         if file and file not in full_files and file not in folders:
             outside += cases
     return outside

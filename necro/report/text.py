@@ -68,6 +68,8 @@ def _format_words(text: str, width: int, format_word: Callable[[str], str]) -> s
         if _WORD_IN_CODE.fullmatch(word):
             return word
         bare = word.rstrip(".,:?")
+        if len(bare) > 2 and bare[0] + bare[-1] in ("()", "''", '""'):
+            return bare[0] + format_word(bare[1:-1]) + word[len(bare) - 1 :]
         return format_word(bare) + word[len(bare) :]
 
     return _WORD.sub(replace_word, format_line(text, width))

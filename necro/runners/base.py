@@ -40,6 +40,11 @@ class Case:
         return self.test + self.params
 
 
+def get_test_file(test: str) -> str:
+    """Return the file in a test's name, as Case.test joins them."""
+    return test.partition("::")[0]
+
+
 @dataclass(frozen=True)
 class Unloaded:
     """A test file, package or target that could not be imported or compiled."""

@@ -150,7 +150,7 @@ def _build_syntax_error(text: str, name: str, why: str) -> BadFile:
     if _CONFLICT.search(text):
         return BadFile(name, "has a merge conflict. Resolve it first.")
     if text.startswith("```"):
-        return BadFile(name, "was pasted with its ``` lines. Delete them.")
+        return BadFile(name, "was pasted with its code fence, the lines of backticks. Delete them.")
     return BadFile(name, f"is not valid {why}")
 
 

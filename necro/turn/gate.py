@@ -7,6 +7,7 @@ from pathlib import PurePath
 from ..check.run import CheckOptions
 from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
 from ..report import agent
+from ..runners.base import get_test_file
 from ..system.deadline import Deadline
 from ..tree.kinds import is_prose
 from .tracker import ProjectTracker
@@ -123,6 +124,6 @@ def _find_new_failures(tracker: ProjectTracker, result: CheckResult) -> Iterator
     runs = tracker.state.runs_before.values()
     failed_before = {test.removesuffix("::") for run in runs for test in run.failing}
     for finding in result.findings:
-        test, file = finding.test.removesuffix("::"), finding.test.partition("::")[0]
+        test, file = finding.test.removesuffix("::"), get_test_file(finding.test)
         if not finding.test or failed_before.isdisjoint((test, file)):
             yield finding

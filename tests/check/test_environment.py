@@ -36,11 +36,17 @@ def test_a_red_test_is_not_skipped_by_a_variable_of_ours(tmp_path, monkeypatch, 
     assert project.check()["verdict"] == "fail"
 
 
-def test_a_variable_that_the_tests_name_is_passed_though_necro_toml_lacks_it(tmp_path, monkeypatch):
+def test_a_variable_that_decides_a_skip_is_passed_though_necro_toml_lacks_it(tmp_path, monkeypatch):
     monkeypatch.setenv("RUN_SLOW", "1")
     project = build_project(tmp_path, "@unittest.skipUnless(os.environ.get('RUN_SLOW'), 'slow')")
     assert "Variables passed: RUN_SLOW." in project.chat("freeze")
     assert project.check()["verdict"] == "fail"
+
+
+def test_another_variable_that_necro_toml_lacks_is_named_and_not_passed(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHOP_DATABASE", "live")
+    reply = build_project(tmp_path, body="assert 'SHOP_DATABASE' not in os.environ").chat("freeze")
+    assert "2 pass, 0 fail" in reply and "but not passed: SHOP_DATABASE." in reply
 
 
 def test_a_toolchain_setting_counts_even_if_it_was_made_after_the_freeze(tmp_path, monkeypatch):

@@ -131,7 +131,7 @@ def test_frozen_files_may_not_be_swapped_for_an_empty_submodule(shop, tmp_path):
 
 def test_the_first_lock_needs_run(clone):
     refused = clone.necro("check", "--against", "HEAD~1")
-    assert refused.code == 2 and "HEAD~1 has no lock. Add --run" in refused.text
+    assert refused.code == 2 and "`HEAD~1` has no lock. Add --run" in refused.text
     answer = clone.check("--run", "--against", "HEAD~1")
     assert answer["verdict"] == "pass" and "no lock to compare with" in answer["notes"][1]
 

@@ -141,7 +141,7 @@ def test_any_damage_to_the_plugins_records_is_noticed_or_harmless(frozen, data):
         (lambda text: text.replace('"format": 2', '"format": 3'), "Update contract-necromancer"),
         (lambda text: text.replace('"tests/run.sh"', '"../run.sh"'), "not in the project"),
         (lambda text: text.replace('"tests/run.sh"', '"/run.sh"'), "not in the project"),
-        (lambda text: text.replace('"^tests/', '"(?:.*)*x'), "is damaged at 'tests/**'"),
+        (lambda text: text.replace('"^tests/', '"(?:.*)*x'), "is damaged at '`tests/**`'"),
     ],
 )
 def test_a_damaged_lock_is_refused_by_name_and_restore_fixes_it(frozen, tmp_path, damage, message):

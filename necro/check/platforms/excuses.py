@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ...contracts.lock import LockedContract
-from ...runners.base import Case
+from ...runners.base import Case, get_test_file
 from ...runners.execute import Run
 from ...system.deadline import Deadline
 from .. import rules
@@ -67,7 +67,7 @@ def find_excused_tests(
 
 
 def _get_suffix(test: str) -> str:
-    return posixpath.splitext(test.partition("::")[0])[1]
+    return posixpath.splitext(get_test_file(test))[1]
 
 
 def _explains(

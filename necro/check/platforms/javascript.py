@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
+from ...runners.base import get_test_file
 from ...syntax.javascript.statements import split_commas, split_statements
 from ...syntax.javascript.tokens import (
     NAME,
@@ -49,7 +50,7 @@ class _Place:
 
 def forecast_tests(inquiry: Inquiry) -> dict[str, Forecast]:
     definitions = {}
-    for file in {test.partition("::")[0] for test in inquiry.tests}:
+    for file in {get_test_file(test) for test in inquiry.tests}:
         constants = Constants.read(inquiry, file)
         whole_file = _GuardedTest(())
         found = _read_block(constants.script.tokens, _Place(constants, whole_file))

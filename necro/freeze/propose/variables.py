@@ -10,6 +10,7 @@ from ... import limits
 from ...errors import BadFile
 from ...system import documents
 from ...system.environment import build_child_environment, may_be_secret
+from ...tree.kinds import is_code
 from . import node
 from .file_index import MAX_SOURCE_READS, FileIndex, find_side_folder
 
@@ -33,6 +34,7 @@ _NOT_THE_PROJECTS = re.compile(
 _READ_BY_A_LIBRARY = {"DJANGO_SETTINGS_MODULE": "django", "DATABASE_URL": "dj_database_url"}
 # A name in quotes, after `env.` or `$`, or taken out of process.env. Not a word in prose.
 _MENTION = re.compile(r"""["'`]([A-Za-z_]\w*)["'`]|(?:\benv\??\.|\$[{(]?)([A-Za-z_]\w*)""")
+_SKIP = re.compile(r"(?i)skip|xfail|runIf|assume|collect_ignore|(En|Dis)abledIf")
 _DESTRUCTURED = re.compile(r"\{([^{}]{0,2000})\}\s*=\s*process\.env")
 _SETTINGS_FIELD = re.compile(r"^[ \t]+(\w+)[ \t]*:", re.MULTILINE)
 _DEFINED = re.compile(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=", re.MULTILINE)
@@ -55,6 +57,16 @@ def find_variables(index: FileIndex) -> ProjectVariables:
     from_hermes = _read_hermes_names()
     secret = {name for name in named if may_be_secret(name) or name in from_hermes}
     return ProjectVariables(tuple(sorted(named - secret)), tuple(sorted(secret)))
+
+
+def find_skip_variables(tests: FileIndex) -> tuple[str, ...]:
+    """Return the variables, other than secrets, on which one of these tests may skip itself."""
+    skipping = [
+        path
+        for path in tests.list_under("")
+        if is_code(path) and _SKIP.search(tests.read_text(path))
+    ]
+    return find_variables(FileIndex(tests.root, skipping)).passed
 
 
 def _may_be_the_projects(name: str) -> bool:

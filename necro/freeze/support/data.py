@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ...check.remarks import is_data_file
+from ...check.remarks import is_data_file, is_template
 from ...runners.base import Outcome
 from ...runners.execute import Run
 from ...runners.usage import Usage
@@ -48,7 +48,7 @@ def sort_data_files(code: ProjectCode, run: Run | None) -> tuple[set[str], set[s
             continue
         if _is_expected(code, path, readers.get(path, set()), path in read_by_source):
             expected.add(path)
-        elif path in readers:
+        elif path in readers and not is_template(path):
             watched.add(path)
     return expected, watched
 
