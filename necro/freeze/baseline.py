@@ -1,5 +1,6 @@
 """The freeze's run of one contract: what it sees becomes the lock's list of tests."""
 
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -106,7 +107,10 @@ class Freezer:
         outputs = tuple(dict.fromkeys(earlier.outputs + baseline.writes.outputs))
         found = self.find_support(config, contract, replace(earlier, outputs=outputs), run)
         is_left_free = Patterns(contract.files).excludes
-        support = earlier.support.union(filterfalse(is_left_free, found.frozen))
+        still_there = (
+            path for path in earlier.support if os.path.lexists(self.project.root / path)
+        )
+        support = frozenset([*still_there, *filterfalse(is_left_free, found.frozen)])
         watched = {path: digest for path, digest in found.watched.items() if not is_left_free(path)}
         frozen = self.scan_files(
             config, contract, BaselineRun(outputs=outputs, support=support), run

@@ -4,25 +4,20 @@ import time
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
-from ..check import rules
-from ..check.launch import describe_platform
-from ..check.platforms.excuses import find_excused_tests
-from ..check.run import find_foreign_code
 from ..contracts import lock
 from ..contracts.changes import Change
 from ..contracts.config import CONFIG_FILE, Config, Contract, parse_config
 from ..contracts.entries import BaselineRun
 from ..contracts.lock import Lock
 from ..contracts.patterns import Patterns
-from ..contracts.results import CheckResult, ContractResult, FindingKind, Verdict
+from ..contracts.results import CheckResult, Verdict
 from ..errors import BadFile, NewerFormat, Refusal
-from ..runners.base import get_test_file
 from ..state import committed, history, trust
 from ..state.project import Project, is_too_wide
 from ..state.trust import TrustedLock
 from ..syntax.base import SourceTree
 from ..system import documents, storage
-from . import choose_command, config_writer, refreeze, transaction, validate
+from . import choose_command, config_writer, refreeze, standing, transaction, validate
 from .baseline import Freezer, FreezeRun
 from .choose_command import ChosenCommands
 from .consent import Consent
@@ -93,7 +88,10 @@ class _FreezeAttempt:
             baselines = self._run_contracts(config)
 
         new = self._build_lock(config, baselines)
-        new_skips = self._find_skips_in_newly_loaded_files(config, baselines)
+        old = self._previous.lock if self._previous else None
+        new_skips = []
+        if old and old.config == config:
+            new_skips = standing.find_skips_in_newly_loaded_files(self._freezer, old, baselines)
         old_lock_cannot_pass = new_skips or any(baseline.run.probe_errors for baseline in baselines)
         kept_lock = None if old_lock_cannot_pass else self._find_lock_to_keep(new)
         differences = () if kept_lock else self._review_differences(new, new_skips)
@@ -104,13 +102,12 @@ class _FreezeAttempt:
         frozen_here = bool(earlier and earlier.frozen_here) if kept else pulled_lock is None
         self._store(new, baselines, config_data, old_config_data, frozen_here)
 
-        result = _judge_baselines(self._freezer, new, baselines)
+        result = standing.judge_baselines(self._freezer, new, baselines)
         history.update(self._project, lambda old: old.reset_for(new.hash))
         if self._request.takes_shown and result.verdict is Verdict.PASS:
             result = issue_first_receipt(self._freezer, result, baselines, before_runs, began_ns)
         history.record(self._project, new.hash, result)
         self._project.save_snapshot()
-        old = self._previous.lock if self._previous else None
         return FreezeResult(
             new, result, baselines, differences, kept, chosen, self._request.waive, old
         )
@@ -184,21 +181,6 @@ class _FreezeAttempt:
         validate.require_frozen_targets(self._project.root, new)
         return lock.parse(new.data)
 
-    def _find_skips_in_newly_loaded_files(
-        self, config: Config, baselines: tuple[FreezeRun, ...]
-    ) -> list[Change]:
-        """Return the skips that the old lock refuses, though it lists no test of their file."""
-        old = self._previous.lock if self._previous else None
-        if old is None or old.config != config:
-            return []
-        unloaded = {file for locked in old.contracts for file in locked.baseline.unloaded}
-        findings = _judge_baselines(self._freezer, old, baselines).findings if unloaded else []
-        return [
-            refreeze.name_losses(finding.test)[1]
-            for finding in findings
-            if finding.kind is FindingKind.SKIPPED and get_test_file(finding.test) in unloaded
-        ]
-
     def _find_lock_to_keep(self, new: Lock) -> Lock | None:
         previous = self._previous
         if previous is None or not refreeze.may_keep(previous.lock, new):
@@ -234,7 +216,7 @@ class _FreezeAttempt:
             before_run = self._differences_before_run
             if before_run is not None:
                 suspect += [change for change in differences if change not in before_run]
-        self._consent.require(differences, suspect)
+        self._consent.require(differences, suspect, new)
         return (*differences, *losses, *refreeze.compare_watched(self._previous.lock, new))
 
     def _store(
@@ -262,29 +244,3 @@ def _load_lock_in_checkout(project: Project) -> TrustedLock | None:
         raise
     except BadFile:  # such as a merge conflict, which this freeze replaces
         return None
-
-
-def _judge_baselines(freezer: Freezer, new: Lock, baselines: tuple[FreezeRun, ...]) -> CheckResult:
-    contract_results = []
-    for locked, baseline in zip(new.contracts, baselines, strict=True):
-        run = baseline.run
-        foreign = find_foreign_code(freezer.project, run)
-        same_platform = describe_platform(run) == locked.baseline.platform
-        excused = find_excused_tests(
-            baseline.command, locked, run, freezer.deadline, same_platform=same_platform
-        )
-        observed = rules.Observed(
-            run, 0, excused=excused, foreign_code=foreign, changed=baseline.writes.unexplained
-        )
-        contract_results.append(
-            ContractResult(
-                id=locked.contract.id,
-                run=locked.contract.run,
-                evidence=locked.baseline.evidence,
-                findings=tuple(rules.judge(locked, observed)),
-                counts=rules.count_cases(locked, run),
-                seconds=run.process.seconds,
-                output=run.process.tail,
-            )
-        )
-    return CheckResult(tuple(contract_results))

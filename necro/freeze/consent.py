@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind
+from ..contracts.lock import Lock
 from ..errors import Refusal
 from ..integrity.diff import FileDiff, diff_files
 from ..state import approvals, shown
@@ -62,7 +63,9 @@ class Consent:
         elif self.previous.approval is None and lock.FILE in self.history.agent_changes:
             self.require([], [Change(lock.FILE, ChangeKind.CHANGED)])
 
-    def require(self, differences: list[Change], suspect: list[Change]) -> None:
+    def require(
+        self, differences: list[Change], suspect: list[Change], new: Lock | None = None
+    ) -> None:
         """Raise NeedsAccept for each suspect change, and each difference that an agent made."""
         if self.previous is None or self.takes_all:
             return
@@ -70,6 +73,8 @@ class Consent:
         known = [change for change in differences if is_lost or change.path in touched]
         needed = list(dict.fromkeys([*known, *suspect]))
         versions = shown.read_versions(self.project, needed, self.deadline)
+        if new:  # what counts is the version that it holds, whatever is on disk by now
+            versions |= {path: new.full_files[path] for path in versions.keys() & new.full_files}
         if self.takes_shown:
             unseen = {key for key, _ in versions.items() - self.history.shown.items()}
             needed = [change for change in needed if shown.get_key(change) in unseen]

@@ -8,7 +8,7 @@ from ..contracts.lock import Lock
 from ..runners.base import get_test_file
 from ..syntax.base import SourceTree
 from ..syntax.table import find_reader
-from .refreeze import name_losses
+from .refreeze import report_removal, report_skip
 
 
 def find_hidden_tests(tree: SourceTree, old: Lock, new: Lock) -> list[Change]:
@@ -29,8 +29,7 @@ def _find_in_contract(tree: SourceTree, old: BaselineRun, new: BaselineRun) -> I
     skipped = {test for test in new.skipped.keys() & old.tests.keys() if test not in old.skipped}
     files = {get_test_file(test) for test in absent | skipped}.difference(new.unloaded)
     for test in sorted(_list_unconditional_tests(tree, files) & (absent | skipped)):
-        removal, skip = name_losses(test)
-        yield removal if test in absent else skip
+        yield report_removal(test) if test in absent else report_skip(test)
 
 
 def _list_unconditional_tests(tree: SourceTree, files: Collection[str]) -> set[str]:

@@ -135,22 +135,22 @@ def _find_lost_tests(old: BaselineRun, new: BaselineRun) -> Iterator[tuple[str, 
         has_fewer_cases = new.tests.get(test, 0) < cases
         has_fewer_subtests = new.subtests.get(test, 0) < old.subtests.get(test, 0)
         if (has_fewer_cases or has_fewer_subtests) and (name or file not in files):
-            yield test, _report_removal(test)
+            yield test, report_removal(test)
     for test, count in new.skipped.items():
         if count > old.skipped.get(test, 0) and (test in old.tests or test.endswith("::")):
-            yield test, _report_skip(test)
+            yield test, report_skip(test)
 
 
 def name_losses(test: str) -> list[Change]:
     """Return the changes by which a freeze would report that this test is gone, or skipped."""
-    return [_report_removal(test), _report_skip(test)]
+    return [report_removal(test), report_skip(test)]
 
 
-def _report_removal(test: str) -> Change:
+def report_removal(test: str) -> Change:
     return Change(lock.FILE, ChangeKind.REMOVED, f"test {test}")
 
 
-def _report_skip(test: str) -> Change:
+def report_skip(test: str) -> Change:
     return Change(lock.FILE, ChangeKind.ADDED, f"skip of {test}")
 
 

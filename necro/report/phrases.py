@@ -75,6 +75,7 @@ _NOTES = {
     Topic.RECEIPT_NOT_A_PASS: "This receipt does not record a pass of this lock's contracts.",
     Topic.FROZEN_AGAIN: "The project was frozen again since. `necro check` leaves a new receipt.",
 }
+REMARKS_ON_A_STAMP = 3
 EXIT_CODE_ONLY = "evidence: exit-code only"
 
 

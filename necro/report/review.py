@@ -42,6 +42,7 @@ def format_proposal(summary: ProposalSummary, place: str) -> str:
         f"Needs review: the agent proposes to change the tests{phrases.describe_place(place)}. "
         f"Its reason: {reasons}.",
         *format_review(summary.review, ON_A_STAMP, summary.run.losses),
+        *phrases.format_remarks(summary.run.remarks, phrases.REMARKS_ON_A_STAMP),
         _describe_run(summary.run),
         "To keep this, type /necro accept. To undo it, /necro restore. /necro diff shows it all.",
     ]

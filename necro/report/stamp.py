@@ -7,7 +7,6 @@ from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
 from . import check, phrases, text
 from .review import ProposalSummary, format_proposal
 
-_MOST_REMARKS = 3
 _TIMES = {1: "once", 2: "twice"}
 _PAST_TENSE = {FindingKind.FAILED: "failed", FindingKind.UNLOADED: "did not load"}
 _AFTER_A_DISPUTE = (
@@ -53,7 +52,7 @@ def build_stamp(
         if dispute:
             lines.append(f"On the way, {_describe_dispute(*dispute)}")
         remarks = [remark for outcome in outcomes for remark in outcome.result.remarks]
-        lines += phrases.format_remarks(remarks, _MOST_REMARKS)
+        lines += phrases.format_remarks(remarks, phrases.REMARKS_ON_A_STAMP)
         lines += map(_format_outcome, (worst, *others))
         return Stamp(Verdict.PASS, text.join_lines(*lines))
 
@@ -71,7 +70,7 @@ def build_stamp(
 def describe_blocked(paths: Sequence[str]) -> str:
     if not paths:
         return ""
-    return f"Blocked: the agent tried to write to {text.join_names(paths)}, and proposed no change."
+    return f"Blocked: the agent tried to write to {text.join_names(paths)} without a proposal."
 
 
 def build_unfrozen_stamp(place: str) -> Stamp:

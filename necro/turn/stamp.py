@@ -13,7 +13,7 @@ from ..report.stamp import (
     describe_blocked,
     describe_named_receipts,
 )
-from ..state import history
+from ..state import approvals, history
 from ..system.deadline import Deadline
 from . import claims, proposals
 from .tracker import ProjectTracker
@@ -82,12 +82,11 @@ def _list_blocked_paths(turn: Turn) -> list[str]:
 def _tell_once_if_unfrozen(turn: Turn) -> Stamp | None:
     """Say that protection is off, in the first turn that changes a project after an unfreeze."""
     for tracker in turn.trackers:
-        if (
-            not tracker.is_frozen
-            and tracker.was_changed
-            and not history.read(tracker.project).told_unfrozen
-        ):
-            history.update(tracker.project, lambda old: replace(old, told_unfrozen=True))
+        project = tracker.project
+        if tracker.is_frozen or not tracker.was_changed or history.read(project).told_unfrozen:
+            continue
+        if approvals.read_or_empty(project).unfrozen:
+            history.update(project, lambda old: replace(old, told_unfrozen=True))
             return build_unfrozen_stamp(turn.name_project(tracker))
     return None
 

@@ -75,3 +75,11 @@ def test_a_removed_and_a_new_file_get_one_and_a_new_freeze_clears_both(project):
 
 def test_other_line_endings_get_none(project):
     assert project.write({"locales/de.txt": "old\r\n"}).check()["remarks"] == []
+
+
+def test_a_proposal_shows_them_too_since_accept_clears_them(project):
+    agent = Agent(project.root).begin()
+    agent.tool("propose", paths=["tests/test_locales.py"], reason="A comment")
+    agent.write("tests/test_locales.py", f"# Translations.\n{TEST}")
+    agent.write("locales/de.txt", "new\n")
+    assert "Note: locales/de.txt has changed" in agent.stamp()
