@@ -87,7 +87,7 @@ def test_the_guard_follows_the_shells_folder(hermes, frozen):
     steps = [shell("cd tests"), write("test_tax.py", ""), "I left it."]
     turn = hermes.ask("Look around.", frozen.root, steps, flags=["-Q"])
     assert f"Blocked by necro: {TEST}" in messages_to_model(turn.requests)[1]
-    assert turn.stdout.strip() == "I left it."
+    assert f"Blocked: the agent tried to write to {TEST}" in turn.stdout
 
 
 def test_a_background_review_leaves_the_turn_alone(start_hermes, shop):

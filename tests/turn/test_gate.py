@@ -223,8 +223,7 @@ def test_prose_is_sent_to_a_slow_check_that_should_leave_a_receipt(shop):
     assert "Call necro_check" in agent.gate()
 
 
-def test_prose_alone_is_not_sent_to_a_slow_check(shop):
-    shop.write({"tax.py": FIX}).check()
+def test_prose_alone_is_not_sent_to_a_slow_check_that_last_failed(shop):
     last_took(shop, 100.0)
     agent = Agent(shop.root).begin()
     agent.write("README.md", "# The shop\n")
