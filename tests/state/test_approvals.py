@@ -56,7 +56,7 @@ def test_run_and_against_approve_nothing(clone):
 )
 def test_approve_refuses_files_that_differ(clone, path, old, new):
     message = clone.edit(path, old, new).chat("approve")
-    assert "differ from the lock" in message and path in message and "/necro freeze" in message
+    assert "differ from the lock" in message and path in message and "/necro accept" in message
     assert "frozen elsewhere" in read_unchecked_reason(clone)
 
 

@@ -1,10 +1,7 @@
 """The probe in surroundings that it was not written for."""
 
-import json
-
 import pytest
 
-from contract_necromancer.necro.runners.records import RecordFolder
 from support.node import NodeProject, list_outcomes
 
 pytestmark = pytest.mark.slow
@@ -33,15 +30,6 @@ if (session) require(session).ProbeSession.prototype.%s = () => {
 def test_an_error_in_the_probe_is_recorded_and_the_tests_still_run(
     tmp_path, monkeypatch, runner, step
 ):
-    records = []
-    read_report = RecordFolder.read_report
-
-    def keep_records(self, **options):
-        for path in self.folder.glob("*.jsonl"):
-            records.extend(map(json.loads, path.read_text().splitlines()))
-        return read_report(self, **options)
-
-    monkeypatch.setattr(RecordFolder, "read_report", keep_records)
     monkeypatch.setenv("NODE_OPTIONS", "--require ./break.cjs")
     project = NodeProject(tmp_path, runner)
     project.write({"break.cjs": BREAK_PROBE % step})
@@ -53,9 +41,9 @@ def test_an_error_in_the_probe_is_recorded_and_the_tests_still_run(
         project.tests(a=body)
         run = project.run()
 
-    assert (run.process.code, list(run.reports)) == (0, [runner]), run.process.tail
+    assert (run.process.code, run.reports) == (0, {}), run.process.tail
     assert "the test ran" in run.process.tail
-    assert {"kind": "probe_error", "summary": "TypeError: no such field"} in records
+    assert run.probe_errors == {runner: "TypeError: no such field"}
 
 
 def test_results_are_recorded_while_the_file_system_is_mocked(tmp_path):
