@@ -121,7 +121,8 @@ def test_a_task_runner_runs_unchanged_tests_again(tmp_path, command):
     )
 
     for _ in range(2):
-        assert list_outcomes(project.report(command)) == {"x": "passed"}
+        report = project.report(f"env TURBO_TELEMETRY_DISABLED=1 {command}")
+        assert list_outcomes(report) == {"x": "passed"}
 
 
 def test_wireit_runs_a_fresh_script_again(tmp_path):
