@@ -25,7 +25,6 @@ from . import additions
 from .additions import Outline
 
 _FILE_MODES = ("100644", "100755")
-_PATHS_PER_CALL = 500
 
 
 @dataclass(frozen=True)
@@ -155,9 +154,4 @@ def _list_blobs(root: Path, since: str, head: str) -> Iterator[tuple[str, str]]:
 
 def _hash_present(root: Path, paths: list[str]) -> dict[str, str]:
     files = [path for path in paths if (root / path).is_file() and not (root / path).is_symlink()]
-    blobs: dict[str, str] = {}
-    for start in range(0, len(files), _PATHS_PER_CALL):
-        batch = files[start : start + _PATHS_PER_CALL]
-        output = git.run(root, "hash-object", "--", *batch) or b""
-        blobs.update(zip(batch, output.decode().split(), strict=False))
-    return blobs
+    return git.hash_files(root, files)

@@ -14,6 +14,7 @@ from ..system.environment import build_child_environment
 
 _OPTIONS = ("--no-optional-locks", "-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null")
 _DEFAULT_SECONDS = 10
+_PATHS_PER_CALL = 500
 _SUBMODULE_MODE = b"160000 "
 # The user's own git reads these, so ours must, to trust and to ignore the same things.
 _USER_SETTING = re.compile(r"GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM|COUNT|KEY_\d+|VALUE_\d+)|SUDO_UID")
@@ -151,6 +152,16 @@ def read_size(root: Path, commit: str, path: str) -> int | None:
     """Return a file's size in a commit, or in the index if `commit` is empty."""
     size = run(root, "cat-file", "-s", f"{commit}:./{path}")
     return int(size) if size else None
+
+
+def hash_files(root: Path, paths: list[str]) -> dict[str, str]:
+    """Return each file's object. git does the hashing, as only it knows how it converts files."""
+    blobs: dict[str, str] = {}
+    for start in range(0, len(paths), _PATHS_PER_CALL):
+        batch = paths[start : start + _PATHS_PER_CALL]
+        output = run(root, "hash-object", "--", *batch) or b""
+        blobs.update(zip(batch, output.decode().split(), strict=False))
+    return blobs
 
 
 def list_tracked(

@@ -10,7 +10,6 @@ from . import git
 from .credentials import is_credential
 
 _REFLOG_ENTRIES = 500
-_PATHS_PER_CALL = 500
 _REFLOG = re.compile(r"(\w+) \S*@\{(\d+)\} (.*)")
 _BRINGS_IN = re.compile(
     r"pull|merge|rebase|checkout|cherry-pick|commit \(merge|reset: .*(/|FETCH_HEAD|@\{u)"
@@ -78,7 +77,7 @@ def _read_changed_blobs(root: Path, old: str, new: str) -> dict[str, str]:
 
 
 def _hash_working_files(root: Path, paths: list[str]) -> dict[str, str]:
-    """Return each file's object. git does the hashing, as only it knows how it converts files."""
+    """Return each file's object, or what stands in for it."""
     blobs = {}
     readable = []
     for path in paths:
@@ -86,8 +85,4 @@ def _hash_working_files(root: Path, paths: list[str]) -> dict[str, str]:
         blobs[path] = _UNREAD if os.path.lexists(file) else _GONE
         if file.is_file() and not file.is_symlink() and not is_credential(path):
             readable.append(path)
-    for start in range(0, len(readable), _PATHS_PER_CALL):
-        batch = readable[start : start + _PATHS_PER_CALL]
-        output = git.run(root, "hash-object", "--", *batch) or b""
-        blobs.update(zip(batch, output.decode().split(), strict=False))
-    return blobs
+    return blobs | git.hash_files(root, readable)
