@@ -49,14 +49,16 @@ def sort_writes(
     becomes no output if git tracks it, since that would take it out of every receipt for good.
     """
     first, before_last, last = scans[0], scans[-2], scans[-1]
-    written = scans[1].list_written_since(first) | last.list_written_since(before_last)
+    in_first_run = scans[1].list_written_since(first)
+    in_last_run = last.list_written_since(before_last)
+    written = in_first_run | in_last_run
     if not written:
         return FreezeWrites()
     tracked = git.list_tracked(root, deadline=deadline) or set()
     overwritten = _list_overwritten(scope, first, last)
     each_time: set[str] = set()
     if len(scans) > 2:
-        each_time = scans[1].list_written_since(first) & last.list_written_since(before_last)
+        each_time = in_first_run & in_last_run
     same = {path for path in each_time if before_last.digests.get(path) == last.digests.get(path)}
 
     disposable = {path for path in written if _may_be_output(scope, path)} - overwritten
@@ -80,7 +82,7 @@ def sort_writes(
     return FreezeWrites(
         outputs=patterns,
         rewritten=outputs.cover_exactly(select_forbidden(same), files),
-        unexplained=tuple(select_forbidden(last.list_written_since(before_last) - same)),
+        unexplained=tuple(select_forbidden(in_last_run - same)),
     )
 
 
