@@ -30,6 +30,7 @@ class FindingKind(Enum):
     TOUCHED_IN_RUN = auto()
     UNLOADED = auto()
     FAILED = auto()
+    LINTER_FAILED = auto()
     NO_REPORT = auto()
     UNFINISHED = auto()
     DISARMED = auto()

@@ -18,6 +18,7 @@ _MOST_REMARKS = 50
 _OUTPUT_BYTES = 1500
 # No one test explains these, so the command's own output is shown.
 _SHOWS_OUTPUT = (
+    FindingKind.LINTER_FAILED,
     FindingKind.NO_REPORT,
     FindingKind.UNFINISHED,
     FindingKind.EXIT_CODE,

@@ -11,6 +11,7 @@ from . import text
 _FINDINGS = {
     FindingKind.FAILED: "{subject} fails{why}",
     FindingKind.UNLOADED: "{subject} does not load{why}",
+    FindingKind.LINTER_FAILED: "{subject} reports a problem{why}",
     FindingKind.NO_REPORT: "{subject} reported no test (exit code {summary})",
     FindingKind.UNFINISHED: "{subject} stopped before its end (exit code {summary})",
     FindingKind.DISARMED: (
