@@ -62,10 +62,11 @@ def _flatten_config(config: Config) -> dict[str, object]:
     for key in ("sources", "outputs"):
         if key in document:
             settings[key] = document[key]
-    for contract in document["contract"]:
-        for key, value in contract.items():
-            if key != "id":
-                settings[f"{contract['id']}.{key}"] = value
+    for kind, prefix in (("contract", ""), ("service", "service ")):
+        for table in document.get(kind, ()):
+            for key, value in table.items():
+                if key != "id":
+                    settings[f"{prefix}{table['id']}.{key}"] = value
     for test in config.waived:
         settings[f"waiver of {test}"] = True
     return settings

@@ -1,10 +1,12 @@
 """Reads necro.toml, in which the user says what to freeze. Each error names its place."""
 
 import difflib
+import json
 import posixpath
 import re
 import shlex
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from . import patterns
 from .pins import Pin
 
 CONFIG_FILE = "necro.toml"
-_TOP_KEYS = ("sources", "outputs", "contract", "waiver")
+_TOP_KEYS = ("sources", "outputs", "contract", "service", "waiver")
 # Keys that a user may well write, and the keys that they probably mean.
 _SYNONYMS = {
     "command": "run",
@@ -27,6 +29,14 @@ _SYNONYMS = {
     "paths": "files",
     "reason": "why",
 }
+_SERVICE_SYNONYMS = {
+    "command": "start",
+    "cmd": "start",
+    "run": "start",
+    "name": "id",
+    "url": "ready",
+    "port": "ready",
+}
 
 
 @dataclass(frozen=True)
@@ -34,9 +44,11 @@ class Contract:
     """A command that must pass, with the files that define it. The fields are the TOML keys."""
 
     id: str
-    run: str
+    run: str  # empty in a smoke test, which only asks that its services get ready
     says: str = ""
     cwd: str = ""
+    build: tuple[str, ...] = ()
+    services: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     pins: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
@@ -48,6 +60,18 @@ class Contract:
     @property
     def words(self) -> list[str]:
         return shlex.split(self.run)
+
+
+@dataclass(frozen=True)
+class Service:
+    """A server that runs while a contract's tests do. The fields are the TOML keys."""
+
+    id: str
+    start: str
+    ready: str  # a URL on this machine: see addresses.py
+    timeout: float | None = None
+    cwd: str = ""
+    env: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,6 +88,7 @@ class Config:
     sources: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
     waivers: tuple[Waiver, ...] = ()
+    services: tuple[Service, ...] = ()
 
     @property
     def waived(self) -> tuple[str, ...]:
@@ -90,12 +115,33 @@ def config_from_document(document: Any, name: str) -> Config:
     contracts = tuple(map(_read_contract, tables))
     if not contracts:
         raise BadFile(name, "has no [[contract]]. Add one, or delete the file and freeze again.")
-    ids = [contract.id for contract in contracts]
-    if len(set(ids)) < len(ids):
-        repeated = max(ids, key=ids.count)
-        raise BadFile(name, f"two contracts have the id {repeated!r}. Rename one.")
+    services = tuple(map(_read_service, top.read_tables("service", Service)))
+    _require_unique_ids(name, "contracts", [contract.id for contract in contracts])
+    _require_unique_ids(name, "services", [service.id for service in services])
+    _require_matching_services(name, contracts, services)
     waivers = tuple(map(_read_waiver, top.read_tables("waiver", Waiver)))
-    return Config(contracts, top.read_patterns("sources"), top.read_patterns("outputs"), waivers)
+    sources, outputs = top.read_patterns("sources"), top.read_patterns("outputs")
+    return Config(contracts, sources, outputs, waivers, services)
+
+
+def _require_unique_ids(name: str, things: str, ids: list[str]) -> None:
+    for repeated, count in Counter(ids).items():
+        if count > 1:
+            raise BadFile(name, f"two {things} have the id {repeated!r}. Rename one.")
+
+
+def _require_matching_services(
+    name: str, contracts: Sequence[Contract], services: Sequence[Service]
+) -> None:
+    defined = {service.id for service in services}
+    named = {service for contract in contracts for service in contract.services}
+    if undefined := named - defined:
+        problem = f"a contract names the service {min(undefined)!r}, but no [[service]] has that id"
+        raise BadFile(name, f"{problem}. Add one, or mend the name.")
+    if unused := defined - named:
+        problem = f"no contract names the service {min(unused)!r}, so it would never start"
+        advice = f"Add services = [{json.dumps(min(unused))}] to a contract, or delete the service"
+        raise BadFile(name, f"{problem}. {advice}.")
 
 
 def config_to_document(config: Config) -> dict[str, Any]:
@@ -104,12 +150,13 @@ def config_to_document(config: Config) -> dict[str, Any]:
         "sources": list(config.sources),
         "outputs": list(config.outputs),
         "contract": [_record_to_table(contract) for contract in config.contracts],
+        "service": [_record_to_table(service) for service in config.services],
         "waiver": [_record_to_table(waiver) for waiver in config.waivers],
     }
     return {key: value for key, value in document.items() if value}
 
 
-def _record_to_table(record: Contract | Waiver) -> dict[str, Any]:
+def _record_to_table(record: Contract | Service | Waiver) -> dict[str, Any]:
     table = {}
     for field in fields(record):
         if value := getattr(record, field.name):
@@ -118,12 +165,15 @@ def _record_to_table(record: Contract | Waiver) -> dict[str, Any]:
 
 
 def _read_contract(table: "_ConfigTable") -> Contract:
-    junit = table.read_text("junit")
+    junit, services = table.read_text("junit"), table.read_texts("services")
+    is_smoke_test = services and not table.read_text("run")
     return Contract(
         id=table.read_text("id", required=True),
-        run=table.read_command("run"),
+        run="" if is_smoke_test else table.read_command("run"),
         says=table.read_text("says"),
         cwd=table.read_folder("cwd"),
+        build=table.read_commands("build"),
+        services=tuple(dict.fromkeys(services)),
         files=table.read_patterns("files"),
         pins=table.read_pins("pins"),
         env=table.read_variables("env"),
@@ -131,6 +181,17 @@ def _read_contract(table: "_ConfigTable") -> Contract:
         timeout=table.read_seconds("timeout"),
         allow_new=table.read_flag("allow_new"),
         junit=table.normalise_pattern("junit", junit) if junit else "",
+    )
+
+
+def _read_service(table: "_ConfigTable") -> Service:
+    return Service(
+        id=table.read_text("id", required=True),
+        start=table.read_command("start"),
+        ready=table.read_address("ready"),
+        timeout=table.read_seconds("timeout"),
+        cwd=table.read_folder("cwd"),
+        env=table.read_variables("env"),
     )
 
 
@@ -144,9 +205,16 @@ def _read_waiver(table: "_ConfigTable") -> Waiver:
 def _suggest_key_fix(key: str, known: tuple[str, ...]) -> str:
     if key == "sources":
         return "Move it above the first [[contract]]."
-    if known == _TOP_KEYS and key in (field.name for field in fields(Contract)):
+    if (
+        known == _TOP_KEYS
+        and key != "services"
+        and key in (field.name for field in fields(Contract))
+    ):
         return "Put a line [[contract]] above it."
-    meant = _SYNONYMS.get(key.lower(), key.lower())
+    if known == _TOP_KEYS and key in ("start", "ready"):
+        return "Put a line [[service]] above it."
+    synonyms = _SERVICE_SYNONYMS if "start" in known else _SYNONYMS
+    meant = synonyms.get(key.lower(), key.lower())
     if matches := difflib.get_close_matches(meant, known, 1):
         return f"Did you mean {matches[0]}?"
     return f"Known keys: {', '.join(known)}."
@@ -173,7 +241,9 @@ class _ConfigTable:
     def build_error(self, key: str, problem: str) -> BadFile:
         return BadFile(self._name, f"{self._place}{key} {problem}.")
 
-    def read_tables(self, key: str, kind: type[Contract | Waiver]) -> list["_ConfigTable"]:
+    def read_tables(
+        self, key: str, kind: type[Contract | Service | Waiver]
+    ) -> list["_ConfigTable"]:
         values = self._values.get(key, [])
         if not isinstance(values, list):
             raise self.build_error(key, f"must be written [[{key}]], with double brackets")
@@ -216,7 +286,23 @@ class _ConfigTable:
         return int(value) if value == int(value) else value
 
     def read_command(self, key: str) -> str:
-        value = self.read_text(key, required=True).replace("\xa0", " ")  # as pasted from a web page
+        return self._check_command(key, self.read_text(key, required=True))
+
+    def read_commands(self, key: str) -> tuple[str, ...]:
+        return tuple(self._check_command(key, text) for text in self.read_texts(key))
+
+    def read_address(self, key: str) -> str:
+        from .addresses import parse_address
+
+        value = self.read_text(key, required=True)
+        try:
+            parse_address(value)
+        except ValueError as error:
+            raise self.build_error(key, f"{value[:80]!r} {error}") from error
+        return value
+
+    def _check_command(self, key: str, text: str) -> str:
+        value = text.replace("\xa0", " ")  # as pasted from a web page
         if len(value) > limits.COMMAND_CHARS:
             raise self.build_error(key, f"is longer than {limits.COMMAND_CHARS} characters")
         try:

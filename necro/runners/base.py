@@ -30,6 +30,7 @@ class Case:
     declared_in: str = ""  # for a skip or expected failure: the file that declares it, if known
     doctest: bool = False
     subtests: int = 0  # those that the runner counts as part of this case
+    flaky: bool = False  # it failed, and passed when the runner tried it again
 
     @property
     def test(self) -> str:
@@ -68,6 +69,7 @@ class Report:
     foreign_code: Mapping[str, str] = field(default_factory=dict)  # our file -> the one that ran
     runtime: str = ""  # such as "cpython 3.11"
     probe_error: str = ""  # why our probe could not watch a runner that did start
+    taken_address: str = ""  # host:port, where a server that it should start was already listening
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,7 @@ class Job:
     only: tuple[str, ...] = ()  # selectors; if any, nothing else runs
     junit: str | None = None  # the contract's glob, relative to the root
     traced: Collection[str] = ()  # the languages whose use of files is recorded: see usage.py
+    own_addresses: Collection[str] = ()  # host:port of each service that this check started
 
 
 class Runner(Protocol):
