@@ -2,72 +2,90 @@
 
 import json
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from ...necro.guard.calls import FileCall, ToolCall
+from ...necro.guard.calls import ToolCall
 from ...necro.turn import events
 from ...necro.turn.events import contain_errors
-from . import screen, shell_edits, tool_names
-from .host import HermesHost
+from . import screen, send_backs, tool_names
+from .host import HermesHost, find_agent
+from .running_commands import RunningCommands
 from .sessions import HermesTurn, Sessions
 
-_NOT_ACCEPTED = "\n\n[necro] That answer was not accepted, and the agent is back at work.\n\n"
+if TYPE_CHECKING:
+    from .slash import SlashCommands
+
+_WORK_THERE = (
+    "The person's project is in {folder}. Change to that folder in the terminal, "
+    "and give the file tools full paths."
+)
 
 
 class Callbacks:
     def __init__(self, host: HermesHost) -> None:
         self._host = host
         self._sessions = Sessions(host)
+        self._running_commands = RunningCommands()
+
+    def pre_gateway_dispatch(self, **given: Any) -> None:
+        with contain_errors():
+            self._host.note_message_source(given["event"].source)
 
     def pre_llm_call(self, **given: Any) -> dict[str, str] | None:
         with contain_errors():
             task_id = _get_task_id(given)
-            turn = self._sessions.begin_turn(_get_session_id(given), task_id).turn
-            with contain_errors(turn):
+            current = self._sessions.begin_turn(_get_session_id(given), task_id)
+            with contain_errors(current.turn):
                 self._host.export_agent_marker()
                 shell_folder = self._host.find_shell_folder(task_id, for_commands=True)
-                if briefing := events.start(turn, shell_folder):
-                    return {"context": briefing}
+                if briefing := events.start(current.turn, shell_folder):
+                    if folder := self._host.named_folder:
+                        briefing += " " + _WORK_THERE.format(folder=folder)
+                    current.hides_tools = self._host.may_hide_tools  # no request has shown it yet
+                    return {"context": _explain_tools(current, briefing)}
         return None
 
     def pre_tool_call(self, **given: Any) -> dict[str, str] | None:
         with contain_errors():
             self._host.export_agent_marker()
-            turn = self._find_turn(given).turn
-            if block := events.before_tool(turn, self._translate_call(given)):
-                return {"action": "block", "message": block}
-            running = tool_names.runs_a_program(str(given.get("tool_name")))
-            self._sessions.note_command(_get_session_id(given), running=running)
+            current, session_id = self._find_turn(given), _get_session_id(given)
+            if block := events.before_tool(current.turn, self._translate_call(given)):
+                return {"action": "block", "message": _explain_tools(current, block)}
+            tool = str(given.get("tool_name"))
+            if tool_names.runs_a_program(tool):
+                # A script goes on running while one of its commands waits for approval.
+                call = _get_call_id(given) if tool_names.runs_in_shell_folder(tool) else None
+                self._running_commands.add(session_id, current.turn, str(given.get("args")), call)
         return None
+
+    def pre_approval_request(self, **given: Any) -> None:
+        self._running_commands.note_approval(_get_call_id(given), is_awaited=True)
+
+    def post_approval_response(self, **given: Any) -> None:
+        self._running_commands.note_approval(_get_call_id(given), is_awaited=False)
 
     def transform_tool_result(self, **given: Any) -> str | None:
         with contain_errors():
-            current, session_id = self._find_turn(given), _get_session_id(given)
-            self._sessions.note_command(session_id, running=False)
-            call = self._translate_call(given)
-            landed_an_edit = isinstance(call, FileCall) and given.get("status") in ("ok", None)
-            if landed_an_edit and session_id and self._is_main_conversation(given):
-                current.hermes_will_ask = True
-            if warning := events.after_tool(current.turn, call):
-                return _add_warning(given.get("result"), warning)
+            self._running_commands.remove(_get_session_id(given))
+            current = self._find_turn(given)
+            if warning := events.after_tool(current.turn, self._translate_call(given)):
+                return _add_warning(given.get("result"), _explain_tools(current, warning))
         return None
 
     def llm_execution(self, request: Any, next_call: Callable[[Any], Any], **given: Any) -> Any:
         with contain_errors():
             self._host.export_agent_marker()  # newer Hermes drops what a hook sets in its context
-            self._sessions.note_command(_get_session_id(given), running=False)
+            self._running_commands.remove(_get_session_id(given))
+            if self._is_main_conversation(given):
+                self._note_request(self._find_turn(given), request)
         response = next_call(request)
         with contain_errors():
-            current = self._find_turn(given)
-            if not self._is_main_conversation(given):
-                return response
-            current.turn.state.sees_every_call = True  # Hermes's own loop is running this turn
-            current.turn.mark_agent_idle()
-            current.screen = current.screen or screen.find_screen()
-            with contain_errors(current.turn):
-                is_chat_completion = given.get("api_mode") == "chat_completions"
-                if is_chat_completion and shell_edits.send_back(current, request, response):
-                    _show_not_accepted(current)
+            if self._is_main_conversation(given):
+                current = self._find_turn(given)
+                current.turn.mark_agent_idle()
+                with contain_errors(current.turn):
+                    send_backs.prepare(self._host, current, response, given.get("api_mode"))
         return response
 
     def pre_verify(self, **given: Any) -> dict[str, str] | None:
@@ -76,9 +94,9 @@ class Callbacks:
                 return None
             current = self._find_turn(given)
             with contain_errors(current.turn):
-                if send_back := events.before_reply(current.turn, given.get("changed_paths") or ()):
-                    _show_not_accepted(current)
-                    return {"action": "continue", "message": send_back.message}
+                if message := send_backs.deliver(current, given.get("changed_paths") or ()):
+                    current.screen.mark_not_accepted()
+                    return {"action": "continue", "message": _explain_tools(current, message)}
         return None
 
     def transform_llm_output(self, **given: Any) -> str | None:
@@ -87,10 +105,16 @@ class Callbacks:
             if not self._is_main_conversation(given):
                 return None
             current = self._find_turn(given)
+            self._find_screen(current)
             if (stamp := events.stamp(current.turn, reply)) is None:
                 return None
-            return screen.add_stamp(current.screen or screen.find_screen(), reply, stamp)
+            return screen.add_stamp(current.screen, reply, stamp)
         return f"{reply}\n\n{events.LAST_RESORT_STAMP}"
+
+    def post_llm_call(self, **given: Any) -> None:
+        with contain_errors():
+            if self._is_main_conversation(given):
+                self._find_turn(given).screen.rescue_stamp(str(given.get("assistant_response")))
 
     def subagent_start(self, **given: Any) -> None:
         with contain_errors():
@@ -106,25 +130,36 @@ class Callbacks:
         from ...necro.turn import agent_tools
 
         try:
-            current = self._find_turn(given)
-            if name == "check" and current.owed:
-                answer = agent_tools.answer_with_send_back(current.owed)
-                current.owed = None
-            else:
-                answer = agent_tools.run_tool(
-                    current.turn,
-                    name,
-                    _to_mapping(args),
-                    is_main_conversation=self._is_main_conversation(given),
-                )
+            answer = agent_tools.run_tool(
+                self._find_turn(given).turn,
+                name,
+                _to_mapping(args),
+                is_main_conversation=self._is_main_conversation(given),
+            )
         except Exception as error:
             answer = agent_tools.answer_with_error(error)
         return json.dumps(answer)
 
     def run_slash_command(self, raw: str, inherited: Mapping[str, str]) -> str | Awaitable[str]:
-        from . import slash
+        return self._slash_commands.run(raw, inherited)
 
-        return slash.run_in_chat(self._host, raw, inherited, self._sessions.command_in_flight)
+    @cached_property
+    def _slash_commands(self) -> "SlashCommands":
+        from .slash import SlashCommands
+
+        return SlashCommands(self._host, self._running_commands)
+
+    def _note_request(self, current: HermesTurn, request: Any) -> None:
+        current.turn.state.sees_every_call = True  # Hermes's own loop is running this turn
+        self._host.note_turn_thread()
+        self._find_screen(current)
+        send_backs.forget(current)
+        current.screen.send_owed_mark()
+        current.hides_tools = tool_names.are_ours_hidden(request)
+
+    def _find_screen(self, current: HermesTurn) -> None:
+        if current.agent is None and (agent := find_agent()):
+            current.agent, current.screen = agent, screen.Screen(self._host, agent)
 
     def _find_turn(self, given: Mapping[str, Any]) -> HermesTurn:
         return self._sessions.find_turn(_get_session_id(given), _get_task_id(given))
@@ -151,14 +186,19 @@ def _get_task_id(given: Mapping[str, Any]) -> str:
     return str(given.get("task_id") or "")
 
 
+def _get_call_id(given: Mapping[str, Any]) -> tuple[object, object]:
+    return given.get("turn_id"), given.get("tool_call_id")
+
+
 def _to_mapping(args: object) -> Mapping[str, object]:
     return args if isinstance(args, Mapping) else {}
 
 
-def _show_not_accepted(current: HermesTurn) -> None:
-    """Say what became of a refused reply, which has streamed and stays on the screen."""
-    if current.screen and current.screen.has_streamed:
-        current.screen.append(_NOT_ACCEPTED)
+def _explain_tools(current: HermesTurn, message: str) -> str:
+    """Add how to call the tools that a message names, where a plain call would not find them."""
+    if current.hides_tools and "necro_" in message:
+        return f"{message} {tool_names.HOW_TO_CALL_OURS}"
+    return message
 
 
 def _add_warning(result: object, warning: str) -> str:

@@ -3,9 +3,11 @@
 import argparse
 import inspect
 import os
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
+
+from ...necro.system import platforms
 
 if TYPE_CHECKING:
     from .callbacks import Callbacks
@@ -15,11 +17,15 @@ if TYPE_CHECKING:
 _INHERITED = dict(os.environ)
 
 _HOOKS = (
+    "pre_gateway_dispatch",
     "pre_llm_call",
     "pre_tool_call",
+    "pre_approval_request",
+    "post_approval_response",
     "transform_tool_result",
     "pre_verify",
     "transform_llm_output",
+    "post_llm_call",
     "subagent_start",
     "subagent_stop",
 )
@@ -43,6 +49,10 @@ _ABOUT = "Freeze the tests, so that done counts only when they pass"
 
 
 def attach(ctx: Any) -> None:
+    if not platforms.is_supported():
+        _register_commands(ctx, lambda raw: platforms.USE_WSL, platforms.refuse_command)
+        return
+
     @cache
     def load_host() -> "HermesHost":
         from .host import HermesHost
@@ -65,11 +75,10 @@ def attach(ctx: Any) -> None:
     def run_in_chat(raw: str) -> str | Awaitable[str]:
         return load_callbacks().run_slash_command(raw, _INHERITED)
 
-    def run_in_terminal(args: argparse.Namespace) -> None:
+    def run_in_terminal(words: Sequence[str]) -> int:
         from . import slash
 
-        # Hermes ignores a code that is returned.
-        raise SystemExit(slash.run_in_terminal(load_host(), args.words))
+        return slash.run_in_terminal(load_host(), words)
 
     can_hold = "hold_stream" in inspect.signature(ctx.register_hook).parameters
     for name in _HOOKS:
@@ -77,14 +86,29 @@ def attach(ctx: Any) -> None:
             ctx.register_hook(name, forward(name), hold_stream=True)
         else:
             ctx.register_hook(name, forward(name))
-    if hasattr(ctx, "register_middleware"):
+    # In a process of its own, a plugin's middleware is given no way to call the model.
+    if hasattr(ctx, "register_middleware") and "HERMES_PLUGIN_HOST_PROCESS" not in os.environ:
         ctx.register_middleware("llm_execution", forward("llm_execution"))
     for name in _TOOLS:
         ctx.register_tool(
             f"necro_{name}", "necro", _build_schema(name), partial(forward("run_tool"), name)
         )
-    ctx.register_command("necro", run_in_chat, description=_ABOUT, args_hint="[command]")
-    ctx.register_cli_command("necro", _ABOUT, _take_every_word, run_in_terminal, description=_ABOUT)
+    _register_commands(ctx, run_in_chat, run_in_terminal)
+    if hasattr(ctx, "register_session_env"):
+        from ...necro.cli import caller
+
+        marker = {caller.ENV_MARKER: caller.build_marker()}
+        load_host().ask_context("register_session_env", list(marker), lambda session_id: marker)
+
+
+def _register_commands(
+    ctx: Any, in_chat: Callable[[str], object], in_terminal: Callable[[Sequence[str]], int]
+) -> None:
+    def run_and_exit(args: argparse.Namespace) -> None:
+        raise SystemExit(in_terminal(args.words))  # Hermes ignores a code that is returned
+
+    ctx.register_command("necro", in_chat, description=_ABOUT, args_hint="[command]")
+    ctx.register_cli_command("necro", _ABOUT, _take_every_word, run_and_exit, description=_ABOUT)
 
 
 def _build_schema(name: str) -> dict[str, Any]:

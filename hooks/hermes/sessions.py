@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import time
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import threading
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from ...necro.system.bounded_cache import BoundedCache
 from ...necro.turn.turn import Turn
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from ...necro.turn.gate import SendBack
 
 _REMEMBERED = 1024
-_LONGEST_COMMAND_SECONDS = 600  # Hermes's limit for one in the foreground
 
 
 @dataclass
@@ -23,9 +22,12 @@ class HermesTurn:
     """A turn, with what only Hermes needs to remember about it."""
 
     turn: Turn
-    screen: Screen | None = None
-    hermes_will_ask: bool = False  # a file tool has landed an edit, so pre_verify will fire
-    owed: SendBack | None = None  # what the next necro_check delivers; see shell_edits.py
+    screen: Screen
+    agent: Any = None  # Hermes's own object, once our middleware has found it
+    first_hook_thread: int = field(default_factory=threading.get_ident)
+    hides_tools: bool = False  # ours are behind tool_search
+    was_gated: bool = False  # the gate has run for the latest reply; see send_backs.py
+    prepared: SendBack | None = None  # what it found
 
 
 @dataclass
@@ -41,12 +43,11 @@ class Sessions:
         self._by_id: BoundedCache[str, _Session] = BoundedCache(_REMEMBERED)
         self._by_task: BoundedCache[str, _Session] = BoundedCache(_REMEMBERED)
         self._subagents: BoundedCache[str, bool] = BoundedCache(_REMEMBERED)
-        self._commands_began: dict[str, float] = {}  # by session, for those still running
 
     def begin_turn(self, session_id: str, task_id: str) -> HermesTurn:
         if not (self.is_subagent(session_id) or self._host.is_in_side_task()):
             session = self._by_id.get(session_id, None) or self._create_session()
-            session.current = HermesTurn(session.current.turn.begin_next())
+            session.current = HermesTurn(session.current.turn.begin_next(), Screen(self._host))
             self._by_id.put(session_id, session)
             self._by_task.put(task_id, session)
         return self.find_turn(session_id, task_id)
@@ -74,20 +75,8 @@ class Sessions:
         else:  # compression gave it an id that we never saw start
             at_work.pop()
 
-    def note_command(self, session_id: str, *, running: bool) -> None:
-        if running and session_id:
-            self._commands_began[session_id] = time.monotonic()
-        else:
-            self._commands_began.pop(session_id, None)
-
-    @property
-    def command_in_flight(self) -> bool:
-        """Whether the agent of any session is running a command."""
-        began = max(list(self._commands_began.values()), default=None)
-        return began is not None and time.monotonic() - began < _LONGEST_COMMAND_SECONDS
-
     def _create_session(self) -> _Session:
-        return _Session(HermesTurn(Turn(self._host)))
+        return _Session(HermesTurn(Turn(self._host), Screen(self._host)))
 
     def _find_session(self, session_id: str, task_id: str) -> _Session:
         # Calls from execute_code have no session id, and compression gives a turn a new one.

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ...necro.guard.calls import (
     EditFile,
@@ -28,6 +29,7 @@ _READING_TOOLS = to_word_set(
 )
 _PROCESS_TOOLS = ("process", "process_manage")  # newer Hermes has the second name
 _PROCESS_INPUT = ("write", "submit")
+HOW_TO_CALL_OURS = "If a necro_ tool is not in your list, call it by name through tool_call."
 
 
 def translate_call(tool: str, args: Mapping[str, object], folder: Path) -> ToolCall:
@@ -40,6 +42,14 @@ def translate_call(tool: str, args: Mapping[str, object], folder: Path) -> ToolC
         script_tools=_SCRIPT_TOOLS,
         host_variables=("HERMES_HOME",),
     )
+
+
+def are_ours_hidden(request: Mapping[str, Any]) -> bool:
+    """Tell whether a request to the model, in any API, has our tools behind tool_search."""
+    names = [str(tool.get("function", tool).get("name")) for tool in request.get("tools") or ()]
+    # For some providers, Hermes puts a prefix on every name.
+    offers_ours = any(name.endswith("necro_check") for name in names)
+    return not offers_ours and any(name.endswith("tool_call") for name in names)
 
 
 def runs_in_shell_folder(tool: str) -> bool:

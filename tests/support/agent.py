@@ -16,16 +16,19 @@ class Host(HermesHost):
         super().__init__()
         self.folder = folder
         config = {"plugins": {"entries": {"contract-necromancer": {"settings": settings or {}}}}}
-        self.answers = {"load_config": config}
+        transport = SimpleNamespace(normalize_response=lambda response: response)
+        self.answers = {"load_config": config, "get_transport": transport}
 
     @property
-    def start_folder(self):
+    def session_folder(self):
         return self.folder
 
     def export_agent_marker(self):
         """The marker would stay in the environment of the tests that follow."""
 
     def ask(self, name, *args):
+        if name.startswith("tools.tool_search:"):  # its load_config is not Hermes's main one
+            return self.answers.get(name)
         return self.answers.get(name.partition(":")[2])
 
 
@@ -34,25 +37,36 @@ class Agent:
         self.host = Host(folder, settings)
         self.hooks = hooks or Callbacks(self.host)
         self.ids = {"session_id": session, "task_id": f"task-{session}"}
+        self.tools = ["necro_check"]  # those offered to the model
+        self.in_hermes = SimpleNamespace(
+            stream_delta_callback=None, _turn_file_mutation_paths=set()
+        )
 
     def begin(self, prompt="Fix it."):
+        self.in_hermes._turn_file_mutation_paths.clear()
         self.briefing = self.hooks.pre_llm_call(user_message=prompt, **self.ids)
         self.model_says("")
         return self
 
-    def model_says(self, content, request=None, **fields):
-        """The tool calls that the middleware adds to this reply."""
-        message = SimpleNamespace(content=content, tool_calls=None, **fields)
-        response = SimpleNamespace(choices=[SimpleNamespace(message=message, finish_reason="stop")])
-        request = {"tools": [{"function": {"name": "necro_check"}}], **(request or {})}
+    def model_says(self, content):
+        """The send-back for this reply. Hermes asks for one only if its list has an edit."""
+        self.model_responds(content)
+        edits = sorted(self.in_hermes._turn_file_mutation_paths)
+        return self.gate(edits) if content and edits else None
+
+    def model_responds(self, content, **fields):
+        agent = self.in_hermes  # noqa: F841  the plugin finds it on the stack, under this name
+        fields = {"content": content, "tool_calls": None, "finish_reason": "stop", **fields}
         self.hooks.llm_execution(
-            request=request, next_call=lambda _: response, api_mode="chat_completions", **self.ids
+            request={"tools": [{"function": {"name": name}} for name in self.tools]},
+            next_call=lambda _: SimpleNamespace(**fields),
+            api_mode="chat_completions",
+            **self.ids,
         )
-        return [call.function.name for call in message.tool_calls or ()]
 
     def call(self, tool, args, act):
         """What the agent is told: the block, the warning, or nothing."""
-        self.model_says("")
+        self.model_responds("")
         if block := self.hooks.pre_tool_call(tool_name=tool, args=args, **self.ids):
             return block["message"]
         act()
@@ -63,7 +77,12 @@ class Agent:
 
     def write(self, path, content):
         args = {"path": str(path), "content": content}
-        return self.call("write_file", args, lambda: write_files(self.host.folder, {path: content}))
+
+        def act():
+            write_files(self.host.folder, {path: content})
+            self.in_hermes._turn_file_mutation_paths.add(str(self.host.folder / path))
+
+        return self.call("write_file", args, act)
 
     def shell(self, command):
         def run():
@@ -78,8 +97,8 @@ class Agent:
     def tool(self, name, **args):
         return json.loads(self.hooks.run_tool(name, args, **self.ids))
 
-    def gate(self):
-        found = self.hooks.pre_verify(session_id=self.ids["session_id"], changed_paths=[])
+    def gate(self, edits=()):
+        found = self.hooks.pre_verify(session_id=self.ids["session_id"], changed_paths=edits)
         return found and found["message"]
 
     def stamp(self, reply="Here is my change."):

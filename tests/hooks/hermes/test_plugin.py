@@ -1,17 +1,17 @@
 """Registration and settings, under 0.19.0's interface and under the newer one."""
 
-import asyncio
 import subprocess
 import sys
-import threading
+from dataclasses import asdict
+from types import SimpleNamespace
 
 import pytest
 import yaml
 
 from contract_necromancer import register
-from contract_necromancer.hooks.hermes import slash
+from contract_necromancer.hooks.hermes import abilities
 from contract_necromancer.hooks.hermes.host import HermesHost
-from contract_necromancer.necro.cli import demo, dispatch
+from contract_necromancer.necro.cli import demo
 from contract_necromancer.necro.turn import settings
 from support import agent
 from support.tools import CHECKOUT
@@ -72,40 +72,53 @@ def test_the_gate_answers_before_a_newer_hermes_gives_up(monkeypatch):
 def test_a_bad_setting_gives_the_default_and_status_says_so(tmp_path, value):
     host = agent.Host(tmp_path, {"gate_budget_seconds": value, "hold_stream": "no"})
     assert host.settings == settings.Settings()
-    message = slash.run_in_chat(host, "status", {})
+    message = agent.Callbacks(host).run_slash_command("status", {})
     assert "gate_budget_seconds must be a number above zero" in message
     assert "hold_stream must be true or false" in message
 
 
-def test_a_slash_command_leaves_a_gateways_event_loop_free(tmp_path, monkeypatch):
-    other_chat_answered = threading.Event()
-
-    def slow(raw, context):
-        return dispatch.Reply(str(other_chat_answered.wait(30)), {})
-
-    async def gateway():
-        command = asyncio.ensure_future(slash.run_in_chat(agent.Host(tmp_path), "check", {}))
-        await asyncio.sleep(0)
-        other_chat_answered.set()
-        return await command
-
-    monkeypatch.setattr(dispatch, "run_in_chat", slow)
-    assert asyncio.run(gateway()) == "True"
+def test_the_manifest_declares_each_setting_with_its_default():
+    schema = yaml.safe_load((CHECKOUT / "plugin.yaml").read_text())["config_schema"]
+    assert {key: each["default"] for key, each in schema.items()} == asdict(settings.Settings())
 
 
-def test_a_server_goes_by_whether_the_agent_is_running_a_command(shop, monkeypatch):
-    shop.freeze()
-    monkeypatch.setattr(sys, "argv", ["hermes", "gateway", "run"])
-    turn, message, restarted = (
-        agent.Agent(shop.root).begin(),
-        [],
-        {"NECRO_AGENT_SESSION": "hermes-1"},
-    )
-    turn.script(lambda: message.append(turn.hooks.run_slash_command("unfreeze", restarted)))
-    assert "Type it again" in message[0]
-    assert shop.cli("status", "--json").json["frozen"]
-    turn.hooks.run_slash_command("unfreeze", restarted)
-    assert not shop.cli("status", "--json").json["frozen"]
+def list_fixes(host):
+    return [ability.fix for ability in abilities.list_abilities(host) if not ability.ok]
+
+
+def test_a_hermes_that_cannot_hold_the_stream_says_so(monkeypatch):
+    monkeypatch.setattr(HermesHost, "ask", lambda *args: None)
+    assert list_fixes(HermesHost(Newer(hold_stream=True))) == []
+    cannot_hold = Older()
+    cannot_hold.get_config = {"hold_stream": True}.get
+    (fix,) = list_fixes(HermesHost(cannot_hold))
+    assert "hold_stream has no effect" in fix
+
+
+@pytest.mark.parametrize(("position", "fixes"), [(0, 0), (1, 1)])
+def test_only_a_plugin_that_rewrites_replies_before_us_is_named(tmp_path, position, fixes):
+    hooks, host = [len], agent.Host(tmp_path)
+    hooks.insert(position, SimpleNamespace(__name__="necro_transform_llm_output"))
+    host.answers["get_plugin_manager"] = SimpleNamespace(_hooks={"transform_llm_output": hooks})
+    assert len(list_fixes(host)) == fixes
+
+
+def test_in_a_separate_process_there_is_no_middleware_and_status_says_what_is_lost(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("HERMES_PLUGIN_HOST_PROCESS", "1")
+    register(ctx := Older())
+    assert ctx.middleware == []
+    status = agent.Agent(tmp_path).hooks.run_slash_command("status", {})
+    assert "plugins.isolation in_process" in status
+    assert f"python3 {CHECKOUT / 'necro'}" in status
+
+
+def test_the_agents_commands_are_marked_through_hermes_where_it_can_do_that():
+    ctx, marked = Older(), []
+    ctx.register_session_env = lambda names, resolve: marked.append((names, list(resolve("s1"))))
+    register(ctx)
+    assert marked == [(["NECRO_AGENT_SESSION"],) * 2]
 
 
 def test_a_turn_in_a_folder_that_is_not_frozen_loads_no_runner_and_no_reader(tmp_path):

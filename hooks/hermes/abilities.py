@@ -1,0 +1,71 @@
+"""What the plugin can and cannot do on this Hermes, as it is set up."""
+
+from pathlib import Path
+
+from ...necro.report.text import capitalize
+from ...necro.turn.host import Ability
+from .host import HermesHost
+
+_ONLY_STAMPED = "An edit made by shell is checked for the stamp, but the agent is not sent back: "
+_SETTING_IS_OFF = f"{_ONLY_STAMPED}the setting send_back_shell_edits is false."
+_NO_WAY_BACK = f"{_ONLY_STAMPED}this Hermes gives no way to. Look for an update of the plugin."
+_NO_HERMES_NECRO = " Until then `hermes necro` does not exist. In its place, run: python3 {folder}"
+_OTHER_REWRITER = (
+    "Another plugin rewrites replies before this one. When it does, the stamp comes in a message "
+    "of its own, or on stderr. To have it in the reply, disable that plugin."
+)
+_CANNOT_HOLD = (
+    "The setting hold_stream has no effect, as this Hermes lacks it. Update Hermes, "
+    "or run: hermes config set display.streaming false"
+)
+_VERIFY_ON_STOP = (
+    "Hermes's own agent.verify_on_stop sends the agent back as well. "
+    "To turn it off, run: hermes config set agent.verify_on_stop false"
+)
+
+
+def list_abilities(host: HermesHost) -> list[Ability]:
+    """Return what this host can do, with the fix for each thing that it cannot."""
+    settings, warnings = host.load_settings()
+    abilities = [
+        _judge("Sees the agent's work", _explain_unseen(host)),
+        _judge("Sends the agent back after a shell edit", _explain_no_send_back(host)),
+        _judge("Puts the stamp in the reply", _explain_rewriter(host)),
+        _judge("Uses the settings as they are", " ".join(warnings)),
+        _judge("Sends the agent back only once for a reply", _explain_double_send_backs(host)),
+    ]
+    if settings.hold_stream:
+        fix = "" if host.can_hold_stream else _CANNOT_HOLD
+        abilities.append(_judge("Holds a reply until it is stamped", fix))
+    return abilities
+
+
+def _judge(label: str, fix: str) -> Ability:
+    return Ability(label, ok=not fix, fix=fix)
+
+
+def _explain_unseen(host: HermesHost) -> str:
+    if (unseen := host.why_unseen) is None:
+        return ""
+    fix = f"Replies are stamped Not checked. {capitalize(unseen.reason)}"
+    if host.is_in_separate_process:
+        fix += "." + _NO_HERMES_NECRO.format(folder=Path(__file__).resolve().parents[2] / "necro")
+    return fix
+
+
+def _explain_no_send_back(host: HermesHost) -> str:
+    if not host.settings.send_back_shell_edits:
+        return _SETTING_IS_OFF
+    if host.is_in_separate_process:
+        return f"{_ONLY_STAMPED}Hermes runs plugins in a separate process."
+    return "" if host.lists_edits else _NO_WAY_BACK
+
+
+def _explain_rewriter(host: HermesHost) -> str:
+    hooks = getattr(host.ask("hermes_cli.plugins:get_plugin_manager"), "_hooks", {})
+    names = [getattr(each, "__name__", "") for each in hooks.get("transform_llm_output", ())]
+    return _OTHER_REWRITER if "necro_transform_llm_output" in names[1:] else ""
+
+
+def _explain_double_send_backs(host: HermesHost) -> str:
+    return _VERIFY_ON_STOP if host.ask("agent.verification_stop:verify_on_stop_enabled") else ""
