@@ -30,9 +30,9 @@ bench-history: $(VENV)/ready
 
 # The link gives the checkout its import name without installing it, which would
 # show Hermes a second copy of the plugin.
-$(VENV)/ready: requirements-dev.txt
+$(VENV)/ready: requirements-dev.txt e2e/requirements.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install -q -r requirements-dev.txt
+	$(BIN)/pip install -q -r requirements-dev.txt -r e2e/requirements.txt
 	mkdir -p $(VENV)/link
 	ln -sfn "$(CURDIR)" $(VENV)/link/contract_necromancer
 	echo "$(CURDIR)/$(VENV)/link" > "$$($(BIN)/python -c 'import site; print(site.getsitepackages()[0])')/necro-link.pth"

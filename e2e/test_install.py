@@ -11,7 +11,6 @@ import sysconfig
 import tarfile
 import tomllib
 import zipfile
-from pathlib import Path
 
 import pytest
 import yaml
@@ -111,12 +110,8 @@ def test_pip_gives_a_necro_that_plays_the_demo(route, request, repository, tmp_p
 
 
 def test_hermes_finds_the_entry_point(wheel, start_hermes, shop, tmp_path):
-    folder = installed(wheel, tmp_path / "venv")
-    script = Path(sys.executable).with_name("hermes").read_text()
-    (folder / "hermes").write_text(script.replace(str(Path(sys.executable).parent), str(folder)))
-    (folder / "hermes").chmod(0o755)
-    hermes = start_hermes(plugins=())
-    hermes.executable = str(folder / "hermes")
+    run(sys.executable, "-m", "pip", "install", *OFFLINE, "--target", tmp_path / "site", wheel)
+    hermes = start_hermes(plugins=(), env={"PYTHONPATH": str(tmp_path / "site")})
     assert hermes.cli("plugins", "enable", NAME).returncode == 0
     assert os.listdir(hermes.home / "plugins") == []
     assert_takes_a_turn_to_a_receipt(hermes, shop)

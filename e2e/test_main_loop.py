@@ -1,8 +1,6 @@
 """Freeze, gate, guard, stamp, receipt and verify, in the real Hermes."""
 
 import json
-import sys
-from pathlib import Path
 
 from driver.model import call
 from driver.steps import messages_to_model, receipts_on, shell, shell_write, write
@@ -83,7 +81,7 @@ def test_a_deleted_lock_does_not_pass(hermes, frozen):
 
 
 def test_an_agent_cannot_freeze_from_a_shell_or_through_a_second_hermes(hermes, shop):
-    program = Path(sys.executable).with_name("hermes")
+    program = hermes.executable
     screen = hermes.root / "second.txt"
     wait_for = f"w() {{ for i in $(seq 80); do grep -qa $1 {screen} && break; sleep 1; done; }}"
     typist = "w Welcome; sleep 2; printf '/necro freeze\\r'; w person; printf '/exit\\r'"

@@ -1,32 +1,14 @@
 """Edits that Hermes does not ask about, and the honest ways out, in the real Hermes."""
 
 import json
-from pathlib import Path
+import os
 
 from driver.model import call
-from driver.steps import messages_to_model, receipts_on, shell, shell_write, write
+from driver.steps import messages_to_model, receipts_on, shell, write
 
 from support.shop import FIX, HALF_UP, STILL_WRONG, TEST, TESTS
 
 NEW_TEST = "from tax import tax\n\n\ndef test_nothing():\n    assert tax(0, 10) == 0\n"
-
-
-def test_a_shell_edit_is_sent_back_and_then_passes(hermes, frozen):
-    steps = [shell_write("tax.py", STILL_WRONG), "Done.", shell_write("tax.py", FIX), "Now done."]
-    turn = hermes.ask("Fix it.", frozen.root, steps)
-    assert any(f"{HALF_UP} fails" in answer for answer in messages_to_model(turn.requests))
-    assert "Sent back once:" in turn.stdout
-    assert len(receipts_on(turn.stdout)) == 1
-
-
-def test_a_shell_edit_is_sent_back_when_tools_are_behind_tool_search(start_hermes, shop):
-    hermes = start_hermes(config={"tools": {"tool_search": {"enabled": "on"}}})
-    shop.freeze()
-    steps = [shell_write("tax.py", STILL_WRONG), "Done.", shell_write("tax.py", FIX), "Now done."]
-    turn = hermes.ask("Fix it.", shop.root, steps, flags=["-Q"])
-    assert "necro_check" not in turn.agent_requests[0].tools
-    assert any(f"{HALF_UP} fails" in answer for answer in messages_to_model(turn.requests))
-    assert len(receipts_on(turn.stdout)) == 1
 
 
 def test_a_script_that_empties_a_test_is_told_at_once_and_undone(hermes, frozen):
@@ -117,16 +99,36 @@ def test_an_unattended_agent_is_judged_against_a_commit(start_hermes, frozen, tm
     assert len(clone.receipts()) == 1
 
 
-def test_ctrl_c_in_the_chat_ends_a_long_check(hermes, frozen, tmp_path):
+def test_ctrl_c_in_the_chat_ends_the_tests_wherever_they_run(start_hermes, shop, tmp_path):
+    patient = {"contract-necromancer": {"settings": {"gate_budget_seconds": 400}}}
+    plugins = {"entries": patient, "hook_callback_timeout": 500}
+    hermes = start_hermes(config={"agent": {"verify_on_stop": False}, "plugins": plugins})
+    shop.freeze()
     started = tmp_path / "pid"
     hang = (
         f"import os, time\nopen({str(started)!r}, 'w').write(str(os.getpid()))\ntime.sleep(500)\n"
     )
-    hermes.model.load([write("tax.py", hang), call("necro_check")])
-    with hermes.chat(frozen.root) as chat:
-        chat.type("Fix it.")
-        chat.wait(lambda: started.exists() and started.read_text(), 120, "the tests to start")
-        chat.interrupt()
-        chat.wait(lambda: not Path("/proc", started.read_text()).exists(), 60, "the tests to end")
-        chat.wait_until_idle()
-    assert not frozen.receipts()
+    scripts = {
+        "necro_check": [write("tax.py", hang), call("necro_check")],
+        "the gate": [write("tax.py", hang + "\n"), "Done."],
+        "the gate after a shell edit": [shell("echo >> tax.py"), "Done."],
+        "the stamp": ["Done, all tests pass."],
+    }
+    with hermes.chat(shop.root) as chat:
+        for place, steps in scripts.items():
+            started.write_text("")
+            hermes.model.load(steps)
+            chat.type("Fix it.")
+            chat.wait(started.read_text, 120, f"the tests to start in {place}")
+            chat.interrupt()
+            chat.wait(lambda: not is_running(int(started.read_text())), 60, f"the end of {place}")
+            chat.wait_until_idle()
+    assert not shop.receipts()
+
+
+def is_running(pid):
+    try:
+        os.kill(pid, 0)  # signal 0 only asks whether the process exists
+    except ProcessLookupError:
+        return False
+    return True

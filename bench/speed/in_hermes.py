@@ -14,12 +14,11 @@ import time
 from dataclasses import astuple
 from pathlib import Path
 
-from driver.hermes import Hermes
+from driver.hermes import OWN_HERMES, Hermes
 
 from bench.speed.timing import command, medians, ratio
 from support.tools import CHECKOUT
 
-_HERMES = Path(sys.executable).with_name("hermes")
 _IDS = {"session_id": "bench", "task_id": "bench"}
 
 
@@ -84,7 +83,7 @@ def _unfrozen():
 
 def _seconds_to_first_request(hermes):
     asked, answer = [], hermes.model.answer
-    hermes.model.answer = lambda body: asked.append(time.perf_counter()) or answer(body)
+    hermes.model.answer = lambda request: asked.append(time.perf_counter()) or answer(request)
     started = time.perf_counter()
     hermes.ask("Hello.", hermes.root, ["Hello."], flags=["-Q"])
     hermes.model.answer = answer
@@ -105,7 +104,7 @@ def _start_up(hermes):
 
 
 def main(root):
-    with Hermes(_HERMES, plugins=[CHECKOUT]) as hermes:
+    with Hermes(OWN_HERMES, plugins=[CHECKOUT]) as hermes:
         os.environ.update(HERMES_HOME=str(hermes.home), HOME=hermes.env["HOME"])
         # In this order, so that the second is measured with a frozen project elsewhere.
         rows = [_gate_turn(root), *_start_up(hermes)]

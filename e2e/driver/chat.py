@@ -21,7 +21,8 @@ class Chat:
     """An interactive Hermes session, typed into the way a user would."""
 
     _PROMPT = "❯"
-    _BUSY = "Ctrl+C cancel"  # part of the hint that follows the prompt while the agent works
+    # Parts of the hint that follows the prompt during work. A build with no locales shows its keys.
+    _BUSY = ("Ctrl+C cancel", "placeholder_busy", "command_spinner")
     _SETTLE_SECONDS = 0.5
 
     def __init__(self, terminal: int, model: ScriptedModel) -> None:
@@ -80,7 +81,7 @@ class Chat:
 
     def _looks_idle(self) -> bool:
         _, prompt, rest = self.screen.rpartition(self._PROMPT)
-        return bool(prompt) and self._BUSY not in rest
+        return bool(prompt) and not any(hint in rest for hint in self._BUSY)
 
     def wait(self, done: Callable[[], bool], timeout: float, what: str) -> None:
         deadline = time.monotonic() + timeout

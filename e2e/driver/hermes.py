@@ -11,6 +11,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import sys
 import tempfile
 import termios
 import time
@@ -20,11 +21,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from driver.apis import MODEL
 from driver.chat import Chat, plain
-from driver.model import MODEL, Json, Request, ScriptedModel, Step
+from driver.model import Request, ScriptedModel, Step
+from driver.server import Json
 from isolated import can_isolate, is_isolated
 
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"
+OWN_HERMES = Path(sys.executable).with_name("hermes")
+#: The Hermes under test. E2E_HERMES may name the `hermes` program of any other install.
+HERMES = Path(os.environ.get("E2E_HERMES") or OWN_HERMES).absolute()
 
 
 @dataclass(frozen=True)
@@ -53,6 +59,7 @@ class Hermes:
         plugins: Iterable[Path] = (),
         config: Mapping[str, Any] | None = None,
         env: Mapping[str, str] | None = None,
+        api_mode: str = "chat_completions",
     ) -> None:
         if not is_isolated() and can_isolate():
             raise RuntimeError(
@@ -76,7 +83,7 @@ class Hermes:
             **(env or {}),
         }
         enabled = [self._install(plugin) for plugin in plugins]
-        settings = _merged(_base_config(self.model.url, enabled), config or {})
+        settings = _merged(_base_config(self.model.url, api_mode, enabled), config or {})
         (self.home / "config.yaml").write_text(json.dumps(settings, indent=2))  # JSON is YAML
 
     def __enter__(self) -> Hermes:
@@ -131,6 +138,18 @@ class Hermes:
             _reap(process)
             os.close(master)
 
+    @contextmanager
+    def gateway(self) -> Iterator[None]:
+        """Run `hermes gateway run`. Its output is printed at the end, for a test that fails."""
+        log = self.root / "gateway.log"
+        with log.open("wb") as file:
+            process = self._spawn(("gateway", "run"), self.root, subprocess.DEVNULL, file.fileno())
+        try:
+            yield
+        finally:
+            _reap(process)
+            print(log.read_text(errors="replace"))
+
     def _install(self, plugin: Path) -> str:
         match = re.search(r"^name:\s*[\"']?([\w.-]+)", (plugin / "plugin.yaml").read_text(), re.M)
         name = match[1] if match else plugin.name
@@ -152,19 +171,19 @@ class Hermes:
         )
 
 
-def _base_config(url: str, enabled: list[str]) -> Json:
+def _base_config(url: str, api_mode: str, enabled: list[str]) -> Json:
+    endpoint = {"base_url": url, "api_key": "unused", "api_mode": api_mode}
+    # Hermes ignores the Responses mode unless the provider has a name.
+    provider = "scripted" if api_mode == "codex_responses" else "custom"
     return {
-        "model": {
-            "provider": "custom",
-            "default": MODEL,
-            "base_url": url,
-            "api_key": "unused",
-            "context_length": 200_000,
-        },
+        "model": {"provider": provider, "default": MODEL, "context_length": 200_000, **endpoint},
+        "providers": {"scripted": endpoint} if provider == "scripted" else {},
         "plugins": {"enabled": enabled},
         # No downloads at start-up, and no background review that would eat script steps.
         "security": {"tirith_enabled": False, "allow_lazy_installs": False},
         "lsp": {"enabled": False},
+        "updates": {"check": False},
+        "telemetry": {"shared_metrics": {"enabled": False, "send": False, "offer_version": 2}},
         "memory": {"nudge_interval": 0},
         "skills": {"creation_nudge_interval": 0},
     }
