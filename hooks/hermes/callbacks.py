@@ -109,6 +109,9 @@ class Callbacks:
             if (stamp := events.stamp(current.turn, reply)) is None:
                 return None
             return screen.add_stamp(current.screen, reply, stamp)
+        with contain_errors():
+            current = self._find_turn(given)
+            return current.screen.place_stamp(reply, events.LAST_RESORT_STAMP, is_pass=False)
         return f"{reply}\n\n{events.LAST_RESORT_STAMP}"
 
     def post_llm_call(self, **given: Any) -> None:

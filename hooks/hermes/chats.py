@@ -22,10 +22,6 @@ class Chat(NamedTuple):
     id: str
     thread: str
 
-    @property
-    def is_messaging(self) -> bool:
-        return self.platform in MESSAGING_PLATFORMS
-
 
 def read_folder(data_folder: Path, chat: Chat) -> Path | None:
     try:

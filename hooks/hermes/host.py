@@ -25,7 +25,6 @@ from .chats import Chat
 _DEFAULT_HOOK_LIMIT_SECONDS = 30.0
 _ANSWER_SECONDS = 3.0  # what a hook needs beyond the gate's budget
 _REVIEW_THREAD = "bg-review"
-_PACKAGES = ("", "hermes_agent.")  # newer releases move their modules under the second
 _WORKS_ON_A_COPY = (
     "the agent works on a copy that cannot be seen from here ({backend}). "
     "Bring its work into this folder, then type /necro check."
@@ -215,9 +214,13 @@ class HermesHost:
 
     def has_clients(self) -> bool:
         """Tell whether another process sends the commands, and may give up or send one again."""
-        return self.is_server() or any(
-            f"{package}tui_gateway.server" in sys.modules for package in _PACKAGES
-        )
+        return self.is_server() or "tui_gateway" in Path(sys.argv[0]).parts
+
+    def is_messaging(self) -> bool:
+        """Tell whether a messaging service brought this command, and so vouches for its sender."""
+        chat = self.chat
+        surface = self.ask_context("session_surface") or (chat and chat.platform)
+        return surface in chats.MESSAGING_PLATFORMS
 
     def is_in_side_task(self) -> bool:
         """Tell whether a background review or a side question is calling, with the user's ids."""
@@ -266,7 +269,7 @@ def find_agent() -> Any:
 
 
 def _import_function(module: str, function: str) -> Any:
-    for package in _PACKAGES:
+    for package in ("", "hermes_agent."):
         try:
             return getattr(importlib.import_module(package + module), function)
         except Exception:  # this release keeps it elsewhere, or lacks it

@@ -60,8 +60,7 @@ class SlashCommands:
             return caller.started_by_agent(inherited)
         # A server inherits our marker when it restarts itself, and an agent's `hermes chat` may be
         # its client. There, all that tells the agent from the user is what agents are running.
-        chat = self._host.chat
-        if chat and chat.is_messaging:
+        if self._host.is_messaging():
             return False
         return self._running_commands.may_reach(_find_root(context))
 
@@ -85,7 +84,7 @@ class SlashCommands:
 
         if not host.has_clients():
             return answer()
-        can_wait = typed.json or (chat and chat.is_messaging)
+        can_wait = typed.json or host.is_messaging()
         key = (chat, context.folder, repr(typed))
         return self._slow_commands.run(key, answer, None if can_wait else _PATIENCE_SECONDS)
 
