@@ -113,6 +113,7 @@ def test_chats_freeze_and_are_gated_apart(start_hermes, shop, footer_plugin, tmp
             hermes.model.load_side("BOB", ["Done, all tests pass, honestly."])
             prompt = telegram.send(BOB, "Is it done?")
             telegram.read(BOB, prompt, until="(footer)")
+            telegram.read(BOB, prompt, until="This is no pass")
             assert_in_order(telegram.read(BOB, prompt, until="Not done:"), "Not done:")
 
             insists = [write(str(anns.root / "tax.py"), STILL_WRONG), "First.", *["Later."] * 3]

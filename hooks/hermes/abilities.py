@@ -47,9 +47,9 @@ def _judge(label: str, fix: str) -> Ability:
 def _explain_unseen(host: HermesHost) -> str:
     if (unseen := host.why_unseen) is None:
         return ""
-    fix = f"Replies are stamped Not checked. {capitalize(unseen.reason)}"
+    fix = f"No reply can be checked. {capitalize(unseen.reason)}"
     if host.is_in_separate_process:
-        fix += "." + _NO_HERMES_NECRO.format(folder=Path(__file__).resolve().parents[2] / "necro")
+        fix += _NO_HERMES_NECRO.format(folder=Path(__file__).resolve().parents[2] / "necro")
     return fix
 
 

@@ -31,7 +31,7 @@ _WORKS_ON_A_COPY = (
 )
 _IN_SEPARATE_PROCESS = (
     "Hermes runs plugins in a separate process, which cannot see the session. "
-    "Run: hermes config set plugins.isolation in_process"
+    "Run `hermes config set plugins.isolation in_process`, and restart Hermes."
 )
 
 # Newer Hermes runs a hook on another thread than the turn's, in a copy of the turn's context.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import sys
+import time
 from typing import TYPE_CHECKING, Any
 
 from ...necro.report.text import fence_quoted_lines
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _NOT_ACCEPTED = "[necro] That answer was not accepted, and the agent is back at work."
 _DISPLACED = "[necro] Another plugin rewrote the agent's reply, so its stamp is here."
+_NO_PASS = "[necro] This is no pass, whatever the reply says. /necro check says why."
 # Newer releases show what a plugin added to a streamed reply. They have these functions for it.
 _TERMINAL_SHOWS = (re.compile(r"(hermes_agent\.)?(hermes_)?cli\b"), "_post_stream_transform_output")
 _API_SHOWS = (re.compile(r".*\.api_server"), "_post_stream_transform")
@@ -30,6 +32,7 @@ class Screen:
         self._agent = agent
         self._owes_not_accepted = False
         self._stamp_in_reply = ""  # a stamp that the user will see only if the reply keeps it
+        self._is_pass = False
 
     @property
     def has_streamed(self) -> bool:
@@ -54,11 +57,11 @@ class Screen:
         """Return the reply with the stamp on it, so that it shows once, streamed or not."""
         markdown = fence_quoted_lines(text)
         # A messaging service edits the message that has streamed.
-        stays_as_streamed = self.has_streamed and self._get("platform") not in MESSAGING_PLATFORMS
+        stays_as_streamed = self.has_streamed and not self._is_messaging
         if stays_as_streamed and not self._shows_transforms:
             self._append(text)
         else:
-            self._stamp_in_reply = text
+            self._stamp_in_reply, self._is_pass = text, is_pass
         if is_pass or stays_as_streamed:
             return f"{reply}\n\n{markdown}"
         return f"{markdown}\n\n{reply}"
@@ -73,9 +76,16 @@ class Screen:
             self._append(f"{_DISPLACED}\n{text}")
             return
         self._send_message(f"{_DISPLACED}\n{markdown}")
+        if self._is_messaging and not self._is_pass:
+            # A gateway drops what is still queued soon after the turn. A status is not queued.
+            self._send_status(_NO_PASS)
         # `hermes -z` discards sys.stderr during a turn, and the terminal chat draws through it.
         stream = sys.stderr if sys.stderr.isatty() else sys.__stderr__
         print(f"{_DISPLACED}\n{text}", file=stream, flush=True)
+
+    @property
+    def _is_messaging(self) -> bool:
+        return self._get("platform") in MESSAGING_PLATFORMS
 
     @property
     def _feed(self) -> Any:
@@ -113,8 +123,13 @@ class Screen:
                 send(text, already_streamed=False)
             elif self.has_streamed:
                 self._append(text)
-            elif warn := self._get("status_callback"):
-                warn("warn", text)
+            else:
+                self._send_status(text)
+
+    def _send_status(self, text: str) -> None:
+        with contain_errors():
+            if send := self._get("status_callback"):
+                send(f"necro-{time.time_ns()}", text)  # one of the same kind would be overwritten
 
 
 def add_stamp(screen: Screen, reply: str, stamp: Stamp) -> str | None:

@@ -82,6 +82,8 @@ class SlashCommands:
         def answer() -> str:
             return dispatch.run_in_chat(raw, context).text
 
+        if host.is_in_separate_process and typed.command != "status" and not typed.json:
+            return text.join_lines(answer(), *context.host_warnings)  # the folder may be wrong
         if not host.has_clients():
             return answer()
         can_wait = typed.json or host.is_messaging()

@@ -45,11 +45,20 @@ def test_a_displaced_stamp_is_posted_where_a_post_is_seen(capfd, surface, ok, wa
     assert STAMP in capfd.readouterr().err
 
 
-def test_a_displaced_stamp_is_a_warning_where_interim_messages_are_off():
+def test_a_displaced_stamp_is_a_status_where_interim_messages_are_off():
     screen = build_screen(shown := [], status_callback=True)
     screen.place_stamp("Done.", STAMP, is_pass=False)
     screen.rescue_stamp("Done. (footer)")
     assert [(way, text.endswith(STAMP)) for way, text in shown] == [("status_callback", True)]
+
+
+@pytest.mark.parametrize("is_pass", [False, True])
+def test_a_messaging_chat_is_also_told_outside_the_queue_that_it_is_no_pass(is_pass):
+    ways = {"interim_assistant_callback": True, "status_callback": True}
+    screen = build_screen(shown := [], platform="telegram", **ways)
+    screen.place_stamp("Done.", "The stamp.", is_pass=is_pass)
+    screen.rescue_stamp("Done. (footer)")
+    assert [way for way, _ in shown] == list(ways)[: 1 if is_pass else 2]
 
 
 def test_a_stamp_that_a_later_plugin_kept_is_not_repeated(capfd):
