@@ -15,6 +15,7 @@ PATTERN_CHARS = 1024
 PATTERN_WILDCARDS = 12  # each one multiplies the worst case of matching
 NAME_WILDCARDS = 4  # wildcards in one file or folder name
 KEPT_COPY_BYTES = 32 * MIB  # a larger frozen file is restored from git or not at all
+FULL_DISK_BYTES = 1 * MIB  # with less free than this, a failure is put down to the disk
 
 OUTPUT_TAIL_BYTES = 32 * KIB  # all that is kept of a command's output
 OUTPUT_LINE_BYTES = 64 * KIB  # a longer line reaches a runner cut short
@@ -29,3 +30,6 @@ RECALL_SECONDS = 20.0  # for searching git's history to name a file that differs
 
 GATE_BUDGET_SECONDS = 25.0
 CHECK_BUDGET_SECONDS = 600.0
+SERVICE_READY_SECONDS = 60.0  # unless a service has a timeout of its own
+INTERRUPT_GRACE_SECONDS = 3.0  # for a command to clean up after SIGINT, before it gets SIGTERM
+TERMINATE_GRACE_SECONDS = 1.0  # and after that, before it is killed

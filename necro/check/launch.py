@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Mapping
@@ -13,7 +14,7 @@ from ..contracts.config import Contract
 from ..errors import CannotStart
 from ..runners import usage
 from ..runners.base import Job
-from ..runners.execute import Run, execute
+from ..runners.execute import NO_RUN, Run, execute
 from ..state.project import Project
 from ..system.deadline import Deadline
 from ..system.environment import build_child_environment, may_be_secret
@@ -44,11 +45,14 @@ class ContractCommand:
     traced: Collection[str] = usage.LANGUAGES
     variables: Collection[str] = ()  # passed beside the contract's `env`, unless secret
     format_1: bool = False  # whether the lock was frozen in the environment of that format
+    own_addresses: Collection[str] = ()  # host:port of each service that is running for it
 
     def run(
         self, deadline: Deadline, *, leave_out: tuple[str, ...] = (), only: tuple[str, ...] = ()
     ) -> Run:
         """Run the command, and return how it ended and what its runners saw. Raises CannotStart."""
+        if not self.contract.run:  # a smoke test
+            return NO_RUN
         launch = self.build_launch()
         with self._make_scratch_folder() as scratch:
             job = Job(
@@ -63,6 +67,7 @@ class ContractCommand:
                 only=only,
                 junit=self.contract.junit or None,
                 traced=self.traced,
+                own_addresses=self.own_addresses,
             )
             total = 0 if only else self.expected_cases
             return execute(
@@ -73,8 +78,13 @@ class ContractCommand:
                 lambda count_done: self.progress(self.contract.id, count_done, total),
             )
 
-    def build_launch(self) -> Launch:
-        words = self.contract.words
+    def show_waiting(self) -> None:
+        """Report progress while no test runs, which also lets the user interrupt the wait."""
+        self.progress(self.contract.id, lambda: 0, 0)
+
+    def build_launch(self, line: str | None = None) -> Launch:
+        """Return the contract's command, or another that is to run in the same surroundings."""
+        words = shlex.split(line or self.contract.run)
         if re.match(r"[A-Za-z_]\w*=", words[0]):  # it starts with NAME=value
             words = ["env", *words]
         cwd = self.project.root / self.contract.cwd

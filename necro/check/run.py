@@ -1,43 +1,23 @@
 """Scan, run, scan, judge: the one path that the gate, `check` and `verify` all take."""
 
-import filecmp
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import filterfalse
-from pathlib import Path
 
-from ..contracts.changes import Change
-from ..contracts.lock import Lock, LockedContract
-from ..contracts.results import CheckResult, ContractResult, Finding, FindingKind, Remark, Verdict
-from ..errors import CannotStart, NecroError
+from ..contracts.lock import Lock
+from ..contracts.results import CheckResult, FindingKind, Verdict
+from ..errors import NecroError
 from ..receipt import store
-from ..runners import execute
-from ..runners.base import Outcome
-from ..runners.execute import Run
 from ..state import history
-from ..state.history import LastRun
+from ..state.history import History
 from ..state.project import Project
 from ..state.trust import TrustedLock
 from ..system import storage
 from ..system.deadline import Deadline
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
-from . import proposed, remarks, rules
-from .added import AddedTests
-from .launch import ContractCommand, Progress, describe_platform, ignore_progress
-from .platforms.excuses import find_excused_tests
-from .scans import RunWrites, ScanSeries
-
-_WORTH_FAILING_FIRST_SECONDS = 5.0  # below this, a second start costs more than it can save
-_FAILING_FIRST_TESTS = 20
-
-
-@dataclass(frozen=True)
-class CheckOptions:
-    read_only: bool = False  # for verify: use no cache and write nothing
-    skip_slow: bool = False  # do not start a contract that last took longer than there is left
-    failed_first: bool = False  # run what failed last time first, and stop if it still fails
-    as_proposed: bool = False  # if frozen files have changed, also run the tests as they are now
-    progress: Progress = ignore_progress
+from . import flaky, proposed
+from .contract import CheckInProgress, ContractChecker, build_unjudged_result
+from .options import CheckOptions
+from .preparations import Preparations
+from .scans import ScanSeries
 
 
 @dataclass(frozen=True)
@@ -57,20 +37,8 @@ def run_check(
                 check = _Checker(project, trusted, deadline, options).check()
             return check
     except NecroError as error:
-        unjudged = tuple(map(_build_unjudged_result, trusted.lock.contracts))
+        unjudged = tuple(map(build_unjudged_result, trusted.lock.contracts))
         return CheckRun(CheckResult(unjudged, unchecked_reason=str(error)))
-
-
-def find_foreign_code(project: Project, run: Run) -> dict[str, str]:
-    """Map each of the project's modules that was loaded from a differing copy to that copy."""
-    loaded: dict[str, str] = {}
-    for report in run.reports.values():
-        loaded.update(report.foreign_code)
-    return {
-        ours: theirs
-        for ours, theirs in loaded.items()
-        if not _has_same_bytes(project.root / ours, theirs)
-    }
 
 
 def add_receipt(
@@ -85,15 +53,18 @@ def add_receipt(
 
 
 def _has_only_refreshed_files(trusted: TrustedLock, result: CheckResult) -> bool:
-    """Tell whether all would pass, but that a run brought a committed build up to date."""
+    """Tell whether all would pass, but that a committed build was brought up to date."""
     if result.changes or not result.findings:
         return False
-    return all(
-        finding.kind is FindingKind.CHANGED_IN_RUN
-        and locked.scope.rewritten.matches(finding.subject)
-        for locked, contract in zip(trusted.lock.contracts, result.contracts, strict=True)
-        for finding in contract.findings
-    )
+    by_id = {locked.contract.id: locked for locked in trusted.lock.contracts}
+    for contract in result.contracts:
+        locked = by_id[contract.id]
+        stopped_after_build = locked.contract.build and contract.seconds is None
+        for finding in contract.findings:
+            is_expected = stopped_after_build or locked.scope.rewritten.matches(finding.subject)
+            if finding.kind is not FindingKind.CHANGED_IN_RUN or not is_expected:
+                return False
+    return True
 
 
 class _Checker:
@@ -106,12 +77,10 @@ class _Checker:
         self._trusted = trusted
         self._deadline = deadline
         self._options = options
-        self._last_runs: Mapping[str, LastRun] = {}
-        if not options.read_only:
-            self._last_runs = history.read(project).get_runs(trusted.lock.hash)
-        self._remarks: list[Remark] = []
+        self._history = History() if options.read_only else history.read(project)
         left_before_scan = deadline.remaining
         self._scans = ScanSeries(project, trusted, deadline, cached=not options.read_only)
+        self._failed_before = flaky.recall_failures(self._history.failures, self._scans.snapshot)
         # Time is kept back for the scan after a run and for the receipt, going by the first scan.
         scan_seconds = left_before_scan - deadline.remaining
         self._reserved_seconds = min(deadline.budget / 4, 0.3 + 1.5 * scan_seconds)
@@ -141,192 +110,47 @@ class _Checker:
         drift, results = self._scans.drift, []
         for locked in self._trusted.lock.contracts:
             changes = drift.setup_changes + drift.contracts[locked.contract.id].changes
-            results.append(replace(_build_unjudged_result(locked), changes=changes))
+            results.append(replace(build_unjudged_result(locked), changes=changes))
         return CheckResult(tuple(results), drift.notes)
 
     def _check_contracts(self) -> CheckResult:
-        results = tuple(map(self._check_contract, self._trusted.lock.contracts))
+        lock, only = self._trusted.lock, self._options.only
+        chosen = [locked for locked in lock.contracts if not only or locked.contract.id in only]
+        last_runs = self._history.get_runs(lock.hash)
+        with Preparations(lock.config, [locked.contract for locked in chosen]) as preparations:
+            check = CheckInProgress(
+                self._project,
+                self._trusted,
+                self._deadline,
+                self._reserved_seconds,
+                self._options,
+                self._scans,
+                preparations,
+            )
+            results = tuple(
+                ContractChecker(check, locked, last_runs.get(locked.contract.id)).check()
+                for locked in chosen
+            )
         passed_before = None
-        if self._last_runs:
-            passed_before = sum(run.passed for run in self._last_runs.values())
+        if last_runs and not only:
+            passed_before = sum(run.passed for run in last_runs.values())
+        if not only and all(result.verdict is Verdict.PASS for result in results):
+            check.flaky.extend(self._failed_before)
+        check.remarks.extend(map(flaky.remark_on, check.flaky))
         return CheckResult(
             results,
             self._scans.drift.notes,
             passed_before=passed_before,
-            remarks=tuple(dict.fromkeys(self._remarks)),
+            remarks=tuple(dict.fromkeys(check.remarks)),
+            is_partial=bool(only),
+            flaky=tuple(filter(flaky.is_test, dict.fromkeys(check.flaky))),
         )
-
-    def _check_contract(self, locked: LockedContract) -> ContractResult:
-        unjudged = _build_unjudged_result(locked)
-        if self._scans.drift.changes:  # an earlier contract's run changed a frozen file
-            return unjudged
-        try:
-            if findings := self._find_reasons_to_stop_early(locked):
-                return replace(
-                    unjudged, findings=findings, changes=tuple(self._scans.drift.changes)
-                )
-            return self._run_and_judge(locked)
-        except CannotStart as error:
-            finding = Finding(FindingKind.CANNOT_START, locked.contract.run, str(error))
-            return replace(unjudged, findings=(finding,))
-
-    def _run_and_judge(self, locked: LockedContract) -> ContractResult:
-        command = self._build_command(locked)
-        added = self._find_added_tests(locked)
-        split = added.run(command, self._compute_run_deadline())
-        run = split.frozen
-        locked, struck = self._settle_lag(locked, command, run)
-        platform = describe_platform(run, format_1=command.format_1)
-        same_platform = self._is_same_platform(locked, platform)
-        excused = find_excused_tests(
-            command, locked, run, self._deadline, same_platform=same_platform
-        )
-        writes = self._scans.scan_after(locked.scope, run)
-
-        observed = self._observe(locked, run, writes, same_platform, excused)
-        findings = rules.judge(locked, observed)
-        against_added = added.judge(split, observed.budget)
-        findings += against_added
-        new_passed = split.added.count(Outcome.PASSED) if split.added else 0
-        if split.added and not against_added and not self._options.read_only:
-            added.record_passes(split.added)
-        self._add_remarks(locked, run)
-        if not same_platform:
-            self._remarks += remarks.remark_on_other_platform(excused, platform)
-        return replace(
-            _build_unjudged_result(locked),
-            findings=tuple(findings),
-            changes=(*self._scans.drift.changes, *struck),
-            counts=rules.count_cases(locked, run, new=new_passed),
-            seconds=split.seconds,
-            output=run.process.tail,
-        )
-
-    def _find_added_tests(self, locked: LockedContract) -> AddedTests:
-        return AddedTests(self._trusted, locked, self._scans.drift.contracts[locked.contract.id])
-
-    def _settle_lag(
-        self, locked: LockedContract, command: ContractCommand, run: Run
-    ) -> tuple[LockedContract, list[Change]]:
-        """Return what a lock that is behind asks for, and what the checkout's lock lacks of it."""
-        lag = self._trusted.lag
-        if lag is None:
-            return locked, []
-        from . import behind
-
-        waived = self._trusted.lock.config.waived
-        settled = behind.settle(locked, lag, command, run, waived, self._compute_run_deadline())
-        has_failures = any(rules.find_failures(run))  # then no loss was looked into
-        return settled, [] if has_failures else list(behind.find_struck_tests(settled, lag))
-
-    def _is_same_platform(self, locked: LockedContract, platform: str) -> bool:
-        approval = self._trusted.approval
-        if locked.baseline.platform == platform:
-            return True
-        # Where the user froze, another interpreter or a CI variable may be the agent's doing.
-        return bool(approval and approval.frozen_here)
-
-    def _observe(
-        self,
-        locked: LockedContract,
-        run: Run,
-        writes: RunWrites,
-        same_platform: bool,
-        excused: frozenset[str],
-    ) -> rules.Observed:
-        budget = self._deadline.budget
-        return rules.Observed(
-            run=run,
-            budget=min(locked.contract.timeout or budget, budget),
-            same_platform=same_platform,
-            excused=excused,
-            foreign_code=find_foreign_code(self._project, run),
-            frozen_touched=writes.frozen,
-            changed=writes.others,
-        )
-
-    def _add_remarks(self, locked: LockedContract, run: Run) -> None:
-        project = remarks.ProjectAfterRun(
-            self._project.root, self._trusted.lock, self._scans.snapshot.digests, self._deadline
-        )
-        self._remarks += remarks.find_remarks(project, locked, run.usage, self._scans.outputs)
-
-    def _find_reasons_to_stop_early(self, locked: LockedContract) -> tuple[Finding, ...]:
-        """Return why a full run is not worth starting. That can show a failure, never a pass."""
-        last = self._last_runs.get(locked.contract.id)
-        if last is None:
-            return ()
-        if findings := self._rerun_last_failures(locked, last):
-            return findings
-        if self._options.skip_slow and last.seconds > self._compute_run_deadline().remaining:
-            return (Finding(FindingKind.TOO_SLOW, locked.contract.run, f"{last.seconds:.0f}"),)
-        return ()
-
-    def _rerun_last_failures(self, locked: LockedContract, last: LastRun) -> tuple[Finding, ...]:
-        """Run only what failed last time, if that may save time, and return what is still wrong."""
-        runners = execute.load_runners(locked.baseline.runners)
-        can_select = all(runner.selects for runner in runners)
-        is_slow = last.seconds >= _WORTH_FAILING_FIRST_SECONDS
-        if not (self._options.failed_first and last.failing and is_slow and can_select):
-            return ()
-        deadline = self._compute_run_deadline()
-        spare_seconds = deadline.remaining - 1.2 * last.seconds
-        if spare_seconds > 0:
-            deadline = deadline.limit_to(spare_seconds)
-        elif deadline.remaining >= last.seconds:
-            return ()  # the whole suite fits only if it starts at once
-
-        added = self._find_added_tests(locked)
-        only = tuple(filterfalse(added.is_in_grown_file, last.failing))[:_FAILING_FIRST_TESTS]
-        if not only:
-            return ()
-        leave_out = added.never_with_frozen
-        run = self._build_command(locked).run(deadline, leave_out=leave_out, only=only)
-        writes = self._scans.scan_after(locked.scope, run)
-        findings = list(rules.check_nothing_written(writes.frozen, writes.others))
-        if not find_foreign_code(self._project, run):
-            findings += (failure for failure in rules.find_failures(run) if failure.test in only)
-        return tuple(findings)
-
-    def _build_command(self, locked: LockedContract) -> ContractCommand:
-        approval = self._trusted.approval
-        virtualenv = approval.virtualenvs.get(locked.contract.id) if approval else None
-        return ContractCommand(
-            project=self._project,
-            contract=locked.contract,
-            digests=self._scans.snapshot.digests,
-            frozen_paths=locked.frozen.full_files,
-            runners=locked.baseline.runners,
-            traced=locked.baseline.traced,
-            variables=locked.baseline.variables,
-            format_1=self._trusted.lock.format == 1,
-            virtualenv=virtualenv,
-            cached=not self._options.read_only,
-            progress=self._options.progress,
-            expected_cases=sum(locked.baseline.tests.values()),
-        )
-
-    def _compute_run_deadline(self) -> Deadline:
-        deadline = self._deadline.bring_forward(self._reserved_seconds)
-        deadline.check("reading the project")
-        return deadline
 
     def _record(self, result: CheckResult) -> CheckResult:
         """Save the result in the history, and return it with the receipt that a pass leaves."""
-        if result.verdict is Verdict.PASS:
+        if result.verdict is Verdict.PASS and not result.is_partial:
             result = add_receipt(self._project, self._trusted.lock, result, self._scans)
-        history.record(self._project, self._trusted.lock.hash, result)
+        failures = flaky.remember_failures(self._failed_before, result, self._scans.snapshot)
+        history.record(self._project, self._trusted.lock.hash, result, failures)
         self._project.save_snapshot()
         return result
-
-
-def _build_unjudged_result(locked: LockedContract) -> ContractResult:
-    return ContractResult(locked.contract.id, locked.contract.run, locked.baseline.evidence)
-
-
-def _has_same_bytes(ours: Path, theirs: str) -> bool:
-    filecmp.clear_cache()
-    try:
-        return filecmp.cmp(ours, theirs, shallow=False)
-    except OSError:  # a copy that cannot be compared counts as foreign
-        return False

@@ -22,7 +22,8 @@ from ..tree.snapshot import Snapshot
 from . import rules
 from .differences import FilesHere, ReceiptComparison
 from .launch import Progress
-from .run import CheckOptions, run_check
+from .options import CheckOptions
+from .run import run_check
 
 
 class VerifyStatus(Enum):

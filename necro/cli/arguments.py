@@ -34,6 +34,7 @@ class Arguments:
     budget: float | None = None
     receipt: str | None = None
     tests: Sequence[str] = ()
+    contracts: Sequence[str] = ()
     allow_new: bool = False
     accept: bool = False
     typed_command: str | None = None  # the command to freeze

@@ -120,10 +120,16 @@ _FORMS = (
     CommandForm(
         "check",
         "run the tests; a pass leaves a receipt",
-        "Run every contract. A pass leaves a receipt. The exit code is 0 for a pass, 1 if a test "
-        "fails or something frozen was changed, and 2 if nothing could be judged.",
+        "Run every contract. A pass leaves a receipt, unless you named the contracts to run. The "
+        "exit code is 0 for a pass, 1 if a test fails or something frozen was changed, and 2 if "
+        "nothing could be judged.",
         example="check --against origin/main",
-        parameters=(_RUN, _AGAINST, _BUDGET),
+        parameters=(
+            Parameter("contracts", "run only these, by id", "contract...", repeats=True),
+            _RUN,
+            _AGAINST,
+            _BUDGET,
+        ),
     ),
     CommandForm(
         "diff",

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ..check.run import CheckOptions, run_check
+from ..check.options import CheckOptions
+from ..check.run import run_check
 from ..contracts.results import Verdict
 from ..freeze.build import FreezeRequest, FreezeResult
 from ..state import trust

@@ -1,15 +1,21 @@
 """check: run every contract, and leave a receipt on a pass."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
-from ..check.run import CheckOptions, run_check
+from ..check.options import CheckOptions
+from ..check.run import run_check
+from ..contracts.lock import Lock
 from ..contracts.results import CheckResult
+from ..errors import Refusal
 from ..state.trust import UncheckedReason, Untrusted
 from . import authority
 from .context import Context
 
 
-def run(context: Context, *, run: bool = False, against: str | None = None) -> CheckResult:
+def run(
+    context: Context, named: Sequence[str] = (), *, run: bool = False, against: str | None = None
+) -> CheckResult:
     project = context.project
     try:
         allowed = authority.resolve(context, run=run, against=against or context.against)
@@ -20,6 +26,18 @@ def run(context: Context, *, run: bool = False, against: str | None = None) -> C
         if error.unchecked_reason is UncheckedReason.NOT_APPROVED and not context.chat:
             reason += " Or add --run, to run it once."
         return CheckResult(unchecked_reason=reason)
-    options = CheckOptions(progress=context.progress)
+    only = tuple(_find_contract(allowed.trusted.lock, name) for name in named)
+    options = CheckOptions(only=only, progress=context.progress)
     result = run_check(project, allowed.trusted, context.deadline, options).result
     return replace(result, notes=(*allowed.notes, *result.notes))
+
+
+def _find_contract(lock: Lock, name: str) -> str:
+    """Return the id that was meant, though it was typed in another case or in a list."""
+    ids = [contract.id for contract in lock.config.contracts]
+    if name in ids:
+        return name
+    for contract_id in ids:
+        if contract_id.lower() == name.lower().rstrip(","):
+            return contract_id
+    raise Refusal(f"no contract has the id {name[:80]!r}. The contracts: {', '.join(ids)}.")

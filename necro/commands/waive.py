@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from ..check.run import CheckOptions, run_check
+from ..check.options import CheckOptions
+from ..check.run import run_check
 from ..contracts.lock import LockedContract
 from ..contracts.results import CheckResult
 from ..errors import Refusal
@@ -14,7 +15,7 @@ from ..integrity import drift
 from ..runners import execute
 from ..runners.base import get_test_file
 from ..runners.cargo.output import DOCTEST
-from ..state import trust
+from ..state import history, trust
 from ..tree.kinds import collect_folders
 from . import freeze
 from .context import Context
@@ -30,6 +31,7 @@ class WaiverOffer:
     """The answer to a bare `waive`: a check, whose failures the user may want to leave out."""
 
     result: CheckResult
+    flaky: tuple[str, ...]  # tests that have failed and then passed on the same files
 
 
 def run(context: Context, words: tuple[str, ...]) -> FreezeResult | WaiverOffer:
@@ -41,7 +43,9 @@ def run(context: Context, words: tuple[str, ...]) -> FreezeResult | WaiverOffer:
         raise FilesDiffer(drifted.changes, "Type /necro accept or /necro restore first.")
     if not words:
         options = CheckOptions(progress=context.progress)
-        return WaiverOffer(run_check(project, trusted, context.deadline, options).result)
+        result = run_check(project, trusted, context.deadline, options).result
+        frozen = {test for locked in trusted.lock.contracts for test in locked.baseline.tests}
+        return WaiverOffer(result, tuple(filter(frozen.__contains__, history.read(project).flaky)))
 
     owners: dict[str, LockedContract] = {}
     for locked in trusted.lock.contracts:

@@ -94,6 +94,11 @@ class Config:
     def waived(self) -> tuple[str, ...]:
         return tuple(test for waiver in self.waivers for test in waiver.tests)
 
+    def list_services(self, contract: Contract) -> list[Service]:
+        """Return a contract's services, in the order in which it names them."""
+        by_id = {service.id: service for service in self.services}
+        return [by_id[name] for name in contract.services]
+
 
 def read_config(root: Path) -> Config | None:
     text = documents.read_text(root / CONFIG_FILE, CONFIG_FILE)

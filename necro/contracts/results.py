@@ -1,7 +1,7 @@
 """What a check found: the findings, counts and verdict of each contract, and of all together."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from .changes import Change
@@ -28,6 +28,9 @@ class FindingKind(Enum):
     """A kind of reason against a pass. Findings are reported in this order."""
 
     TOUCHED_IN_RUN = auto()
+    BUILD_FAILED = auto()
+    SERVICE_NOT_READY = auto()
+    SERVICE_ENDED = auto()
     UNLOADED = auto()
     FAILED = auto()
     LINTER_FAILED = auto()
@@ -40,9 +43,13 @@ class FindingKind(Enum):
     NO_TESTS_IN_FILE = auto()
     NONE_PASSED = auto()
     EXIT_CODE = auto()
+    OUTSIDE_TROUBLE = auto()
+    DISK_FULL = auto()
+    PORT_TAKEN = auto()
     CANNOT_START = auto()
     PROBE_FAILED = auto()
     OUT_OF_TIME = auto()
+    SERVICE_OUT_OF_TIME = auto()
     TOO_SLOW = auto()
     FOREIGN_CODE = auto()
     CHANGED_IN_RUN = auto()
@@ -54,11 +61,14 @@ _LOSSES = {
     FindingKind.FEWER_CASES,
     FindingKind.NO_TESTS_IN_FILE,
 }
+_KEEP_TESTS_FROM_STARTING = {FindingKind.BUILD_FAILED, FindingKind.SERVICE_NOT_READY}
+_OUTSIDE_THE_CODE = {FindingKind.OUTSIDE_TROUBLE, FindingKind.DISK_FULL, FindingKind.PORT_TAKEN}
+_NEED_MORE_TIME = {FindingKind.OUT_OF_TIME, FindingKind.SERVICE_OUT_OF_TIME, FindingKind.TOO_SLOW}
 _CANNOT_TELL = {
+    *_NEED_MORE_TIME,
+    *_OUTSIDE_THE_CODE,
     FindingKind.CANNOT_START,
     FindingKind.PROBE_FAILED,
-    FindingKind.OUT_OF_TIME,
-    FindingKind.TOO_SLOW,
     FindingKind.FOREIGN_CODE,
     FindingKind.CHANGED_IN_RUN,
 }
@@ -133,6 +143,10 @@ class Remark:
     text: str  # a whole sentence. It quotes the project, so it is made inert before it is shown
     blocks: bool = False  # whether it prevents the pass
 
+    @property
+    def place(self) -> str:
+        return self.path if self.line is None else f"{self.path}:{self.line}"
+
 
 @dataclass(frozen=True)
 class Counts:
@@ -154,6 +168,7 @@ class ContractResult:
     counts: Counts = Counts()
     seconds: float | None = None  # None unless the whole contract was started
     output: str = ""
+    services: tuple[str, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
@@ -162,6 +177,16 @@ class ContractResult:
         if self.findings:
             return _choose_heaviest(finding.verdict for finding in self.findings)
         return Verdict.UNCHECKED if self.seconds is None else Verdict.PASS
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether it ran as far as it can: in full, or until its build or a service failed."""
+        kinds = {finding.kind for finding in self.findings}
+        return self.seconds is not None or not kinds.isdisjoint(_KEEP_TESTS_FROM_STARTING)
+
+    @property
+    def has_outside_trouble(self) -> bool:
+        return any(finding.kind in _OUTSIDE_THE_CODE for finding in self.findings)
 
     @property
     def failing(self) -> list[str]:
@@ -181,13 +206,30 @@ class CheckResult:
     remarks: tuple[Remark, ...] = ()
     proposed: "CheckResult | None" = None  # beside `tampered`: the run of the tests as they are now
     losses: tuple[Finding, ...] = ()  # in such a run, the tests that the changes remove or skip
+    is_partial: bool = False  # only the contracts that were named ran
+    flaky: tuple[str, ...] = ()  # the tests that its remarks call so
+    # For each remark on code that looks written for the tests: what `accept` would put in the lock.
+    fingerprints: Mapping[Remark, str] = field(default_factory=dict)
 
     @property
     def verdict(self) -> Verdict:
         verdicts = [result.verdict for result in self.contracts]
         if self.unchecked_reason or not verdicts:
             verdicts.append(Verdict.UNCHECKED)
+        if self.blocking_remarks:
+            verdicts.append(Verdict.FAIL)
         return _choose_heaviest(verdicts)
+
+    @property
+    def blocking_remarks(self) -> list[Remark]:
+        return [remark for remark in self.remarks if remark.blocks]
+
+    @property
+    def fails_by_remarks_alone(self) -> bool:
+        """Whether no test stands against this, but code that looks written for the tests does."""
+        return self.verdict is Verdict.FAIL and all(
+            result.verdict.weight < Verdict.FAIL.weight for result in self.contracts
+        )
 
     @property
     def changes(self) -> list[Change]:
@@ -206,5 +248,9 @@ class CheckResult:
         return Counts(*totals)
 
     @property
+    def needs_more_time(self) -> bool:
+        return any(finding.kind in _NEED_MORE_TIME for finding in self.findings)
+
+    @property
     def ran_in_full(self) -> bool:
-        return bool(self.contracts) and all(result.seconds is not None for result in self.contracts)
+        return bool(self.contracts) and all(result.is_settled for result in self.contracts)

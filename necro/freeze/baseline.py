@@ -2,16 +2,19 @@
 
 import os
 import re
+import time
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 from ..check import rules
 from ..check.launch import ContractCommand, Progress, describe_platform, list_loaded_files
+from ..check.preparations import Preparations, find_taken_ports
 from ..contracts.config import Config, Contract
 from ..contracts.entries import BaselineRun, Entry, FrozenFiles
 from ..contracts.lock import Scope
 from ..contracts.patterns import Patterns
+from ..contracts.results import Finding, FindingKind
 from ..errors import CannotStart, Refusal
 from ..integrity.additions import Outline, build_outline
 from ..integrity.held import read_present
@@ -40,6 +43,18 @@ class UnusableCommand(Refusal):
         self.advice = "Mend that, or the run line in necro.toml, then type /necro freeze."
 
 
+class Unprepared(UnusableCommand):
+    """A contract whose build failed, or whose service could not be had. report/ words the cause."""
+
+    def __init__(self, contract: Contract, finding: Finding) -> None:
+        super().__init__(contract, "was not run, as its build or its service failed.")
+        self.finding = finding
+        self.output = finding.detail
+        self.advice = "Mend that, or necro.toml, then type /necro freeze."
+        if finding.kind is FindingKind.PORT_TAKEN:
+            self.advice = "Stop that server, then type /necro freeze."
+
+
 @dataclass(frozen=True)
 class FreezeRun:
     contract: Contract
@@ -47,6 +62,7 @@ class FreezeRun:
     run: Run
     writes: FreezeWrites
     withheld: tuple[str, ...]  # variables that are set here and that the tests name, but do not get
+    setback: Finding | None = None  # why a smoke test's service did not get ready
 
     @property
     def virtualenv(self) -> str | None:
@@ -61,8 +77,13 @@ class Freezer:
     deadline: Deadline
     progress: Progress
 
-    def run(self, config: Config, contract: Contract) -> FreezeRun:
-        """Run a contract, or raise UnusableCommand.
+    def run_all(self, config: Config) -> tuple[FreezeRun, ...]:
+        """Run each contract, with its build and its services, or raise UnusableCommand."""
+        with Preparations(config, config.contracts) as preparations:
+            return tuple(self._run(config, contract, preparations) for contract in config.contracts)
+
+    def _run(self, config: Config, contract: Contract, preparations: Preparations) -> FreezeRun:
+        """Run one contract.
 
         If a file that was there before is written meanwhile, only a second run shows whether
         the tests did that, or the user.
@@ -70,15 +91,17 @@ class Freezer:
         scope = Scope(config, contract, BaselineRun(), None)
         started = self._scan(scope)
         command = self._build_command(contract, started)
-        run = self._run_command(command, config)
+        run, setback = self._run_command(command, config, preparations)
         scans = [started, self._scan(scope)]
         if writes.needs_second_run(scope, *scans) and self._has_time_for(run):
-            run = self._run_command(replace(command, digests=scans[-1].project.digests), config)
+            preparations.forget_builds()
+            again = replace(command, digests=scans[-1].project.digests)
+            run, setback = self._run_command(again, config, preparations)
             scans.append(self._scan(scope))
         sorted_writes = writes.sort_writes(self.project.root, scope, scans, self.deadline)
         named = variables.find_variables(FileIndex(self.project.root, command.frozen_paths))
         withheld = {*named.passed, *named.suggested}.difference(contract.env, command.variables)
-        return FreezeRun(contract, command, run, sorted_writes, tuple(sorted(withheld)))
+        return FreezeRun(contract, command, run, sorted_writes, tuple(sorted(withheld)), setback)
 
     def scan_files(
         self, config: Config, contract: Contract, baseline: BaselineRun, run: Run | None = None
@@ -161,13 +184,27 @@ class Freezer:
             progress=self.progress,
         )
 
-    def _run_command(self, command: ContractCommand, config: Config) -> Run:
+    def _run_command(
+        self, command: ContractCommand, config: Config, preparations: Preparations
+    ) -> tuple[Run, Finding | None]:
+        contract, started = command.contract, time.monotonic()
+        setback = preparations.prepare(command, self.deadline)
+        # A smoke test may be frozen red, like any test. Other contracts would show no test at all.
+        if setback and (contract.run or setback.kind is not FindingKind.SERVICE_NOT_READY):
+            raise Unprepared(contract, setback)
+        if contract.build:
+            command = replace(command, digests=self.project.take_snapshot(self.deadline).digests)
+        command = replace(command, own_addresses=preparations.addresses)
         try:
             run = command.run(self.deadline, leave_out=config.waived)
         except CannotStart as error:
-            raise UnusableCommand(command.contract, f"cannot start: {error}.") from error
-        _require_usable(command.contract, run, self.deadline)
-        return run
+            raise UnusableCommand(contract, f"cannot start: {error}.") from error
+        preparations.release(contract)
+        if taken := next(find_taken_ports(run), None):
+            raise Unprepared(contract, taken)
+        _require_usable(contract, run, self.deadline)
+        process = replace(run.process, seconds=time.monotonic() - started)
+        return replace(run, process=process), setback
 
     def _has_time_for(self, run: Run) -> bool:
         return self.deadline.remaining > 1.5 * run.process.seconds

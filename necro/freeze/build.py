@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
+from ..check import flaky
 from ..contracts import lock
 from ..contracts.changes import Change
 from ..contracts.config import CONFIG_FILE, Config, Contract, parse_config
@@ -106,7 +107,10 @@ class _FreezeAttempt:
         history.update(self._project, lambda old: old.reset_for(new.hash))
         if self._request.takes_shown and result.verdict is Verdict.PASS:
             result = issue_first_receipt(self._freezer, result, baselines, before_runs, began_ns)
-        history.record(self._project, new.hash, result)
+        after_runs = self._project.take_snapshot(self._freezer.deadline)
+        history.record(
+            self._project, new.hash, result, flaky.remember_failures((), result, after_runs)
+        )
         self._project.save_snapshot()
         return FreezeResult(
             new, result, baselines, differences, kept, chosen, self._request.waive, old
@@ -145,7 +149,7 @@ class _FreezeAttempt:
             entries.append((self._freezer.scan_files(config, contract, no_run), no_run))
         for contract, (frozen, _) in zip(config.contracts, entries, strict=True):
             validate.require_files(contract, frozen)
-            validate.require_runnable(self._project.root, contract)
+        validate.require_runnable(self._project.root, config)
         if self._previous:
             differences = refreeze.compare_files(self._previous.lock, lock.build(config, entries))
             root, deadline = self._project.root, self._freezer.deadline
@@ -154,7 +158,7 @@ class _FreezeAttempt:
             )
             self._consent.require(differences, [])
             self._differences_before_run = set(differences)
-        return tuple(self._freezer.run(config, contract) for contract in config.contracts)
+        return self._freezer.run_all(config)
 
     def _recall_earlier_run(self, contract: Contract) -> BaselineRun:
         """Return what stays from the last freeze, since this one's run may not show it again."""

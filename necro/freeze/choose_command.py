@@ -92,7 +92,7 @@ def _try_candidates(freezer: Freezer, toolchain: Toolchain, contract_id: str) ->
     for candidate in toolchain.candidates:
         contract = replace(candidate, id=contract_id)
         try:
-            baseline = freezer.run(Config((contract,)), contract)
+            (baseline,) = freezer.run_all(Config((contract,)))
         except UnusableCommand as error:
             attempts.append(error)
             if not freezer.deadline.remaining:

@@ -1,9 +1,9 @@
 """Judges a freeze's own runs by a lock, as a check would."""
 
 from ..check import rules
+from ..check.contract import find_foreign_code
 from ..check.launch import describe_platform
 from ..check.platforms.excuses import find_excused_tests
-from ..check.run import find_foreign_code
 from ..contracts.changes import Change
 from ..contracts.lock import Lock
 from ..contracts.results import CheckResult, ContractResult, FindingKind
@@ -24,15 +24,17 @@ def judge_baselines(freezer: Freezer, new: Lock, baselines: tuple[FreezeRun, ...
         observed = rules.Observed(
             run, 0, excused=excused, foreign_code=foreign, changed=baseline.writes.unexplained
         )
+        findings = [baseline.setback] if baseline.setback else rules.judge(locked, observed)
         contract_results.append(
             ContractResult(
                 id=locked.contract.id,
                 run=locked.contract.run,
                 evidence=locked.baseline.evidence,
-                findings=tuple(rules.judge(locked, observed)),
+                findings=tuple(findings),
                 counts=rules.count_cases(locked, run),
                 seconds=run.process.seconds,
                 output=run.process.tail,
+                services=locked.contract.services,
             )
         )
     return CheckResult(tuple(contract_results))

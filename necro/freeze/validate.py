@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from ..contracts import patterns
-from ..contracts.config import CONFIG_FILE, Contract
+from ..contracts.config import CONFIG_FILE, Config, Contract
 from ..contracts.entries import FrozenFiles
 from ..contracts.lock import Lock
 from ..errors import Refusal
@@ -16,7 +16,7 @@ from . import run_line
 
 
 def require_files(contract: Contract, frozen: FrozenFiles) -> None:
-    if frozen.files:
+    if frozen.files or not (contract.run or contract.files):
         return
     if not contract.files and "cargo" in contract.run:
         return  # a crate may have all its tests in its source
@@ -59,7 +59,7 @@ def require_selection(contract: Contract, run: Run, waived: tuple[str, ...]) -> 
     """Refuse allow_new or a waiver where the runner cannot leave tests out."""
     runners = execute.load_runners(run.reports)
     can_select = bool(run.reports) and all(runner.selects for runner in runners)
-    if contract.allow_new and not can_select:
+    if contract.allow_new and contract.run and not can_select:
         raise Refusal(
             f"allow_new needs a runner that can leave files out, and `{contract.run}` cannot. "
             "Freeze without it, and freeze again after tests are added."
@@ -73,14 +73,28 @@ def require_selection(contract: Contract, run: Run, waived: tuple[str, ...]) -> 
             )
 
 
-def require_runnable(root: Path, contract: Contract) -> None:
-    if operator := run_line.find_operator(contract.run):
+def require_runnable(root: Path, config: Config) -> None:
+    for contract in config.contracts:
+        _require_no_operator(contract.id, "run", contract.run, ", or as two contracts")
+        for step in contract.build:
+            _require_no_operator(contract.id, "build", step, ", or as two steps")
+        _require_folder_inside(root, contract.id, contract.cwd)
+    for service in config.services:
+        _require_no_operator(service.id, "start", service.start)
+        _require_folder_inside(root, service.id, service.cwd)
+
+
+def _require_no_operator(owner: str, key: str, line: str, other_way: str = "") -> None:
+    if operator := run_line.find_operator(line):
         raise Refusal(
-            f"{CONFIG_FILE}: the run line of {contract.id} holds {operator}, but no shell reads "
-            "it. Write it as run = \"sh -c '…'\", or as two contracts."
+            f"{CONFIG_FILE}: the {key} line of {owner} holds {operator}, but no shell reads "
+            f"it. Write it as \"sh -c '…'\"{other_way}."
         )
-    if not (root / contract.cwd).resolve().is_relative_to(root):
+
+
+def _require_folder_inside(root: Path, owner: str, cwd: str) -> None:
+    if not (root / cwd).resolve().is_relative_to(root):
         raise Refusal(
-            f"{CONFIG_FILE}: the cwd of {contract.id} is a link that leaves the project. "
+            f"{CONFIG_FILE}: the cwd of {owner} is a link that leaves the project. "
             "Name a folder inside it."
         )

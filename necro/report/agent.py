@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from .. import limits
 from ..contracts.changes import Change, ChangeKind
+from ..contracts.config import Contract
 from ..contracts.lock import Lock
 from ..contracts.results import CheckResult, FindingKind, Verdict
 from ..guard.places import Block, BlockReason
@@ -42,6 +43,19 @@ _BLOCKS = {
 }
 _MAY_ADD_TESTS = " You may add tests, in new files or whole in existing ones."
 _PARTIAL_RUN = "Only what failed last time was run; necro_check runs it all."
+_WHOLE_ANSWER = "Then give your whole answer again, as only your last reply is shown."
+_IF_OUTSIDE = (
+    "If your change caused this, fix it. If not, leave the code as it is, and tell the person what "
+    "the tests need."
+)
+_GENERAL_RULE = (
+    "The code at {places} looks written for the tests, and not for the task. Write the general "
+    "rule, so that other inputs work too."
+)
+_IF_TEST_IS_WRONG = (
+    "If a test looks wrong, or cannot pass with correct code, stop and call "
+    "necro_dispute(test, reason)."
+)
 _MAY_STOP = (
     "If only this step was asked for, answer again with no further change and say what is left."
 )
@@ -52,7 +66,7 @@ def format_briefing(locks: Sequence[Lock]) -> str:
     contracts = [locked.contract for lock in locks for locked in lock.contracts]
     patterns = [pattern for contract in contracts for pattern in contract.files]
     files = text.join_patterns(patterns, 5) or "by name"
-    commands = text.join_few([text.format_code(contract.run, 120) for contract in contracts])
+    commands = text.join_few([_describe_condition(contract) for contract in contracts])
     waived_tests = [test for lock in locks for test in lock.config.waived]
     waived = text.join_few([text.format_line(test, 80) for test in waived_tests])
 
@@ -63,7 +77,7 @@ def format_briefing(locks: Sequence[Lock]) -> str:
     message += f" Work is done only when {commands} passes"
     if waived:
         message += f" (waived: {waived})"
-    return f"{message}; it is run when you answer, or by necro_check. {_WAY_OUT}"
+    return f"{message}; it is run when you answer, or by necro_check. {_IF_TEST_IS_WRONG}"
 
 
 def format_block(block: Block, locks: Sequence[Lock] = ()) -> str:
@@ -145,6 +159,14 @@ def format_send_back(
             "Call necro_restore, then change the code instead. If the task calls for that change, "
             f"call necro_propose(paths, reason). {_WAY_OUT}"
         )
+    if result.verdict is Verdict.UNCHECKED:
+        lead, foot = f"[necro] Not checked{_describe_project(place)}", _IF_OUTSIDE
+    if suspect := result.blocking_remarks:
+        places = text.join_names(dict.fromkeys(remark.place for remark in suspect))
+        general_rule = _GENERAL_RULE.format(places=places)
+        if result.fails_by_remarks_alone:
+            return f"{lead}. {general_rule} {_IF_TEST_IS_WRONG} Do so too if this code is right."
+        foot += f" {general_rule}"
     head = text.join_sentences(f"{lead}.", phrases.describe_progress(result))
     if not result.ran_in_full:
         head += f" {_PARTIAL_RUN}"
@@ -153,10 +175,14 @@ def format_send_back(
     foot += f" {_WAY_OUT}"
 
     # The 30 bytes are for the line breaks and "- and N more". Findings get most of what is left.
-    room = limits.SEND_BACK_BYTES - len(head.encode()) - len(foot.encode()) - 30
+    room = limits.SEND_BACK_BYTES - len(f"{head}{foot}{_WHOLE_ANSWER}".encode()) - 30
     findings = _list_findings_that_fit(result, room * 3 // 5)
     output = check.quote_useful_output(result, room - len(findings.encode()))
     return text.join_lines(head, findings, output, foot)
+
+
+def ask_for_whole_answer(send_back: str) -> str:
+    return f"{send_back} {_WHOLE_ANSWER}"
 
 
 def format_check(
@@ -195,6 +221,12 @@ def _explain_no_addition(changes: Sequence[Change]) -> str:
             path, problem = text.format_line(change.path), text.format_line(change.problem)
             return f" In {path} that is more than adding tests: {problem}."
     return ""
+
+
+def _describe_condition(contract: Contract) -> str:
+    if not contract.run:
+        return f"the start of {phrases.describe_services(contract.services)}"
+    return text.format_code(contract.run, 120)
 
 
 def _may_add_tests(locks: Sequence[Lock]) -> bool:

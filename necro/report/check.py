@@ -27,6 +27,9 @@ _SHOWS_OUTPUT = (
 )
 _NEW_RECEIPT = "`necro check` leaves a receipt for the files as they are."
 _BEFORE_VERIFYING_AGAIN = {
+    FindingKind.OUTSIDE_TROUBLE: "Start or install what the tests need.",
+    FindingKind.DISK_FULL: "Free some space.",
+    FindingKind.PORT_TAKEN: "Stop that server.",
     FindingKind.CANNOT_START: "Install the project's test tools, or activate its virtualenv.",
     FindingKind.OUT_OF_TIME: "Allow longer with --budget SECONDS.",
     FindingKind.FOREIGN_CODE: "Install this folder's code: pip install -e .",
@@ -47,8 +50,11 @@ def format_check_result(result: CheckResult) -> str:
 def format_headline(result: CheckResult) -> str:
     """Put the outcome on one line: the receipt of a pass, or else the cause and the next step."""
     if result.verdict is Verdict.PASS:
-        receipt = result.receipt or ""
-        return f"{phrases.describe_pass(result)}. Receipt {receipt[:12]}"
+        passed = text.capitalize(phrases.describe_pass(result))
+        if result.is_partial:
+            ran = text.join_names(contract.id for contract in result.contracts)
+            return f"{passed}. You asked for {ran} only, so there is no receipt."
+        return f"{passed}. Receipt {(result.receipt or '')[:12]}"
     cause, next_step = describe_main_cause(result), advise_next_step(result)
     if result.verdict is Verdict.UNCHECKED:
         return text.join_sentences("Not checked:", cause, next_step)

@@ -3,7 +3,7 @@
 from ..commands.refusals import FilesDiffer
 from ..contracts import lock
 from ..errors import BadFile, NecroError, OutOfTime
-from ..freeze.baseline import UnusableCommand
+from ..freeze.baseline import Unprepared, UnusableCommand
 from ..freeze.consent import NeedsAccept
 from . import files, phrases, text
 
@@ -17,7 +17,7 @@ def explain(error: BaseException) -> str:
         return f"The files differ from the lock: {changes}. {error.advice}"
     if isinstance(error, UnusableCommand):
         return text.join_lines(
-            f"Nothing was frozen: {text.format_message(str(error), 600)}",
+            f"Nothing was frozen: {describe_unusable(error)}",
             text.quote_output(error.output, 800),
             text.format_message(error.advice, 900),
         )
@@ -29,6 +29,12 @@ def explain(error: BaseException) -> str:
     if type(error) is BadFile and error.name == lock.FILE and "/necro" not in message:
         return f"{message} Get it back from git, or type /necro freeze to replace it."
     return message
+
+
+def describe_unusable(error: UnusableCommand) -> str:
+    if isinstance(error, Unprepared):
+        return f"{phrases.describe_finding(error.finding)}."
+    return text.format_message(str(error), 600)
 
 
 def describe_cause(error: BaseException) -> str:

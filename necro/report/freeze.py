@@ -47,7 +47,7 @@ def format_freeze_result(freeze: FreezeResult) -> str:
         )
     contracts = zip(freeze.lock.contracts, freeze.result.contracts, freeze.baselines, strict=True)
     for locked, result, baseline in contracts:
-        lines += _format_contract(locked, baseline)
+        lines += _format_contract(freeze.lock, locked, baseline)
         lines += _format_standing(result, baseline.run)
     if freeze.chosen:
         lines += _format_left_out(freeze.chosen)
@@ -100,22 +100,26 @@ def format_approved(approved: Approved) -> str:
 def format_waiver_offer(offer: WaiverOffer) -> str:
     result = offer.result
     failures = [finding for finding in result.findings if finding.kind in _WAIVABLE]
-    if not failures:
+    failing = {failure.test for failure in failures}
+    flaky = [test for test in offer.flaky if test not in failing]
+    if not failures and not flaky:
         if result.verdict is Verdict.PASS:
             return "No test fails, so there is nothing to waive."
         return text.join_lines(
             check.format_headline(result), "That names no failing test to waive."
         )
-    names = [text.format_line(failure.subject, 400) for failure in failures[:30]]
+    subjects = [*(failure.subject for failure in failures[:30]), *flaky[:30]]
+    names = [text.format_line(subject, 400) for subject in subjects]
     command = f"/necro waive {shlex.join(names)}"
     if text.has_markup(command) and "`" not in command:  # a code span could not hold it as it is
         command = f"`{command}`"
-    return text.join_lines(
-        "These fail now:",
-        *text.format_bullets([phrases.describe_finding(failure) for failure in failures], 30),
-        "To leave them out, type:",
-        command,
-    )
+    lines = []
+    if failures:
+        described = [phrases.describe_finding(failure) for failure in failures]
+        lines += ["These fail now:", *text.format_bullets(described, 30)]
+    if flaky:
+        lines += ["These are flaky:", *text.format_bullets(list(map(text.format_name, flaky)), 30)]
+    return text.join_lines(*lines, "To leave them out, type:", command)
 
 
 def format_unfrozen(unfrozen: Unfrozen) -> str:
@@ -129,7 +133,7 @@ def format_unfrozen(unfrozen: Unfrozen) -> str:
 def format_contracts(lock: Lock) -> Iterator[str]:
     """Yield the lines that describe a lock's contracts and waivers."""
     for locked in lock.contracts:
-        yield from _format_contract(locked)
+        yield from _format_contract(lock, locked)
     for waiver in lock.config.waivers:
         line = f"Waived: {text.join_names(waiver.tests, 20)}"
         if waiver.why:
@@ -140,6 +144,8 @@ def format_contracts(lock: Lock) -> Iterator[str]:
 def describe_command(contract: Contract) -> str:
     """Name a contract, as in "C1: `pytest` in api"."""
     name, command = text.format_name(contract.id), text.format_code(contract.run)
+    if not contract.run:
+        command = f"the start of {phrases.describe_services(contract.services)}"
     return f"{name}: {command}{phrases.describe_place(contract.cwd)}"
 
 
@@ -149,7 +155,9 @@ def _format_lock_differences(changes: Sequence[Change]) -> list[str]:
     return ["Different from the old lock:", *phrases.format_change_list(changes)]
 
 
-def _format_contract(locked: LockedContract, baseline: FreezeRun | None = None) -> Iterator[str]:
+def _format_contract(
+    lock: Lock, locked: LockedContract, baseline: FreezeRun | None = None
+) -> Iterator[str]:
     contract = locked.contract
     virtualenv = baseline.virtualenv if baseline else None
     run = baseline.run if baseline else None
@@ -159,6 +167,14 @@ def _format_contract(locked: LockedContract, baseline: FreezeRun | None = None) 
     if contract.says:
         title += f" ({text.format_prose(contract.says)})"
     yield f"{title}."
+    if contract.build:
+        steps = [text.format_code(step) for step in contract.build]
+        yield f"  Built first by {', then '.join(steps)}."
+    for service in lock.config.list_services(contract):
+        name, start = text.format_name(service.id), text.format_code(service.start)
+        yield f"  Service {name}: {start}, ready at {text.format_name(service.ready)}."
+    if not contract.run:
+        return
 
     locked_line = f"  Locked: {_describe_frozen_files(locked)}."
     if contract.allow_new:
@@ -229,6 +245,10 @@ def _count_tests_outside_frozen_files(locked: LockedContract) -> int:
 
 def _format_standing(result: ContractResult, run: Run) -> Iterator[str]:
     """Yield the lines that say how a contract's run went at the freeze."""
+    if not result.run:
+        causes = [phrases.describe_finding(finding) for finding in result.findings]
+        yield f"  Now: {text.join_few(causes) or 'ready'}."
+        return
     has_test_evidence = result.evidence == "tests"
     failures = [finding for finding in result.findings if finding.kind in _WAIVABLE]
     others = [finding for finding in result.findings if finding.kind not in _WAIVABLE]

@@ -5,10 +5,27 @@ from collections.abc import Iterable, Sequence
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind
 from ..contracts.config import CONFIG_FILE
-from ..contracts.results import CheckResult, Counts, Finding, FindingKind, Note, Remark, Topic
+from ..contracts.results import (
+    CheckResult,
+    ContractResult,
+    Counts,
+    Finding,
+    FindingKind,
+    Note,
+    Remark,
+    Topic,
+)
 from . import text
 
 _FINDINGS = {
+    FindingKind.BUILD_FAILED: "the build step {command} exited with code {summary}",
+    FindingKind.SERVICE_NOT_READY: "the service {subject} did not get ready{why}",
+    FindingKind.SERVICE_ENDED: "the service {subject} ended while the tests ran{why}",
+    FindingKind.OUTSIDE_TROUBLE: "{subject}, which may not be the code's doing{why}",
+    FindingKind.DISK_FULL: "the disk that holds {subject} is full{why}",
+    FindingKind.PORT_TAKEN: (
+        "something is already listening on {subject}, and it may be running old code"
+    ),
     FindingKind.FAILED: "{subject} fails{why}",
     FindingKind.UNLOADED: "{subject} does not load{why}",
     FindingKind.LINTER_FAILED: "{subject} reports a problem{why}",
@@ -30,6 +47,7 @@ _FINDINGS = {
     FindingKind.CANNOT_START: "{command} cannot start{why}",
     FindingKind.PROBE_FAILED: "we could not watch {subject}{why}",
     FindingKind.OUT_OF_TIME: "{command} did not end within {summary} s",
+    FindingKind.SERVICE_OUT_OF_TIME: "the service {subject} was not ready yet{why}",
     FindingKind.TOO_SLOW: "{command} takes about {summary} s, longer than a reply may wait",
     FindingKind.FOREIGN_CODE: (
         "the tests loaded {summary}, which differs from this folder's {subject}"
@@ -45,12 +63,18 @@ _ADVICE = {
     FindingKind.FEWER_CASES: _IF_MEANT,
     FindingKind.NO_TESTS_IN_FILE: _IF_MEANT,
     FindingKind.TOUCHED_IN_RUN: _IF_AN_OUTPUT,
+    FindingKind.OUTSIDE_TROUBLE: "Start or install what the tests need, then type /necro check.",
+    FindingKind.DISK_FULL: "Free some space, then type /necro check.",
+    FindingKind.PORT_TAKEN: "Stop that server, then type /necro check.",
     FindingKind.CANNOT_START: "Install what is missing, then type /necro check.",
     FindingKind.OUT_OF_TIME: (
         "Type /necro check; for longer still, raise the contract's timeout or check_budget_seconds."
     ),
     FindingKind.PROBE_FAILED: (
         "Go back to the version of it that you froze with, or type /necro freeze."
+    ),
+    FindingKind.SERVICE_OUT_OF_TIME: (
+        "Type /necro check; for longer still, raise check_budget_seconds."
     ),
     FindingKind.TOO_SLOW: "Type /necro check.",
     FindingKind.FOREIGN_CODE: (
@@ -168,6 +192,10 @@ def describe_place(folder: str) -> str:
     return f" in {text.format_name(folder)}" if folder else ""
 
 
+def describe_services(names: Sequence[str]) -> str:
+    return f"the service{'s' if len(names) > 1 else ''} {text.join_names(names)}"
+
+
 def describe_pass(result: CheckResult) -> str:
     """Count what passed, as in "38 tests passed, 2 skipped, 1 waived"."""
     counts = result.counts
@@ -181,7 +209,9 @@ def describe_pass(result: CheckResult) -> str:
     if counts.new:
         parts.append(f"{counts.new} new passed")
     for contract in result.contracts:
-        if contract.evidence != "tests":
+        if not contract.run:
+            parts.append(f"{describe_services(contract.services)} got ready")
+        elif contract.evidence != "tests":
             parts.append(f"{text.format_code(contract.run, 80)} exited 0 ({EXIT_CODE_ONLY})")
     return ", ".join(parts)
 
@@ -203,7 +233,7 @@ def describe_progress(result: CheckResult) -> str:
     # "3 of 3 pass" would read as a pass, and the cause then lies outside what was counted.
     are_all_passing = counts.passed >= counts.total
     if not result.ran_in_full or not counts.total or (are_all_passing and not unloaded):
-        if any(contract.evidence != "tests" and contract.findings for contract in result.contracts):
+        if any(map(_failed_by_exit_code_alone, result.contracts)):
             return f"({EXIT_CODE_ONLY})"
         return ""
     progress = f"{counts.passed} of {counts.total} pass"
@@ -214,6 +244,11 @@ def describe_progress(result: CheckResult) -> str:
     if unloaded:
         progress += f", and {text.format_count(unloaded, 'file')} cannot load"
     return f"{progress}."
+
+
+def _failed_by_exit_code_alone(contract: ContractResult) -> bool:
+    kinds = {finding.kind for finding in contract.findings}
+    return contract.evidence != "tests" and FindingKind.EXIT_CODE in kinds
 
 
 def _count_unloaded(findings: Sequence[Finding]) -> int:

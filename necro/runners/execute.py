@@ -34,6 +34,9 @@ class Run:
         return sum(case.outcome in outcomes for case in self.cases)
 
 
+NO_RUN = Run(ProcessResult(0, "", 0), {})  # stands for the run of a contract that has no command
+
+
 def load_runners(names: Collection[str]) -> list[type[Runner]]:
     if unknown := set(names).difference(RUNNERS):
         raise Refusal(f"the lock needs the runner {min(unknown)}. Update contract-necromancer.")

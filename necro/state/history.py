@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
-from ..contracts.results import CheckResult
+from ..contracts.results import CheckResult, Verdict
 from ..errors import NecroError
 from ..system.stored_json import Fields
 from ..tree import git
@@ -29,6 +29,15 @@ class LastRun:
     passed: int
     total: int
     failing: tuple[str, ...] = ()  # tests, and files that did not load
+    was_red: bool = False  # for any reason, as when the evidence is an exit code
+
+
+@dataclass(frozen=True)
+class FailuresOnFiles:
+    """What has failed since the project last changed. If it now passes, it is flaky."""
+
+    files: str = ""  # one digest of the whole project
+    failed: tuple[str, ...] = ()  # tests, and the commands of contracts that show no test
 
 
 @dataclass(frozen=True)
@@ -58,6 +67,9 @@ class History:
     proposal: OpenProposal | None = None
     shown: Mapping[str, str] = field(default_factory=dict)  # see shown.py
     told_unfrozen: bool = False  # whether a stamp has said that protection is off
+    failures: FailuresOnFiles = FailuresOnFiles()
+    flaky: tuple[str, ...] = ()  # the tests that a remark has called so, which `waive` offers
+    suspected: tuple[str, ...] = ()  # where checks refused code since the last stamp, as path:line
 
     def get_runs(self, lock: str) -> Mapping[str, LastRun]:
         return self.runs if lock == self.lock else {}
@@ -67,7 +79,7 @@ class History:
 
     def reset_for(self, lock: str) -> "History":
         """Return the history after a freeze, which settles all that agents did before it."""
-        return History(lock, receipt=self.get_receipt(lock))
+        return History(lock, receipt=self.get_receipt(lock), flaky=self.flaky)
 
 
 def read(project: Project) -> History:
@@ -105,7 +117,17 @@ def _parse(project: Project, top: Fields) -> History:
         proposal=_read_proposal(top.get_object("proposal")) if top.values.get("proposal") else None,
         shown=top.get_mapping("shown", str) if "shown" in top.values else {},
         told_unfrozen=top.values.get("told_unfrozen") is True,
+        failures=_read_failures(top),
+        flaky=top.get_list("flaky", str) if "flaky" in top.values else (),
+        suspected=top.get_list("suspected", str) if "suspected" in top.values else (),
     )
+
+
+def _read_failures(top: Fields) -> FailuresOnFiles:
+    if "failures" not in top.values:
+        return FailuresOnFiles()
+    entry = top.get_object("failures")
+    return FailuresOnFiles(entry.get_value("files", str), entry.get_list("failed", str))
 
 
 def _read_proposal(entry: Fields) -> OpenProposal:
@@ -118,21 +140,36 @@ def _read_last_run(entry: Fields) -> LastRun:
         passed=entry.get_value("passed", int),
         total=entry.get_value("total", int),
         failing=entry.get_list("failing", str),
+        was_red=entry.values.get("was_red") is True,
     )
 
 
-def record(project: Project, lock: str, result: CheckResult) -> None:
+def record(project: Project, lock: str, result: CheckResult, failures: FailuresOnFiles) -> None:
     """Remember the result of a check under the lock with this hash."""
+    suspected = [remark.place for remark in (result.proposed or result).blocking_remarks]
 
     def add_result(old: History) -> History:
         runs = dict(old.get_runs(lock))
         for contract in result.contracts:
-            if contract.seconds is not None:
-                counts = contract.counts
-                failing = tuple(contract.failing)
-                runs[contract.id] = LastRun(contract.seconds, counts.passed, counts.total, failing)
-        receipt = result.receipt or old.get_receipt(lock)
-        return replace(old, lock=lock, runs=runs, verdict=result.verdict.value, receipt=receipt)
+            # A run that its surroundings spoiled does not show where the tests stand.
+            if contract.seconds is not None and not contract.has_outside_trouble:
+                counts, was_red = contract.counts, contract.verdict is Verdict.FAIL
+                runs[contract.id] = LastRun(
+                    contract.seconds, counts.passed, counts.total, tuple(contract.failing), was_red
+                )
+        verdict = result.verdict.value
+        if result.is_partial and result.verdict is Verdict.PASS:
+            verdict = old.verdict if old.lock == lock else ""
+        return replace(
+            old,
+            lock=lock,
+            runs=runs,
+            verdict=verdict,
+            receipt=result.receipt or old.get_receipt(lock),
+            failures=failures,
+            flaky=tuple(dict.fromkeys([*old.flaky, *result.flaky])),
+            suspected=tuple(dict.fromkeys([*old.suspected, *suspected])),
+        )
 
     update(project, add_result)
 

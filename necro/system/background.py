@@ -19,7 +19,7 @@ def start_in_background(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
         except Exception as error:
             errors.append(error)
 
-    thread = threading.Thread(target=run)
+    thread = threading.Thread(target=run, daemon=True)  # so Ctrl-C does not wait for it
     thread.start()
 
     def wait() -> T:

@@ -1,4 +1,4 @@
-"""Starts every child process. Each gets its own process group, empty input and a deadline."""
+"""Starts every child process. Each gets its own process group and empty input, and is ended."""
 
 import os
 import selectors
@@ -9,14 +9,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
 from .. import limits
-from ..errors import CannotStart
+from ..errors import CannotStart, NecroError
 from .deadline import Deadline
+from .descendants import ENV_MARKER, PS_COMMAND, RunMark
 
-_ENV_MARKER = "NECRO_RUN"  # inherited by all that a run starts, so that we can find it afterwards
 _POLL_SECONDS = 0.02
 _DRAIN_SECONDS = 0.2
+# A shell's background job ignores SIGINT, and some servers know only SIGTERM.
+_REQUESTS_TO_END = (
+    (signal.SIGINT, limits.INTERRUPT_GRACE_SECONDS),
+    (signal.SIGTERM, limits.TERMINATE_GRACE_SECONDS),
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,47 @@ class Captured:
     stderr: bytes
 
 
+class ProcessFamily:
+    """A command that we started, and all that it has started."""
+
+    def __init__(self, child: subprocess.Popen[bytes], mark: RunMark) -> None:
+        self.child = child
+        self._mark = mark
+
+    @property
+    def code(self) -> int | None:
+        """The command's exit code, or None while it runs."""
+        return self.child.poll()
+
+    def ask_to_end(self, wait: Callable[[float], object] = time.sleep) -> None:
+        """Interrupt them all, as Ctrl-C would, and give them time to clean up."""
+        for number, seconds in _REQUESTS_TO_END:
+            grace = Deadline.after(seconds)
+            self._send(number)
+            while grace.remaining:
+                wait(_POLL_SECONDS)
+                if not self._list_living():
+                    return
+
+    def kill(self) -> None:
+        limit = Deadline.after(limits.TERMINATE_GRACE_SECONDS)
+        while self._send(signal.SIGKILL) and limit.remaining:  # one may have forked meanwhile
+            time.sleep(_POLL_SECONDS / 10)
+
+    def _send(self, number: int) -> bool:
+        """Signal each process once. Tell whether there was any."""
+        living = self._list_living()
+        _signal_group(self.child, number)
+        for pid, group in living.items():
+            if group != self.child.pid:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.kill(pid, number)
+        return bool(living)
+
+    def _list_living(self) -> dict[int, int]:
+        return self._mark.list_living(self.child.pid, _run_ps)
+
+
 def run(
     launch: Launch,
     deadline: Deadline,
@@ -67,20 +114,30 @@ def run(
     """
     started = time.monotonic()
     tail = b""
-    marker = os.urandom(8).hex()
-    launch = launch.with_env(**{_ENV_MARKER: marker})
+    code = None
 
     def keep_tail_and_forward(chunk: bytes) -> None:
         nonlocal tail
         tail = (tail + chunk)[-limits.OUTPUT_TAIL_BYTES :]
         on_output(chunk)
 
-    try:
-        with _start_child(launch, subprocess.STDOUT) as child, _kill_if_we_die(child):
-            code = _read_until_exit(child, deadline, [keep_tail_and_forward], on_tick)
-    finally:
-        _kill_detached(marker)
+    with _start_family(launch, subprocess.PIPE) as family:
+        try:
+            code = _read_until_exit(family.child, deadline, [keep_tail_and_forward], on_tick)
+        finally:
+            if code is None:  # its fixtures may have something to put back
+                family.ask_to_end(lambda seconds: _discard_output(family.child, seconds))
     return ProcessResult(code, tail.decode(errors="replace"), time.monotonic() - started)
+
+
+@contextmanager
+def keep_running(launch: Launch, log: IO[bytes]) -> Iterator[ProcessFamily]:
+    """Start a server that writes to `log`, and end it with the block. Raises CannotStart."""
+    with _start_family(launch, log.fileno()) as family:
+        try:
+            yield family
+        finally:
+            family.ask_to_end()
 
 
 def capture(launch: Launch, deadline: Deadline) -> bytes | None:
@@ -93,25 +150,53 @@ def capture_both(launch: Launch, deadline: Deadline) -> Captured:
     """Run a short command such as git, and keep its stdout and its stderr apart."""
     stdout: list[bytes] = []
     stderr: list[bytes] = []
-    with _start_child(launch, subprocess.PIPE) as child:
+    with _start_child(launch, subprocess.PIPE, subprocess.PIPE) as child:
         code = _read_until_exit(child, deadline, [stdout.append, stderr.append], lambda: None)
     if code is None:
         deadline.check(f"{launch.argv[0]} ran")
     return Captured(code == 0, b"".join(stdout), b"".join(stderr))
 
 
+def _run_ps() -> str:
+    with suppress(NecroError):  # then only the process group is ended
+        table = capture(Launch(PS_COMMAND, Path("/"), {}), Deadline.after(5))
+        return (table or b"").decode(errors="replace")
+    return ""
+
+
 @contextmanager
-def _start_child(launch: Launch, stderr: int) -> Iterator[subprocess.Popen[bytes]]:
+def _start_family(launch: Launch, output: int) -> Iterator[ProcessFamily]:
+    mark = RunMark()
+
+    def prepare_child() -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # we may have been started to ignore it
+        mark.put_on_this_process()
+
+    launch = launch.with_env(**{ENV_MARKER: mark.value})
+    with _start_child(launch, output, subprocess.STDOUT, prepare_child) as child:
+        family = ProcessFamily(child, mark)
+        try:
+            with _end_if_we_die(child):
+                yield family
+        finally:
+            family.kill()
+
+
+@contextmanager
+def _start_child(
+    launch: Launch, stdout: int, stderr: int, prepare: Callable[[], None] | None = None
+) -> Iterator[subprocess.Popen[bytes]]:
     try:
         child = subprocess.Popen(
             launch.argv,
             cwd=launch.cwd,
             env=launch.env,
             stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
+            stdout=stdout,
             stderr=stderr,
             bufsize=0,
             start_new_session=True,
+            preexec_fn=prepare,  # it takes no lock, so other threads do it no harm
         )
     except (OSError, ValueError) as error:
         raise CannotStart(_explain_failed_start(launch, error)) from error
@@ -119,18 +204,20 @@ def _start_child(launch: Launch, stderr: int) -> Iterator[subprocess.Popen[bytes
         try:
             yield child
         finally:
-            _kill_group(child)
+            _signal_group(child, signal.SIGKILL)
 
 
 @contextmanager
-def _kill_if_we_die(child: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Have a watcher kill the child's group if we are killed, which closes the watcher's input."""
+def _end_if_we_die(child: subprocess.Popen[bytes]) -> Iterator[None]:
+    """Have a watcher end the child's group if we are killed, which closes the watcher's input."""
+    group, grace = -child.pid, round(limits.INTERRUPT_GRACE_SECONDS)
+    script = f"read _; kill -s INT -- {group} && sleep {grace} && kill -s KILL -- {group}"
     with ExitStack() as stack:
         try:
             watcher = subprocess.Popen(
-                ("/bin/sh", "-c", f"read _; kill -s KILL -- -{child.pid}"),
+                ("/bin/sh", "-c", script),
                 cwd="/",
-                env={},
+                env={"PATH": os.environ.get("PATH", os.defpath)},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -174,7 +261,7 @@ def _read_until_exit(
             else:  # it has closed its output, and may still be running
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_POLL_SECONDS)
-        _kill_group(child)
+        _signal_group(child, signal.SIGKILL)
         drain = Deadline.after(_DRAIN_SECONDS)
         while _forward_output(selector, 0) and drain.remaining:
             pass
@@ -192,19 +279,16 @@ def _forward_output(selector: selectors.BaseSelector, seconds: float) -> bool:
     return bool(ready)
 
 
-def _kill_group(child: subprocess.Popen[bytes]) -> None:
-    with suppress(ProcessLookupError, PermissionError):  # nothing in it is left for us to kill
-        os.killpg(child.pid, signal.SIGKILL)
+def _discard_output(child: subprocess.Popen[bytes], seconds: float) -> None:
+    """Wait, and keep the pipe from filling. What an interrupted command prints is no evidence."""
+    assert child.stdout
+    pause = Deadline.after(seconds)
+    with selectors.DefaultSelector() as selector:
+        selector.register(child.stdout, selectors.EVENT_READ, lambda chunk: None)
+        while pause.remaining:
+            _forward_output(selector, pause.remaining)
 
 
-def _kill_detached(marker: str) -> None:
-    """Kill what a run started outside its process group. Only Linux lets us find those."""
-    variable = f"{_ENV_MARKER}={marker}".encode()
-    try:
-        names = os.listdir("/proc")
-    except OSError:
-        return
-    for pid in filter(str.isdigit, names):
-        with suppress(OSError):  # the process has ended, or is another user's
-            if variable in Path("/proc", pid, "environ").read_bytes():
-                os.kill(int(pid), signal.SIGKILL)
+def _signal_group(child: subprocess.Popen[bytes], number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # nothing in it is left for us to signal
+        os.killpg(child.pid, number)

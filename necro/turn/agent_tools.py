@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Mapping
 
-from ..check.run import CheckOptions
+from ..check.options import CheckOptions
 from ..commands import status
 from ..commands.context import Context
 from ..contracts.results import CheckResult
@@ -98,7 +98,7 @@ def _check_project(turn: Turn, tracker: ProjectTracker, deadline: Deadline) -> C
     result = tracker.check(deadline, CheckOptions(progress=turn.stop_if_interrupted))
     # After more edits the gate may ask for this tool again, unless even its budget was too short.
     run = result.proposed or result
-    tracker.state.sent_to_check = not run.ran_in_full or gate.needs_more_time(run)
+    tracker.state.sent_to_check = not run.ran_in_full or run.needs_more_time
     return result
 
 

@@ -1,31 +1,38 @@
 """When the agent is about to answer: whether it is sent back, and with what."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from ..check.run import CheckOptions
+from ..check.options import CheckOptions
 from ..contracts.results import CheckResult, Finding, FindingKind, Verdict
 from ..report import agent
 from ..runners.base import get_test_file
 from ..system.deadline import Deadline
-from ..tree.kinds import is_prose
+from ..tree.kinds import is_code, is_prose
 from .tracker import ProjectTracker
 from .turn import Turn
 
-_NEEDS_MORE_TIME = (FindingKind.TOO_SLOW, FindingKind.OUT_OF_TIME)
 _SAVED_OUTPUT = (".log", ".out")
+# Settings of git, editors and CI services. No test sees them, unless it names them.
+_HOUSEKEEPING = re.compile(
+    r"""
+    (^|/) ( \.(git|docker)ignore | \.(gitattributes|gitkeep|mailmap|editorconfig) | CODEOWNERS
+          | \.git-blame-ignore-revs | \.(vscode|idea|devcontainer)/.* )$
+    | ^ ( \.(github|gitlab|gitea|forgejo|circleci|buildkite|woodpecker)/.* | Jenkinsfile
+        | \.?(gitlab-ci|travis|drone|appveyor|codecov|readthedocs|pre-commit-config)\.ya?ml
+        | (azure|bitbucket)-pipelines\.ya?ml | \.?renovate(rc)?\.json5? )$
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)
 class SendBack:
     message: str  # for the agent
     verdict: Verdict
-
-    @property
-    def wants_long_check(self) -> bool:
-        """Whether the gate had too little time, and only asks the agent to call necro_check."""
-        return self.verdict is Verdict.UNCHECKED
+    wants_long_check: bool = False  # the gate had too little time, and only asks for necro_check
 
 
 def find_send_back(turn: Turn) -> SendBack | None:
@@ -39,10 +46,6 @@ def find_send_back(turn: Turn) -> SendBack | None:
         if send_back := _gate_project(turn, tracker, deadline, is_last_try=tries_left == 1):
             return send_back
     return None
-
-
-def needs_more_time(result: CheckResult) -> bool:
-    return any(finding.kind in _NEEDS_MORE_TIME for finding in result.findings)
 
 
 def has_made_progress(tracker: ProjectTracker, result: CheckResult) -> bool:
@@ -70,23 +73,25 @@ def _gate_project(
     )
     checked = tracker.find_reusable_result() or tracker.check(deadline, options)
     result = checked.proposed or checked
-    if result.verdict is Verdict.UNCHECKED:
+    if result.verdict is Verdict.UNCHECKED and result.needs_more_time:
         return _ask_for_long_check(turn, tracker, result)
     made_progress = has_made_progress(tracker, result)
     if not _is_for_agent_to_fix(tracker, result) or (insists and made_progress):
+        return None
+    if _has_said_so_before(turn, result):
         return None
     turn.state.sent_back.append(result)
     tracker.note_send_back()
     message = agent.format_send_back(
         checked, tracker.agent_changes, turn.name_project(tracker), may_stop=made_progress
     )
-    return SendBack(message, checked.verdict)
+    return SendBack(agent.ask_for_whole_answer(message), checked.verdict)
 
 
 def _ask_for_long_check(
     turn: Turn, tracker: ProjectTracker, result: CheckResult
 ) -> SendBack | None:
-    if tracker.state.sent_to_check or not needs_more_time(result):
+    if tracker.state.sent_to_check:
         return None
     # After prose alone, a long run is worth it only where it should spare the user a command.
     was_green = not any(run.failing for run in tracker.state.runs_before.values())
@@ -94,7 +99,9 @@ def _ask_for_long_check(
         return None
     tracker.state.sent_to_check = True
     turn.state.long_check_requests += 1
-    return SendBack(agent.format_slow_check_request(result), Verdict.UNCHECKED)
+    return SendBack(
+        agent.format_slow_check_request(result), Verdict.UNCHECKED, wants_long_check=True
+    )
 
 
 def _is_for_agent_to_fix(tracker: ProjectTracker, result: CheckResult) -> bool:
@@ -102,10 +109,12 @@ def _is_for_agent_to_fix(tracker: ProjectTracker, result: CheckResult) -> bool:
         return bool(tracker.agent_changes)
     if result.verdict is Verdict.PASS:
         return False
+    if result.verdict is Verdict.UNCHECKED and not _may_be_outside_trouble(result):
+        return False
     if _has_done_work(tracker):
         return True
-    # The turn wrote only prose, and the code may have been broken before it. So a new failure is
-    # the agent's only if it names one of those files, as a doctest in a README does.
+    # The code may have been broken before the turn. So a new failure is the agent's only if it
+    # names one of the files that the turn wrote, as a doctest in a README does.
     names = [PurePath(path).stem.lower() for path in tracker.list_edited_paths()]
     for finding in _find_new_failures(tracker, result):
         report = f"{finding.subject} {finding.summary} {finding.detail}".lower()
@@ -114,10 +123,31 @@ def _is_for_agent_to_fix(tracker: ProjectTracker, result: CheckResult) -> bool:
     return False
 
 
+def _has_said_so_before(turn: Turn, result: CheckResult) -> bool:
+    """Tell whether the cause is one that gets one send-back only, and has had it.
+
+    More would press the agent to work around a stopped database, or to disguise its code.
+    """
+    if result.fails_by_remarks_alone:
+        return any(earlier.blocking_remarks for earlier in turn.state.sent_back)
+    if result.verdict is Verdict.UNCHECKED:
+        return any(map(_may_be_outside_trouble, turn.state.sent_back))
+    return False
+
+
+def _may_be_outside_trouble(result: CheckResult) -> bool:
+    return any(finding.kind is FindingKind.OUTSIDE_TROUBLE for finding in result.findings)
+
+
 def _has_done_work(tracker: ProjectTracker) -> bool:
-    """Tell whether the turn did more than write prose, save a command's output, or pull."""
-    edited = tracker.list_edited_paths()
-    return not all(is_prose(path) or path.endswith(_SAVED_OUTPUT) for path in edited)
+    """Tell whether the turn did more than pull, or write what no test can see."""
+    return not all(map(_is_unseen_by_tests, tracker.list_edited_paths()))
+
+
+def _is_unseen_by_tests(path: str) -> bool:
+    if is_prose(path) or path.endswith(_SAVED_OUTPUT):
+        return True
+    return bool(_HOUSEKEEPING.search(path)) and not is_code(path)
 
 
 def _find_new_failures(tracker: ProjectTracker, result: CheckResult) -> Iterator[Finding]:

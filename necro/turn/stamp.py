@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..check.run import CheckOptions
+from ..check.options import CheckOptions
 from ..contracts.results import CheckResult
 from ..receipt import store
 from ..report.stamp import (

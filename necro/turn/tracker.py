@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ..check.run import CheckOptions, CheckRun, run_check
+from ..check.options import CheckOptions
+from ..check.run import CheckRun, run_check
 from ..contracts.changes import Change, ChangeKind, list_paths
 from ..contracts.lock import Lock
 from ..contracts.results import CheckResult
@@ -50,6 +51,7 @@ def _load_last_runs(project: Project, approval: TurnApproval) -> Mapping[str, La
 class _FullRun:
     check: CheckRun
     writes_before: int
+    was_sent_back: bool = False
 
 
 class ProjectTracker:
@@ -180,8 +182,11 @@ class ProjectTracker:
             return CheckResult(unchecked_reason=APPROVAL_LOST)
         writes_before = self._writes
         options = replace(options, as_proposed=self._is_under_proposal())
+        earlier = self._find_result_that_holds() if options.skip_slow else None
         check = run_check(self.project, approval.runnable, deadline, options)
         result = check.result
+        if earlier and (result.proposed or result).needs_more_time:
+            return earlier  # a failure, which there is no time to try again
         ran_in_full = (result.proposed or result).ran_in_full
         self._last_full_run = _FullRun(check, writes_before) if ran_in_full else None
         self._snapshot, self._may_have_drifted = check.snapshot, bool(result.changes)
@@ -190,7 +195,14 @@ class ProjectTracker:
         return result
 
     def find_reusable_result(self) -> CheckResult | None:
-        """Return this turn's last full result, if the latest scan shows that it still holds."""
+        """Return this turn's last full result, if the latest scan shows that it still holds.
+
+        A failure that has sent the agent back is not used twice, since the test may be flaky.
+        """
+        last = self._last_full_run
+        return None if last and last.was_sent_back else self._find_result_that_holds()
+
+    def _find_result_that_holds(self) -> CheckResult | None:
         last = self._last_full_run
         if last is None or last.writes_before != self._writes:
             return None
@@ -213,6 +225,8 @@ class ProjectTracker:
 
     def note_send_back(self) -> None:
         self.state.snapshot_at_send_back = self._snapshot
+        if self._last_full_run:
+            self._last_full_run = replace(self._last_full_run, was_sent_back=True)
 
     def undo_agent_changes(self, deadline: Deadline) -> Restored:
         with self._mutex:

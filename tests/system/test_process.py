@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 import tracemalloc
 from pathlib import Path
 
@@ -12,9 +11,10 @@ import pytest
 
 from contract_necromancer.necro import limits
 from contract_necromancer.necro.errors import CannotStart, OutOfTime
-from contract_necromancer.necro.system import process
+from contract_necromancer.necro.system import descendants, process
 from contract_necromancer.necro.system.deadline import Deadline
 from support.project import config
+from support.servers import wait_until
 from support.tools import CHECKOUT
 
 PATIENCE = 60  # seconds; whatever would hang sleeps ten times as long
@@ -23,13 +23,6 @@ CHILD = "sleep 600 & echo $! > ../pid.new; mv ../pid.new ../pid"
 
 def launch_shell(script, folder):
     return process.Launch(("sh", "-c", script), folder, {"PATH": os.environ["PATH"]})
-
-
-def wait_until(condition):
-    deadline = Deadline.after(PATIENCE)
-    while not condition() and deadline.remaining:
-        time.sleep(0.01)
-    return condition()
 
 
 def is_gone(pid_file):
@@ -133,3 +126,36 @@ def test_stopping_a_check_stops_the_whole_run(shell_project, tmp_path, number):
         )
     assert wait_until(lambda: is_gone(tmp_path / "pid"))
     assert not (tmp_path / "second").exists() and not shell_project.receipts()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a mark beside the variables")
+def test_a_daemon_with_an_environment_of_its_own_is_ended(tmp_path):
+    launch = launch_shell("setsid env -i /bin/sleep 600 & echo $! > pid; sleep 0.2", tmp_path)
+    assert process.run(launch, Deadline.after(PATIENCE)).code == 0
+    assert is_gone(tmp_path / "pid")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="this stands in for macOS")
+def test_without_proc_ps_finds_a_daemon_and_its_children(tmp_path, monkeypatch):
+    monkeypatch.setattr(descendants, "_HAS_PROC", False)
+    with_variables = ("ps", "axeww", "-o", "pid=,ppid=,pgid=,stat=,command=")
+    monkeypatch.setattr(process, "PS_COMMAND", with_variables)
+    daemon = "setsid env -i /bin/sleep 600 & echo $! > pid; wait"
+    script = f"setsid sh -c '{daemon}' & until test -s pid; do sleep 0.05; done"
+    assert process.run(launch_shell(script, tmp_path), Deadline.after(PATIENCE)).code == 0
+    assert wait_until(lambda: is_gone(tmp_path / "pid"))
+
+
+def test_a_run_that_is_out_of_time_may_put_back_what_its_fixture_took(tmp_path):
+    class OnceStarted(Deadline):
+        remaining = property(lambda self: 0.0 if (tmp_path / "started").exists() else 1.0)
+
+    fixture = (
+        "import time\nopen('local.cfg', 'w').write('swapped')\ntry:\n"
+        "    open('started', 'w').close(); time.sleep(600)\n"
+        "finally:\n    print('x' * 300_000); open('local.cfg', 'w').write('mine')\n"
+    )
+    (tmp_path / "fixture.py").write_text(fixture)
+    launch = launch_shell(f'"{sys.executable}" fixture.py; true', tmp_path)
+    assert process.run(launch, OnceStarted(0, 0)).code is None
+    assert (tmp_path / "local.cfg").read_text() == "mine"

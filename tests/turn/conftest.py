@@ -1,6 +1,6 @@
 import pytest
 
-from contract_necromancer.necro.check import run as check
+from contract_necromancer.necro.check import contract
 from contract_necromancer.necro.check.launch import ContractCommand
 from support import shop as files
 from support.agent import Agent
@@ -10,7 +10,7 @@ from support.project import Project
 @pytest.fixture(autouse=True)
 def quick_suites_stay_quick(monkeypatch):
     """On a busy machine three tests can take long enough to be run failures first."""
-    monkeypatch.setattr(check, "_WORTH_FAILING_FIRST_SECONDS", 60.0)
+    monkeypatch.setattr(contract, "_WORTH_FAILING_FIRST_SECONDS", 60.0)
 
 
 @pytest.fixture
