@@ -47,9 +47,10 @@ class RunMark:
                     yield pid, own_group
 
     def _is_on(self, pid: int) -> bool:
-        if resource.prlimit(pid, resource.RLIMIT_RSS)[0] == self.number:
+        folder = Path("/proc", str(pid))
+        if b"%d" % self.number in (folder / "limits").read_bytes():
             return True
-        return self.value.encode() in Path("/proc", str(pid), "environ").read_bytes()
+        return self.value.encode() in (folder / "environ").read_bytes()
 
     def _read_ps(self, group: int, table: str) -> dict[int, int]:
         """Also take the children of what is found, since they may have cleared their variables."""

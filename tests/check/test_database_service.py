@@ -22,8 +22,8 @@ AS_OWNER = "runuser -u postgres -- " if os.geteuid() == 0 else ""  # it refuses 
 
 @pytest.fixture(scope="module")
 def programs():
-    on_debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/postgres"))
-    postgres = shutil.which("postgres", path=tool_path()) or on_debian and on_debian[-1]
+    on_debian = Path("/usr/lib/postgresql").glob("*/bin/postgres")
+    postgres = shutil.which("postgres", path=tool_path()) or max(on_debian, default=None)
     need(str(postgres or "postgres"))
     return Path(postgres).resolve().parent
 
