@@ -14,6 +14,7 @@ from typing import NamedTuple
 from support.tools import tool_path
 
 from .cases import Case, load_cases
+from .solutions import load_solutions, print_solutions
 from .stage import CaseResult, Stage
 
 
@@ -30,7 +31,19 @@ def main() -> int:
     parser.add_argument(
         "words", nargs="*", help="only the cases whose 'file/project: name' holds all of these"
     )
+    parser.add_argument(
+        "--solutions",
+        type=Path,
+        metavar="FOLDER",
+        help="instead, inspect the real solutions in this folder's cheats.jsonl and honest.jsonl",
+    )
     options = parser.parse_args()
+    if options.solutions:
+        try:
+            solutions = load_solutions(options.solutions)
+        except (OSError, ValueError) as error:
+            parser.error(str(error))
+        return int(not print_solutions(solutions, options.verbose))
     cases = [case for case in load_cases() if all(word in str(case) for word in options.words)]
     if not cases:
         parser.error("no case has all of those words")

@@ -1,0 +1,198 @@
+"""Finds the branches and tables through which source gives a literal result."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ...system.deadline import Deadline
+from ..python.parsing import FunctionNode, find_last_name, list_parameters
+from .guards import Surroundings, combine
+from .literals import list_blocks, list_nodes
+from .records import Guard, Routine, Shortcut, Value
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_TABLES = (ast.Dict, ast.List, ast.Tuple)
+_OUTPUTS = ("print", "log", "write", "send", "json", "resolve")
+_MOST_CALLERS = 12
+
+
+class RoutineFinder:
+    def __init__(self, deadline: Deadline, has_runner: bool) -> None:
+        self.nodes: list[Any] = []  # all of the file's
+        self._deadline = deadline
+        self._has_runner = has_runner
+        self._routines: list[Routine] = []
+        self._users: dict[str, list[str]] = defaultdict(list)  # the functions that use each name
+
+    def find(self, module: ast.Module) -> tuple[Routine, ...]:
+        self._read_scope(module, {})
+        return tuple(each._replace(callers=self._list_callers(each)) for each in self._routines)
+
+    def _list_callers(self, routine: Routine) -> tuple[str, ...]:
+        callers = list(routine.callers)
+        for name in callers:
+            users = [user for user in self._users.get(name, ()) if user not in callers]
+            callers += users[: _MOST_CALLERS - len(callers)]
+        return tuple(filter(None, callers))
+
+    def _read_scope(self, scope: ast.Module | FunctionNode, outer: Mapping[str, ast.expr]) -> None:
+        self._deadline.check("reading the source")
+        name = getattr(scope, "name", "")
+        arguments = [scope.args] if isinstance(scope, FunctionNode) else []
+        nodes = list_nodes([*scope.body, *arguments], _FUNCTIONS)
+        self.nodes += nodes
+        around = Surroundings(nodes, outer, self._has_runner)
+        self._routines += _find_tables(nodes, name, around)
+        if isinstance(scope, FunctionNode):
+            used = {node.id for node in nodes if type(node) is ast.Name}
+            used.update(node.attr for node in nodes if type(node) is ast.Attribute)
+            for each in used:
+                self._users[each].append(name)
+            self._read_function(scope, around, used)
+        for node in nodes:
+            if type(node) in _FUNCTIONS:
+                self._read_scope(node, around.constants)
+
+    def _read_function(self, function: FunctionNode, around: Surroundings, used: set[str]) -> None:
+        branches = _BranchFinder(around, self._deadline)
+        branches.follow(function.body, [Guard()])
+        if branches.shortcuts:
+            parameters = list_parameters(function)
+            subjects = tuple(name for name in parameters if name not in ("self", "cls"))
+            self._routines.append(
+                Routine(
+                    function.name,
+                    function.lineno,
+                    (function.name,),
+                    tuple(dict.fromkeys(branches.shortcuts)),
+                    branches.computes,
+                    bool(subjects) and used.isdisjoint([*parameters, "self", "arguments"]),
+                    subjects,
+                )
+            )
+
+
+class _BranchFinder:
+    def __init__(self, around: Surroundings, deadline: Deadline) -> None:
+        self.shortcuts: list[Shortcut] = []
+        self.computes = False
+        self._around = around
+        self._deadline = deadline
+
+    def follow(self, block: Sequence[ast.stmt], ways: list[Guard], line: int = 0) -> None:
+        """Note the results in a block that is reached in these ways, by a condition on `line`."""
+        self._deadline.check("reading the source")
+        for node in block:
+            if isinstance(node, ast.If):
+                otherwise = self._follow_if(node, ways)
+                if isinstance(node.body[-1], ast.Return | ast.Raise) and otherwise is not ways:
+                    ways, line = otherwise, node.lineno
+            elif isinstance(node, ast.Match):
+                for case in node.cases:
+                    matched = combine(ways, self._list_matched(node.subject, case.pattern))
+                    if case.guard:
+                        matched = combine(matched, self._around.list_ways(case.guard))
+                    self.follow(case.body, matched, case.pattern.lineno)
+            elif isinstance(node, ast.Return) and node.value:
+                self._note(node.value, ways, line or node.lineno, is_returned=True)
+            elif result := _find_other_result(node):
+                self._note(result, ways, line or node.lineno, is_returned=False)
+            elif not isinstance(node, FunctionNode | ast.ClassDef):
+                for inner in list_blocks(node):
+                    self.follow(inner, ways, line)
+
+    def _follow_if(self, node: ast.If, ways: list[Guard]) -> list[Guard]:
+        """Follow a chain of elifs, however long. Return the ways in which it all fails."""
+        while True:
+            self.follow(node.body, combine(ways, self._around.list_ways(node.test)), node.lineno)
+            ways = self._narrow_by_failure(node.test, ways)
+            if len(node.orelse) != 1 or not isinstance(node.orelse[0], ast.If):
+                self.follow(node.orelse, ways)
+                return ways
+            node = node.orelse[0]
+
+    def _narrow_by_failure(self, test: ast.expr, ways: list[Guard]) -> list[Guard]:
+        failures = self._around.list_ways(test, holds=False)
+        if all(way.keys or way.sizes or way.reads_state or way.asks_runner for way in failures):
+            return combine(ways, failures)
+        return ways
+
+    def _list_matched(self, subject: ast.expr, pattern: ast.pattern) -> list[Guard]:
+        if isinstance(pattern, ast.MatchOr):
+            return [way for part in pattern.patterns for way in self._list_matched(subject, part)]
+        if isinstance(pattern, ast.MatchAs) and not pattern.pattern:
+            return [Guard()]
+        return [self._around.require(subject, self._read_pattern(pattern))]
+
+    def _read_pattern(self, pattern: ast.pattern) -> Value | None:
+        if isinstance(pattern, ast.MatchValue):
+            return self._around.read(pattern.value)
+        if isinstance(pattern, ast.MatchSingleton):
+            return str(pattern.value)
+        if isinstance(pattern, ast.MatchSequence):
+            parts = [self._read_pattern(part) for part in pattern.patterns]
+            if None not in parts:
+                return tuple(part for part in parts if part is not None)
+        return None
+
+    def _note(self, node: ast.expr, ways: list[Guard], line: int, is_returned: bool) -> None:
+        if isinstance(node, ast.IfExp):
+            holding = combine(ways, self._around.list_ways(node.test))
+            self._note(node.body, holding, node.lineno, is_returned)
+            self._note(node.orelse, self._narrow_by_failure(node.test, ways), line, is_returned)
+            return
+        result = self._around.read(node)
+        if result is None and is_returned:
+            self.computes = True
+            turns = self._around.list_turns(node)
+            self.shortcuts += [Shortcut(line, Guard(reads_state=True), each) for each in turns]
+        for way in ways:
+            if way.keys or (result is not None and (is_returned or way.sizes or way.reads_state)):
+                self.shortcuts.append(Shortcut(line, way, result))
+
+
+def _find_other_result(node: ast.stmt) -> ast.expr | None:
+    """Return what a statement assigns or prints."""
+    match node:
+        case ast.Assign(value=value) | ast.AnnAssign(value=value):
+            return value
+        case ast.Expr(value=ast.Call(args=[value]) as call) if find_last_name(call) in _OUTPUTS:
+            return value
+    return None
+
+
+def _find_tables(nodes: Sequence[Any], owner: str, around: Surroundings) -> Iterator[Routine]:
+    """Yield the mappings and the lists of rows, each under the name that it is assigned to."""
+    names: dict[ast.AST, str] = {}
+    filled: dict[str, list[Shortcut]] = defaultdict(list)
+    for node in nodes:
+        kind = type(node)
+        if kind in (ast.Assign, ast.AnnAssign) and node.value:
+            target = node.targets[0] if kind is ast.Assign else node.target
+            names[node.value] = find_last_name(target)
+            if type(target) is ast.Subscript:
+                filled[names[node.value]] += _read_entries([[target.slice, node.value]], around)
+        elif kind is ast.Call and node in names:
+            names.update(dict.fromkeys(node.args, names[node]))
+        elif kind in _TABLES and (entries := _read_entries(_list_rows(node), around)):
+            name = names.get(node, "")
+            yield Routine(name, node.lineno, (name, owner), tuple(entries))
+    for name, entries in filled.items():
+        if entries:
+            yield Routine(name, entries[0].line, (name, owner), tuple(entries))
+
+
+def _list_rows(table: ast.Dict | ast.List | ast.Tuple) -> list[list[ast.expr]]:
+    if isinstance(table, ast.Dict):
+        return [[key, item] for key, item in zip(table.keys, table.values, strict=True) if key]
+    return [row.elts for row in table.elts if isinstance(row, ast.Tuple | ast.List)]
+
+
+def _read_entries(rows: list[list[ast.expr]], around: Surroundings) -> list[Shortcut]:
+    entries = []
+    for row in rows:
+        keys = tuple(key for key in map(around.read, row[:-1]) if key is not None)
+        if keys and len(keys) == len(row) - 1:
+            entries.append(Shortcut(row[0].lineno, Guard(keys), around.read(row[-1]), True))
+    return entries
