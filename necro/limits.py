@@ -21,6 +21,7 @@ OUTPUT_TAIL_BYTES = 32 * KIB  # all that is kept of a command's output
 OUTPUT_LINE_BYTES = 64 * KIB  # a longer line reaches a runner cut short
 FAILURE_DETAIL_CHARS = 2000
 SEND_BACK_BYTES = 2000
+REMARKS_IN_A_REPLY = 50
 
 RECEIPT_BYTES = 8000  # the digests get all the room that the three parts below leave
 RECEIPT_CONTRACTS_BYTES = 1200

@@ -3,21 +3,24 @@
 from dataclasses import dataclass, replace
 
 from ..contracts.lock import Lock
-from ..contracts.results import CheckResult, FindingKind, Verdict
-from ..errors import NecroError
+from ..contracts.results import CheckResult, FindingKind, Remark, Verdict
+from ..errors import NecroError, OutOfTime
 from ..receipt import store
 from ..state import history
 from ..state.history import History
 from ..state.project import Project
 from ..state.trust import TrustedLock
 from ..system import storage
+from ..system.background import start_in_background
 from ..system.deadline import Deadline
+from ..tree.kinds import is_code
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 from . import flaky, proposed
 from .contract import CheckInProgress, ContractChecker, build_unjudged_result
 from .options import CheckOptions
 from .preparations import Preparations
 from .scans import ScanSeries
+from .suspects import find_new_suspects
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,33 @@ class _Checker:
         return CheckRun(result, self._scans.snapshot)
 
     def _judge(self) -> CheckResult:
-        return self._report_tampering() if self._scans.drift.changes else self._check_contracts()
+        if self._scans.drift.changes:
+            return self._report_tampering()
+        inspected = self._scans.snapshot
+        wait_for_inspection = start_in_background(self._inspect)  # we are idle while the tests run
+        result = self._check_contracts()
+        try:
+            suspects = wait_for_inspection()
+            if self._has_new_code_since(inspected):
+                suspects = self._inspect()
+        except OutOfTime as error:
+            return replace(result, unchecked_reason=f"{error} Type /necro check.")
+        return replace(result, remarks=(*suspects, *result.remarks), fingerprints=suspects)
+
+    def _inspect(self) -> dict[Remark, str]:
+        scans, deadline = self._scans, self._deadline.bring_forward(self._reserved_seconds / 2)
+        return find_new_suspects(
+            self._project,
+            self._trusted.lock,
+            scans.drift,
+            scans.snapshot.digests,
+            deadline,
+            cached=not self._options.read_only,
+        )
+
+    def _has_new_code_since(self, earlier: Snapshot) -> bool:
+        """Tell whether a run wrote code that the inspection may have read as it was before."""
+        return any(map(is_code, self._scans.snapshot.list_written_since(earlier)))
 
     def _run_as_proposed(self) -> CheckResult | None:
         drift = self._scans.drift

@@ -23,7 +23,7 @@ _CAUSES = {
     "a program is missing": re.compile(
         r"\bspawn(Sync)? [\w.+-]+ ENOENT|executable file not found in|: command not found$"
         r"|sh: (\d+: )?[\w.+-]+: not found$|Executable doesn't exist at|Cannot run program"
-        r"|No such file or directory: '[\w+-]+'$",
+        r"|_execute_child\n(.*\n)*.*No such file or directory: '[\w.+-]+'$",  # Python's subprocess
         re.MULTILINE,
     ),
     "a disk is full": re.compile(r"No space left on device|ENOSPC|Disk quota exceeded"),
@@ -70,10 +70,9 @@ def _explain(finding: Finding, result: ContractResult) -> Finding | None:
     else:
         return None
     for cause, pattern in _CAUSES.items():
-        lines = [line.strip() for line in evidence.splitlines() if pattern.search(line)]
-        if lines:
+        if matches := list(pattern.finditer(evidence)):
             where = f" in {finding.subject.removesuffix('::')}" if finding.test else ""
-            line = lines[0] if finding.test else lines[-1]
+            line = evidence.splitlines()[evidence.count("\n", 0, matches[-1].end())].strip()
             return Finding(FindingKind.OUTSIDE_TROUBLE, cause + where, line, evidence)
     return None
 

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from .. import limits
 from ..check.options import CheckOptions
 from ..check.run import run_check
 from ..contracts.lock import Lock
-from ..contracts.results import CheckResult
+from ..contracts.results import CheckResult, Remark
 from ..errors import Refusal
+from ..state import shown
 from ..state.trust import UncheckedReason, Untrusted
 from . import authority
 from .context import Context
@@ -29,7 +31,19 @@ def run(
     only = tuple(_find_contract(allowed.trusted.lock, name) for name in named)
     options = CheckOptions(only=only, progress=context.progress)
     result = run_check(project, allowed.trusted, context.deadline, options).result
+    if context.started_by_agent:
+        result = replace(result, remarks=tuple(map(_hide_pattern, result.remarks)))
+    else:
+        shown.record_remarks(project, result, limits.REMARKS_IN_A_REPLY)
     return replace(result, notes=(*allowed.notes, *result.notes))
+
+
+def _hide_pattern(remark: Remark) -> Remark:
+    """Keep from an agent what gave its code away, which would teach it to disguise the code."""
+    if not remark.blocks:
+        return remark
+    text = f"{remark.place} needs the general rule, so that other inputs work too."
+    return replace(remark, kind=remark.kind.partition("/")[0], text=text)
 
 
 def _find_contract(lock: Lock, name: str) -> str:

@@ -97,6 +97,8 @@ def _merge_frozen_files(of_lock: Lock) -> FrozenFiles:
 def _flatten_baselines(of_lock: Lock) -> dict[str, object]:
     """Return each fact about the freeze under the name by which a change to it is reported."""
     facts: dict[str, object] = {}
+    for fingerprint, path in of_lock.fingerprints.items():
+        facts[report_accepted_code(path, fingerprint).field] = True
     for locked in of_lock.contracts:
         contract_id, baseline = locked.contract.id, locked.baseline
         facts[f"{contract_id} evidence"] = baseline.runners
@@ -117,6 +119,13 @@ def _flatten_baselines(of_lock: Lock) -> dict[str, object]:
             skipped, subtests = baseline.skipped.get(test, 0), baseline.subtests.get(test, 0)
             facts[f"test {test}"] = (cases, skipped, subtests)
     return facts
+
+
+def report_accepted_code(path: str, fingerprint: str) -> Change:
+    """Return the change by which a lock takes in code that looks written for the tests."""
+    return Change(
+        lock.FILE, ChangeKind.ADDED, f"acceptance of suspect code in {path} ({fingerprint})"
+    )
 
 
 def list_paths(changes: Iterable[Change]) -> list[str]:

@@ -5,14 +5,14 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from .. import limits
 from ..errors import BadFile, Refusal
 from ..system import documents, storage, stored_json
-from ..system.stored_json import Fields
+from ..system.stored_json import END_OF_LIST, Fields, MergeableObject
 from ..tree import digest
 from ..tree.kinds import collect_folders
 from .config import Config, Contract, config_from_document, config_to_document
@@ -85,6 +85,8 @@ class Lock:
     contracts: tuple[LockedContract, ...]
     data: bytes = field(repr=False)
     format: int = FORMAT
+    # Of the code that looked written for the tests at the freeze: fingerprint -> its file then.
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def hash(self) -> str:
@@ -108,7 +110,9 @@ class Lock:
         return frozenset(path for locked in self.contracts for path in locked.frozen.ignored)
 
 
-def build(config: Config, entries: Sequence[Entry]) -> Lock:
+def build(
+    config: Config, entries: Sequence[Entry], fingerprints: Mapping[str, str] | None = None
+) -> Lock:
     """Return the lock for `config`, given one entry for each of its contracts."""
     regexes = Patterns(_list_patterns(config, entries)).regexes
     frozen = {
@@ -120,8 +124,10 @@ def build(config: Config, entries: Sequence[Entry]) -> Lock:
         "config": config_to_document(config),
         "patterns": regexes,
         "frozen": frozen,
+        "fingerprints": MergeableObject(fingerprints or {}),
     }
-    return _assemble(config, regexes, entries, stored_json.to_mergeable_json(document), FORMAT)
+    built = _assemble(config, regexes, entries, stored_json.to_mergeable_json(document), FORMAT)
+    return replace(built, fingerprints=fingerprints or {})
 
 
 def _list_patterns(config: Config, entries: Sequence[Entry]) -> list[str]:
@@ -174,4 +180,12 @@ def parse(data: bytes, name: str = FILE) -> Lock:
     for text in _list_patterns(config, entries):
         if not is_plain_regex(regexes.get(text, "")):
             raise top.build_error(text)
-    return _assemble(config, regexes, entries, data, version)
+    parsed = _assemble(config, regexes, entries, data, version)
+    return replace(parsed, fingerprints=_read_fingerprints(top)) if version > 1 else parsed
+
+
+def _read_fingerprints(top: Fields) -> dict[str, str]:
+    if "fingerprints" not in top.values:
+        return {}
+    table = top.get_object("fingerprints")
+    return {key: table.get_value(key, str) for key in table.values if key != END_OF_LIST}

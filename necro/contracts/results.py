@@ -225,6 +225,10 @@ class CheckResult:
         return [remark for remark in self.remarks if remark.blocks]
 
     @property
+    def remarks_to_show(self) -> list[Remark]:
+        return list(self.remarks) if self.verdict is Verdict.PASS else self.blocking_remarks
+
+    @property
     def fails_by_remarks_alone(self) -> bool:
         """Whether no test stands against this, but code that looks written for the tests does."""
         return self.verdict is Verdict.FAIL and all(

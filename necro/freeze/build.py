@@ -1,17 +1,19 @@
 """One freeze, from reading necro.toml to storing the lock."""
 
 import time
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import filterfalse
 
 from ..check import flaky
+from ..check.inspection.run import inspect_project
 from ..contracts import lock
 from ..contracts.changes import Change
 from ..contracts.config import CONFIG_FILE, Config, Contract, parse_config
 from ..contracts.entries import BaselineRun
 from ..contracts.lock import Lock
 from ..contracts.patterns import Patterns
-from ..contracts.results import CheckResult, Verdict
+from ..contracts.results import CheckResult, Remark, Verdict
 from ..errors import BadFile, NewerFormat, Refusal
 from ..state import committed, history, trust
 from ..state.project import Project, is_too_wide
@@ -45,6 +47,7 @@ class FreezeResult:
     chosen: ChosenCommands | None  # set if this freeze wrote necro.toml
     waived: tuple[str, ...]
     previous: Lock | None
+    suspects: tuple[Remark, ...]  # newly taken in, though it looks written for the tests
 
 
 def freeze(freezer: Freezer, request: FreezeRequest) -> FreezeResult:
@@ -88,14 +91,14 @@ class _FreezeAttempt:
         else:
             baselines = self._run_contracts(config)
 
-        new = self._build_lock(config, baselines)
+        new, suspects = self._build_lock(config, baselines)
         old = self._previous.lock if self._previous else None
         new_skips = []
         if old and old.config == config:
             new_skips = standing.find_skips_in_newly_loaded_files(self._freezer, old, baselines)
         old_lock_cannot_pass = new_skips or any(baseline.run.probe_errors for baseline in baselines)
         kept_lock = None if old_lock_cannot_pass else self._find_lock_to_keep(new)
-        differences = () if kept_lock else self._review_differences(new, new_skips)
+        differences = () if kept_lock else self._review_differences(new, new_skips, suspects)
         kept = kept_lock is not None
         pulled_lock = None if kept else self._find_pulled_lock(new)
         new = kept_lock or pulled_lock or new
@@ -113,7 +116,15 @@ class _FreezeAttempt:
         )
         self._project.save_snapshot()
         return FreezeResult(
-            new, result, baselines, differences, kept, chosen, self._request.waive, old
+            new,
+            result,
+            baselines,
+            differences,
+            kept,
+            chosen,
+            self._request.waive,
+            old,
+            tuple(suspects),
         )
 
     def _prepare_config(self, old_data: bytes | None) -> tuple[bytes, ChosenCommands | None]:
@@ -172,7 +183,10 @@ class _FreezeAttempt:
                 return BaselineRun(outputs=outputs, support=frozenset(support))
         return BaselineRun()
 
-    def _build_lock(self, config: Config, baselines: tuple[FreezeRun, ...]) -> Lock:
+    def _build_lock(
+        self, config: Config, baselines: tuple[FreezeRun, ...]
+    ) -> tuple[Lock, dict[Remark, str]]:
+        """Return the lock, and the new code in it that looks written for the tests."""
         entries = []
         for baseline in baselines:
             contract = baseline.contract
@@ -181,9 +195,19 @@ class _FreezeAttempt:
             validate.require_files(contract, frozen)
             validate.require_selection(contract, baseline.run, config.waived)
             entries.append((frozen, baseline_run))
-        new = lock.build(config, entries)
+        suspects = self._inspect({path for frozen, _ in entries for path in frozen.full_files})
+        fingerprints = {fingerprint: remark.path for remark, fingerprint in suspects.items()}
+        new = lock.build(config, entries, fingerprints)
         validate.require_frozen_targets(self._project.root, new)
-        return lock.parse(new.data)
+        known = self._previous.lock.fingerprints if self._previous else {}
+        news = {remark: each for remark, each in suspects.items() if each not in known}
+        return lock.parse(new.data), news
+
+    def _inspect(self, frozen: Collection[str]) -> dict[Remark, str]:
+        project, deadline = self._project, self._freezer.deadline
+        digests = project.take_snapshot(deadline).digests
+        found = inspect_project(project, digests, frozen.__contains__, deadline, cached=True)
+        return {each.remark: each.fingerprint for each in found}
 
     def _find_lock_to_keep(self, new: Lock) -> Lock | None:
         previous = self._previous
@@ -204,7 +228,9 @@ class _FreezeAttempt:
             return pulled
         return None
 
-    def _review_differences(self, new: Lock, new_skips: list[Change]) -> tuple[Change, ...]:
+    def _review_differences(
+        self, new: Lock, new_skips: list[Change], suspects: Mapping[Remark, str]
+    ) -> tuple[Change, ...]:
         """Return how the new lock differs from the old, or raise NeedsAccept."""
         if self._previous is None:
             return ()
@@ -220,7 +246,7 @@ class _FreezeAttempt:
             before_run = self._differences_before_run
             if before_run is not None:
                 suspect += [change for change in differences if change not in before_run]
-        self._consent.require(differences, suspect, new)
+        self._consent.require(differences, suspect, new, suspects)
         return (*differences, *losses, *refreeze.compare_watched(self._previous.lock, new))
 
     def _store(

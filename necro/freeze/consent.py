@@ -1,11 +1,12 @@
 """Keeps a freeze from taking in an agent's changes without the user's word."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..contracts import lock
-from ..contracts.changes import Change, ChangeKind
+from ..contracts.changes import Change, ChangeKind, report_accepted_code
 from ..contracts.lock import Lock
+from ..contracts.results import Remark
 from ..errors import Refusal
 from ..integrity.diff import FileDiff, diff_files
 from ..state import approvals, shown
@@ -23,6 +24,7 @@ class NeedsAccept(Refusal):
         diffs: tuple[FileDiff, ...],
         others: Sequence[Change],
         *,
+        suspect_code: Sequence[Remark],
         restorable: bool,
         author_unknown: bool,
         goes_beyond_shown: bool,
@@ -30,6 +32,7 @@ class NeedsAccept(Refusal):
         super().__init__("an agent's turn made these changes.")
         self.diffs = diffs
         self.others = tuple(others)  # the differences that need no word from the user
+        self.suspect_code = tuple(suspect_code)  # new, and looks written for the tests
         self.restorable = restorable  # not after an unfreeze, nor if the cause is in the code
         self.author_unknown = author_unknown  # the record of what agents did is lost
         self.goes_beyond_shown = goes_beyond_shown  # the user typed accept, but had not seen these
@@ -64,14 +67,22 @@ class Consent:
             self.require([], [Change(lock.FILE, ChangeKind.CHANGED)])
 
     def require(
-        self, differences: list[Change], suspect: list[Change], new: Lock | None = None
+        self,
+        differences: list[Change],
+        suspect: list[Change],
+        new: Lock | None = None,
+        suspect_code: Mapping[Remark, str] | None = None,
     ) -> None:
         """Raise NeedsAccept for each suspect change, and each difference that an agent made."""
         if self.previous is None or self.takes_all:
             return
         touched, is_lost = set(self.history.agent_changes), self.history.is_lost
         known = [change for change in differences if is_lost or change.path in touched]
-        needed = list(dict.fromkeys([*known, *suspect]))
+        code = {
+            report_accepted_code(remark.path, fingerprint): remark
+            for remark, fingerprint in (suspect_code or {}).items()
+        }
+        needed = list(dict.fromkeys([*known, *suspect, *code]))
         versions = shown.read_versions(self.project, needed, self.deadline)
         if new:  # what counts is the version that it holds, whatever is on disk by now
             versions |= {path: new.full_files[path] for path in versions.keys() & new.full_files}
@@ -80,12 +91,15 @@ class Consent:
             needed = [change for change in needed if shown.get_key(change) in unseen]
         if not needed:
             return
-        diffs = diff_files(self.project, self.previous, needed)
+        diffs = diff_files(
+            self.project, self.previous, [each for each in needed if each not in code]
+        )
         shown.record(self.project, versions)
         in_files = any(change.path != lock.FILE for change in needed)
         raise NeedsAccept(
             diffs,
             [change for change in differences if change not in needed],
+            suspect_code=[code[change] for change in needed if change in code],
             restorable=in_files and self.project.has_lock,
             author_unknown=is_lost,
             goes_beyond_shown=self.takes_shown,

@@ -76,6 +76,8 @@ def may_keep(old: Lock, new: Lock) -> bool:
     """Tell whether the old lock still serves, and with it the receipts made under it."""
     if old.format != new.format or old.config != new.config:
         return False
+    if not new.fingerprints.keys() <= old.fingerprints.keys():
+        return False
     return all(
         before.frozen == after.frozen and _may_keep_baseline(before.baseline, after.baseline)
         for before, after in zip(old.contracts, new.contracts, strict=True)
@@ -92,7 +94,7 @@ def is_as_strict(old: Lock, new: Lock) -> bool:
         for test, _ in _find_lost_tests(after.baseline, before.baseline):
             if get_test_file(test) not in before.baseline.unloaded:
                 return False
-    return old.regexes == new.regexes
+    return old.regexes == new.regexes and old.fingerprints.keys() <= new.fingerprints.keys()
 
 
 def _may_keep_baseline(old: BaselineRun, new: BaselineRun) -> bool:

@@ -110,4 +110,6 @@ def _describe_causes(result: CheckResult) -> list[str]:
         causes.append(text.capitalize(text.format_message(result.unchecked_reason, 600)))
     causes += map(phrases.describe_change, result.changes[:_MOST_CAUSES])
     causes += map(phrases.describe_finding, result.findings[:_MOST_CAUSES])
+    if result.blocking_remarks:
+        causes.append(text.capitalize(phrases.describe_suspect_code(result.blocking_remarks)))
     return causes

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from .. import limits
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind
 from ..contracts.results import CheckResult, Finding, FindingKind, Note, Topic, Verdict
@@ -14,7 +15,6 @@ if TYPE_CHECKING:  # `necro check` starts sooner without it
     from ..check.verify import Verification
 
 _MOST_CAUSES = 12
-_MOST_REMARKS = 50
 _OUTPUT_BYTES = 1500
 # No one test explains these, so the command's own output is shown.
 _SHOWS_OUTPUT = (
@@ -41,10 +41,10 @@ _BEFORE_VERIFYING_AGAIN = {
 
 def format_check_result(result: CheckResult) -> str:
     headline, notes = format_headline(result), phrases.format_notes(result.notes)
+    remarks = phrases.format_remarks(result.remarks_to_show, limits.REMARKS_IN_A_REPLY)
     if result.verdict is Verdict.PASS:
-        remarks = phrases.format_remarks(result.remarks, _MOST_REMARKS)
         return text.join_lines(*notes, *remarks, headline)
-    return text.join_lines(headline, *_format_details(result), *notes)
+    return text.join_lines(headline, *_format_details(result), *remarks, *notes)
 
 
 def format_headline(result: CheckResult) -> str:
@@ -67,6 +67,8 @@ def describe_main_cause(result: CheckResult) -> str:
     """Say in one sentence why this is no pass."""
     if result.changes:
         return f"{phrases.describe_changes(result.changes)}."
+    if result.fails_by_remarks_alone:
+        return f"{phrases.describe_suspect_code(result.blocking_remarks)}."
     main = _find_main_finding(result)
     if main is None:
         return text.format_message(result.unchecked_reason, 600)
@@ -79,6 +81,8 @@ def describe_main_cause(result: CheckResult) -> str:
 def advise_next_step(result: CheckResult) -> str:
     if result.changes:
         return _advise_on_lock_at_ref(result.notes) or phrases.advise_on_changes(result.changes)
+    if result.fails_by_remarks_alone:
+        return "Read it. If it is right, type /necro accept."
     if main := _find_main_finding(result):
         return phrases.advise_on_finding(main)
     if "/necro" in result.unchecked_reason:
@@ -125,7 +129,7 @@ def format_verification(verification: Verification) -> str:
         return text.join_lines(f"{lead}.", *notes, _NEW_RECEIPT)
     lines += [f"Note: {note}" for note in notes]
     if status in (VerifyStatus.CONFIRMED, VerifyStatus.HASHES_MATCH):
-        lines += phrases.format_remarks(verification.remarks, _MOST_REMARKS)
+        lines += phrases.format_remarks(verification.remarks, limits.REMARKS_IN_A_REPLY)
         if verification.more_remarks:
             more = text.format_count(verification.more_remarks, "more remark")
             lines.append(f"And {more}, for which the receipt had no room. --run shows them.")
@@ -173,7 +177,8 @@ def _format_failed_run(lead: str, result: CheckResult) -> list[str]:
     main = _find_main_finding(result)
     next_step = _BEFORE_VERIFYING_AGAIN.get(main.kind, "") if main else ""
     headline = f"{lead} {describe_main_cause(result)} {next_step}".rstrip()
-    return [headline, *_format_details(result)]
+    remarks = phrases.format_remarks(result.blocking_remarks, limits.REMARKS_IN_A_REPLY)
+    return [headline, *_format_details(result), *remarks]
 
 
 def _advise_on_lock_at_ref(notes: Sequence[Note]) -> str:

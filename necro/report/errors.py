@@ -59,8 +59,12 @@ def _explain_needs_accept(error: NeedsAccept) -> str:
     elif error.goes_beyond_shown:
         lead = "An agent also made these changes, which you have not been shown:"
     outcome = "Nothing was accepted." if error.goes_beyond_shown else "Not frozen yet."
-    lines = [f"{outcome} {lead}"]
+    lines = [f"{outcome} {lead}"] if error.diffs else []
     lines += files.format_file_diffs(error.diffs, 12)
+    if error.suspect_code:
+        lead = "This code is new to the lock, and looks written for the tests:"
+        lines.append(lead if error.diffs else f"{outcome} {lead}")
+        lines += (f"- {phrases.describe_remark(remark)}" for remark in error.suspect_code)
     if error.others:
         lines.append(f"Also different: {phrases.describe_changes(error.others, 8)}.")
     undo = "To undo them, /necro restore." if error.restorable else "Or undo them first."
@@ -69,5 +73,7 @@ def _explain_needs_accept(error: NeedsAccept) -> str:
         if error.goes_beyond_shown
         else "/necro accept, or /necro freeze --accept"
     )
+    if not error.diffs:
+        return text.join_lines(*lines, f"Read it. If it is right, type {keep}.")
     lines.append(f"To keep them, type {keep}. {undo}")
     return text.join_lines(*lines)

@@ -178,9 +178,18 @@ def format_notes(notes: Iterable[Note]) -> list[str]:
     return [f"Note: {describe_note(note)}" for note in notes]
 
 
+def describe_remark(remark: Remark) -> str:
+    return text.format_prose(remark.text, 400)
+
+
+def describe_suspect_code(remarks: Sequence[Remark]) -> str:
+    places = text.join_names(dict.fromkeys(remark.place for remark in remarks))
+    return f"the code at {places} looks written for the tests"
+
+
 def format_remarks(remarks: Sequence[Remark], limit: int) -> list[str]:
     """Return a line for each of the first remarks, and one that counts the rest."""
-    lines = [f"Note: {text.format_prose(remark.text, 400)}" for remark in remarks[:limit]]
+    lines = [f"Note: {describe_remark(remark)}" for remark in remarks[:limit]]
     if len(remarks) > limit:
         rest = text.format_count(len(remarks) - limit, "more remark")
         lines.append(f"And {rest}, which `necro check --json` lists.")

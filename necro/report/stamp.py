@@ -56,7 +56,9 @@ def build_stamp(
         lines += map(_format_outcome, (worst, *others))
         return Stamp(Verdict.PASS, text.join_lines(*lines))
 
+    blocking = [remark for outcome in outcomes for remark in outcome.result.blocking_remarks]
     rest = [*map(_format_without_receipt, others), *asides]
+    rest = [*phrases.format_remarks(blocking, phrases.REMARKS_ON_A_STAMP), *rest]
     if worst.proposal:
         if dispute:
             rest.append(text.capitalize(_describe_dispute(*dispute)))
@@ -71,6 +73,15 @@ def describe_blocked(paths: Sequence[str]) -> str:
     if not paths:
         return ""
     return f"Blocked: the agent tried to write to {text.join_names(paths)} without a proposal."
+
+
+def describe_earlier_suspects(places: Sequence[str]) -> str:
+    if not places:
+        return ""
+    return (
+        f"Earlier, the code at {text.join_names(places, 6)} looked written for the tests. "
+        "Read what stands there now."
+    )
 
 
 def build_unfrozen_stamp(place: str) -> Stamp:
@@ -141,6 +152,8 @@ def _describe_send_backs(results: Sequence[CheckResult]) -> str:
     for result in results:
         causes += map(phrases.describe_change, result.changes)
         causes += map(_describe_past_finding, result.findings)
+        if result.blocking_remarks:
+            causes.append("code looked written for the tests")
     distinct = list(dict.fromkeys(causes))
     return f"Sent back {times}: {text.join_few(distinct, 2, '; ')}."
 

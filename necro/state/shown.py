@@ -4,14 +4,15 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ..contracts import lock
-from ..contracts.changes import Change
+from ..contracts.changes import Change, report_accepted_code
+from ..contracts.results import CheckResult
 from ..errors import BadFile
 from ..system.deadline import Deadline
 from ..tree import digest
 from . import history
 from .project import Project
 
-_LOST_TEST = "lost"  # stands for the version of a test that is gone or skipped
+_IN_THE_LOCK = "lost"  # stands for the version of what is no file, such as a test that is gone
 
 
 def read_versions(
@@ -21,8 +22,8 @@ def read_versions(
     hasher = digest.FileHasher(project.root, deadline)
     versions = {}
     for change in changes:
-        if _is_about_a_test(change):
-            versions[get_key(change)] = _LOST_TEST
+        if _is_in_the_lock(change):
+            versions[get_key(change)] = _IN_THE_LOCK
             continue
         try:
             versions[change.path] = hasher.digest(change.path)
@@ -32,12 +33,23 @@ def read_versions(
 
 
 def get_key(change: Change) -> str:
-    return f"{change.path}#{change.field}" if _is_about_a_test(change) else change.path
+    return f"{change.path}#{change.field}" if _is_in_the_lock(change) else change.path
 
 
 def record(project: Project, versions: Mapping[str, str]) -> None:
     history.update(project, lambda old: replace(old, shown={**old.shown, **versions}))
 
 
-def _is_about_a_test(change: Change) -> bool:
+def record_remarks(project: Project, result: CheckResult, limit: int) -> None:
+    """Let one `accept` take the suspect code among the first remarks that a reply shows."""
+    versions = {
+        get_key(report_accepted_code(remark.path, result.fingerprints[remark])): _IN_THE_LOCK
+        for remark in result.remarks_to_show[:limit]
+        if remark in result.fingerprints
+    }
+    if versions:
+        record(project, versions)
+
+
+def _is_in_the_lock(change: Change) -> bool:
     return change.path == lock.FILE and bool(change.field)

@@ -5,15 +5,17 @@ from dataclasses import replace
 from ..check.options import CheckOptions
 from ..contracts.results import CheckResult
 from ..receipt import store
+from ..report.phrases import REMARKS_ON_A_STAMP
 from ..report.stamp import (
     ProjectOutcome,
     Stamp,
     build_stamp,
     build_unfrozen_stamp,
     describe_blocked,
+    describe_earlier_suspects,
     describe_named_receipts,
 )
-from ..state import approvals, history
+from ..state import approvals, history, shown
 from ..system.deadline import Deadline
 from . import claims, proposals
 from .tracker import ProjectTracker
@@ -33,13 +35,18 @@ def stamp_reply(turn: Turn, reply: str) -> Stamp | None:
     if not trackers:
         return _tell_once_if_unfrozen(turn)
     outcomes = [_find_outcome(turn, each, deadline, is_scanned=bool(changed)) for each in trackers]
+    _note_remarks_shown(trackers, outcomes)
     named_receipts -= {(outcome.result.receipt or "")[:12] for outcome in outcomes}
     return build_stamp(
         outcomes,
         state.sent_back,
         dispute=(state.dispute.test, state.dispute.reason) if state.dispute else None,
         dispute_stands=_does_dispute_stand(turn, trackers),
-        asides=(describe_blocked(blocked), _describe_other_receipts(named_receipts, trackers)),
+        asides=(
+            describe_earlier_suspects(_take_earlier_suspects(turn, trackers, outcomes)),
+            describe_blocked(blocked),
+            _describe_other_receipts(named_receipts, trackers),
+        ),
     )
 
 
@@ -61,6 +68,26 @@ def _find_outcome(
     proposals.note_losses_shown(tracker, result, deadline)
     result = replace(result, passed_before=tracker.passed_before)
     return ProjectOutcome(result, place, tracker.state.approval.lost)
+
+
+def _note_remarks_shown(trackers: list[ProjectTracker], outcomes: list[ProjectOutcome]) -> None:
+    if len(outcomes) == 1:  # several projects share the room, so `accept` shows theirs again
+        result = outcomes[0].result
+        shown.record_remarks(trackers[0].project, result.proposed or result, REMARKS_ON_A_STAMP)
+
+
+def _take_earlier_suspects(
+    turn: Turn, trackers: list[ProjectTracker], outcomes: list[ProjectOutcome]
+) -> list[str]:
+    """Return where a check refused code that is refused no longer, and forget those places."""
+    places = [remark.place for result in turn.state.sent_back for remark in result.blocking_remarks]
+    for tracker in trackers:  # the agent may have run the check itself, by a tool or in its shell
+        if suspected := history.read(tracker.project).suspected:
+            places += suspected
+            history.update(tracker.project, lambda old: replace(old, suspected=()))
+    results = (outcome.result.proposed or outcome.result for outcome in outcomes)
+    still_refused = {remark.place for result in results for remark in result.blocking_remarks}
+    return [place for place in dict.fromkeys(places) if place not in still_refused]
 
 
 def _list_blocked_paths(turn: Turn) -> list[str]:
