@@ -29,6 +29,12 @@ RECEIPT_WRITTEN_BYTES = 1000
 RECEIPT_REMARKS_BYTES = 2500
 RECALL_SECONDS = 20.0  # for searching git's history to name a file that differs from a receipt
 
+# What the plugin's data keeps beyond what a lock, a proposal or the last pass needs.
+SPARE_COPIES = 200  # of frozen files, in all projects together
+NEW_COPY_SECONDS = 3600  # a copy that is younger stays too
+KEPT_RESTORES = 50  # for each project: the files that a restore displaced
+KEPT_RECEIPTS = 20  # for each project: earlier receipts that were never committed
+
 GATE_BUDGET_SECONDS = 25.0
 CHECK_BUDGET_SECONDS = 600.0
 SERVICE_READY_SECONDS = 60.0  # unless a service has a timeout of its own

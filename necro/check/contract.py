@@ -224,8 +224,8 @@ class ContractChecker:
         return findings
 
     def _build_command(self) -> ContractCommand:
-        check, locked, approval = self._check, self._locked, self._check.trusted.approval
-        return ContractCommand(
+        check, locked = self._check, self._locked
+        command = ContractCommand(
             project=check.project,
             contract=locked.contract,
             digests=check.scans.snapshot.digests,
@@ -234,12 +234,12 @@ class ContractChecker:
             traced=locked.baseline.traced,
             variables=locked.baseline.variables,
             format_1=check.trusted.lock.format == 1,
-            virtualenv=approval.virtualenvs.get(locked.contract.id) if approval else None,
             cached=not check.options.read_only,
             own_addresses=check.preparations.addresses,
             progress=check.options.progress,
             expected_cases=sum(locked.baseline.tests.values()),
         )
+        return command.as_approved(check.trusted.approval)
 
 
 def build_unjudged_result(locked: LockedContract) -> ContractResult:

@@ -6,7 +6,7 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from pathlib import Path
 
@@ -15,10 +15,12 @@ from ..errors import CannotStart
 from ..runners import usage
 from ..runners.base import Job
 from ..runners.execute import NO_RUN, Run, execute
+from ..state.approvals import Approval
 from ..state.project import Project
 from ..system.deadline import Deadline
 from ..system.environment import build_child_environment, may_be_secret
 from ..system.process import Launch
+from ..system.toolchain import apply_toolchain
 
 #: Takes a contract's id, a function that counts the cases done, and the cases expected (0 if
 #: unknown).
@@ -38,6 +40,7 @@ class ContractCommand:
     digests: Mapping[str, str]  # of each project file, before the run
     runners: Collection[str] | None = None  # None, for a freeze, arms all and goes past errors
     virtualenv: str | None = None
+    toolchain: Mapping[str, str] = field(default_factory=dict)  # if empty, that of this process
     cached: bool = True  # whether the runners may keep a cache between runs
     progress: Progress = ignore_progress
     expected_cases: int = 0
@@ -46,6 +49,13 @@ class ContractCommand:
     variables: Collection[str] = ()  # passed beside the contract's `env`, unless secret
     format_1: bool = False  # whether the lock was frozen in the environment of that format
     own_addresses: Collection[str] = ()  # host:port of each service that is running for it
+
+    def as_approved(self, approval: Approval | None) -> "ContractCommand":
+        """Return this command with the tools that the user had when they froze or approved it."""
+        if approval is None:
+            return self
+        virtualenv = approval.virtualenvs.get(self.contract.id)
+        return replace(self, virtualenv=virtualenv, toolchain=approval.toolchain)
 
     def run(
         self, deadline: Deadline, *, leave_out: tuple[str, ...] = (), only: tuple[str, ...] = ()
@@ -89,7 +99,8 @@ class ContractCommand:
             words = ["env", *words]
         cwd = self.project.root / self.contract.cwd
         passed = [*self.contract.env, *filterfalse(may_be_secret, self.variables)]
-        launch = Launch(tuple(words), cwd, build_child_environment(passed, format_1=self.format_1))
+        environment = build_child_environment(passed, format_1=self.format_1)
+        launch = Launch(tuple(words), cwd, apply_toolchain(environment, self.toolchain))
         if self.virtualenv:
             launch = launch.with_first("PATH", os.path.join(self.virtualenv, "bin"))
             launch = launch.with_env(VIRTUAL_ENV=self.virtualenv)

@@ -37,6 +37,8 @@ class Arguments:
     contracts: Sequence[str] = ()
     allow_new: bool = False
     accept: bool = False
+    remove: bool = False
+    ref: str | None = None
     typed_command: str | None = None  # the command to freeze
     topic: str = ""  # the command that help is wanted on
 

@@ -167,6 +167,25 @@ _FORMS = (
         example="receipts --json",
     ),
     CommandForm(
+        "doctor",
+        "whether protection is really on here",
+        "Say whether the plugin is loaded, what this host can and cannot do, and whether each "
+        "contract's programs are found, with the fix for anything amiss. No test is run. The exit "
+        "code is 1 if anything is amiss.",
+        example="doctor --json",
+    ),
+    CommandForm(
+        "trust",
+        "trust a commit's lock, for unattended work",
+        "Let the lock of this commit count as approved in this checkout, until someone freezes, "
+        "approves or unfreezes there. Run it before the agent starts, and read necro.toml first.",
+        example="trust HEAD",
+        parameters=(
+            Parameter("ref", "a commit, or the branch that is at it now", "REF"),
+            Parameter("--remove", "trust no commit", in_usage=False),
+        ),
+    ),
+    CommandForm(
         "demo",
         "play the whole story, with no key",
         "Play the whole story in a temporary folder. It needs no model and no key.",

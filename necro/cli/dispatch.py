@@ -196,7 +196,7 @@ def _run_diff(context: Context, typed: Arguments) -> Reply:
     from ..commands import diff
     from ..report.files import encode_diff_from_ref, format_diff, format_diff_from_ref
 
-    if ref := typed.against or context.against:
+    if ref := typed.against or context.trusted_ref:
         from_ref = diff.run_against(context, ref)
         return _build_reply(
             format_diff_from_ref(from_ref), EXIT_OK, **encode_diff_from_ref(from_ref)
@@ -234,6 +234,23 @@ def _run_receipts(context: Context, typed: Arguments) -> Reply:
     return Reply(format_receipts(listed), encode_receipts(listed))
 
 
+def _run_doctor(context: Context, typed: Arguments) -> Reply:
+    from ..commands import doctor
+    from ..report.doctor import encode_diagnosis, format_diagnosis
+
+    abilities = doctor.run(context)
+    code = EXIT_OK if all(ability.ok for ability in abilities) else EXIT_FAILED
+    return _build_reply(format_diagnosis(abilities), code, checks=encode_diagnosis(abilities))
+
+
+def _run_trust(context: Context, typed: Arguments) -> Reply:
+    from ..commands import trust
+    from ..report.status import format_trusted
+
+    trusted = trust.run(context, typed.ref, remove=typed.remove)
+    return _build_reply(format_trusted(trusted), commit=trusted.commit if trusted else None)
+
+
 def _run_help(context: Context, typed: Arguments) -> Reply:
     from . import usage
 
@@ -254,5 +271,7 @@ _COMMANDS: dict[str, Callable[[Context, Arguments], Reply]] = {
     "restore": _run_restore,
     "verify": _run_verify,
     "receipts": _run_receipts,
+    "doctor": _run_doctor,
+    "trust": _run_trust,
     "help": _run_help,
 }

@@ -16,6 +16,7 @@ from ..system import environment
 from . import caller, colour, dispatch
 from .dispatch import Reply
 
+_ASK_WHO_STARTED_THEM = frozenset({"restore", "trust"})  # finding out takes time
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
 
@@ -29,8 +30,10 @@ def main(words: Sequence[str], build_context: Callable[[Path], Context] = Contex
         _print_safely("This folder no longer exists. Change to the project's folder.", sys.stderr)
         return dispatch.EXIT_NOT_JUDGED
     context = replace(build_context(folder), against=environment.read_against_ref())
-    if "restore" in map(str.lower, words):  # the one command here that must know who started it
+    if not _ASK_WHO_STARTED_THEM.isdisjoint(map(str.lower, words)):
         context = replace(context, started_by_agent=caller.started_by_agent(os.environ))
+    elif os.environ.get(caller.ENV_MARKER, caller.build_marker()) != caller.build_marker():
+        context = replace(context, started_by_agent=True)
     progress_line = ProgressLine(sys.stderr)
     if sys.stdout.isatty() and colour.takes_escapes(sys.stderr) and "--json" not in words:
         context = replace(context, progress=progress_line.show)

@@ -53,7 +53,9 @@ def run(context: Context) -> Approved:
     variants = {path: hasher.digest(path) for path in clone_differences.tolerated}
     virtualenvs = _find_virtualenvs(project, new_lock, listed.paths)
     config = transaction.read_config_bytes(project) or b""
-    approval = transaction.build_approval(project, new_lock, config, virtualenvs, variants)
+    approval = transaction.build_approval(
+        project, new_lock, config, virtualenvs, variants, context.toolchain
+    )
     transaction.store(project, approval, new_lock.data, config, config)
     history.update(project, lambda old: _settle_history(old, new_lock.hash))
 

@@ -20,7 +20,7 @@ def run(
 ) -> CheckResult:
     project = context.project
     try:
-        allowed = authority.resolve(context, run=run, against=against or context.against)
+        allowed = authority.resolve(context, run=run, against=against or context.trusted_ref)
     except Untrusted as error:
         if error.unchecked_reason is UncheckedReason.NOT_FROZEN:
             raise

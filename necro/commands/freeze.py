@@ -7,4 +7,5 @@ from .context import Context
 
 
 def run(context: Context, request: FreezeRequest) -> FreezeResult:
-    return build.freeze(Freezer(context.project, context.deadline, context.progress), request)
+    freezer = Freezer(context.project, context.deadline, context.progress, context.toolchain)
+    return build.freeze(freezer, request)

@@ -85,8 +85,8 @@ def _preview_upgrade(context: Context, old: Lock) -> Upgrade | None:
 def _load_lock_to_show(context: Context) -> tuple[TrustedLock | None, UncheckedReason | None]:
     """Return the lock to show, if there is one, and why it may not run, if it may not."""
     project = context.project
-    if context.against:
-        at_ref = reference.load(project, context.against, context.deadline)
+    if context.trusted_ref:
+        at_ref = reference.load(project, context.trusted_ref, context.deadline)
         if at_ref:
             return at_ref, None
     try:

@@ -21,7 +21,7 @@ def run(context: Context, wanted: str | None, *, run: bool, against: str | None)
     project = context.project
     data = lock.read_data(project.root)
     current_lock = None if data is None else lock.parse(data)
-    allowed = _find_authority(context, run, against or context.against)
+    allowed = _find_authority(context, run, against or context.trusted_ref)
     if allowed and allowed.trusted.lag and not allowed.differs_from_ref and current_lock:
         current_lock = allowed.trusted.lag.successor or allowed.trusted.lock
     stored = None
@@ -36,7 +36,7 @@ def run(context: Context, wanted: str | None, *, run: bool, against: str | None)
         if compared.believable:
             return replace(compared, status=VerifyStatus.SUPERSEDED, notes=allowed.notes)
         return replace(compared, notes=(*compared.notes, *allowed.notes))
-    if compared.changes and not (against or context.against):
+    if compared.changes and not (against or context.trusted_ref):
         return _explain_lag(context, compared)
     if compared.status is not VerifyStatus.HASHES_MATCH:
         return compared

@@ -4,7 +4,8 @@ import os
 import re
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 
 from ..check import rules
@@ -76,6 +77,7 @@ class Freezer:
     project: Project
     deadline: Deadline
     progress: Progress
+    toolchain: Mapping[str, str] = field(default_factory=dict)  # see system/toolchain.py
 
     def run_all(self, config: Config) -> tuple[FreezeRun, ...]:
         """Run each contract, with its build and its services, or raise UnusableCommand."""
@@ -179,6 +181,7 @@ class Freezer:
             contract,
             scan.project.digests,
             virtualenv=str(virtualenv_path) if virtualenv_path else None,
+            toolchain=self.toolchain,
             frozen_paths=frozen_paths,
             variables=[name for name in named if name not in contract.env],
             progress=self.progress,

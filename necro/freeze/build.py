@@ -258,7 +258,9 @@ class _FreezeAttempt:
         frozen_here: bool,
     ) -> None:
         virtualenvs = {run.contract.id: run.virtualenv for run in baselines if run.virtualenv}
-        approval = transaction.build_approval(self._project, new, config_data, virtualenvs, {})
+        approval = transaction.build_approval(
+            self._project, new, config_data, virtualenvs, {}, self._freezer.toolchain
+        )
         approval = replace(approval, frozen_here=frozen_here)
         transaction.store(self._project, approval, new.data, config_data, old_config_data)
         if any(contract.allow_new for contract in new.config.contracts):

@@ -15,7 +15,7 @@ from ..contracts.config import CONFIG_FILE
 from ..contracts.lock import Lock
 from ..errors import BadFile, NecroError, Refusal
 from ..integrity import drift
-from ..state import approvals, copies, sealed
+from ..state import approvals, copies, pruning, sealed
 from ..state.approvals import Approval, ApprovalRecord, PendingFreeze
 from ..state.project import Project
 from ..state.trust import TrustedLock
@@ -35,6 +35,7 @@ def build_approval(
     config_data: bytes,
     virtualenvs: Mapping[str, str],
     variants: Mapping[str, str],
+    toolchain: Mapping[str, str],
 ) -> Approval:
     """Keep copies of all that the lock holds, and note what is true of it on this machine."""
     full_files = {**new.full_files, **variants}
@@ -56,6 +57,7 @@ def build_approval(
         variants=variants,
         credential_times=credential_times.read(project.root, credentials),
         virtualenvs=virtualenvs,
+        toolchain=toolchain,
         virtualenv_digests={
             folder: drift.digest_virtualenv(Path(folder)) for folder in virtualenvs.values()
         },
@@ -86,6 +88,7 @@ def store(
         finally:
             with suppress(NecroError):  # it stays pending, and the next command recovers it
                 _settle(project)
+        pruning.prune_copies(project.plugin_data)
 
 
 def recover(project: Project) -> None:

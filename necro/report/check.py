@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,7 @@ _SHOWS_OUTPUT = (
     FindingKind.NONE_PASSED,
     FindingKind.OUT_OF_TIME,
 )
+_CHANGED_LINE = re.compile(r"(E\s+)?[-+] ")  # pytest puts an E before each line of an error
 _NEW_RECEIPT = "`necro check` leaves a receipt for the files as they are."
 _BEFORE_VERIFYING_AGAIN = {
     FindingKind.OUTSIDE_TROUBLE: "Start or install what the tests need.",
@@ -96,7 +98,7 @@ def quote_useful_output(result: CheckResult, max_bytes: int) -> str:
     if main is None:
         return ""
     if main.kind not in _SHOWS_OUTPUT:
-        return text.quote_output(main.detail, max_bytes)
+        return text.quote_output(_shorten_diff(main.detail, max_bytes), max_bytes)
     contract = next(contract for contract in result.contracts if main in contract.findings)
     return text.quote_output(contract.output, max_bytes)
 
@@ -153,6 +155,15 @@ def describe_verification_notes(verification: Verification) -> list[str]:
             name = text.format_name(entry.id)
             notes.append(f"For {name} the receipt says {', '.join(differing)}.")
     return notes
+
+
+def _shorten_diff(detail: str, max_bytes: int) -> str:
+    """Drop the unchanged lines of a diff that is too long to quote, as a snapshot's often is."""
+    lines = detail.splitlines()
+    changed = [index for index, line in enumerate(lines) if _CHANGED_LINE.match(line)]
+    if len(changed) < 2 or len(detail.encode()) + 5 * len(lines) <= max_bytes:
+        return detail
+    return "\n".join([*(lines[index] for index in changed), lines[-1]])
 
 
 def _find_main_finding(result: CheckResult) -> Finding | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ..commands.receipts import ReceiptList
 from ..commands.status import Status, Upgrade
+from ..commands.trust import Trusted
 from ..contracts.config import Contract
 from ..contracts.lock import Lock
 from ..contracts.results import Verdict
@@ -24,6 +25,16 @@ def format_receipts(listed: ReceiptList) -> str:
         return "No receipts yet. `necro check` leaves one when the tests pass."
     lines = [_format_receipt(stored, listed.lock_hash) for stored in listed.receipts]
     return text.join_lines(*lines)
+
+
+def format_trusted(trusted: Trusted | None) -> str:
+    if trusted is None:
+        return "No commit is trusted in this checkout."
+    return text.join_lines(
+        f"The lock of commit {trusted.commit[:12]} counts as approved in this checkout. "
+        "These commands will run:",
+        *freeze.format_contracts(trusted.lock),
+    )
 
 
 def _format_frozen(status: Status, lock: Lock) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 from ..errors import BadFile, NewerFormat
 from ..system.stored_json import Fields
@@ -10,6 +11,7 @@ from . import sealed
 from .project import APPROVALS, Project
 
 FORMAT = 1
+_OPTIONAL_KEYS = ("toolchain", "trusted")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,15 @@ class Approval:
     credential_times: Mapping[str, str] = field(default_factory=dict)
     virtualenvs: Mapping[str, str] = field(default_factory=dict)  # contract -> folder
     virtualenv_digests: Mapping[str, str] = field(default_factory=dict)  # folder -> digest
+    toolchain: Mapping[str, str] = field(default_factory=dict)  # PATH and its like, at that time
+
+
+@dataclass(frozen=True)
+class TrustedCommit:
+    """What `necro trust` named. Any approval by the user takes its place."""
+
+    commit: str
+    given_ns: int
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,7 @@ class ApprovalRecord:
     branches: Mapping[str, Approval] = field(default_factory=dict)
     unfrozen: Mapping[str, Approval] = field(default_factory=dict)  # each branch's last approval
     pending: PendingFreeze | None = None
+    trusted: TrustedCommit | None = None
 
 
 def read(project: Project) -> ApprovalRecord:
@@ -56,6 +68,7 @@ def read(project: Project) -> ApprovalRecord:
         branches=_read_approvals(top.get_object("branches")),
         unfrozen=_read_approvals(top.get_object("unfrozen")),
         pending=pending,
+        trusted=_read_trusted(top.get_object("trusted")) if "trusted" in top.values else None,
     )
 
 
@@ -70,7 +83,16 @@ def read_or_empty(project: Project) -> ApprovalRecord:
 
 
 def write(project: Project, record: ApprovalRecord) -> None:
-    sealed.write(project, APPROVALS, {"format": FORMAT, **asdict(record)})
+    body = asdict(record, dict_factory=_leave_out_unused_keys)
+    sealed.write(project, APPROVALS, {"format": FORMAT, **body})
+
+
+def _leave_out_unused_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in pairs if value or key not in _OPTIONAL_KEYS}
+
+
+def _read_trusted(entry: Fields) -> TrustedCommit:
+    return TrustedCommit(entry.get_value("commit", str), entry.get_value("given_ns", int))
 
 
 def _read_approvals(table: Fields) -> dict[str, Approval]:
@@ -87,6 +109,7 @@ def _read_approval(entry: Fields) -> Approval:
         credential_times=entry.get_mapping("credential_times", str),
         virtualenvs=entry.get_mapping("virtualenvs", str),
         virtualenv_digests=entry.get_mapping("virtualenv_digests", str),
+        toolchain=entry.get_mapping("toolchain", str) if "toolchain" in entry.values else {},
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,9 @@ def keep_data(project: Project, data: bytes, *, executable: bool = False) -> str
     if place and _read_copy(place) is None:
         mode = 0o700 if executable else 0o600
         storage.write(place, data, mode=mode, durable=False)
+    elif place:
+        with suppress(OSError):
+            os.utime(place)  # pruning goes by when a copy was last wanted
     return digest
 
 

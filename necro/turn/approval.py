@@ -3,10 +3,11 @@
 from dataclasses import dataclass, replace
 
 from .. import limits
+from ..contracts.config import CONFIG_FILE
 from ..errors import NecroError, Refusal
 from ..freeze import transaction
 from ..integrity import reference
-from ..state import approvals, trust
+from ..state import approvals, trust, trusted_commit
 from ..state.project import Project
 from ..state.trust import TrustedLock, UncheckedReason, Untrusted
 from ..system.deadline import Deadline
@@ -33,10 +34,12 @@ class TurnApproval:
     lost: bool = False  # the sealed record has gone since the turn began
 
 
-def load_approval(project: Project, against: str | None) -> TurnApproval:
+def load_approval(project: Project, against: str | None, turn_began_ns: int) -> TurnApproval:
     """Read what holds now. `against` names a commit whose lock is trusted before any approval."""
     transaction.recover(project)
     try:
+        trusted_commit.revoke_if_given_since(project, turn_began_ns)
+        against = trusted_commit.read(project) or against
         trusted = _load_from_ref(project, against) if against else None
         trusted = trusted or trust.load_approved(project)
     except NecroError as error:
@@ -49,10 +52,11 @@ def refresh_approval(project: Project, current: TurnApproval, read_ns: int) -> T
 
     Each of those seals a new time into the record. An older record that was put back does not.
     """
+    trusted_commit.revoke_if_given_since(project, read_ns)
     record, branch = approvals.read_or_empty(project), project.branch
     latest = (record.branches.get(branch), record.unfrozen.get(branch))
     if any(approval and approval.given_ns > read_ns for approval in latest):
-        return load_approval(project, None)
+        return load_approval(project, None, read_ns)
     trusted = current.runnable
     if trusted is None or trusted.approval is None:
         return current
@@ -66,12 +70,25 @@ def refresh_approval(project: Project, current: TurnApproval, read_ns: int) -> T
 def _load_from_ref(project: Project, ref: str) -> TrustedLock | None:
     key = project, ref
     if key not in _resolved_refs:
-        _resolved_refs[key] = git.resolve_commit(project.root, ref) or ref
+        commit = git.resolve_commit(project.root, ref)
+        if commit is None and _may_be_for_another_project(project):
+            return None
+        _resolved_refs[key] = commit or ref
     deadline = Deadline.after(limits.GATE_BUDGET_SECONDS)
     trusted = reference.load(project, _resolved_refs[key], deadline)
     if trusted is None and project.has_lock and not project.has_approvals:
         raise Refusal(f"NECRO_AGAINST names {ref}, which has no lock. Name a commit that has one.")
     return trusted
+
+
+def _may_be_for_another_project(project: Project) -> bool:
+    """Tell whether a commit that is unknown here can be ignored.
+
+    A host's background process keeps the variables of the first client that started it.
+    """
+    if project.has_approvals:
+        return bool(approvals.read_or_empty(project).branches)
+    return not project.has_lock and not (project.root / CONFIG_FILE).exists()
 
 
 def _load_unrunnable(project: Project, error: NecroError, against: str | None) -> TurnApproval:

@@ -31,7 +31,7 @@ from .state import AttributionState, ProjectState
 def load_project_state(project: Project, turn_began_ns: int, against: str | None) -> ProjectState:
     """Return the state of a project that the turn has just reached."""
     read_ns = time.time_ns()
-    approval = load_approval(project, against)
+    approval = load_approval(project, against, turn_began_ns)
     return ProjectState(
         project=project,
         turn_began_ns=turn_began_ns,

@@ -138,3 +138,13 @@ def test_with_red_tests_only_an_edit_that_a_test_could_see_is_sent_back(agent, p
     agent.write(path, "__pycache__/\n# more\n")
     assert bool(agent.gate()) is is_sent_back
     assert agent.stamp().startswith("Not done")
+
+
+def test_a_send_back_shows_the_changed_lines_of_a_long_diff(tmp_path):
+    lines = "[f'line {number} of the page' for number in range(60)]"
+    body = f"self.maxDiff = None; self.assertEqual('\\n'.join(app.page), '\\n'.join({lines}))"
+    project = build_project(tmp_path, body, files={"app.py": f"page = {lines}\n"}).freeze()
+    agent = Agent(project.root).begin()
+    agent.write("app.py", f"page = {lines}\npage[2] = 'a wrong heading'\n")
+    send_back = agent.gate()
+    assert "| - a wrong heading" in send_back and "| + line 2 of the page" in send_back
