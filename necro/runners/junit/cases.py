@@ -54,7 +54,8 @@ class JUnitSources:
         if entry.outcome is Outcome.SKIPPED and self._is_skip_declared(file, name, entry):
             declared_in = file
         name = ".".join(filter(None, [scope, name])) or classname.rpartition(".")[2]
-        return Case(file, name, entry.outcome, params, summary, detail, declared_in)
+        flaky = entry.is_flaky and entry.outcome is Outcome.PASSED
+        return Case(file, name, entry.outcome, params, summary, detail, declared_in, flaky=flaky)
 
     def _find_source(self, given: str, classname: str, module: str | None) -> tuple[str, str]:
         """Return a class's file, and the part of its name that the file does not account for."""
@@ -103,6 +104,11 @@ class JUnitSources:
         if definition := re.search(rf"\b{re.escape(method)}`?\s*\(", text):
             above_method = re.split(r"(?m)[{};]\s*$", text[: definition.start()])[-1]
         return bool(_SKIP_ANNOTATION.search(above_class + "\n" + above_method))
+
+
+def is_mended_set_up(entry: JUnitEntry) -> bool:
+    """Tell whether an entry only says that a class's set-up worked when it was tried again."""
+    return entry.is_flaky and entry.outcome is Outcome.PASSED and entry.name in _NOT_A_TEST
 
 
 def _split_parameters(name: str) -> tuple[str, str]:

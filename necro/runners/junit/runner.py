@@ -10,11 +10,12 @@ from typing import ClassVar
 from ... import limits
 from ...errors import BadFile
 from ...system.process import Launch
-from ..base import Case, Job, Report, Unloaded
+from ..base import Case, Job, Outcome, Report, Unloaded
 from ..shim.install import Shim
-from .cases import JUnitSources
+from . import retries
+from .cases import JUnitSources, is_mended_set_up
 from .jvm_sources import BUILD_FILES
-from .xml_report import parse_report
+from .xml_report import JUnitEntry, parse_report
 
 _TOOLS = {
     "mvn": "junit.maven",
@@ -23,6 +24,7 @@ _TOOLS = {
     "gradlew": "junit.gradle",
 }
 _KEEP_SNAPSHOTS = {"SELFIE": "readonly"}  # outside CI, Selfie writes them into the tests
+_BUILD_FAILED = b"BUILD FAILED"
 _MANIFESTS = (*BUILD_FILES, "settings.gradle", "settings.gradle.kts")
 _USUAL_PLACES = (
     "target/surefire-reports/TEST-*.xml",
@@ -48,13 +50,19 @@ class JUnit:
         self._shim = Shim(job)
         self._manifests = [path for path in job.digests if path.endswith(_MANIFESTS)]
         self._old_reports: set[_ReportFile] = set()
+        self._argv: tuple[str, ...] = ()
+        self._last_output = b""
+        self._has_build_failed = False
 
     def prepare(self, launch: Launch) -> Launch:
+        self._argv = launch.argv
         self._old_reports = set(self._list_reports(in_usual_places=True))
         return self._shim.install(launch, _TOOLS, env=_KEEP_SNAPSHOTS)
 
     def on_output(self, chunk: bytes) -> None:
-        """The results are in files."""
+        """Watch for Gradle's own verdict, which a script around it may swallow."""
+        self._last_output = self._last_output[-len(_BUILD_FAILED) :] + chunk
+        self._has_build_failed |= _BUILD_FAILED in self._last_output
 
     def count_done(self) -> int:
         return 0  # a report may be half written until the command ends
@@ -90,13 +98,30 @@ class JUnit:
 
     def _parse_reports(self, reports: list[_ReportFile]) -> tuple[list[Case | Unloaded], bool]:
         sources = JUnitSources(self._job.root, self._job.digests)
-        results: list[Case | Unloaded] = []
-        is_complete = True
-        for report in reports:
-            document = parse_report(report.path, os.path.relpath(report.path, self._job.root))
-            results += [sources.to_result(entry, report.module) for entry in document.entries]
-            is_complete &= document.is_complete
-        return results, is_complete
+        documents = [
+            parse_report(report.path, os.path.relpath(report.path, self._job.root))
+            for report in reports
+        ]
+        listings = self._merge_tries([document.entries for document in documents])
+        results = [
+            sources.to_result(entry, report.module)
+            for report, entries in zip(reports, listings, strict=True)
+            for entry in entries
+            if not is_mended_set_up(entry)
+        ]
+        return results, all(document.is_complete for document in documents)
+
+    def _merge_tries(self, listings: list[list[JUnitEntry]]) -> list[list[JUnitEntry]]:
+        """Return the entries of each report, less those that are a retried test's earlier tries."""
+        job = self._job
+        if not _has_failure(listings) or not retries.are_asked_for(
+            self._argv, job.root, job.digests
+        ):
+            return listings
+        merged = [retries.merge_tries(entries, is_freeze=job.thorough) for entries in listings]
+        if self._has_build_failed and not _has_failure(merged):
+            return listings  # to Gradle, one of those failures was not made good
+        return merged
 
     def _list_reports(self, in_usual_places: bool) -> Iterator[_ReportFile]:
         if in_usual_places:
@@ -117,6 +142,10 @@ class JUnit:
             sources = (path for path in self._job.digests if "/src/" in path)
             folders.update(path.partition("/src/")[0] for path in sources)
         return sorted(folders)
+
+
+def _has_failure(listings: list[list[JUnitEntry]]) -> bool:
+    return any(entry.outcome is Outcome.FAILED for entries in listings for entry in entries)
 
 
 def _glob_reports(folder: Path, pattern: str, module: str | None) -> Iterator[_ReportFile]:

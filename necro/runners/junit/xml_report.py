@@ -31,6 +31,7 @@ class JUnitEntry:
     outcome: Outcome = Outcome.PASSED
     message: str = ""
     text: str = ""
+    is_flaky: bool = False  # an earlier try failed
 
 
 @dataclass
@@ -90,6 +91,8 @@ class _JUnitReader:
             self._suites.append(_JUnitSuite(attributes, self._failures))
         elif tag in _EARLIER_TRIES:
             self._failures += 1
+            if self._entry:
+                self._entry.is_flaky = True
         elif tag == "testcase" and not self._entry:
             self._begin_entry(attributes)
         elif _OUTCOMES.get(tag) is Outcome.FAILED and parent in _SUITES and not self._entry:
