@@ -191,6 +191,24 @@ def test_a_rerun_keeps_the_last_outcome(tmp_path):
     assert "1 passed, 1 rerun" in run.output
 
 
+@pytest.mark.parametrize(
+    ("plugin", "options"),
+    [
+        ("testmon.pytest_testmon", "--testmon"),
+        ("testmon.pytest_testmon", "--testmon-forceselect -k test"),
+        ("pytest_picked.plugin", "--picked"),
+        ("pytest", "--lf --lfnf=none"),
+    ],
+)
+def test_no_test_is_left_out_for_its_history(tmp_path, plugin, options):
+    pytest.importorskip(plugin)
+    files = {"pytest.ini": f"[pytest]\naddopts = {options}\n", "test_a.py": "def test_a(): pass\n"}
+    for written in (files, {}):
+        run = watch(tmp_path, f"{PYTEST} -p {plugin}", written)
+        assert run.outcomes == {"test_a.py::test_a": "passed"} and run.is_sound
+    assert not (tmp_path / ".testmondata").exists()
+
+
 def test_runners_that_a_test_starts_are_not_counted(tmp_path):
     test = """
 import os, subprocess, sys, unittest, pytest

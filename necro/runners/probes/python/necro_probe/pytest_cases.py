@@ -126,6 +126,8 @@ class PytestCases:
         if fields["outcome"] == "failed":
             self._failed.add(id(item))
         if fields["outcome"] == "passed":
+            if id(item) in self._failed:  # in an earlier attempt
+                record["flaky"] = True
             self._journal.write_soon(record)
         else:
             self._journal.write(**record)

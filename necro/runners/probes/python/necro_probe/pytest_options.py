@@ -12,6 +12,12 @@ _OVERRIDES = {
     "stepwise": False,
     "stepwise_skip": False,
     "stepwise_reset": False,
+    # These choose tests by earlier runs or by git's history, so no two runs would be alike.
+    "lf": False,
+    "no-testmon": True,
+    "picked": None,
+    "incremental": False,
+    "skippy": False,
     # These wait for a person.
     "usepdb": False,
     "trace": False,
