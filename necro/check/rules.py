@@ -25,11 +25,12 @@ from ..contracts.results import Counts, Finding, FindingKind
 from ..runners.base import Case, Outcome, get_test_file
 from ..runners.execute import Run
 from ..tree.kinds import collect_folders, is_code, is_package_lock, is_snapshot
+from . import linters
 
 SKIPPED_OUTCOMES = (Outcome.SKIPPED, Outcome.XFAILED, Outcome.XPASSED)
 _NO_RUNNER = re.compile(
-    r"No module named '?(pytest|django|coverage|tox|nox)'?$|: (command )?not found$"
-    r"|^make.*No such file or directory$",
+    r"No module named '?(pytest|django|coverage|tox|nox|ruff|mypy|pyright|flake8)'?$"
+    r"|: (command )?not found$|^make.*No such file or directory$",
     re.MULTILINE,
 )
 _SHELL_CANNOT_RUN = (126, 127)  # exit codes: not executable, and not found
@@ -103,6 +104,8 @@ def _check_run_was_clean(locked: LockedContract, observed: Observed) -> Iterator
             yield Finding(FindingKind.PROBE_FAILED, name, cause)
     elif failures:
         return  # they explain whatever else is wrong
+    elif linter_failure := linters.find_failure(run.process):
+        yield linter_failure
     elif silent:
         yield Finding(FindingKind.NO_REPORT, silent[0], str(exit_code))
     elif unfinished:
@@ -178,7 +181,8 @@ def judge_new_tests(locked: LockedContract, run: Run, budget: float) -> Iterator
     if failures:
         return
     if exit_code != 0 and not run.reports:
-        yield Finding(FindingKind.EXIT_CODE, command, str(exit_code))
+        linter_failure = linters.find_failure(run.process)
+        yield linter_failure or Finding(FindingKind.EXIT_CODE, command, str(exit_code))
     for name in _list_unfinished_runners(run):
         yield Finding(FindingKind.UNFINISHED, name, str(exit_code))
     if run.cases:
