@@ -1,10 +1,11 @@
 """Pins. Each freezes a settings file, or only some fields of a JSON, TOML or INI file."""
 
 import codecs
+import fnmatch
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,13 @@ _KEY = re.compile(
 _BARE_KEY = re.compile(r"(?! )[\w:@/ +-]+(?<! )")
 _TABLE_HEADER = re.compile(r"\[\[?([^\[\]]+)\]\]?")
 _INI_SUFFIXES = (".ini", ".cfg")
+_MAY_HAVE_COMMENTS = re.compile(
+    r"(?:[tj]sconfig|pyrightconfig|eslintrc|biome)[^/]*\.json$|\.jsonc$"
+)
 _WITHOUT_FIELDS = (".yaml", ".yml", ".xml", ".py", ".js", ".cjs", ".mjs", ".ts", "Makefile")
+
+# One key, a choice of keys such as {mypy,mypy-*}, or None for `*`, which is any key.
+Key = str | re.Pattern[str] | None
 
 
 @dataclass(frozen=True)
@@ -54,9 +61,9 @@ class Pin:
         return f"{self.pattern}#{self.field}" if self.field else self.pattern
 
     @property
-    def keys(self) -> list[str | None]:
-        """The path to the field. None stands for `*`, any key."""
-        keys: list[str | None] = []
+    def keys(self) -> list[Key]:
+        """The path to the field."""
+        keys: list[Key] = []
         position = 0
         while position < len(self.field):
             match = _KEY.match(self.field, position)
@@ -67,13 +74,17 @@ class Pin:
         return keys
 
 
-def _unquote_key(match: re.Match[str]) -> str | None:
+def _unquote_key(match: re.Match[str]) -> Key:
     double_quoted, single_quoted, section, bare = match.groups()
     if double_quoted is not None:
         return re.sub(r"(?s)\\(.)", r"\1", double_quoted)
     if single_quoted is not None:
         return single_quoted
     key = (bare or section).strip()
+    if bare and key.startswith("{") and key.endswith("}"):
+        return re.compile(
+            "|".join(fnmatch.translate(name.strip()) for name in key[1:-1].split(","))
+        )
     return None if key == "*" else key
 
 
@@ -96,6 +107,9 @@ def parse_fields(path: str, data: bytes) -> Any:
     text = documents.decode(data, path)
     if path.endswith(".toml") or path.rpartition("/")[2] == "Pipfile":
         return documents.parse_toml(text, path)
+    # What a tsconfig.json extends may have any name.
+    if _MAY_HAVE_COMMENTS.search(path) or (path.endswith(".json") and '"compilerOptions"' in text):
+        return documents.parse_json_with_comments(text, path)
     if path.endswith(".json") or (not is_ini and text.lstrip().startswith("{")):
         if not text.strip():
             return {}
@@ -110,7 +124,7 @@ def digest_fields(document: Any, pin: Pin) -> dict[str, str]:
 
 
 def find_values(
-    node: Any, keys: list[str | None], above: tuple[str, ...] = ()
+    node: Any, keys: Sequence[Key], above: tuple[str, ...] = ()
 ) -> Iterator[tuple[tuple[str, ...], Any]]:
     """Yield each (path, value) that `keys` leads to. In a list, `*` is any position."""
     if not keys:
@@ -119,10 +133,14 @@ def find_values(
     if isinstance(node, list):
         node = {str(position): item for position, item in enumerate(node)}
     if isinstance(node, dict):
-        candidates = list(node) if keys[0] is None else [keys[0]]
-        for key in candidates:
-            if key in node:
-                yield from find_values(node[key], keys[1:], (*above, key))
+        for key in _select_keys(node, keys[0]):
+            yield from find_values(node[key], keys[1:], (*above, key))
+
+
+def _select_keys(table: dict[str, Any], wanted: Key) -> list[str]:
+    if isinstance(wanted, str):
+        return [wanted] if wanted in table else []
+    return [key for key in table if wanted is None or wanted.match(key)]
 
 
 def _digest_value(value: Any) -> str:

@@ -32,6 +32,10 @@ _AMBIGUOUS_INI = re.compile(
     r"^\[(?![^\]#;\n]+\][ \t]*(?:[#;]|$))|[\v\f\x1c-\x1e\x85\u2028\u2029][ \t]*+\S", re.MULTILINE
 )
 
+_JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
+_JSON_COMMENT = re.compile(rf"({_JSON_STRING})|//[^\n\u2028\u2029]*|/\*(?s:.*?)(?:\*/|\Z)")
+_LAST_COMMA = re.compile(rf"({_JSON_STRING})|,(?=\s*+[\]}}])")
+
 
 class _IniParser(configparser.RawConfigParser):
     SECTCRE = re.compile(r"\[(?P<header>[^\]]+)\]")  # as pytest reads it: a comment may follow
@@ -95,6 +99,16 @@ def parse_json(text: str, name: str) -> Any:
         raise BadFile(name, _TOO_DEEP) from error
     except ValueError as error:
         raise _build_syntax_error(text, name, f"JSON ({error}).") from error
+
+
+def parse_json_with_comments(text: str, name: str) -> Any:
+    """Parse JSON as tsc reads it: with comments and trailing commas, and perhaps nothing else."""
+
+    def blank(match: re.Match[str]) -> str:  # an error keeps its line and column
+        return match[1] or re.sub(".", " ", match[0])
+
+    plain = _LAST_COMMA.sub(blank, _JSON_COMMENT.sub(blank, text))
+    return parse_json(plain, name) if plain.strip() else {}
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:

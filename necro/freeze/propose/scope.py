@@ -8,6 +8,7 @@ from ...contracts.patterns import Patterns, escape_path
 from . import globs, node, node_settings, packages, product, pytest_settings, python, trace
 from .compiled import cargo, go, jvm
 from .file_index import FileIndex, deduplicate, get_name, group_by, join, join_pattern, resolve
+from .linters import settings as linter_settings
 
 _ALIASES = {
     "py.test": "pytest",
@@ -47,19 +48,24 @@ def build_contract(index: FileIndex, run: str, cwd: str) -> Contract:
         pins, files = [*pins, *files], ()
     for step in traced.steps:
         pins += _list_settings_pins(index, step, traced.loaded)
+    pins += linter_settings.list_pins(index, traced)
     return Contract(id="C1", run=run, cwd=cwd, files=files, pins=_trim_pins(pins, files))
 
 
 def list_runner_pins(
     index: FileIndex, contract: Contract, runners: Collection[str]
 ) -> tuple[str, ...]:
-    """Return pins for these runners' settings, in the folders where the command starts them."""
+    """Return pins for these runners' settings, and for the linters that the build starts."""
     traced = trace.follow(index, contract.run, contract.cwd)
     pins: list[str] = []
     for runner in sorted(runners):
         steps = [step for step in traced.steps if _name_tool(step.program) == _name_tool(runner)]
         for step in steps or [trace.Step(runner, (), contract.cwd)]:
             pins += _list_settings_pins(index, step, traced.loaded)
+    for command in contract.build:
+        built = trace.follow(index, command, contract.cwd)
+        if linter_pins := linter_settings.list_pins(index, built):
+            pins += [*built.pins, *linter_pins]  # or the linter could be taken out of its script
     return _trim_pins(pins, contract.files)
 
 

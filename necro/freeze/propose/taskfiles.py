@@ -38,7 +38,9 @@ SETTINGS = {
     "grunt": ("Gruntfile.*",),
     "gulp": ("gulpfile.*",),
 }
+PRE_COMMIT_CONFIG = ".pre-commit-config.yaml"
 
+_HOOK_ARGUMENTS = re.compile(r"^ *args: *(\[[^\]]*|(?:\n *- .*)+)", re.MULTILINE)
 _RULE = re.compile(r"@?([^\s:=#][^:=#]*)::?(?![=:])([^;#]*)(?:;(.*))?")
 _VARIABLE = re.compile(r"^(?:export +)?(\w+)[ \t]*[:?]*=(.*)", re.MULTILINE)
 _INCLUDE = re.compile(r"^(?:-?s?include|import\??) +(.+)", re.MULTILINE)
@@ -102,6 +104,19 @@ class Recipes:
 
 def list_pins(tool: str, cwd: str) -> list[str]:
     return [join_pattern(cwd, pin) for pin in SETTINGS[tool]]
+
+
+def list_hook_lines(config: str, arguments: Sequence[str]) -> Iterator[str]:
+    """Yield the commands of the pre-commit hooks that the arguments name, or else of all."""
+    _, *parts = re.split(r"""(?m)^ *- +id: *["']?([\w.-]+)""", config)
+    hooks = list(zip(parts[::2], parts[1::2], strict=True))
+    for name, body in [hook for hook in hooks if hook[0] in arguments] or hooks:
+        # A hook from another repository has no entry here. Its id is much like its program.
+        program = re.sub(r"-(check|format|lint|ci)$", "", name)
+        if entry := re.search(r"""(?m)^ *entry: *(["']?)(.*)\1""", body):
+            program = entry[2]
+        words = re.findall(r"-*[\w./][\w./=-]*", " ".join(_HOOK_ARGUMENTS.findall(body)))
+        yield " ".join([program, *words])
 
 
 def list_last_resorts(index: FileIndex, cwd: str) -> list[str]:

@@ -10,6 +10,7 @@ from itertools import pairwise
 from ...contracts.patterns import escape_path
 from . import packages, taskfiles
 from .file_index import FileIndex, deduplicate, get_folder, get_name, join, resolve, to_strings
+from .linters.table import BY_PROGRAM as LINTERS
 from .simple_commands import Commands, Substitution, is_assignment, list_commands
 
 MAX_STEPS = 2000
@@ -20,10 +21,14 @@ _INTERPRETERS = _SHELLS | {"python", "node", "tsx", "ts-node", "babel-node", "ru
 _WRAPPERS = frozenset(
     """
     env exec time timeout nice command npx pnpx bunx corepack cross-env dotenv nyc c8 istanbul
-    xvfb-run uv uvx poetry pipenv pdm hatch coverage conda bundle
+    xvfb-run uv uvx poetry pipenv pdm hatch coverage conda bundle pipx xargs
     """.split()  # noqa: SIM905
 )
-_WRAPPER_WORDS = re.compile(r"run|exec|cover|[\d.]+[smh]?")
+_WRAPPER_WORDS = re.compile(r"run|tool|exec|cover|[\d.]+[smh]?")
+# What follows these is a package, or a group of them, though it may be named like a program.
+_PACKAGE_FLAGS = frozenset(
+    {"--with", "--from", "--group", "--only-group", "--extra", "--name", "-n"}
+)
 _RUNNERS = frozenset(
     """
     pytest unittest jest vitest mocha _mocha tape tap ava go cargo mvn gradle
@@ -128,6 +133,8 @@ class _Follower:
             self._follow_fan_out(step, via)
         elif step.program in _ORCHESTRATORS:
             self._follow_orchestrator(step, via)
+        elif step.program in ("pre-commit", "pre_commit", "prek"):
+            self._follow_hooks(step, via)
         elif step.program in _INTERPRETERS:
             return self._enter_interpreter(step, via)
         elif step.program in _WRAPPERS:
@@ -212,6 +219,17 @@ class _Follower:
         for line in recipes.list_lines(targets):
             self.follow_text(line, cwd, (*via, f"{step.program} {cwd} {targets}"))
 
+    def _follow_hooks(self, step: Step, via: _Via) -> None:
+        if "run" not in step.arguments:
+            return
+        values = dict(pairwise(part for word in step.arguments for part in word.split("=", 1)))
+        file = values.get("-c") or values.get("--config")
+        path = resolve(step.cwd, file) if file else taskfiles.PRE_COMMIT_CONFIG
+        if path:
+            self.trace.pins.append(escape_path(path))
+            for line in taskfiles.list_hook_lines(self.index.read_text(path), step.arguments):
+                self.follow_text(line, "", (*via, path))  # hooks start at the top
+
     def _enter_manager(self, step: Step, via: _Via) -> Sequence[str]:
         call = packages.read_call(self.index, step.cwd, step.arguments)
         package = packages.find_package(self.index, step.cwd)
@@ -284,7 +302,8 @@ def _unwrap(arguments: Sequence[str]) -> Sequence[str]:
         if word.startswith("-") or is_assignment(word) or _WRAPPER_WORDS.fullmatch(word):
             continue
         may_be_value = previous.startswith("-") and "=" not in previous and previous != "--"
-        if not may_be_value or (_name_program(word) in _KNOWN and previous != "--with"):
+        is_known = _name_program(word) in _KNOWN or _name_program(word) in LINTERS
+        if not may_be_value or (is_known and previous not in _PACKAGE_FLAGS):
             return arguments[position:]
         if not first_guess:
             first_guess = arguments[position:]
