@@ -30,6 +30,7 @@ _LANGUAGES = {
     "jvm": ("mvn", "gradle"),
 }
 _LANGUAGE_OF = {tool: language for language, tools in _LANGUAGES.items() for tool in tools}
+_PLAIN_RUNNERS = ("pytest", "unittest", "jest", "vitest", "mocha", "tape")
 _ANY_TEST_FILE = ("*.test.*", "test_*.*", "*_test.*", "*_spec.*", "*.bats", "test.sh")
 _ANY_TEST_FOLDER = ("tests", "test", "testdata")
 _MAX_COMPARED = 20  # patterns that a workspace member's own are compared with
@@ -67,6 +68,18 @@ def list_runner_pins(
         if linter_pins := linter_settings.list_pins(index, built):
             pins += [*built.pins, *linter_pins]  # or the linter could be taken out of its script
     return _trim_pins(pins, contract.files)
+
+
+def predict_runners(index: FileIndex, contract: Contract) -> tuple[str, ...]:
+    """Return the runners that the command is sure to start, if nothing stops it before them."""
+    runners = set()
+    for step in trace.follow(index, contract.run, contract.cwd).steps:
+        is_test_verb = step.program in ("go", "cargo") and step.arguments[:1] == ("test",)
+        if is_test_verb or step.program in _PLAIN_RUNNERS:
+            runners.add(step.program)
+        elif step.program == "node" and "--test" in step.arguments:
+            runners.add("node-test")
+    return tuple(sorted(runners))
 
 
 def group_arguments(traced: trace.Trace) -> dict[tuple[str, str], list[str]]:

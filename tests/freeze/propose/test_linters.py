@@ -8,7 +8,9 @@ from contract_necromancer.necro.contracts import pins
 from contract_necromancer.necro.contracts.config import Contract
 from contract_necromancer.necro.contracts.patterns import Patterns
 from contract_necromancer.necro.errors import BadFile
+from contract_necromancer.necro.freeze.propose.file_index import FileIndex
 from contract_necromancer.necro.freeze.propose.proposal import find_missing_pins
+from contract_necromancer.necro.freeze.propose.scope import predict_runners
 from support.proposals import PYTEST, Proposed
 from support.tools import write_files
 
@@ -180,3 +182,14 @@ def test_comments_are_told_from_text_and_an_error_keeps_its_line():
     assert pins.parse_fields("tsconfig.app.json", text) == {"a": "//x/*,]", "c": ['"//']}
     with pytest.raises(BadFile, match="line 3"):
         pins.parse_fields("tsconfig.json", b"/*\n*/ {\n oops }")
+
+
+@pytest.mark.parametrize(
+    ("run", "runners"),
+    [
+        ("sh -c 'mypy . && uv run pytest && tsc && node --test'", ("node-test", "pytest")),
+        ("sh -c 'ruff check && go vet && node build.js'", ()),
+    ],
+)
+def test_the_runners_behind_a_linter_are_known_without_a_run(tmp_path, run, runners):
+    assert predict_runners(FileIndex(tmp_path, ()), Contract(id="C1", run=run)) == runners
