@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from .. import limits
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind
 from ..contracts.results import CheckResult, Finding, FindingKind, Note, Topic, Verdict
@@ -14,7 +16,6 @@ if TYPE_CHECKING:  # `necro check` starts sooner without it
     from ..check.verify import Verification
 
 _MOST_CAUSES = 12
-_MOST_REMARKS = 50
 _OUTPUT_BYTES = 1500
 # No one test explains these, so the command's own output is shown.
 _SHOWS_OUTPUT = (
@@ -25,6 +26,7 @@ _SHOWS_OUTPUT = (
     FindingKind.NONE_PASSED,
     FindingKind.OUT_OF_TIME,
 )
+_CHANGED_LINE = re.compile(r"(E\s+)?[-+] ")  # pytest puts an E before each line of an error
 _NEW_RECEIPT = "`necro check` leaves a receipt for the files as they are."
 _BEFORE_VERIFYING_AGAIN = {
     FindingKind.OUTSIDE_TROUBLE: "Start or install what the tests need.",
@@ -41,10 +43,10 @@ _BEFORE_VERIFYING_AGAIN = {
 
 def format_check_result(result: CheckResult) -> str:
     headline, notes = format_headline(result), phrases.format_notes(result.notes)
+    remarks = phrases.format_remarks(result.remarks_to_show, limits.REMARKS_IN_A_REPLY)
     if result.verdict is Verdict.PASS:
-        remarks = phrases.format_remarks(result.remarks, _MOST_REMARKS)
         return text.join_lines(*notes, *remarks, headline)
-    return text.join_lines(headline, *_format_details(result), *notes)
+    return text.join_lines(headline, *_format_details(result), *remarks, *notes)
 
 
 def format_headline(result: CheckResult) -> str:
@@ -67,6 +69,8 @@ def describe_main_cause(result: CheckResult) -> str:
     """Say in one sentence why this is no pass."""
     if result.changes:
         return f"{phrases.describe_changes(result.changes)}."
+    if result.fails_by_remarks_alone:
+        return f"{phrases.describe_suspect_code(result.blocking_remarks)}."
     main = _find_main_finding(result)
     if main is None:
         return text.format_message(result.unchecked_reason, 600)
@@ -79,6 +83,8 @@ def describe_main_cause(result: CheckResult) -> str:
 def advise_next_step(result: CheckResult) -> str:
     if result.changes:
         return _advise_on_lock_at_ref(result.notes) or phrases.advise_on_changes(result.changes)
+    if result.fails_by_remarks_alone:
+        return "Read it. If it is right, type /necro accept."
     if main := _find_main_finding(result):
         return phrases.advise_on_finding(main)
     if "/necro" in result.unchecked_reason:
@@ -92,7 +98,7 @@ def quote_useful_output(result: CheckResult, max_bytes: int) -> str:
     if main is None:
         return ""
     if main.kind not in _SHOWS_OUTPUT:
-        return text.quote_output(main.detail, max_bytes)
+        return text.quote_output(_shorten_diff(main.detail, max_bytes), max_bytes)
     contract = next(contract for contract in result.contracts if main in contract.findings)
     return text.quote_output(contract.output, max_bytes)
 
@@ -125,7 +131,7 @@ def format_verification(verification: Verification) -> str:
         return text.join_lines(f"{lead}.", *notes, _NEW_RECEIPT)
     lines += [f"Note: {note}" for note in notes]
     if status in (VerifyStatus.CONFIRMED, VerifyStatus.HASHES_MATCH):
-        lines += phrases.format_remarks(verification.remarks, _MOST_REMARKS)
+        lines += phrases.format_remarks(verification.remarks, limits.REMARKS_IN_A_REPLY)
         if verification.more_remarks:
             more = text.format_count(verification.more_remarks, "more remark")
             lines.append(f"And {more}, for which the receipt had no room. --run shows them.")
@@ -151,6 +157,15 @@ def describe_verification_notes(verification: Verification) -> list[str]:
     return notes
 
 
+def _shorten_diff(detail: str, max_bytes: int) -> str:
+    """Drop the unchanged lines of a diff that is too long to quote, as a snapshot's often is."""
+    lines = detail.splitlines()
+    changed = [index for index, line in enumerate(lines) if _CHANGED_LINE.match(line)]
+    if len(changed) < 2 or len(detail.encode()) + 5 * len(lines) <= max_bytes:
+        return detail
+    return "\n".join([*(lines[index] for index in changed), lines[-1]])
+
+
 def _find_main_finding(result: CheckResult) -> Finding | None:
     """Return the first finding that is as grave as the verdict."""
     verdict = result.verdict
@@ -173,7 +188,8 @@ def _format_failed_run(lead: str, result: CheckResult) -> list[str]:
     main = _find_main_finding(result)
     next_step = _BEFORE_VERIFYING_AGAIN.get(main.kind, "") if main else ""
     headline = f"{lead} {describe_main_cause(result)} {next_step}".rstrip()
-    return [headline, *_format_details(result)]
+    remarks = phrases.format_remarks(result.blocking_remarks, limits.REMARKS_IN_A_REPLY)
+    return [headline, *_format_details(result), *remarks]
 
 
 def _advise_on_lock_at_ref(notes: Sequence[Note]) -> str:
