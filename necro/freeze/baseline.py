@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 
-from ..check import rules
+from ..check import linters, rules
 from ..check.launch import ContractCommand, Progress, describe_platform, list_loaded_files
 from ..check.preparations import Preparations, find_taken_ports
 from ..contracts.config import Config, Contract
@@ -29,6 +29,7 @@ from ..tree.listing import list_files
 from . import virtualenv, writes
 from .propose import variables
 from .propose.file_index import FileIndex
+from .propose.scope import predict_runners
 from .support.find import TestSupport, find_support
 from .writes import FreezeScan, FreezeWrites
 
@@ -141,6 +142,11 @@ class Freezer:
             config, contract, BaselineRun(outputs=outputs, support=support), run
         )
         summary = _summarize(run, frozen)
+        if not run.reports and not run.probe_errors and linters.find_failure(run.process):
+            # The tests never started. Once the linter is green, their runners must report.
+            index = FileIndex(self.project.root, baseline.command.digests)
+            if runners := predict_runners(index, contract):
+                summary = replace(summary, runners=runners, finished=False)
         return frozen, replace(
             summary,
             outlines=self._build_outlines(frozen, summary) if contract.allow_new else {},

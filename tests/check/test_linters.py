@@ -99,3 +99,10 @@ def test_a_type_checker_behind_make_cannot_be_switched_off(tmp_path, recipe):
     lax = settings.replace("strict", "ignore_errors")
     assert shop.guard("write_file", path="pyproject.toml", content=lax)
     assert shop.write({"pyproject.toml": lax}).check()["verdict"] == "tampered"
+
+
+def test_a_freeze_with_the_linter_red_still_asks_for_the_tests_report(tmp_path):
+    shop = build_shop(tmp_path, MYPY + PYTEST, MISTYPED).freeze("make check")
+    early_exit = "import os\nos._exit(0)\n" + SHOP
+    assert shop.write({"shop.py": early_exit}).check()["verdict"] == "fail"
+    assert "1 test passed" in shop.write({"shop.py": SHOP}).cli("check").text
