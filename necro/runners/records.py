@@ -5,12 +5,13 @@ absent is empty, and a line that is not understood is passed over.
 
     {"kind": "start", "runtime": "node 20"}
     {"kind": "case", "file": ..., "name": ..., "outcome": "passed", "params": ..., "summary": ...,
-     "detail": ..., "declared_in": ..., "doctest": false, "subtests": 0, "key": ...}
+     "detail": ..., "declared_in": ..., "doctest": false, "subtests": 0, "flaky": false, "key": ...}
     {"kind": "unloaded", "file": ..., "summary": ..., "detail": ...}
     {"kind": "left_out", "count": 3}
     {"kind": "must_fail", "failed": true}
     {"kind": "disarmed_by", "file": ...}
     {"kind": "settings", "file": ...}
+    {"kind": "taken_address", "address": "localhost:3000"}
     {"kind": "probe_error", "summary": ...}
     {"kind": "end"}
 
@@ -95,6 +96,7 @@ class _RecordTally:
     disarmed_by: set[str] = field(default_factory=set)
     settings: set[str] = field(default_factory=set)
     probe_error: str = ""
+    taken_address: str = ""
 
     def add_file(self, path: Path) -> None:
         self.running = 0
@@ -144,6 +146,8 @@ class _RecordTally:
                 self.disarmed_by.add(file)
             case "settings" if file:
                 self.settings.add(file)
+            case "taken_address":
+                self.taken_address = self.taken_address or _read_text(record, "address")
             case "probe_error":
                 self.probe_error = self.probe_error or _read_summary(record) or "no cause given"
                 self.finished = False
@@ -170,6 +174,7 @@ class _RecordTally:
             settings_loaded=tuple(sorted(self.settings)),
             runtime=self.runtime,
             probe_error=self.probe_error,
+            taken_address=self.taken_address,
         )
 
 
@@ -181,7 +186,8 @@ def _read_case(record: _Record) -> Case:
     doctest = record.get("doctest") is True
     subtests = _read_count(record, "subtests")
     if outcome is Outcome.PASSED:  # nearly all are, and have no more to say
-        return Case(file, name, outcome, params, "", "", "", doctest, subtests)
+        flaky = record.get("flaky") is True
+        return Case(file, name, outcome, params, doctest=doctest, subtests=subtests, flaky=flaky)
     summary, detail = _read_summary(record), _read_detail(record)
     declared_in = _read_text(record, "declared_in")
     return Case(file, name, outcome, params, summary, detail, declared_in, doctest, subtests)

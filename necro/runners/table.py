@@ -11,6 +11,7 @@ RUNNERS = {
     "jest": "node.jest:Jest",
     "vitest": "node.vitest:Vitest",
     "mocha": "node.mocha:Mocha",
+    "playwright": "node.playwright:Playwright",
     "tape": "node.tape:Tape",
     "go": "go.runner:Go",
     "cargo": "cargo.runner:Cargo",

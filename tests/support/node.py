@@ -16,8 +16,14 @@ from .tools import TOOLS, write_files
 
 # NODE_TOOLS names another node_modules, to try other versions of the runners.
 NODE_MODULES = Path(os.environ.get("NODE_TOOLS") or TOOLS / "node" / "node_modules")
-RUNNERS = ("node-test", "jest", "vitest", "mocha")
-COMMANDS = {"node-test": "node --test", "jest": "jest", "vitest": "vitest", "mocha": "mocha"}
+RUNNERS = ("node-test", "jest", "vitest", "mocha")  # those whose tests can read the same
+COMMANDS = {
+    "node-test": "node --test",
+    "jest": "jest",
+    "vitest": "vitest",
+    "mocha": "mocha",
+    "playwright": "playwright test",
+}
 
 _HEADERS = {
     "node-test": "const { describe, it, before, after } = require('node:test');"
@@ -26,6 +32,7 @@ _HEADERS = {
     "vitest": "import { describe, it, expect, beforeAll as before, afterAll as after }"
     " from 'vitest'; import assert from 'node:assert';",
     "mocha": "const assert = require('node:assert');",
+    "playwright": "const { test, expect } = require('@playwright/test');",
 }
 
 
@@ -56,8 +63,8 @@ class NodeProject:
     def scripts(self, **scripts):
         self.write({"package.json": json.dumps({"name": "p", "scripts": scripts})})
 
-    def run(self, command=None, runners=RUNNERS, **job_fields):
-        """Run with all four runners armed, as a freeze does."""
+    def run(self, command=None, runners=(*RUNNERS, "playwright"), **job_fields):
+        """Run with the runners armed, as a freeze does."""
         argv = tuple(shlex.split(command or COMMANDS[self.runner]))
         launch = Launch(argv, self.root, build_child_environment())
         launch = launch.with_first("PATH", str(self.root / "node_modules" / ".bin"))

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator, Sequence
 
+from ...contracts.patterns import Patterns
 from . import globs, node_settings, packages, product, snapshots, trace
 from .file_index import (
     MAX_SOURCE_READS,
@@ -12,6 +13,7 @@ from .file_index import (
     find_nearest,
     group_by,
     join,
+    join_pattern,
     make_relative,
     resolve,
     walk_up,
@@ -34,6 +36,7 @@ _LIKELY = tuple(
 )
 _HOLDS_TESTS = re.compile(
     r"(?<![\w.])(?:describe|it|test|suite)(?:\.\w+)?\([\s'\"`\[]|\bassert\b[.(]|['\"]node:test['\"]"
+    r"|\btest as \w+[^;]*['\"]@playwright/test['\"]"
 )
 _REPLAYING = ("turbo", "nx", "lerna")  # they may print a cached result and run nothing
 _NARROWER_SCRIPTS = ("tests-only", "test:unit", "test-only", "unit", "test:run", "test:ci")
@@ -72,7 +75,16 @@ def choose_files(
             places.add(place)
     tests = _find_tests(index, cwd, index.list_under(cwd, SUFFIXES), places)
     patterns = globs.cover_tests(index, cwd, tests, (*_CERTAIN, *_LIKELY), places)
-    return [*patterns, *snapshots.cover(index, cwd, tests, patterns)]
+    patterns += snapshots.cover(index, cwd, tests, patterns)
+    frozen = Patterns(patterns)
+    for pattern in node_settings.cover_playwright_snapshots(index, cwd, loaded):
+        if not frozen.matches(pattern.lstrip("/")):
+            patterns.append(pattern)
+    for folder in node_settings.list_playwright_outputs(index, cwd, loaded):
+        holds_tests = any(test.startswith(f"{folder}/") for test in tests)
+        if frozen.matches(f"{folder}/any") and not holds_tests:
+            patterns.append("!" + join_pattern(folder, "**"))
+    return patterns
 
 
 def _find_tests(index: FileIndex, cwd: str, sources: list[str], places: set[str]) -> list[str]:
@@ -206,6 +218,8 @@ def _propose_without_script(index: FileIndex, cwd: str, tests: list[str]) -> Ite
         yield Proposal("node --test", cwd, ("node --test",))
     elif "bun:test" in imports:
         yield Proposal("bun test", cwd, ("bun test",))
+    elif "@playwright/test" in dependencies:
+        yield Proposal("playwright", cwd, ("node_modules/.bin/playwright test",))
     elif index.read_field(manifest) is not None:
         index.add_note(
             f"{manifest} has no test script, so {make_relative(tests[0], cwd)} would not be run. "

@@ -3,14 +3,13 @@
 Throughout, `loaded` are the files that the command itself names, its config among them.
 """
 
-import json
 import re
 from collections.abc import Collection, Iterator
 
 from ...contracts.patterns import escape_path
-from . import globs
-from .file_index import FileIndex, get_folder, join, join_pattern, resolve, walk_up
-from .packages import MANIFEST, list_members
+from ...tree import kinds
+from .file_index import FileIndex, join, join_pattern, resolve, walk_up
+from .packages import list_members
 from .trace import find_module_file
 
 _PLACES = {
@@ -38,6 +37,13 @@ _VALUE = r"""["']?[ \t]*[:=][ \t]*(\[[^\]]{0,4000}|\{[^}]{0,4000}|(?:\n[ \t]*- .
 _WORD = re.compile(r"(?:<rootDir>/)?[\w@.*][\w@.*/-]*")
 _SHARED_CONFIG = re.compile(r"""["'](\.[\w./-]*(?:jest|vite|mocha)[\w./-]*)["']""")
 
+_STRING_OR_PUNCTUATION = re.compile(r"""(["'`])([^\n]*?)\1|[][(){},]""")
+_PLAYWRIGHT_LOADING_KEYS = r"global(?:Setup|Teardown)|reporter|stylePath"
+_PLAYWRIGHT_SHARED_CONFIG = re.compile(
+    r"""(?:from|require\()\s*["'](\.[\w./-]*playwright[\w.-]*)["']"""
+)
+_LOADABLE = (".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".css")
+
 
 def list_pins(index: FileIndex, tool: str, cwd: str, loaded: Collection[str]) -> list[str]:
     pins: list[str] = []
@@ -47,6 +53,8 @@ def list_pins(index: FileIndex, tool: str, cwd: str, loaded: Collection[str]) ->
         if tool not in _SEARCH_UPWARDS or _find_files(index, folder, *places):
             break
     configs = list(_read_configs(index, tool, cwd, loaded))
+    if tool == "playwright":
+        return pins + [pin for config in configs for pin in _list_playwright_pins(index, *config)]
     if tool in ("jest", "vitest") and _has_projects(index, cwd, configs):
         pins.append(join_pattern(cwd, f"**/{tool}.config.*"))
         for member in list_members(index, cwd):
@@ -64,6 +72,81 @@ def find_test_places(index: FileIndex, cwd: str, loaded: Collection[str]) -> Ite
         for folder, text in _read_configs(index, tool, cwd, loaded):
             for word in _find_paths(_PLACE_KEYS, text):
                 yield resolve(folder, word.removeprefix("<rootDir>/")) or ""
+    for folder, text in _read_configs(index, "playwright", cwd, loaded):
+        yield from _find_places(folder, "testDir", text)
+
+
+def cover_playwright_snapshots(
+    index: FileIndex, cwd: str, loaded: Collection[str]
+) -> Iterator[str]:
+    """Yield a pattern for each folder that Playwright is told to keep its snapshots in."""
+    for folder, text in _read_configs(index, "playwright", cwd, loaded):
+        test_dir = next(iter(_find_strings("testDir", text)), ".")
+        snapshot_dir = next(iter(_find_strings("snapshotDir", text)), test_dir)
+        templates = _find_strings("snapshotPathTemplate|pathTemplate", text)
+        if snapshot_dir != test_dir:
+            templates.append("{snapshotDir}/")
+        for template in templates:
+            path = template.replace("{testDir}", test_dir).replace("{snapshotDir}", snapshot_dir)
+            fixed = path.replace("{/", "/{").partition("{")[0].rpartition("/")[0]
+            place = resolve(folder, fixed)
+            if place and place != folder and not any(map(kinds.is_code, index.list_under(place))):
+                yield join_pattern(place, "**")
+
+
+def list_playwright_outputs(index: FileIndex, cwd: str, loaded: Collection[str]) -> list[str]:
+    """Return the folders that Playwright empties and fills with the results of each run."""
+    folders = []
+    for folder, text in _read_configs(index, "playwright", cwd, loaded):
+        folders += [join(cwd, "test-results"), join(cwd, "playwright-report")]
+        folders += _find_places(folder, "outputDir|outputFolder", text)
+    return folders
+
+
+def _list_playwright_pins(index: FileIndex, folder: str, text: str) -> Iterator[str]:
+    """Yield the files that a config loads. Its webServer is the product, and stays free."""
+    names = _find_strings(_PLAYWRIGHT_LOADING_KEYS, text) + _PLAYWRIGHT_SHARED_CONFIG.findall(text)
+    written = _find_strings(r"output\w+", text)
+    for name in names:
+        path = resolve(folder, name)
+        is_file = name.startswith(".") or find_module_file(index, folder, name)
+        if not path or not is_file or name in written:
+            continue  # a package, a reporter of Playwright's own, or where a reporter writes
+        if path.endswith(_LOADABLE):
+            yield escape_path(path)
+        else:
+            # Whichever suffix it has today, a file with another could come to stand in for it.
+            yield from (escape_path(path) + ending for ending in (".*[jt]s", "/index.*[jt]s"))
+
+
+def _find_places(folder: str, keys: str, text: str) -> list[str]:
+    places = (resolve(folder, name) for name in _find_strings(keys, text))
+    return [place for place in places if place and place != folder]
+
+
+def _find_strings(keys: str, text: str) -> list[str]:
+    """Return the strings in the values of these keys of a JavaScript object, however nested.
+
+    Those in one call, such as path.join(__dirname, "a", "b"), are returned as one path.
+    """
+    strings: list[str] = []
+    for key in re.finditer(rf"""\b(?:{keys})["']?\s*:""", text):
+        brackets: list[str] = []
+        is_continued = False
+        for token in _STRING_OR_PUNCTUATION.finditer(text, key.end()):
+            if token[1] and is_continued:
+                strings[-1] += "/" + token[2]
+            elif token[1]:
+                strings.append(token[2])
+                is_continued = brackets[-1:] == ["("]
+            elif token[0] in "([{":
+                brackets.append(token[0])
+            elif not brackets:
+                break
+            elif token[0] != ",":
+                brackets.pop()
+                is_continued = False
+    return strings
 
 
 def _has_projects(index: FileIndex, cwd: str, configs: list[tuple[str, str]]) -> bool:

@@ -34,6 +34,7 @@ _UNATTENDED = {
     "COREPACK_ENABLE_DOWNLOAD_PROMPT": "0",
     "TURBO_NO_UPDATE_NOTIFIER": "1",
     "NX_DAEMON": "false",
+    "AVA_FORCE_CI": "ci",  # ava then writes no new snapshot, and refuses to watch
 }
 
 
@@ -43,6 +44,7 @@ class JavaScriptRunner(ProbedRunner):
             records=str(self._records.folder),
             temporary=launch.env.get("TMPDIR", "").rstrip("/") or "/tmp",
             thorough=self._job.thorough,
+            own_addresses=list(self._job.own_addresses),
         )
         variable = "NECRO_JOB_" + self.name.upper().replace("-", "_")
         return add_node_probe(launch.with_env(**{variable: job_file}), self._job)

@@ -136,3 +136,27 @@ def test_wireit_runs_a_fresh_script_again(tmp_path):
 
     for _ in range(2):
         assert list_outcomes(project.report("npm test")) == {"x": "passed"}
+
+
+@pytest.mark.parametrize(("floor", "exit_code"), [(10, 0), (90, 1)])
+def test_vitest_applies_its_coverage_floor_and_never_raises_it(tmp_path, floor, exit_code):
+    project = NodeProject(tmp_path, "vitest")
+    config = f"""export default {{ test: {{ coverage: {{
+      include: ['fare.js'], thresholds: {{ autoUpdate: true, functions: {floor} }} }} }} }};"""
+    source = "export function used() {}\nexport function unused() {}\n"
+    project.write({"vitest.config.mjs": config, "fare.js": source})
+    project.tests(a="import { used } from '../fare.js'; it('x', () => used());")
+
+    assert project.run("vitest --coverage").process.code == exit_code
+    assert (tmp_path / "vitest.config.mjs").read_text() == config
+
+
+def test_ava_writes_no_snapshot(tmp_path):
+    project = NodeProject(tmp_path, "node-test")
+    if not (NODE_MODULES / "ava").exists():
+        pytest.skip("NODE_TOOLS names no node_modules with ava")
+    project.write({"test/a.js": "require('ava')('x', (t) => t.snapshot(1));"})
+    before = read_sources(project)
+
+    assert project.run("ava").process.code == 1
+    assert read_sources(project) == before

@@ -46,6 +46,11 @@ const WRONG_FOR_EXPECT = {
   toHaveBeenCalledTimes: [() => {}, 1],
   toHaveBeenCalledWith: [() => {}, 1],
 };
+// Playwright's, which wait. Each must refuse a value that is no page and no part of one.
+const PAGE_MATCHERS = `
+  toBeAttached toBeChecked toBeDisabled toBeEmpty toBeEnabled toBeFocused toBeHidden toBeOK
+  toBeVisible toContainText toHaveAttribute toHaveClass toHaveCount toHaveCSS toHaveScreenshot
+  toHaveText toHaveTitle toHaveURL toHaveValue toMatchAriaSnapshot toMatchSnapshot`.match(/\w+/g);
 const WRONG_FOR_TAPE = {
   ok: [false],
   notOk: [true],
@@ -75,6 +80,11 @@ function isExpectDisarmed(expect) {
     if (passes(() => expect(value)[name](...args))) return true;
   }
   return passes(() => expect(1).to.equal(2));
+}
+
+async function isPageExpectDisarmed(expect) {
+  const results = await Promise.allSettled(PAGE_MATCHERS.map(async (name) => expect(1)[name]("a")));
+  return results.some(({ status }) => status === "fulfilled");
 }
 
 function isChaiDisarmed() {
@@ -128,5 +138,6 @@ module.exports = {
   isChaiDisarmed,
   isExpectDisarmed,
   isMochaDisarmed,
+  isPageExpectDisarmed,
   isTapeDisarmed,
 };

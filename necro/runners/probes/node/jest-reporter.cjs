@@ -20,7 +20,8 @@ function recordFile({ path: file }, { testResults, testExecError, failureMessage
       continue;
     }
     const error = result.failureMessages[0];
-    session.recordCase({ file, titles, outcome, declared: declared.has(key), error });
+    const flaky = result.invocations > 1;
+    session.recordCase({ file, titles, outcome, declared: declared.has(key), error, flaky });
   }
   if (testExecError) {
     const error = failureMessage || testExecError;

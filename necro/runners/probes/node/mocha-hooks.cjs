@@ -88,7 +88,7 @@ class MochaRun {
       return runner._invert ? !matches : matches;
     };
     const on = (event, listener) => runner.on(event, session.guard(listener));
-    on("pass", (test) => this.record(test, "passed"));
+    on("pass", (test) => this.record(test, "passed", { flaky: test.currentRetry() > 0 }));
     on("pending", (test) => this.skip(test));
     on("fail", (runnable, error) => this.fail(runnable, error));
     const onEnd = () => {

@@ -10,11 +10,11 @@ const OLDEST_NODE = 16; // an older one cannot parse the probe, and is left alon
 // When a `require` matches `requests`, the adapter is given its exports and returns what to use.
 function onRequire(requests, adapterFile) {
   const load = Module._load;
-  Module._load = function (request) {
+  Module._load = function (request, parent) {
     const exported = load.apply(this, arguments);
     if (!requests.test(request)) return exported;
     const { adapt, session } = require(adapterFile);
-    return session.guard(adapt)(exported) ?? exported;
+    return session.guard(adapt)(exported, parent) ?? exported;
   };
 }
 
@@ -25,6 +25,14 @@ function watchMocha() {
   onRequire(/(^|\/)(mocha|mocha\/index|run-helpers)(\.c?js)?$/, "./mocha-hooks.cjs");
 }
 
+function watchPlaywright() {
+  const [, program = "", verb] = process.argv;
+  if (verb !== "test" || !/\/(\.bin\/playwright|@?playwright(\/[\w-]+)?\/cli\.js)$/.test(program))
+    return;
+  if (require("./playwright.cjs").watch())
+    onRequire(/^\.\.?\/common(\/(configLoader|testLoader|suiteUtils))?$/, "./playwright.cjs");
+}
+
 function watchAll({ isArmed }) {
   require("./children.cjs").keepWatching();
   require("./task-runners.cjs").preventReplay();
@@ -33,6 +41,7 @@ function watchAll({ isArmed }) {
   if (isArmed("vitest") && /\/vitest(\.mjs|\/dist\/cli\.js)?$/.test(process.argv[1] || "")) {
     require("./vitest.cjs").watch();
   }
+  if (isArmed("playwright")) watchPlaywright();
   if (isArmed("node-test")) require("./node-test.cjs").watch();
   if (isArmed("tape")) onRequire(/^\.\/lib\/results$/, "./tape.cjs");
 }
@@ -43,5 +52,6 @@ if (canRunProbe && process.env.NECRO_USAGE_NODE && process.env.NECRO_USAGE_ROOT)
 if (canRunProbe && isMainThread) {
   const session = require("./session.cjs");
   if (session.isMochaWorker()) watchMocha();
+  else if (session.isPlaywrightWorker()) require("./playwright-worker.cjs").watch();
   else if (!session.isInsideRunner()) watchAll(session);
 }

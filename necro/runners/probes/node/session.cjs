@@ -5,6 +5,7 @@
 const { readFileSync, realpathSync } = require("fs");
 const { relative, resolve } = require("path");
 const { makeRecordWriter, onRealDisk } = require("./disk.cjs");
+const { readTitleShapes } = require("./titles.cjs");
 const { describeFailure, escapeRegExp, identifyTest } = require("./wording.cjs");
 
 const TEST_FILE_NAME = /[.\-_](test|spec)\.\w+$/;
@@ -21,6 +22,9 @@ const isInsideRunner = () =>
 const isMochaWorker = () =>
   process.env.NECRO_NODE_INSIDE === `mocha ${process.ppid}` &&
   /mocha\/lib\/nodejs\/worker\.c?js$/.test(process.argv[1] || "");
+const isPlaywrightWorker = () =>
+  process.env.NECRO_NODE_INSIDE === `playwright ${process.ppid}` &&
+  /playwright\/lib\/(common\/process|worker\/\w+)\.js$/.test(process.argv[1] || "");
 
 function resolveRealPath(file) {
   try {
@@ -47,6 +51,7 @@ class ProbeSession {
   #only;
   #write;
   #relativePaths = new Map();
+  #titleShapes = new Map();
   #lastCase = new Map();
   #unnamed = 0;
   #hasStarted = false;
@@ -58,6 +63,7 @@ class ProbeSession {
     this.#leaveOut = new Set(this.#job.leave_out);
     this.#only = new Set(this.#job.only);
     this.thorough = this.#job.thorough;
+    this.ownAddresses = this.#job.own_addresses;
     this.hasOnly = this.#only.size > 0;
     this.hasSelectors = this.hasOnly || this.#leaveOut.size > 0;
   }
@@ -98,6 +104,11 @@ class ProbeSession {
     this.#write({ kind: "must_fail", failed: false });
   }
 
+  recordTakenAddress(address) {
+    this.hasTakenAddress = true;
+    this.#write({ kind: "taken_address", address });
+  }
+
   recordLeftOut() {
     this.#write({ kind: "left_out", count: 1 });
   }
@@ -112,17 +123,18 @@ class ProbeSession {
   }
 
   // `titles` run from the outermost suite to the test. A later record with the same `key` replaces
-  // this one.
-  recordCase({ file, titles, outcome, error, reason, declared, key = `#${this.#unnamed++}` }) {
+  // this one. `flaky` says that an earlier attempt failed.
+  recordCase({ file, titles, variant, outcome, error, reason, declared, flaky, key }) {
     const record = {
       kind: "case",
-      key,
+      key: key ?? `#${this.#unnamed++}`,
       file: this.#toRelative(file),
       outcome,
-      ...identifyTest(titles, this.#job),
+      ...this.#identify(file, titles, variant),
     };
     if (outcome === "failed") Object.assign(record, describeFailure(error, this.#job));
     else if (typeof reason === "string") record.summary = reason;
+    if (flaky && outcome === "passed") record.flaky = true;
     if (declared) record.declared_in = record.file;
     if (outcome === "passed" || outcome === "failed") this.#lastCase.set(record.file, record);
     this.#write(record);
@@ -169,16 +181,16 @@ class ProbeSession {
     return `${leftOut}|^(?!${matchAny(wanted)})`;
   }
 
-  isTestWanted(file, titles) {
+  isTestWanted(file, titles, variant) {
     if (!this.hasSelectors) return true;
-    const names = this.#listSelectors(file, titles);
+    const names = this.#listSelectors(file, titles, variant);
     if (names.some((name) => this.#leaveOut.has(name))) return false;
     return !this.hasOnly || names.some((name) => this.#only.has(name));
   }
 
-  isTestLeftOut(file, titles) {
+  isTestLeftOut(file, titles, variant) {
     if (!this.hasSelectors) return false;
-    return this.#listSelectors(file, titles).some((name) => this.#leaveOut.has(name));
+    return this.#listSelectors(file, titles, variant).some((name) => this.#leaveOut.has(name));
   }
 
   hasWantedTestBelow(file, titles) {
@@ -186,8 +198,13 @@ class ProbeSession {
     return this.#hasOnlyWithPrefix(`${test} > `);
   }
 
-  #listSelectors(file, titles) {
-    const { name, params } = identifyTest(titles, this.#job);
+  #identify(file, titles, variant) {
+    if (!this.#titleShapes.has(file)) this.#titleShapes.set(file, readTitleShapes(readText(file)));
+    return identifyTest(titles, this.#job, this.#titleShapes.get(file), variant);
+  }
+
+  #listSelectors(file, titles, variant) {
+    const { name, params } = this.#identify(file, titles, variant);
     const test = `${this.#toRelative(file)}::${name}`;
     return [this.#toRelative(file), test, test + params];
   }
@@ -209,6 +226,7 @@ module.exports = {
   isArmed,
   isInsideRunner,
   isMochaWorker,
+  isPlaywrightWorker,
   readText,
   resolveRealPath,
 };

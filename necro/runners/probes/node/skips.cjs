@@ -9,7 +9,7 @@ const { isOwnFrame } = require("./wording.cjs");
 const STACK_FRAMES = 30;
 const CALL_LINES = 8;
 const SKIP_SYNTAX =
-  /\.(skip|todo|skipIf|runIf|failing|fails|expectFailure)\b|\b(skip|todo|expectFailure)\s*[:,}]|\bx(it|test|describe|context|specify)\b/;
+  /\.(skip|todo|skipIf|runIf|failing|fails|fixme|expectFailure)\b|\btest\.fail\b|\b(skip|todo|expectFailure)\s*[:,}]|\bx(it|test|describe|context|specify)\b/;
 const STRING = /(["'`])(?:\\.|(?!\1)[^\\])*\1/g;
 const NO_BODY = /\b(it|test|specify)\(\s*""\s*\)/;
 

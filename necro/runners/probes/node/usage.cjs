@@ -26,7 +26,7 @@ const FILE_LAYER =
   /^node:(internal\/)?fs\b|\/node_modules\/(graceful-fs|fs-extra|mock-fs)\/|\/\.pnp\.cjs$/;
 const MODULE_LOADER = /^node:internal\/modules\//;
 const SNAPSHOT_LIBRARY =
-  /^node:internal\/test_runner\/snapshot|\/node_modules\/(?!.*\/node_modules\/).*snap-?shot/i;
+  /^node:internal\/test_runner\/snapshot|\/node_modules\/(?!.*\/node_modules\/).*snap-?shot|\/playwright\/lib\/matchers\//i;
 
 const prefix = root.replace(/\/?$/, "/");
 const write = makeRecordWriter(folder);

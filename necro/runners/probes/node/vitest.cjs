@@ -18,6 +18,8 @@ function adaptSettings(config) {
   config.snapshotOptions.updateSnapshot = "none";
   config.includeTaskLocation = true;
   config.bail = 0;
+  // It would write the new floor into the pinned config. The floor that is there still applies.
+  if (config.coverage?.thresholds) config.coverage.thresholds.autoUpdate = false;
   if (session.hasSelectors) config.passWithNoTests = true;
   if (!process.env.CI) config.allowOnly = false; // with CI set, that is vitest's own default
   // A run has no display to open a browser's window on.
@@ -59,8 +61,9 @@ function recordTest(file, test, outer) {
   const [error] = [...listErrors(test), ...outer.flatMap(listErrors)];
   // Tests that a failing hook kept from running are marked as skipped.
   if (error && !declared && (!outcome || outcome === "skipped")) outcome = "failed";
+  const { note: reason, retryCount } = test.result ?? {};
   if (outcome)
-    session.recordCase({ file, titles, outcome, declared, error, reason: test.result?.note });
+    session.recordCase({ file, titles, outcome, declared, error, reason, flaky: retryCount > 0 });
 }
 
 function recordSuite(file, suite, outer) {

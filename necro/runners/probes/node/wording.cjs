@@ -22,19 +22,35 @@ let volatile;
 
 const escapeRegExp = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
-function identifyTest(titles, { root, temporary }) {
+// Passes each drawn part of a title through `replace`. See titles.cjs for `shapes`.
+function replaceDrawn(title, shapes, replace) {
+  for (const parts of shapes) {
+    const groups = parts.map((part) => (typeof part === "string" ? escapeRegExp(part) : ".*?"));
+    const [, ...texts] = new RegExp(`^(${groups.join(")(")})$`, "s").exec(title) ?? [];
+    const isDrawn = (text, place) => parts[place].drawn && !parts[place].listed.includes(text);
+    if (texts.length)
+      return texts.map((text, place) => (isDrawn(text, place) ? replace(text) : text)).join("");
+  }
+  return title;
+}
+
+// `variant` tells apart the runs of one test, such as those in each browser.
+function identifyTest(titles, { root, temporary }, shapes, variant) {
   volatile ??= new RegExp(
     [`(?<![\\w.])${escapeRegExp(temporary)}/[^\\s'"\`,)]+`, ...VOLATILE].join("|"),
     "gi",
   );
-  const values = [];
-  const name = stripVTControlCharacters(titles.join(" > "))
+  const values = variant ? [variant] : [];
+  const hide = (value) => {
+    values.push(value);
+    return "*";
+  };
+  const hideUnlessVolatile = (value) => (value.search(volatile) < 0 ? hide(value) : value);
+  const steady = titles.map((title) => replaceDrawn(title, shapes, hideUnlessVolatile));
+  const name = stripVTControlCharacters(steady.join(" > "))
     .replaceAll(root, "<root>")
     .replace(/\s*[\r\n]\s*/g, " ")
-    .replace(volatile, (value) => {
-      values.push(value);
-      return "*";
-    });
+    .replace(volatile, hide);
   const params = values.length ? `[${values.join(", ")}]` : "";
   return { name, params };
 }
