@@ -3,13 +3,15 @@
 Throughout, `loaded` are the files that the command itself names, its config among them.
 """
 
+import json
 import re
 from collections.abc import Collection, Iterator
 
 from ...contracts.patterns import escape_path
 from ...tree import kinds
-from .file_index import FileIndex, join, join_pattern, resolve, walk_up
-from .packages import list_members
+from . import globs
+from .file_index import FileIndex, get_folder, join, join_pattern, resolve, walk_up
+from .packages import MANIFEST, list_members
 from .trace import find_module_file
 
 _PLACES = {

@@ -126,7 +126,9 @@ exports.watch = function () {
   if (args.some((word) => NOT_A_RUN.test(word))) return false;
   const added = session.hasSelectors ? ["--pass-with-no-tests"] : [];
   process.argv.splice(3, args.length, ...added, ...dropUnwantedFlags(args));
-  for (const name of ["PWDEBUG", "PWPAUSE", "PWTEST_WATCH"]) delete process.env[name];
+  delete process.env.PWDEBUG;
+  delete process.env.PWPAUSE;
+  delete process.env.PWTEST_WATCH;
   process.env.PLAYWRIGHT_HTML_OPEN = process.env.PW_TEST_HTML_REPORT_OPEN = "never";
   session.claim();
   session.start();
