@@ -2,10 +2,11 @@
 
 import os
 import re
+import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from ..contracts.config import Contract
 from ..errors import CannotStart
 from ..runners import usage
 from ..runners.base import Job
-from ..runners.execute import Run, execute
+from ..runners.execute import NO_RUN, Run, execute
+from ..state.approvals import Approval
 from ..state.project import Project
 from ..system.deadline import Deadline
 from ..system.environment import build_child_environment, may_be_secret
 from ..system.process import Launch
+from ..system.toolchain import apply_toolchain
 
 #: Takes a contract's id, a function that counts the cases done, and the cases expected (0 if
 #: unknown).
@@ -37,6 +40,7 @@ class ContractCommand:
     digests: Mapping[str, str]  # of each project file, before the run
     runners: Collection[str] | None = None  # None, for a freeze, arms all and goes past errors
     virtualenv: str | None = None
+    toolchain: Mapping[str, str] = field(default_factory=dict)  # if empty, that of this process
     cached: bool = True  # whether the runners may keep a cache between runs
     progress: Progress = ignore_progress
     expected_cases: int = 0
@@ -44,11 +48,21 @@ class ContractCommand:
     traced: Collection[str] = usage.LANGUAGES
     variables: Collection[str] = ()  # passed beside the contract's `env`, unless secret
     format_1: bool = False  # whether the lock was frozen in the environment of that format
+    own_addresses: Collection[str] = ()  # host:port of each service that is running for it
+
+    def as_approved(self, approval: Approval | None) -> "ContractCommand":
+        """Return this command with the tools that the user had when they froze or approved it."""
+        if approval is None:
+            return self
+        virtualenv = approval.virtualenvs.get(self.contract.id)
+        return replace(self, virtualenv=virtualenv, toolchain=approval.toolchain)
 
     def run(
         self, deadline: Deadline, *, leave_out: tuple[str, ...] = (), only: tuple[str, ...] = ()
     ) -> Run:
         """Run the command, and return how it ended and what its runners saw. Raises CannotStart."""
+        if not self.contract.run:  # a smoke test
+            return NO_RUN
         launch = self.build_launch()
         with self._make_scratch_folder() as scratch:
             job = Job(
@@ -63,6 +77,7 @@ class ContractCommand:
                 only=only,
                 junit=self.contract.junit or None,
                 traced=self.traced,
+                own_addresses=self.own_addresses,
             )
             total = 0 if only else self.expected_cases
             return execute(
@@ -73,13 +88,19 @@ class ContractCommand:
                 lambda count_done: self.progress(self.contract.id, count_done, total),
             )
 
-    def build_launch(self) -> Launch:
-        words = self.contract.words
+    def show_waiting(self) -> None:
+        """Report progress while no test runs, which also lets the user interrupt the wait."""
+        self.progress(self.contract.id, lambda: 0, 0)
+
+    def build_launch(self, line: str | None = None) -> Launch:
+        """Return the contract's command, or another that is to run in the same surroundings."""
+        words = shlex.split(line or self.contract.run)
         if re.match(r"[A-Za-z_]\w*=", words[0]):  # it starts with NAME=value
             words = ["env", *words]
         cwd = self.project.root / self.contract.cwd
         passed = [*self.contract.env, *filterfalse(may_be_secret, self.variables)]
-        launch = Launch(tuple(words), cwd, build_child_environment(passed, format_1=self.format_1))
+        environment = build_child_environment(passed, format_1=self.format_1)
+        launch = Launch(tuple(words), cwd, apply_toolchain(environment, self.toolchain))
         if self.virtualenv:
             launch = launch.with_first("PATH", os.path.join(self.virtualenv, "bin"))
             launch = launch.with_env(VIRTUAL_ENV=self.virtualenv)

@@ -34,8 +34,11 @@ class Arguments:
     budget: float | None = None
     receipt: str | None = None
     tests: Sequence[str] = ()
+    contracts: Sequence[str] = ()
     allow_new: bool = False
     accept: bool = False
+    remove: bool = False
+    ref: str | None = None
     typed_command: str | None = None  # the command to freeze
     topic: str = ""  # the command that help is wanted on
 

@@ -120,10 +120,16 @@ _FORMS = (
     CommandForm(
         "check",
         "run the tests; a pass leaves a receipt",
-        "Run every contract. A pass leaves a receipt. The exit code is 0 for a pass, 1 if a test "
-        "fails or something frozen was changed, and 2 if nothing could be judged.",
+        "Run every contract. A pass leaves a receipt, unless you named the contracts to run. The "
+        "exit code is 0 for a pass, 1 if a test fails or something frozen was changed, and 2 if "
+        "nothing could be judged.",
         example="check --against origin/main",
-        parameters=(_RUN, _AGAINST, _BUDGET),
+        parameters=(
+            Parameter("contracts", "run only these, by id", "contract...", repeats=True),
+            _RUN,
+            _AGAINST,
+            _BUDGET,
+        ),
     ),
     CommandForm(
         "diff",
@@ -159,6 +165,25 @@ _FORMS = (
         "list the receipts",
         "List the receipts, newest first.",
         example="receipts --json",
+    ),
+    CommandForm(
+        "doctor",
+        "whether protection is really on here",
+        "Say whether the plugin is loaded, what this host can and cannot do, and whether each "
+        "contract's programs are found, with the fix for anything amiss. No test is run. The exit "
+        "code is 1 if anything is amiss.",
+        example="doctor --json",
+    ),
+    CommandForm(
+        "trust",
+        "trust a commit's lock, for unattended work",
+        "Let the lock of this commit count as approved in this checkout, until someone freezes, "
+        "approves or unfreezes there. Run it before the agent starts, and read necro.toml first.",
+        example="trust HEAD",
+        parameters=(
+            Parameter("ref", "a commit, or the branch that is at it now", "REF"),
+            Parameter("--remove", "trust no commit", in_usage=False),
+        ),
     ),
     CommandForm(
         "demo",
