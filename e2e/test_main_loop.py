@@ -108,4 +108,5 @@ def test_a_question_in_a_folder_that_is_not_frozen_is_untouched(hermes, shop):
 def test_hermes_necro_gives_the_exit_code_and_takes_flags_anywhere(hermes, frozen):
     checked = hermes.cli("necro", "--json", "check", cwd=frozen.root / "tests")
     assert (checked.returncode, json.loads(checked.stdout)["verdict"]) == (1, "fail")
+    assert "loaded in Hermes" in hermes.cli("necro", "doctor", cwd=frozen.root).stdout
     assert "verify [receipt]" in hermes.cli("necro", "--help").stdout

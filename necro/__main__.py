@@ -10,6 +10,10 @@ _PACKAGE = "contract_necromancer"
 
 def main() -> int:
     gc.set_threshold(100_000)  # the process is short-lived and makes few reference cycles
+    from .system import platforms
+
+    if not platforms.is_supported():
+        return platforms.refuse_command(sys.argv[1:])
     from .cli import terminal
 
     return terminal.main(sys.argv[1:])

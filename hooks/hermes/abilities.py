@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from ...necro.commands.context import Ability
 from ...necro.report.text import capitalize
-from ...necro.turn.host import Ability
 from .host import HermesHost
 
 _ONLY_STAMPED = "An edit made by shell is checked for the stamp, but the agent is not sent back: "
@@ -28,16 +28,24 @@ def list_abilities(host: HermesHost) -> list[Ability]:
     """Return what this host can do, with the fix for each thing that it cannot."""
     settings, warnings = host.load_settings()
     abilities = [
-        _judge("Sees the agent's work", _explain_unseen(host)),
-        _judge("Sends the agent back after a shell edit", _explain_no_send_back(host)),
-        _judge("Puts the stamp in the reply", _explain_rewriter(host)),
-        _judge("Uses the settings as they are", " ".join(warnings)),
-        _judge("Sends the agent back only once for a reply", _explain_double_send_backs(host)),
+        Ability("The plugin is loaded in Hermes", ok=True),
+        _judge("It sees the agent's work", _explain_unseen(host)),
+        _judge("It sends the agent back after a shell edit", _explain_no_send_back(host)),
+        _judge("It puts the stamp in the reply", _explain_rewriter(host)),
+        _judge("It uses the settings as they are", " ".join(warnings)),
     ]
     if settings.hold_stream:
         fix = "" if host.can_hold_stream else _CANNOT_HOLD
-        abilities.append(_judge("Holds a reply until it is stamped", fix))
+        abilities.append(_judge("It holds a reply until it is stamped", fix))
     return abilities
+
+
+def list_warnings(host: HermesHost) -> list[str]:
+    """Return what `status` should say about this host."""
+    warnings = [ability.fix for ability in list_abilities(host) if not ability.ok]
+    if host.ask("agent.verification_stop:verify_on_stop_enabled"):
+        warnings.append(_VERIFY_ON_STOP)
+    return warnings
 
 
 def _judge(label: str, fix: str) -> Ability:
@@ -65,7 +73,3 @@ def _explain_rewriter(host: HermesHost) -> str:
     hooks = getattr(host.ask("hermes_cli.plugins:get_plugin_manager"), "_hooks", {})
     names = [getattr(each, "__name__", "") for each in hooks.get("transform_llm_output", ())]
     return _OTHER_REWRITER if "necro_transform_llm_output" in names[1:] else ""
-
-
-def _explain_double_send_backs(host: HermesHost) -> str:
-    return _VERIFY_ON_STOP if host.ask("agent.verification_stop:verify_on_stop_enabled") else ""

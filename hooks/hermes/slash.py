@@ -14,8 +14,7 @@ from ...necro.errors import NecroError, Refusal
 from ...necro.report import errors, text
 from ...necro.state import project
 from ...necro.system import environment
-from . import chats
-from .abilities import list_abilities
+from . import abilities, chats
 from .host import HermesHost
 from .running_commands import RunningCommands
 from .slow_commands import SlowCommands
@@ -73,16 +72,19 @@ class SlashCommands:
         if typed.command == "help":
             usage = dispatch.run_in_chat(raw, context).text
             return f"{usage}\n{_NAME_THE_FOLDER}" if chat and not typed.json else usage
-        is_for_user_only = typed.command in (*arguments.USER_ONLY_COMMANDS, "restore")
+        is_for_user_only = typed.command in (*arguments.USER_ONLY_COMMANDS, "restore", "trust")
         if host.is_server() and context.started_by_agent and is_for_user_only:
             return _WAIT_FOR_AGENT
-        if chat and not typed.json and (problem := _explain_no_project(context)):
+        needs_folder = chat and not typed.json and typed.command != "doctor"
+        if needs_folder and (problem := _explain_no_project(context)):
             return f"{problem} {_NAME_THE_FOLDER}"
 
         def answer() -> str:
             return dispatch.run_in_chat(raw, context).text
 
-        if host.is_in_separate_process and typed.command != "status" and not typed.json:
+        if host.is_in_separate_process and not (
+            typed.json or typed.command in ("status", "doctor")
+        ):
             return text.join_lines(answer(), *context.host_warnings)  # the folder may be wrong
         if not host.has_clients():
             return answer()
@@ -121,7 +123,9 @@ def _build_context(host: HermesHost, folder: Path) -> Context:
         host.data_folder,
         budget=host.settings.check_budget_seconds,
         against=environment.read_against_ref(),
-        host_warnings=tuple(ability.fix for ability in list_abilities(host) if not ability.ok),
+        host_warnings=tuple(abilities.list_warnings(host)),
+        list_abilities=partial(abilities.list_abilities, host),
+        client_environment=host.ask("agent.session_client_env:tool_env") or {},
     )
 
 

@@ -15,14 +15,6 @@ class Unseen(NamedTuple):
     works_on_a_copy: bool = False  # so the files here do not even show whether it changed any
 
 
-class Ability(NamedTuple):
-    """One thing that the plugin needs of a host, and whether it has it there."""
-
-    label: str
-    ok: bool
-    fix: str = ""  # whole sentences: what is lost without it, and what the user can do
-
-
 class Host(Protocol):
     @property
     def data_folder(self) -> Path:

@@ -125,10 +125,21 @@ def test_an_approved_command_holds_an_act_up_until_it_ends(agent):
     agent.hooks.pre_tool_call(**call)
     agent.hooks.pre_approval_request(**ids)
     agent.hooks.post_approval_response(**ids)
-    for act in ("unfreeze", "folder .."):
+    for act in ("unfreeze", "trust HEAD", "folder .."):
         assert "Type it again" in send(agent, act, platform="local")
     agent.hooks.transform_tool_result(result="{}", **call)
     assert "Type it again" not in send(agent, "unfreeze", platform="local")
+
+
+def test_a_freeze_records_the_toolchain_of_the_client_that_typed_it(agent, tmp_path):
+    (tool := tmp_path / "bin" / "my-tool").parent.mkdir()
+    tool.write_text("#!/bin/sh\n")
+    tool.chmod(0o755)
+    agent.host.answers["tool_env"] = {"PATH": str(tool.parent)}
+    assert "Frozen" in send(agent, "freeze my-tool tests/run.sh")
+    del agent.host.answers["tool_env"]
+    assert "Receipt" in send(agent, "check")
+    assert str(tool) in send(agent, "doctor")
 
 
 def test_a_chat_named_only_by_the_environment_is_not_taken_for_a_person(agent, monkeypatch):

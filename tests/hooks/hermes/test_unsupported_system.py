@@ -37,6 +37,20 @@ def test_the_plugin_loads_hooks_nothing_and_says_to_use_wsl(lack):
     assert "WSL" in done.stdout and done.stderr == done.stdout
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        "import runpy; runpy.run_path('necro', run_name='__main__')",
+        "from contract_necromancer.necro.__main__ import main; sys.exit(main())",
+    ],
+    ids=["folder", "console script"],
+)
+def test_the_terminal_command_says_to_use_wsl(start):
+    done = run(LACKS[0], start, "status")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "WSL" in done.stderr and "Traceback" not in done.stderr
+
+
 def test_a_script_is_told_in_json():
     done = run(LACKS[0], IN_HERMES, "check", "--json")
     assert done.returncode == 2
