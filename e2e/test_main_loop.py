@@ -9,7 +9,7 @@ from support.shop import FIX, HALF_FIX, HALF_UP, STILL_WRONG, TEST, TESTS, tax
 
 
 def test_from_a_typed_freeze_to_a_confirmed_receipt_with_default_settings(start_hermes, shop):
-    hermes = start_hermes(config={})
+    hermes = start_hermes(config={"agent": {"verify_on_stop": "auto"}})  # the default of 0.19.0
     run_tests = shell("python3 -m pytest -q")  # Hermes's own nudge asks for this first
     with hermes.chat(shop.root) as chat:
         frozen = chat.slash("/necro freeze", until="/necro unfreeze")

@@ -11,6 +11,7 @@ from contract_necromancer.hooks.hermes import slash, slow_commands
 from contract_necromancer.hooks.hermes.host import HermesHost
 from contract_necromancer.necro.cli import dispatch
 from support.agent import Agent
+from support.project import config
 
 pytestmark = pytest.mark.usefixtures("on_a_gateway")
 RESTARTED = {"NECRO_AGENT_SESSION": "hermes-1"}  # what a server that restarted itself inherits
@@ -131,12 +132,13 @@ def test_an_approved_command_holds_an_act_up_until_it_ends(agent):
     assert "Type it again" not in send(agent, "unfreeze", platform="local")
 
 
-def test_a_freeze_records_the_toolchain_of_the_client_that_typed_it(agent, tmp_path):
+def test_a_freeze_records_the_toolchain_of_the_client_that_typed_it(agent, project, tmp_path):
     (tool := tmp_path / "bin" / "my-tool").parent.mkdir()
     tool.write_text("#!/bin/sh\n")
     tool.chmod(0o755)
     agent.host.answers["tool_env"] = {"PATH": str(tool.parent)}
-    assert "Frozen" in send(agent, "freeze my-tool tests/run.sh")
+    project.write({"necro.toml": config("my-tool tests/run.sh")})
+    assert "Frozen" in send(agent, "freeze")
     del agent.host.answers["tool_env"]
     assert "Receipt" in send(agent, "check")
     assert str(tool) in send(agent, "doctor")
