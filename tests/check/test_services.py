@@ -159,7 +159,7 @@ def test_a_changed_service_is_a_change_to_the_lock(web, port):
         (WEB + service(1) + service(2), "two services have the id 'app'"),
         (WEB + service(1, ready=""), "ready is missing"),
         (WEB + service(1, ready="http://example.invalid/"), "is not loopback"),
-        (WEB + service(1, ready="http://0.0.0.0:80/"), "is not loopback"),
+        (WEB + service(1, ready="http://192.0.2.1:80/"), "is not loopback"),
         (WEB + service(1, ready="http://127.0.0.1.example.invalid/"), "is not loopback"),
         (WEB + service(1, ready="http://127.0.0.1@example.invalid/"), "is not loopback"),
         (WEB + service(1, ready="127.0.0.1:80"), "is no http, https or tcp URL"),

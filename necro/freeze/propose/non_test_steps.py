@@ -95,4 +95,6 @@ def _is_audit(step: trace.Step) -> bool:
 
 
 def _is_install(step: trace.Step) -> bool:
+    if step.program == "playwright":  # it downloads browsers
+        return step.arguments[:1] in (("install",), ("install-deps",))
     return step.program in _INSTALLERS and not _INSTALLING.isdisjoint(step.arguments[:1])

@@ -31,7 +31,7 @@ _PACKAGE_FLAGS = frozenset(
 )
 _RUNNERS = frozenset(
     """
-    pytest unittest jest vitest mocha _mocha tape tap ava go cargo mvn gradle
+    pytest unittest jest vitest mocha _mocha playwright tape tap ava go cargo mvn gradle
     """.split()  # noqa: SIM905
 )
 _KNOWN = (_INTERPRETERS - {"."}) | _WRAPPERS | _RUNNERS | {*packages.MANAGERS, "make"}
@@ -198,8 +198,11 @@ class _Follower:
         for flag, value in pairwise(words):
             if flag not in _LOADING_FLAGS:
                 continue
-            if path := find_module_file(self.index, step.cwd, value):
-                self.trace.loaded.append(path)
+            names = [value]
+            if step.program == "playwright":  # it also takes the folder that holds its config
+                names.append(f"{value}/playwright.config")
+            paths = (find_module_file(self.index, step.cwd, name) for name in names)
+            self.trace.loaded += filter(None, paths)
 
     def _follow_recipes(self, step: Step, via: _Via) -> None:
         cwd = step.cwd

@@ -69,3 +69,18 @@ def test_playwright_is_chosen_only_where_there_are_no_unit_tests(tmp_path, scrip
     files = {"package.json": build_manifest(**scripts), "tests/a.spec.js": JS_TEST}
 
     assert Proposed(tmp_path, files).runs == [run]
+
+
+@pytest.mark.parametrize("flag", ["-c ui", "--config=ui/playwright.config.ts"])
+def test_a_config_that_the_command_names_is_held_and_no_browser_is_installed(tmp_path, flag):
+    files = {
+        "package.json": build_manifest(
+            pretest="playwright install", test=f"playwright test {flag}"
+        ),
+        "ui/playwright.config.ts": "export default { globalSetup: './seed.ts' };",
+        "ui/a.spec.ts": JS_TEST,
+    }
+    proposed = Proposed(tmp_path, files)
+
+    assert proposed.runs[0] == "npm test --ignore-scripts"
+    assert proposed.holds("ui/playwright.config.ts") and proposed.holds("ui/seed.ts")

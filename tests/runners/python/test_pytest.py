@@ -189,6 +189,7 @@ def test_a_rerun_keeps_the_last_outcome(tmp_path):
     run = watch(tmp_path, PYTEST + " -p pytest_rerunfailures --reruns 2", {"test_a.py": test})
     assert run.outcomes == {"test_a.py::test_flaky": "passed"} and run.is_sound
     assert "1 passed, 1 rerun" in run.output
+    assert run.by_name["test_flaky"].flaky
 
 
 @pytest.mark.parametrize(

@@ -89,6 +89,22 @@ function summarise(lines) {
     .slice(0, SUMMARY_CHARS);
 }
 
+// vitest and mocha leave the diff out of the message, for their reporters to print.
+function formatDiff(error) {
+  if (typeof error?.diff === "string" && error.diff.includes("\n")) {
+    return stripVTControlCharacters(error.diff).split("\n");
+  }
+  const { expected, actual, message } = error ?? {};
+  if (typeof expected !== "string" || typeof actual !== "string") return [];
+  if (!expected.includes("\n") || /^[-+] /m.test(message)) return [];
+  const listOnlyIn = (text, other, sign) => {
+    const others = new Set(other.split("\n"));
+    return text.split("\n").flatMap((line) => (others.has(line) ? [] : `${sign} ${line}`));
+  };
+  const changed = [...listOnlyIn(expected, actual, "-"), ...listOnlyIn(actual, expected, "+")];
+  return ["- Expected", "+ Received", ...changed];
+}
+
 function describeFailure(error, { root, detail_chars: room }) {
   const text = stripVTControlCharacters(formatError(error));
   const lines = text.replaceAll(`file://${root}/`, "").replaceAll(`${root}/`, "").split("\n");
@@ -98,7 +114,7 @@ function describeFailure(error, { root, detail_chars: room }) {
     .slice(0, OWN_FRAMES)
     .join("\n")
     .slice(0, room / 2);
-  const body = message
+  const body = [...message, ...formatDiff(error)]
     .join("\n")
     .trim()
     .slice(0, room - frames.length - 1);
