@@ -43,7 +43,13 @@ def run(context: Context, wanted: str | None, *, run: bool, against: str | None)
     if allowed is None:
         return replace(compared, notes=(*compared.notes, Note(Topic.NOTHING_RUN)))
     compared = replace(compared, notes=(*allowed.notes, *compared.notes))
-    return verifier.confirm(compared, allowed.trusted, context.progress)
+    confirmed = verifier.confirm(compared, allowed.trusted, context.progress)
+    if confirmed.result and confirmed.result.findings:
+        from ..freeze.propose.variables import note_withheld
+
+        withheld = note_withheld(allowed.trusted.lock, confirmed.result)
+        return replace(confirmed, notes=(*confirmed.notes, *withheld))
+    return confirmed
 
 
 def _explain_lag(context: Context, mismatch: Verification) -> Verification:

@@ -3,6 +3,7 @@
 import pytest
 
 from support.project import Project, config
+from support.tools import write_files
 
 TEST = """\
 import os
@@ -63,3 +64,35 @@ def test_a_lock_cannot_name_a_secret_behind_the_back_of_necro_toml(tmp_path, mon
     assert '"variables": []' in lock
     project.write({".necro/lock.json": lock.replace('bles": []', 'bles": ["SHOP_API_KEY"]')})
     assert project.check("--run")["verdict"] == "pass"
+
+
+def test_a_password_reaches_neither_the_tests_nor_a_file_and_the_reply_points_to_env(
+    tmp_path, monkeypatch, private_home
+):
+    monkeypatch.setenv("HTTPS_PROXY", "http://me:hunter2@proxy.invalid")
+    monkeypatch.setenv("SHOP_DB", "postgres://me:hunter2@db.invalid/shop")
+    body = "assert 'hunter2' not in str(os.environ) + os.environ.get('SHOP_DB', '')"
+    project = build_project(tmp_path, body=body).remove("necro.toml")
+    reply = project.chat("freeze")
+    assert (
+        "2 pass, 0 fail" in reply and "HTTPS_PROXY, SHOP_DB" in reply and "add it to env" in reply
+    )
+    assert project.check()["verdict"] == "pass"
+    stored = [path for top in (tmp_path, private_home) for path in top.rglob("*") if path.is_file()]
+    assert not [path for path in stored if b"me:hunter2" in path.read_bytes()]
+
+
+def test_a_failed_verify_names_the_variable_that_it_lacked(shell_project, tmp_path, monkeypatch):
+    script = 'test -z "$CI" || : "${SHOP_DB:?}"\n'
+    shell_project.write({"tests/run.sh": script}).freeze().check()
+    for name in ("CI", "SHOP_DB", "SHOP_OTHER"):
+        monkeypatch.setenv(name, "1")
+    reply = shell_project.cli("verify").text
+    assert "SHOP_DB. If the tests need one, add it to env" in reply and "SHOP_OTHER" not in reply
+
+
+def test_a_test_tool_that_only_pythonpath_offers_is_found(tmp_path, monkeypatch):
+    packages = write_files(tmp_path / "store/site-packages", {"offered.py": ""})
+    monkeypatch.setenv("PYTHONPATH", str(packages))
+    project = build_project(tmp_path / "project", body="import offered").freeze()
+    assert project.check()["contracts"][0]["passed"] == 2

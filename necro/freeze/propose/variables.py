@@ -4,12 +4,15 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import filterfalse
 from pathlib import Path
 
 from ... import limits
+from ...contracts.lock import Lock
+from ...contracts.results import CheckResult, Note, make_plain_note
 from ...errors import BadFile
 from ...system import documents
-from ...system.environment import build_child_environment, may_be_secret
+from ...system.environment import build_child_environment, list_withheld_settings, may_be_secret
 from ...tree.kinds import is_code
 from . import node
 from .file_index import MAX_SOURCE_READS, FileIndex, find_side_folder
@@ -43,20 +46,43 @@ _DEFINED = re.compile(r"^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=", re.MULTILINE)
 @dataclass(frozen=True)
 class ProjectVariables:
     passed: tuple[str, ...]
-    suggested: tuple[str, ...]  # they may be secrets, so the user decides
+    suggested: tuple[
+        str, ...
+    ]  # they may be secrets, or hold only for this shell, so the user decides
 
 
 def find_variables(index: FileIndex) -> ProjectVariables:
-    offered = set(filter(_may_be_the_projects, os.environ)).difference(build_child_environment())
+    offered = _list_offered()
     named: set[str] = set()
     if offered:
         for text in _read_code(index):
             named |= offered.intersection(_find_mentions(text, offered))
-    if not named:
-        return ProjectVariables((), ())
-    from_hermes = _read_hermes_names()
-    secret = {name for name in named if may_be_secret(name) or name in from_hermes}
-    return ProjectVariables(tuple(sorted(named - secret)), tuple(sorted(secret)))
+    suggested = set(list_withheld_settings())
+    if named:
+        from_hermes = _read_hermes_names()
+        suggested.update(name for name in named if may_be_secret(name) or name in from_hermes)
+    return ProjectVariables(tuple(sorted(named - suggested)), tuple(sorted(suggested)))
+
+
+def note_withheld(lock: Lock, result: CheckResult) -> tuple[Note, ...]:
+    """Return a note on the variables that are set here, and that a failed run may have missed."""
+    failed = {each.id: each for each in result.contracts if each.findings and not each.changes}
+    names = set()
+    for locked in lock.contracts:
+        if outcome := failed.get(locked.contract.id):
+            said = " ".join([outcome.output, *(finding.detail for finding in outcome.findings)])
+            words = {*re.findall(r"\b[A-Z][A-Z\d]*_\w+", said), *_READ_BY_A_LIBRARY}
+            words.update(locked.baseline.variables)
+            passed = [*locked.contract.env, *filterfalse(may_be_secret, locked.baseline.variables)]
+            missed = _list_offered().intersection(words).union(list_withheld_settings())
+            names.update(missed.difference(passed))
+    if not names:
+        return ()
+    sentence = (
+        f"Set here, but not passed: {', '.join(sorted(names))}. "
+        "If the tests need one, add it to env in necro.toml and type /necro freeze."
+    )
+    return (make_plain_note(sentence),)
 
 
 def find_skip_variables(tests: FileIndex) -> tuple[str, ...]:
@@ -67,6 +93,11 @@ def find_skip_variables(tests: FileIndex) -> tuple[str, ...]:
         if is_code(path) and _SKIP.search(tests.read_text(path))
     ]
     return find_variables(FileIndex(tests.root, skipping)).passed
+
+
+def _list_offered() -> set[str]:
+    """Return the variables that are set here, and that reach the tests only if a lock says so."""
+    return set(filter(_may_be_the_projects, os.environ)).difference(build_child_environment())
 
 
 def _may_be_the_projects(name: str) -> bool:
