@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ... import limits
+from ...system.environment import list_library_paths
 from ...system.process import Launch
 
 PROBE = str(Path(__file__).resolve().parents[1] / "probes" / "python")
@@ -22,7 +23,9 @@ _DIRECT = re.compile(r"(python|pypy)[\d.]*|pytest|py\.test|coverage")
 _SHELLS = frozenset({"sh", "bash", "dash", "zsh", "ksh"})
 _ASSIGNMENT = re.compile(r"(?<![\w${])PYTHONPATH=(\s|$)?")
 
+# macOS removes the library paths as it starts /bin/sh, so each script first puts them back.
 _PUT_PROBE_FIRST = """\
+eval "$NECRO_DYLD"
 case $PYTHONPATH in
   {probe} | {probe}:*) ;;
   *) export PYTHONPATH={probe}"${{PYTHONPATH:+:$PYTHONPATH}}" ;;
@@ -35,9 +38,30 @@ case $PATH in
 esac
 exec {program} "$@"
 """
+# Its arguments are a shell's command line. A recipe may also use $(SHELL) to run a script.
 _RECIPE = """\
-exec "$1" -c "$(printf %s "$2" | sed -E 's/(^|[^A-Za-z0-9_{$])PYTHONPATH=/&"$NECRO_PROBE":/g')"
+previous=
+for word do
+  shift
+  case $previous in -c | -[a-z]c)
+    word=$(printf %s "$word" | sed -E 's/(^|[^A-Za-z0-9_{$])PYTHONPATH=/&"$NECRO_PROBE":/g')
+  esac
+  previous=$word
+  set -- "$@" "$word"
+done
+exec "$@"
 """
+# make reads this before the Makefile. .SHELLFLAGS came in 3.82 with `oneshell`, and macOS has 3.81.
+_FOR_OLD_MAKE = """\
+ifeq ($(filter oneshell,$(.FEATURES)),)
+{assignment}
+endif
+MAKEFILE_LIST :=
+"""
+_SHELL_IN_MAKEFILE = re.compile(
+    r"^(?:export +|override +)?SHELL[ \t]*:*=[ \t]*([^#\r\n]*)", re.MULTILINE
+)
+_PLAIN_SHELL = re.compile(r"(?:\S*env +)?[\w/.-]*sh(?: [\w -]*)?")
 
 
 def add_probe(launch: Launch, scratch: Path) -> Launch:
@@ -45,7 +69,7 @@ def add_probe(launch: Launch, scratch: Path) -> Launch:
     if _DIRECT.fullmatch(os.path.basename(launch.argv[0])):
         return launch
     launch = replace(launch, argv=_rewrite_assignments(launch.argv)).with_env(NECRO_PROBE=PROBE)
-    launch = _add_shims(launch, scratch / "bin")
+    launch = _add_shims(_carry_libraries_past_env(launch), scratch / "bin")
     return _rewrite_recipes(launch, scratch / "recipe")
 
 
@@ -68,6 +92,14 @@ def _add_probe_to_assignment(match: re.Match[str]) -> str:
     return 'PYTHONPATH="$NECRO_PROBE"' + match[1]
 
 
+def _carry_libraries_past_env(launch: Launch) -> Launch:
+    """Have env set the library paths itself, since macOS removes them as it starts env."""
+    program, *words = launch.argv
+    if os.path.basename(program) != "env" or not words or words[0].startswith("-"):
+        return launch
+    return replace(launch, argv=(program, *list_library_paths(launch.env), *words))
+
+
 def _add_shims(launch: Launch, folder: Path) -> Launch:
     folder.mkdir()
     for name in _INTERPRETERS + _TOOLS:
@@ -79,23 +111,39 @@ def _add_shims(launch: Launch, folder: Path) -> Launch:
 
 def _rewrite_recipes(launch: Launch, script: Path) -> Launch:
     """make takes .SHELLFLAGS from the environment, unless the Makefile has its own."""
-    if not _needs_recipes_rewritten(launch.cwd) or shlex.quote(str(script)) != str(script):
+    makefile = _read_makefile(launch.cwd)
+    if "PYTHONPATH" not in makefile or ".POSIX" in makefile:
+        return launch
+    if shlex.quote(str(script)) != str(script):
         return launch
     _write_script(script, _RECIPE)
-    return launch.with_env(**{".SHELLFLAGS": f"$(if $(filter %sh,$(SHELL)),{script} $(SHELL),-c)"})
+    prelude = script.with_suffix(".mk")
+    assignment = _build_shell_assignment(makefile, script)
+    prelude.write_bytes(os.fsencode(_FOR_OLD_MAKE.format(assignment=assignment)))
+    flags = f"$(if $(filter %sh,$(SHELL)),{script} $(SHELL) -c,-c)"
+    return launch.with_first("MAKEFILES", str(prelude), " ").with_env(**{".SHELLFLAGS": flags})
 
 
-def _needs_recipes_rewritten(folder: Path) -> bool:
+def _build_shell_assignment(makefile: str, script: Path) -> str:
+    """Return the line that puts our script in front of the Makefile's shell."""
+    shells = _SHELL_IN_MAKEFILE.findall(makefile)
+    if len(shells) == 1 and _PLAIN_SHELL.fullmatch(shells[0]):
+        return (
+            f"%: SHELL = {script} {shells[0].strip()}"  # a pattern's value outlasts the Makefile's
+        )
+    return f"SHELL = {script} /bin/sh"
+
+
+def _read_makefile(folder: Path) -> str:
     for name in ("GNUmakefile", "makefile", "Makefile"):
         if not (folder / name).is_file():
             continue
         try:
             with (folder / name).open("rb") as file:
-                text = file.read(limits.SETTINGS_BYTES)
+                return os.fsdecode(file.read(limits.SETTINGS_BYTES))
         except OSError:  # make cannot read it either, and will say so
             continue
-        return b"PYTHONPATH" in text and b".POSIX" not in text
-    return False
+    return ""
 
 
 def _write_script(path: Path, body: str) -> None:

@@ -18,8 +18,10 @@ from ..base import Job
 from .evidence import EvidenceReader
 from .relay import JOB_FILE, RelayJob
 
-# The shim first takes itself off PATH, because a version manager may look the tool up again.
+# The shim first puts back the library paths, which macOS removes as it starts /bin/sh. Then it
+# takes itself off PATH, because a version manager may look the tool up again.
 _SCRIPT = """#!/bin/sh
+eval "$NECRO_DYLD"
 here={folder}
 case ":$PATH:" in *":$here:"*)
   PATH=":$PATH:"
@@ -112,7 +114,7 @@ def _format_script(
     job: RelayJob, folder: Path, real_path: str, module: str, words: Collection[str]
 ) -> bytes:
     plugin = str(Path(__file__).parents[3])
-    relay = [sys.executable, "-I", "-S", "-c", _START_RELAY, plugin, job.scratch, module]
+    relay = [sys.executable, "-I", "-S", "-Xutf8", "-c", _START_RELAY, plugin, job.scratch, module]
     text = _SCRIPT.format(
         folder=shlex.quote(str(folder)),
         words="|".join(f'*" {word} "*' for word in words) or "*",

@@ -16,9 +16,12 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from ... import limits
+from ...errors import NecroError
 from .evidence import EvidenceWriter
 
 JOB_FILE = "job.json"
+_PROC = Path("/proc")  # only Linux has it
+_PS_SECONDS = 5
 _WATCHED = "NECRO_WATCHED"
 _SET_FOR_TESTS = ("PYTEST_CURRENT_TEST", "NODE_TEST_CONTEXT", "JEST_WORKER_ID", "VITEST")
 _INTERPRETER = re.compile(r"python|pypy|node|bun|java", re.IGNORECASE)
@@ -142,12 +145,29 @@ def _is_started_by_a_test(job: RelayJob) -> bool:
 
 def _list_ancestor_commands(necro_pid: int) -> Iterator[list[str]]:
     """Yield the command line of each process between necro and this one."""
+    read_process = _read_from_proc if _PROC.is_dir() else _read_from_ps
     pid = os.getppid()
     try:
         while pid > 1 and pid != necro_pid:
-            process = Path("/proc", str(pid))
-            words = (process / "cmdline").read_bytes().split(b"\0")
+            pid, words = read_process(pid)
             yield [os.path.basename(os.fsdecode(word)) for word in words]
-            pid = int((process / "stat").read_bytes().rpartition(b")")[2].split()[1])
-    except OSError:  # only Linux has /proc, and a process may have ended
+    except (OSError, ValueError, NecroError):  # a process has ended, or there is no ps
         return
+
+
+def _read_from_proc(pid: int) -> tuple[int, list[bytes]]:
+    """Return a process's parent and its command line."""
+    status = (_PROC / str(pid) / "stat").read_bytes()
+    words = (_PROC / str(pid) / "cmdline").read_bytes().split(b"\0")
+    return int(status.rpartition(b")")[2].split()[1]), words
+
+
+def _read_from_ps(pid: int) -> tuple[int, list[bytes]]:
+    from ...system import process
+    from ...system.deadline import Deadline
+
+    # ps joins the words with spaces, which a path may hold too. So ucomm names the program.
+    argv = ("/bin/ps", "-ww", "-o", "ppid=", "-o", "ucomm=", "-o", "args=", "-p", str(pid))
+    output = process.capture(process.Launch(argv, Path("/"), {}), Deadline.after(_PS_SECONDS))
+    parent, program, *words = (output or b"").split()
+    return int(parent), [program, *words]

@@ -1,9 +1,9 @@
 import json
-import sys
 
 import pytest
 
 from contract_necromancer.necro import limits
+from contract_necromancer.necro.runners.shim import install
 from support.project import Project
 from support.toolchains import edit_keeping_size_and_time, find_case, list_outcomes, need, watch
 from support.tools import write_files
@@ -196,8 +196,13 @@ def test_only_a_file(root):
     assert run.reports["go"].finished
 
 
-@pytest.mark.parametrize("runner", ["pytest -q -p no:cacheprovider", "unittest"])
-def test_a_go_test_that_another_runners_test_starts_is_left_alone(root, runner):
+@pytest.mark.parametrize(
+    ("runner", "has_proc"),
+    [("pytest -q -p no:cacheprovider", True), ("unittest", True), ("unittest", False)],
+)
+def test_a_go_test_that_another_runners_test_starts_is_left_alone(
+    root, monkeypatch, runner, has_proc
+):
     test = """import subprocess, unittest
 class Go(unittest.TestCase):
     def test_it(self):
@@ -206,8 +211,10 @@ class Go(unittest.TestCase):
         print("     Running unittests src/lib.rs\\nrunning 1 test\\ntest a ... ok")
         open("TEST-a.xml", "w").write("<testsuite><testcase name='a'/></testsuite>")
 """
-    if runner == "unittest" and sys.platform != "linux":
-        pytest.skip("only Linux shows who started a process")
+    if not has_proc:  # as on macOS
+        start = install._START_RELAY.replace("r.main()", "r._PROC /= 'absent'; r.main()")
+        monkeypatch.setattr(install, "_START_RELAY", start)
+        assert list_outcomes(watch(root, "sh -c 'go test ./...; true'")) == GREEN
     run = watch(write_files(root, {"test_go.py": test}), f"python3 -m {runner}")
     assert (run.process.code, run.reports) == (0, {}), run.process.tail
 

@@ -5,6 +5,9 @@ case "$NODE_OPTIONS" in
   *) export NODE_OPTIONS="$NODE_OPTIONS $NECRO_NODE_PRELOAD" ;;
 esac
 
+# macOS removes the library paths as it starts /bin/sh.
+eval "$NECRO_DYLD"
+
 # Leave PATH, or a version manager that looks for the next `node` would come back here.
 rest=$PATH: kept=
 while [ -n "$rest" ]; do
