@@ -13,6 +13,7 @@ from ..disk import EntryKind, resolve
 from ..regexes import Unsupported
 from ..unknown import UNKNOWN, Truth, is_known, negate
 from .program import UNSURE, ProgramCall, ProgramResult
+from .readers import is_reader
 
 _EXECS = ("-exec", "-execdir")
 _ALWAYS_TRUE = ("-true", "-depth", "-xdev", "-mount", "-noleaf", "-ls")
@@ -32,8 +33,7 @@ _Test = Callable[[_FindEntry], Truth]
 
 
 def run_find(call: ProgramCall) -> ProgramResult:
-    may_write = any(arg == "-delete" or arg in _EXECS for arg in call.args)
-    if not may_write and not call.needs_output:
+    if not call.needs_output and not _may_write(call.args):
         return UNSURE
     args = [arg for arg in call.args if arg not in ("-L", "-H", "-P")]
     tops = list(takewhile(lambda arg: arg[:1] not in "-(!", args))
@@ -44,6 +44,19 @@ def run_find(call: ProgramCall) -> ProgramResult:
         return _FindCommand(call, expression).run(tops or ["."])
     except Unsupported:
         return UNSURE
+
+
+def _may_write(args: list[str]) -> bool:
+    """Tell whether find deletes, or starts any program but one that only reads."""
+    for index, word in enumerate(args):
+        if word not in _EXECS:
+            continue
+        argv = takewhile(lambda arg: arg != ";" and arg not in _EXECS, args[index + 1 :])
+        # A file's name, in place of {}, is no option: it starts with the folder searched.
+        command = [arg.replace("{}", "./file") for arg in argv]
+        if command and not is_reader(command):
+            return True
+    return "-delete" in args
 
 
 def _is_cache_cleanup(expression: list[str]) -> bool:
