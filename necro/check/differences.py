@@ -1,6 +1,6 @@
 """Finds how the files here differ from those that a receipt covers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,15 +10,18 @@ from ..contracts import changes
 from ..contracts.changes import Change, ChangeKind
 from ..contracts.lock import Lock
 from ..contracts.results import Topic
-from ..errors import OutOfTime
+from ..errors import OutOfTime, Refusal
 from ..integrity.clone_differences import CloneDifferences
+from ..integrity.incomplete import NotCheckedOut
 from ..receipt import folders, store
 from ..receipt.commits import CommittedFiles
 from ..receipt.folders import OTHER_CREDENTIALS, OTHER_SUBMODULES, ROOT, Files, LfDigests
 from ..receipt.format import Receipt, select_covered_files
 from ..state.project import Project
 from ..system.deadline import Deadline
-from ..tree import digest, git
+from ..tree import digest, git, git_forms
+from ..tree.commit import CommitTree
+from ..tree.credentials import is_credential
 from ..tree.snapshot import Snapshot
 
 
@@ -29,6 +32,8 @@ class FilesHere:
     project: Project
     snapshot: Snapshot
     deadline: Deadline
+    # The files that a sparse checkout leaves out, each with the digests that HEAD's may have.
+    left_out: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     # Receipts that follow one another mostly share their keys. Only the latest entry is kept.
     _splits: dict[object, tuple[Files, dict[str, Files], str]] = field(default_factory=dict)
 
@@ -36,7 +41,8 @@ class FilesHere:
         """Return the files here that stand alone, those behind each key, and their `exact`."""
         layout = (lock.hash, tuple(receipt.files), receipt.written, receipt.written_like)
         if layout not in self._splits:
-            alone, groups = self.split_listing(self.snapshot.digests, lock, receipt)
+            digests = {path: forms[0] for path, forms in self.left_out.items()}
+            alone, groups = self.split_listing({**self.snapshot.digests, **digests}, lock, receipt)
             self._splits.clear()
             self._splits[layout] = alone, groups, folders.digest_groups(groups)
         return self._splits[layout]
@@ -49,7 +55,19 @@ class FilesHere:
 
     @cached_property
     def lf_digests(self) -> LfDigests:
-        return LfDigests(self.project.root, self.deadline, {})
+        known = {forms[0]: forms[:2][-1] for forms in self.left_out.values()}
+        return LfDigests(self.project.root, self.deadline, known)
+
+    @cached_property
+    def with_left_out(self) -> "FilesHere | None":
+        """For a sparse checkout, the project with HEAD's version of each file that is not here."""
+        root = self.project.root
+        absent = set(self.snapshot.listing.paths).difference(self.snapshot.digests)
+        paths = git_forms.list_outside_sparse_checkout(root, absent, self.deadline)
+        if not paths:
+            return None
+        tree = CommitTree(root, "HEAD", self.deadline)
+        return FilesHere(self.project, self.snapshot, self.deadline, _digest_committed(tree, paths))
 
     @cached_property
     def committed(self) -> CommittedFiles:
@@ -90,6 +108,7 @@ class ReceiptComparison:
     here: FilesHere
     clone_differences: CloneDifferences  # collects the differences that are tolerated
     searches_history: bool = True  # to name the files that differ in a folder
+    pointers: set[str] = field(default_factory=set)  # collects those that name the right content
 
     def find_changes(self) -> Iterator[Change]:
         """Compare the single files, and then the folders that the receipt holds as one digest."""
@@ -110,16 +129,30 @@ class ReceiptComparison:
         if self.receipt.exact and all_match:
             self.clone_differences.tolerated["some files"] = Topic.LINE_ENDINGS
 
+    @property
+    def not_checked_out(self) -> NotCheckedOut:
+        """The files that were compared though their content is not here."""
+        return NotCheckedOut(self.pointers, self.here.left_out.keys())
+
     def _group(self, digests: Files) -> dict[str, Files]:
         return self.here.split_listing(digests, self.lock, self.receipt)[1]
 
     def _compare_one_by_one(self, expected: Files, present: Files) -> Iterator[Change]:
         for path, kind in changes.compare_mappings(expected, present):
             change = Change(path, kind)
+            if expected.get(path) in self.here.left_out.get(path, ()):
+                continue
             if self.clone_differences.tolerates(change, expected):
+                continue
+            if kind is ChangeKind.CHANGED and self._tolerate_pointer(path, expected[path]):
                 continue
             if not self._tolerate_absent_submodule(path):
                 yield change
+
+    def _tolerate_pointer(self, path: str, expected_digest: str) -> bool:
+        if git_forms.read_pointer(self.here.project.root, path) == expected_digest:
+            self.pointers.add(path)
+        return path in self.pointers
 
     def _compare_folder(self, key: str, present: Files) -> Iterator[Change]:
         """Name the files that differ behind a key, or failing that the folder."""
@@ -173,6 +206,24 @@ class ReceiptComparison:
                 self.clone_differences.tolerated[submodule] = Topic.ABSENT_HERE
                 return True
         return False
+
+
+def _digest_committed(tree: CommitTree, paths: set[str]) -> dict[str, tuple[str, ...]]:
+    digests: dict[str, tuple[str, ...]] = {
+        path: (f"{digest.SIZE}{tree.entries[path].size}",)
+        for path in filter(is_credential, paths & tree.entries.keys())
+    }
+    try:
+        for path, data in tree.read(paths):
+            if tree.entries[path].is_link:
+                digests[path] = (digest.LINK + digest.hash_bytes(data),)
+            elif pointer := git_forms.LFS_POINTER.fullmatch(data):
+                digests[path] = (pointer[1].decode(),)
+            else:
+                digests[path] = digest.hash_with_each_line_ending(data)
+    except Refusal as error:  # a partial clone has yet to fetch them
+        raise Refusal(NotCheckedOut(sparse=paths).describe()[0]) from error
+    return digests
 
 
 def _name_folder(key: str) -> str:

@@ -3,15 +3,17 @@
 import os
 import time
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..contracts.lock import Scope
+from ..errors import Refusal
 from ..integrity import drift
 from ..runners.execute import Run
+from ..runners.usage import Usage
 from ..state.project import Project
 from ..state.trust import TrustedLock
 from ..system.deadline import Deadline
-from ..tree import git, snapshot
+from ..tree import digest, git, snapshot
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 from . import rules
 from .launch import list_loaded_files
@@ -36,17 +38,25 @@ class ScanSeries:
         self._deadline = deadline
         self._cached = cached
         self.outputs: set[str] = set()  # the files that the runs wrote, and were allowed to
+        self.usages: list[Usage] = []  # of each run so far
         self.snapshot = EMPTY_SNAPSHOT  # the project at the latest scan
         self._scan(())
+        if self.drift.changes:
+            self._explain_changes()
 
     def scan_after(self, scope: Scope, run: Run) -> RunWrites:
         """Scan again, after a run of a contract's frozen tests."""
         before, drift_before, since_ns = self.snapshot, self.drift, self._scanned_ns
+        self.usages.append(run.usage)
         self._scan(list_loaded_files(run))
         others = self.sort_writes(scope, run, before, since_ns)
         touched = self.drift.list_touched_since(drift_before)
-        frozen = [path for path in touched if not scope.rewritten.matches(path)]
-        return RunWrites(tuple(frozen), tuple(path for path in others if path not in frozen))
+        touched = [path for path in touched if not scope.rewritten.matches(path)]
+        # A new ctime alone may be a backup tool's doing, or a write whose mtime was put back. So
+        # it is no pass, but it is not held against anyone.
+        changed, root = self.drift.list_changed_since(drift_before), self._project.root
+        frozen = [p for p in touched if p in changed or digest.has_new_mtime(root, p, since_ns)]
+        return RunWrites(tuple(frozen), tuple(sorted({*others, *touched}.difference(frozen))))
 
     def sort_writes(self, scope: Scope, run: Run, before: Snapshot, since_ns: int) -> list[str]:
         """Note the outputs written between `before` and the latest scan, and return the rest."""
@@ -71,6 +81,24 @@ class ScanSeries:
         else:
             self.snapshot = snapshot.take(root, deadline, self.snapshot)
         self.drift = drift.find(root, self._trusted, deadline, self.snapshot.listed, loaded)
+        if self.drift.touched_credentials and not self.drift.changes:
+            raise Refusal(
+                f"something touched {min(self.drift.touched_credentials)}, and a credential file "
+                "is never opened to see if it changed. If it is right, type /necro freeze."
+            )
+
+    def _explain_changes(self) -> None:
+        """Note what git has done to the frozen files. Raises Refusal if a clone only lacks some."""
+        from ..integrity import incomplete
+
+        root, trusted, changes = self._project.root, self._trusted, self.drift.changes
+        lacking = incomplete.find_not_checked_out(root, trusted.lock, changes, self._deadline)
+        notes = lacking.list_notes()
+        if trusted.approval is None or trusted.judged_as_clone:
+            if all(map(lacking.explains, changes)):
+                raise Refusal(lacking.describe()[0])
+            notes += incomplete.note_rewritten_by_git(root, changes)
+        self.drift = replace(self.drift, notes=(*self.drift.notes, *notes))
 
     def _list_tracked(self) -> Collection[str]:
         return git.list_tracked(self._project.root, deadline=self._deadline) or ()

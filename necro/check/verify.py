@@ -8,7 +8,7 @@ from ..contracts.changes import Change, ChangeKind
 from ..contracts.lock import Lock
 from ..contracts.results import CheckResult, Note, Remark, Topic, Verdict, make_plain_note
 from ..errors import NewerFormat
-from ..integrity import drift
+from ..integrity import drift, incomplete
 from ..integrity.clone_differences import CloneDifferences
 from ..receipt import store
 from ..receipt.build import build_entry
@@ -133,27 +133,58 @@ class Verifier:
             (),
             clone_differences,
         )
-        all_changes = (*comparison.find_changes(), *lock_drift.changes)
-        by_path = {change.path: change for change in all_changes}
+        in_receipt = list(comparison.find_changes())
+        in_lock = self._drop_not_checked_out(lock_drift.changes, current_lock, comparison.here)
+        by_path = {change.path: change for change in (*in_receipt, *in_lock)}
+        root, receipt_path = self._project.root, f"{store.FOLDER}/{stored.hash}.json"
+        free = [change for change in in_receipt if change.path not in current_lock.full_files]
+        notes = comparison.not_checked_out.list_notes()
+        notes += incomplete.note_rewritten_by_git(root, in_lock)
+        notes += incomplete.note_rewritten_by_git(root, free, receipt_path)
         if stored.crlf:
-            clone_differences.tolerated[f"{store.FOLDER}/{stored.hash}.json"] = Topic.LINE_ENDINGS
+            clone_differences.tolerated[receipt_path] = Topic.LINE_ENDINGS
         status = VerifyStatus.MISMATCH if by_path else VerifyStatus.HASHES_MATCH
         return Verification(
             status=status,
             receipt=stored.hash,
             changes=tuple(by_path.values()),
-            notes=clone_differences.list_notes(),
+            notes=(*clone_differences.list_notes(), *notes),
             recorded=receipt.contracts,
             remarks=receipt.remarks,
             more_remarks=receipt.more_remarks,
         )
 
+    def _drop_not_checked_out(
+        self, found: list[Change], current_lock: Lock, here: FilesHere
+    ) -> list[Change]:
+        """Keep the changes, less the frozen files that git has as they should be, but not here."""
+        root, frozen = self._project.root, current_lock.full_files
+        pointers = incomplete.find_not_checked_out(
+            root, current_lock, found, self._deadline
+        ).pointers
+        intact = {
+            path
+            for path, digests in here.left_out.items()
+            if path not in frozen or frozen[path] in digests
+        }
+        return [
+            change for change in found if change.path not in intact and change.path not in pointers
+        ]
+
     def _start_comparison(
         self, name: str, receipt: Receipt, current_lock: Lock
     ) -> ReceiptComparison:
         self._deadline.check("comparing the receipts")
-        differences = CloneDifferences(self._project.root, self._deadline, current_lock.ignored)
-        return ReceiptComparison(name, receipt, current_lock, self._here, differences)
+
+        def start(here: FilesHere) -> ReceiptComparison:
+            differences = CloneDifferences(self._project.root, self._deadline, current_lock.ignored)
+            return ReceiptComparison(name, receipt, current_lock, here, differences)
+
+        # A receipt that was made in a sparse checkout covers only the files that are in it.
+        whole = self._here.with_left_out
+        if whole and any(replace(start(self._here), searches_history=False).find_changes()):
+            return start(whole)
+        return start(self._here)
 
     def _find_edits_since_comparison(self, after: Snapshot, run_lock: Lock) -> tuple[Change, ...]:
         """Return what was edited meanwhile, for example while we waited for another check."""

@@ -1,6 +1,5 @@
 """Brings a lock up to date with a commit whose authors changed the tests and did not freeze."""
 
-import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -16,9 +15,8 @@ from ..system.deadline import Deadline
 from ..tree import digest
 from ..tree.commit import CommitTree
 from ..tree.credentials import is_credential
+from ..tree.git_forms import LFS_POINTER
 from .scan import digest_pinned_fields
-
-_LFS_POINTER = re.compile(rb"version \S+/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
 
 
 def catch_up(
@@ -64,7 +62,7 @@ def read_digests(
         if tree.entries[path].is_link:
             digests[path] = digest.LINK + digest.hash_bytes(data)
         elif not _is_digest_of(known.get(path, ""), data):
-            pointer = _LFS_POINTER.fullmatch(data)
+            pointer = LFS_POINTER.fullmatch(data)
             digests[path] = pointer[1].decode() if pointer else digest.hash_bytes(data)
             if len(known.get(path, "")) == 64 and hasher.digest(path) == known[path]:
                 filtered.append(path)
@@ -74,9 +72,7 @@ def read_digests(
 def _is_digest_of(known: str, data: bytes) -> bool:
     if known == digest.hash_bytes(data):
         return True
-    with_lf = data.replace(b"\r\n", b"\n")
-    forms = (with_lf, with_lf.replace(b"\n", b"\r\n"))
-    return b"\0" not in data and known in map(digest.hash_bytes, forms)
+    return known in digest.hash_with_each_line_ending(data)
 
 
 def _select_frozen(locked: LockedContract, tree: CommitTree) -> list[str]:

@@ -6,10 +6,11 @@ from functools import cached_property
 from pathlib import Path
 
 from ..contracts.changes import Change, ChangeKind
-from ..contracts.results import Note, Topic
+from ..contracts.results import Note, Topic, make_plain_note
 from ..state.trust import TrustedLock
 from ..system.deadline import Deadline
-from ..tree import digest, git
+from ..tree import digest, git, git_forms
+from .incomplete import name_few
 
 
 class CloneDifferences:
@@ -69,7 +70,11 @@ class CloneDifferences:
         paths_by_topic: dict[Topic, list[str]] = {}
         for path, topic in self.tolerated.items():
             paths_by_topic.setdefault(topic, []).append(path)
-        return tuple(Note(topic, tuple(paths)) for topic, paths in paths_by_topic.items())
+        with_keyword = paths_by_topic.pop(Topic.PLAIN, [])
+        notes = [Note(topic, tuple(paths)) for topic, paths in paths_by_topic.items()]
+        if with_keyword:
+            notes.append(make_plain_note(f"Only git's $Id$ differs in {name_few(with_keyword)}."))
+        return tuple(notes)
 
     def _explain_absence(self, path: str, expected_digest: str) -> Topic | None:
         is_private = expected_digest.startswith(digest.SIZE) or path in self._ignored
@@ -85,6 +90,9 @@ class CloneDifferences:
         hasher = digest.FileHasher(self._root, self._deadline)
         if expected_digest in hasher.digest_with_other_line_endings(path):
             return Topic.LINE_ENDINGS
+        for data in git_forms.list_keyword_forms(self._root, path):
+            if expected_digest in digest.hash_with_each_line_ending(data):
+                return Topic.PLAIN
         return None
 
     def _explain_other_credential(self, path: str, expected_digest: str) -> Topic | None:

@@ -39,6 +39,7 @@ class ContractDrift:
     strays: frozenset[str]  # new, ignored by git, and of no effect on the run
     new_files: tuple[str, ...] = ()  # added under allow_new
     grown_files: tuple[str, ...] = ()  # frozen ones that have only gained tests, under allow_new
+    touched_credentials: tuple[str, ...] = ()  # which may or may not have been edited
 
     def watches(self, path: str) -> bool:
         return path in self.scan.snapshot.digests and path not in self.strays
@@ -77,6 +78,18 @@ class Drift:
         changed = {change.path for change in self.changes}
         return self.changes + [each for each in self.additions if each.path not in changed]
 
+    @property
+    def touched_credentials(self) -> set[str]:
+        return {path for each in self.contracts.values() for path in each.touched_credentials}
+
+    def list_changed_since(self, earlier: "Drift") -> set[str]:
+        """Return the frozen and pinned files that have other content now."""
+        changed: set[str] = set()
+        for contract_id, before in earlier.contracts.items():
+            snapshot = self.contracts[contract_id].scan.snapshot
+            changed.update(snapshot.list_changed_since(before.scan.snapshot))
+        return changed
+
     def list_touched_since(self, earlier: "Drift") -> list[str]:
         """Return the frozen and pinned files that were written, even if they were then put back."""
         touched: set[str] = set()
@@ -107,7 +120,9 @@ def find(
         known_paths = {*locked.frozen.files, *locked.frozen.pins, *locked.baseline.support, *loaded}
         known_paths.update(held_files.select(locked))
         scan = scan_frozen_files(root, locked.scope, listed, deadline, known_paths)
-        changes = _compare_with_lock(root, trusted.approval, locked, scan)
+        changes = _compare_with_lock(trusted.approval, locked, scan)
+        credentials = _find_credential_changes(root, trusted.approval, scan, changes)
+        changes += (Change(path, ChangeKind.CHANGED) for path in credentials.written)
         strays = {change.path for change in changes if _is_stray(change, locked, scan, loaded)}
         strays.difference_update(held_files.digests)
         changes = [
@@ -116,7 +131,9 @@ def find(
             if change.path not in strays
             and not differences.tolerates(change, trusted.lock.full_files)
         ]
-        found = ContractDrift(scan, tuple(changes), frozenset(strays))
+        found = ContractDrift(
+            scan, tuple(changes), frozenset(strays), touched_credentials=tuple(credentials.touched)
+        )
         if locked.contract.allow_new:
             tree = SourceTree(root, listed.paths)
             found = _set_additions_apart(found, locked, held_files, tree, loaded, deadline)
@@ -125,7 +142,7 @@ def find(
 
 
 def _compare_with_lock(
-    root: Path, approval: Approval | None, locked: LockedContract, scan: Scan
+    approval: Approval | None, locked: LockedContract, scan: Scan
 ) -> list[Change]:
     expected = locked.frozen
     if approval and approval.variants:
@@ -134,17 +151,16 @@ def _compare_with_lock(
     changes = [change for change in compared if change.path not in scan.unreadable]
     for path, error in scan.unreadable.items():
         changes.append(Change(path, ChangeKind.UNREADABLE, problem=error.problem))
-    if approval:
-        # A credential file's digest is only its size, so an edit can also show in its times.
-        reported = {change.path for change in compared}
-        times = {
-            path: entry
-            for path, entry in approval.credential_times.items()
-            if path in scan.frozen.full_files and path not in reported
-        }
-        for path in credential_times.find_changed(root, times):
-            changes.append(Change(path, ChangeKind.CHANGED))
     return changes
+
+
+def _find_credential_changes(
+    root: Path, approval: Approval | None, scan: Scan, reported: Collection[Change]
+) -> credential_times.CredentialChanges:
+    """A credential file's digest is only its size, so an edit can also show in its times."""
+    known = approval.credential_times if approval else {}
+    paths = (known.keys() & scan.frozen.full_files.keys()).difference(list_paths(reported))
+    return credential_times.find_changes(root, {path: known[path] for path in sorted(paths)})
 
 
 def _apply_variants(frozen: FrozenFiles, variants: Mapping[str, str]) -> FrozenFiles:

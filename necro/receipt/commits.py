@@ -4,7 +4,6 @@ Nothing here is believed: the caller takes a listing only if it hashes to the re
 """
 
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,13 +12,13 @@ from .. import limits
 from ..system.deadline import Deadline
 from ..tree import digest, git
 from ..tree.credentials import is_credential
+from ..tree.git_forms import LFS_POINTER
 from ..tree.kinds import is_junk
 from .folders import Files, hash_with_lf
 
 _MOST_COMMITS = 20  # of each sort
 _BLOBS_PER_CALL = 500
 _LINK_MODE = "120000"
-_LFS_POINTER = re.compile(rb"version \S+/spec/v1\noid sha256:([0-9a-f]{64})\nsize \d+\n")
 
 
 class _Blob(NamedTuple):
@@ -80,7 +79,7 @@ class CommittedFiles:
             start += blob.size
             if blob.is_link:
                 self._digests[blob] = digest.LINK + digest.hash_bytes(data)
-            elif pointer := _LFS_POINTER.fullmatch(data):
+            elif pointer := LFS_POINTER.fullmatch(data):
                 self._digests[blob] = pointer[1].decode()
             else:
                 self._digests[blob] = hash_with_lf(data)

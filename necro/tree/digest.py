@@ -29,6 +29,14 @@ def hash_bytes(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
+def hash_with_each_line_ending(data: bytes) -> tuple[str, ...]:
+    """Return the digest of the data, and for a text also those with LF and with CRLF throughout."""
+    if b"\0" in data:
+        return (hash_bytes(data),)
+    with_lf = data.replace(b"\r\n", b"\n")
+    return tuple(map(hash_bytes, (data, with_lf, with_lf.replace(b"\n", b"\r\n"))))
+
+
 def read_stat_keys(root: Path, paths: Sequence[str], deadline: Deadline) -> list[int]:
     """Return a number for each path, which any write to it changes. 0 means absent."""
     stat_keys: list[int] = []
@@ -65,6 +73,14 @@ def was_only_touched_since(root: Path, path: str, since_ns: int) -> bool:
     except OSError:
         return False
     return status.st_mtime_ns < since_ns <= status.st_ctime_ns
+
+
+def has_new_mtime(root: Path, path: str, since_ns: int) -> bool:
+    """Tell whether a file shows a write since then. A new link or attribute changes only ctime."""
+    try:
+        return since_ns <= os.lstat(f"{root}/{path}").st_mtime_ns <= time.time_ns()
+    except OSError:
+        return True
 
 
 class FileHasher:

@@ -48,9 +48,10 @@ def require(folder: Path, *args: str, deadline: Deadline | None) -> process.Capt
 
 
 def _start(
-    folder: Path, args: tuple[str, ...], deadline: Deadline | None
+    folder: Path, args: tuple[str, ...], deadline: Deadline | None, passed: tuple[str, ...] = ()
 ) -> process.Captured | None:
-    env = build_child_environment(filter(_USER_SETTING.fullmatch, os.environ)) | _OUR_SETTINGS
+    settings = filter(_USER_SETTING.fullmatch, os.environ)
+    env = build_child_environment([*settings, *passed]) | _OUR_SETTINGS
     launch = process.Launch(("git", *_OPTIONS, *args), folder, env)
     try:
         answer = process.capture_both(launch, deadline or Deadline.after(_DEFAULT_SECONDS))
@@ -170,6 +171,14 @@ def list_tracked(
     """Return the paths in the index, or None outside git."""
     answer = require(root, "ls-files", "-z", "--", folder, deadline=deadline)
     return None if answer is None else set(split_names(answer.stdout))
+
+
+def list_staged(root: Path, deadline: Deadline) -> set[str]:
+    """Return the paths of the next commit. `git commit FILE` gives its hook another index."""
+    answer = _start(root, ("ls-files", "-z"), deadline, ("GIT_INDEX_FILE",))
+    if not (answer and answer.succeeded):
+        raise Refusal("git cannot say what is staged here. Leave out --staged.")
+    return set(split_names(answer.stdout))
 
 
 def list_checked_out_with_crlf(root: Path, deadline: Deadline) -> set[str]:

@@ -137,7 +137,9 @@ def test_a_submodule_that_is_not_checked_out_is_a_note(shop, tmp_path):
 
 
 def test_odd_names_and_links_survive_a_clone(shop, tmp_path):
-    shop.write({"tests/a [b]* é.txt": "1", "caf\udce9.txt": "2"})
+    shop.write({"tests/a [b]* é.txt": "1"})
+    if sys.platform == "linux":  # macOS allows only names in UTF-8
+        shop.write({"caf\udce9.txt": "2"})
     (shop.root / "link").symlink_to("tests")
     assert shop.ship().clone(tmp_path / "clone").necro("verify", "--run").code == 0
 

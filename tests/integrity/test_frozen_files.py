@@ -179,6 +179,10 @@ def test_no_change_to_a_frozen_byte_passes_even_with_its_time_kept(project, at, 
 def test_a_frozen_file_changed_in_the_run_and_put_back_is_no_pass(project):
     project.write({"tests/run.sh": ". ./code.sh\n", "tests/case": "1", "code.sh": ""}).freeze()
     swap = "cp -p tests/case ../kept; echo 2 > tests/case; cp -p ../kept tests/case\n"
+    result = project.write({"code.sh": swap}).check()  # its mtime is back too, so we cannot tell
+    assert (result["verdict"], result["receipt"]) == ("unchecked", None)
+    assert result["contracts"][0]["changed"] == ["tests/case"]
+    swap = "echo 2 > tests/case; printf 1 > tests/case\n"
     assert list_tampered(project.write({"code.sh": swap})) == ["tests/case"]
 
 

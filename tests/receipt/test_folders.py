@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import shutil
+import sys
 
 import pytest
 
@@ -31,7 +32,8 @@ def read_receipt(project):
 
 
 def test_the_file_is_named_here_and_in_a_clone_and_the_folder_elsewhere(large, tmp_path):
-    large.write({"data/caf\udce9 [1]*.txt": "", "data/logo.png": b"\0\r\n", "data/empty": ""})
+    accent = "\udce9" if sys.platform == "linux" else "é"  # macOS allows only names in UTF-8
+    large.write({f"data/caf{accent} [1]*.txt": "", "data/logo.png": b"\0\r\n", "data/empty": ""})
     large.link("data/link", "7.txt").write({"data/same as the link": "7.txt"}).ship()
     assert {"data/", "docs/"} <= read_receipt(large)["files"].keys()
     clone = large.clone(tmp_path / "clone", *CRLF)
