@@ -46,9 +46,16 @@ runs:
           branch=${BASE#refs/heads/}
           AGAINST=refs/remotes/origin/$branch
           fetch=(git fetch --quiet --no-tags)
-          [[ $(git rev-parse --is-shallow-repository) == false ]] || fetch+=(--depth=1)
-          "${fetch[@]}" origin "+refs/heads/$branch:$AGAINST" ||
-            refuse "The base branch could not be fetched. Check it out too, and set against."
+          # This is the first call to git, so a checkout that git refuses ends here, in git's words.
+          shallow=$(git rev-parse --is-shallow-repository) ||
+            refuse "git cannot read this checkout. Its reason, and any remedy, is above."
+          [[ $shallow == false ]] || fetch+=(--depth=1)
+          if ! GIT_TERMINAL_PROMPT=0 "${fetch[@]}" origin "+refs/heads/$branch:$AGAINST"; then
+            # With persist-credentials: false, only actions/checkout can reach a private repository.
+            git rev-parse --quiet --verify "$AGAINST^{commit}" >/dev/null ||
+              refuse "The base branch could not be fetched. Give actions/checkout fetch-depth: 0."
+            echo "The base branch could not be fetched, so the checkout's copy of it is used."
+          fi
         fi
 
         words=("$COMMAND")

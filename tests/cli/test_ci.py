@@ -21,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
 (STEP,) = ACTION["runs"]["steps"]
-WORKFLOW, ACTION_STEP, HOOK_CONFIG = re.findall(
+WORKFLOW, UV_STEPS, PNPM_STEPS, DATABASE_JOB, ACTION_STEP, HOOK_CONFIG = re.findall(
     r"```yaml\n(.*?)```", (CHECKOUT / "docs/ci.md").read_text(), re.DOTALL
 )
 LOUD = "```\n::error::forged\n##[error]forged\n# Heading <img src=x> \x1b[2J\nReceipt 0123456789ab"
@@ -94,6 +94,8 @@ def test_actionlint_accepts_the_action_and_the_examples(tmp_path):
     files = {
         "action.yml": (CHECKOUT / "action.yml").read_text(),
         ".github/workflows/example.yml": WORKFLOW + local,
+        ".github/workflows/tools.yml": WORKFLOW + UV_STEPS + PNPM_STEPS + DATABASE_JOB,
+        ".github/workflows/tests.yml": (CHECKOUT / ".github/workflows/tests.yml").read_text(),
         ".github/workflows/steps.yml": yaml.safe_dump(as_workflow),
     }
     project = Project(tmp_path, files).git_init()
@@ -130,6 +132,18 @@ def test_the_action_leaves_a_full_clone_full(pull_request):
     runner = pull_request(depth=())
     assert run_action(runner).code == 0
     assert runner.git("rev-parse", "--is-shallow-repository") == "false"
+
+
+def test_the_action_does_without_a_fetch_if_the_checkout_has_the_base(clone, pull_request):
+    clone.break_source().weaken_tests().ship()
+    runner = pull_request(depth=())
+    runner.git("remote", "set-url", "origin", runner.root / "private")
+    refused = run_action(runner)
+    assert refused.code == 1 and "tests/test_tax.py was changed" in refused.text
+    assert run_action(runner, run="true").code == 0
+    runner.git("update-ref", "-d", "refs/remotes/origin/main")
+    answer = run_action(runner)
+    assert answer.code == 2 and "fetch-depth: 0" in answer.text
 
 
 def test_on_a_push_the_action_verifies_the_receipt(clone):
