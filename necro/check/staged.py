@@ -10,10 +10,12 @@ from ..integrity.incomplete import name_few
 from ..runners.usage import Usage
 from ..system.deadline import Deadline
 from ..tree import git
-from ..tree.kinds import is_package_lock, is_prose
+from ..tree.kinds import is_code, is_package_lock, is_prose
 from ..tree.listing import Listing
 from ..tree.snapshot import Snapshot
 from .scans import ScanSeries
+
+_TRACED_CODE = (".py", ".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 
 
 def leave_out_unstaged(root: Path, lock: Lock, scans: ScanSeries, deadline: Deadline) -> None:
@@ -25,7 +27,10 @@ def leave_out_unstaged(root: Path, lock: Lock, scans: ScanSeries, deadline: Dead
     unstaged = set(scans.snapshot.listed.paths).difference(staged, scans.outputs)
     outputs = [locked.scope.outputs for locked in lock.contracts]
     needed = unstaged.intersection([CONFIG_FILE, *lock.full_files])
-    for usage in scans.usages:
+    usages = list(scans.usages)
+    if any(contract.services for contract in lock.config.contracts):
+        usages.append(Usage())  # no probe traces a service
+    for usage in usages:
         needed.update(_select_used(unstaged, usage))
     needed = {path for path in needed if not any(each.matches(path) for each in outputs)}
     if needed:
@@ -40,7 +45,8 @@ def leave_out_unstaged(root: Path, lock: Lock, scans: ScanSeries, deadline: Dead
 def _select_used(paths: Collection[str], usage: Usage) -> Iterable[str]:
     if usage.languages:
         used = usage.loaded.union(read.path for read in usage.reads)
-        return used.intersection(paths).difference(usage.written)
+        untraced = [path for path in paths if is_code(path) and not path.endswith(_TRACED_CODE)]
+        return used.intersection(paths).difference(usage.written).union(untraced)
     # No probe traced this run, so it may have used anything.
     return [path for path in paths if not (is_prose(path) or is_package_lock(path))]
 
