@@ -28,17 +28,17 @@ def test_a_name_with_an_accent_is_verified_in_an_ascii_locale(shop):
     assert answer.code == 1 and "tests/é.txt was changed" in answer.text
 
 
-def test_an_old_python_finds_a_newer_one_and_stays_the_tests_own(shell_project, tmp_path):
+def test_an_old_python_finds_a_newer_one_and_stays_the_tests_own(shell_project, tmp_path, monkeypatch):
     old = '#!/bin/sh\ntest "$1" != --version || echo old\n'
     folder = write_files(tmp_path / "bin", {"python3": old, "python3.13": "#!/bin/sh\nexit 127\n"})
     for file in folder.iterdir():
         file.chmod(0o755)
     (folder / "python3.11").symlink_to(os.path.realpath(sys.executable))
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
     shell_project.write({"tests/run.sh": 'test "$(python3 --version)" = old\n'}).freeze()
     done = subprocess.run(
         [sys.executable, "-c", AS_PYTHON_3_9, CHECKOUT / "necro/__main__.py", "check"],
         cwd=shell_project.root,
-        env={**os.environ, "PATH": f"{folder}:{os.environ['PATH']}"},
         capture_output=True,
         text=True,
     )
