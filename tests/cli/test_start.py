@@ -28,7 +28,9 @@ def test_a_name_with_an_accent_is_verified_in_an_ascii_locale(shop):
     assert answer.code == 1 and "tests/é.txt was changed" in answer.text
 
 
-def test_an_old_python_finds_a_newer_one_and_stays_the_tests_own(shell_project, tmp_path, monkeypatch):
+def test_an_old_python_finds_a_newer_one_and_stays_the_tests_own(
+    shell_project, tmp_path, monkeypatch
+):
     old = '#!/bin/sh\ntest "$1" != --version || echo old\n'
     folder = write_files(tmp_path / "bin", {"python3": old, "python3.13": "#!/bin/sh\nexit 127\n"})
     for file in folder.iterdir():
