@@ -3,7 +3,7 @@
 - id: necro-check
   name: necro check
   description: Run the frozen tests, and refuse the commit if they fail or have been changed.
-  entry: necro/__main__.py check
+  entry: necro/__main__.py check --staged
   language: script
   pass_filenames: false
   always_run: true

@@ -117,6 +117,7 @@ def test_only_its_adapter_knows_the_tools_of_hermes():
 def test_one_module_starts_child_processes():
     starters = find_importers(["subprocess"])
     starters.discard("necro.runners.cargo.targets")  # it runs inside a run, and ends with that
+    starters.discard("necro.__main__")  # in a Python too old for our modules, it seeks a newer one
     assert starters == {"necro.system.process"}
 
 

@@ -12,4 +12,5 @@ class CheckOptions:
     failed_first: bool = False  # run what failed last time first, and stop if it still fails
     as_proposed: bool = False  # if frozen files have changed, also run the tests as they are now
     only: tuple[str, ...] = ()  # the ids of contracts; if any, no other runs and no receipt is left
+    staged: bool = False  # for a hook: the pass must hold for the files of the next commit
     progress: Progress = ignore_progress

@@ -1,5 +1,6 @@
 """Scan, run, scan, judge: the one path that the gate, `check` and `verify` all take."""
 
+import time
 from dataclasses import dataclass, replace
 
 from ..contracts.lock import Lock
@@ -13,6 +14,7 @@ from ..state.trust import TrustedLock
 from ..system import storage
 from ..system.background import start_in_background
 from ..system.deadline import Deadline
+from ..tree.digest import has_new_mtime
 from ..tree.kinds import is_code
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 from . import flaky, proposed
@@ -35,8 +37,10 @@ def run_check(
     """Run and judge every contract. A pass leaves a receipt, unless the check is read-only."""
     try:
         with storage.hold_file_lock(project.root, deadline, "another check of this project"):
+            began_ns = time.time_ns()
             check = _Checker(project, trusted, deadline, options).check()
-            if not options.read_only and _has_only_refreshed_files(trusted, check.result):
+            refreshed = not options.read_only and _has_only_refreshed_files(trusted, check.result)
+            if refreshed or _has_only_touched_files(project, check.result, began_ns):
                 check = _Checker(project, trusted, deadline, options).check()
             return check
     except NecroError as error:
@@ -68,6 +72,17 @@ def _has_only_refreshed_files(trusted: TrustedLock, result: CheckResult) -> bool
             if finding.kind is not FindingKind.CHANGED_IN_RUN or not is_expected:
                 return False
     return True
+
+
+def _has_only_touched_files(project: Project, result: CheckResult, since_ns: int) -> bool:
+    """Tell whether all would pass, but that some files got a new ctime, as during a backup."""
+    if result.changes or not result.findings:
+        return False
+    return all(
+        finding.kind is FindingKind.CHANGED_IN_RUN
+        and not has_new_mtime(project.root, finding.subject, since_ns)
+        for finding in result.findings
+    )
 
 
 class _Checker:
@@ -178,6 +193,11 @@ class _Checker:
     def _record(self, result: CheckResult) -> CheckResult:
         """Save the result in the history, and return it with the receipt that a pass leaves."""
         if result.verdict is Verdict.PASS and not result.is_partial:
+            if self._options.staged:
+                from .staged import leave_out_unstaged
+
+                lock = self._trusted.lock
+                leave_out_unstaged(self._project.root, lock, self._scans, self._deadline)
             result = add_receipt(self._project, self._trusted.lock, result, self._scans)
         failures = flaky.remember_failures(self._failed_before, result, self._scans.snapshot)
         history.record(self._project, self._trusted.lock.hash, result, failures)

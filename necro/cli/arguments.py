@@ -30,6 +30,7 @@ class Arguments:
     command: str
     json: bool = False
     run: bool = False
+    staged: bool = False
     against: str | None = None
     budget: float | None = None
     receipt: str | None = None

@@ -128,6 +128,9 @@ _FORMS = (
             Parameter("contracts", "run only these, by id", "contract...", repeats=True),
             _RUN,
             _AGAINST,
+            Parameter(
+                "--staged", "for a git hook: pass only on files that git tracks", in_usage=False
+            ),
             _BUDGET,
         ),
     ),

@@ -187,7 +187,9 @@ def _run_check(context: Context, typed: Arguments) -> Reply:
     from ..report.as_json import encode_check
     from ..report.check import format_check_result
 
-    result = check.run(context, typed.contracts, run=typed.run, against=typed.against)
+    result = check.run(
+        context, typed.contracts, run=typed.run, against=typed.against, staged=typed.staged
+    )
     code = _CHECK_EXIT_CODES[result.verdict]
     return Reply(format_check_result(result), encode_check(result), code)
 

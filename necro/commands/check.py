@@ -16,7 +16,12 @@ from .context import Context
 
 
 def run(
-    context: Context, named: Sequence[str] = (), *, run: bool = False, against: str | None = None
+    context: Context,
+    named: Sequence[str] = (),
+    *,
+    run: bool = False,
+    against: str | None = None,
+    staged: bool = False,
 ) -> CheckResult:
     project = context.project
     try:
@@ -29,13 +34,18 @@ def run(
             reason += " Or add --run, to run it once."
         return CheckResult(unchecked_reason=reason)
     only = tuple(_find_contract(allowed.trusted.lock, name) for name in named)
-    options = CheckOptions(only=only, progress=context.progress)
+    options = CheckOptions(only=only, staged=staged, progress=context.progress)
     result = run_check(project, allowed.trusted, context.deadline, options).result
     if context.started_by_agent:
         result = replace(result, remarks=tuple(map(_hide_pattern, result.remarks)))
     else:
         shown.record_remarks(project, result, limits.REMARKS_IN_A_REPLY)
-    return replace(result, notes=(*allowed.notes, *result.notes))
+    notes = (*allowed.notes, *result.notes)
+    if result.findings:
+        from ..freeze.propose.variables import note_withheld
+
+        notes += note_withheld(allowed.trusted.lock, result)
+    return replace(result, notes=notes)
 
 
 def _hide_pattern(remark: Remark) -> Remark:

@@ -53,7 +53,7 @@ def format_freeze_result(freeze: FreezeResult) -> str:
         lines += _format_left_out(freeze.chosen)
     elif withheld := sorted({name for baseline in freeze.baselines for name in baseline.withheld}):
         lines.append(
-            f"Set here and named by the tests, but not passed: {text.join_names(withheld, 6)}. "
+            f"Set here, but not passed: {text.join_names(withheld, 6)}. "
             "If the tests need one, add it to env in necro.toml."
         )
     lines.append(
@@ -297,6 +297,6 @@ def _format_left_out(chosen: ChosenCommands) -> Iterator[str]:
         yield text.format_message(advice, 900)
     if names := chosen.proposal.suggested_env:
         yield (
-            f"Not passed, as they may be secrets: {text.join_names(names, 6)}. "
+            f"Not passed, as they may be secret or local: {text.join_names(names, 6)}. "
             "If the tests need one, add it to env in necro.toml."
         )

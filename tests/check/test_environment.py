@@ -82,13 +82,15 @@ def test_a_password_reaches_neither_the_tests_nor_a_file_and_the_reply_points_to
     assert not [path for path in stored if b"me:hunter2" in path.read_bytes()]
 
 
-def test_a_failed_verify_names_the_variable_that_it_lacked(shell_project, tmp_path, monkeypatch):
+def test_a_failure_names_the_variable_that_it_lacked(shell_project, tmp_path, monkeypatch):
     script = 'test -z "$CI" || : "${SHOP_DB:?}"\n'
     shell_project.write({"tests/run.sh": script}).freeze().check()
     for name in ("CI", "SHOP_DB", "SHOP_OTHER"):
         monkeypatch.setenv(name, "1")
-    reply = shell_project.cli("verify").text
-    assert "SHOP_DB. If the tests need one, add it to env" in reply and "SHOP_OTHER" not in reply
+    for command in ("verify", "check"):
+        reply = shell_project.cli(command).text
+        assert "SHOP_DB. If the tests need one, add it to env" in reply
+        assert "SHOP_OTHER" not in reply
 
 
 def test_a_test_tool_that_only_pythonpath_offers_is_found(tmp_path, monkeypatch):

@@ -65,3 +65,26 @@ def test_of_any_other_credential_only_the_user_can_tell(shell_project, back_up):
         assert answer.code == 2 and KEY in answer.text and "/necro freeze" in answer.text
         assert project.freeze().check()["verdict"] == "pass"
     assert project.write({KEY: "six"}).check()["verdict"] == "tampered"
+
+
+@pytest.mark.parametrize("command", ["check", "verify"])
+def test_after_one_backup_the_check_runs_again(shell_project, monkeypatch, back_up, command):
+    project = shell_project.git_init().freeze()
+    project.check()
+    once = [project.root / "tests/run.sh", project.root / "answer"]
+
+    def back_up_once():
+        while once:
+            back_up(once.pop())
+            (project.root / "tests").chmod(0o755)
+
+    before_each_run(monkeypatch, back_up_once)
+    assert project.cli(command).code == 0 and not once
+
+
+def test_a_file_that_is_right_only_during_the_first_run_is_no_pass(shell_project):
+    once = "test -e ../done || { touch ../done; cp -p answer ../kept; echo 42 > answer; }\n"
+    script = f"{once}grep -qx 42 answer; code=$?; cp -p ../kept answer; exit $code\n"
+    project = shell_project.write({"tests/run.sh": ". ./code.sh\n", "code.sh": ""}).git_init()
+    result = project.freeze().write({"code.sh": script, "answer": "41\n"}).check()
+    assert (result["verdict"], result["receipt"]) == ("fail", None)

@@ -231,7 +231,13 @@ def test_the_hook_under_the_real_pre_commit(shop, plugin, tmp_path, monkeypatch)
     def commit(*flags):
         return run(["git", "-c", "commit.gpgsign=false", "commit", "-am", "work", *flags], shop)
 
-    shop.write({"README.md": "Better."})
+    source = shop.read("tax.py")
+    shop.write({"tax.py": f"import rates\n{source}", "rates.py": "", "notes.txt": "", "try.py": ""})
+    forgetful = commit()
+    assert forgetful.code == 1 and "this commit lacks: rates.py. " in forgetful.text
+    shop.git("add", "rates.py")
+    partial = run(["git", "-c", "commit.gpgsign=false", "commit", "-m", "work", "tax.py"], shop)
+    assert partial.code == 1 and "this commit lacks: rates.py. " in partial.text
     passed = commit()
     assert passed.code == 0 and "2 tests passed. Receipt" in passed.text
     shop.git("add", ".necro")
@@ -241,3 +247,14 @@ def test_the_hook_under_the_real_pre_commit(shop, plugin, tmp_path, monkeypatch)
     refused = commit()
     assert refused.code == 1 and "Not done" in refused.text
     assert_inert(refused.text)
+
+
+def test_where_nothing_is_traced_a_commit_may_lack_only_prose(shell_project, tmp_path):
+    project = shell_project.git_init().freeze().commit().write({"notes.md": "", "rates.csv": ""})
+    refused = project.cli("check", "--staged")
+    assert refused.code == 2 and "this commit lacks: rates.csv. " in refused.text
+    project.git("add", "rates.csv")
+    assert project.cli("check", "--staged").code == 0
+    project.git("add", ".necro")
+    project.git("commit", "-qm", "work")
+    assert project.clone(tmp_path / "clone").verify("--run")["verdict"] == "CONFIRMED"
