@@ -9,6 +9,8 @@ from ..state.history import FailuresOnFiles
 from ..tree import digest
 from ..tree.snapshot import Snapshot
 
+FLAKY = "flaky"  # the kind of remark
+
 
 def list_retried_tests(run: Run) -> list[str]:
     """Return the tests that passed only when their runner tried them again."""
@@ -34,8 +36,8 @@ def remark_on(flaky: str) -> Remark:
     """Describe a flaky test, or the command of a contract that shows no test."""
     cause = "is flaky: it failed and then passed, on the same files"
     if not is_test(flaky):
-        return Remark("flaky", "necro.toml", None, f"`{flaky}` {cause}.")
-    return Remark("flaky", get_test_file(flaky), None, f"{flaky} {cause}.")
+        return Remark(FLAKY, "necro.toml", None, f"`{flaky}` {cause}.")
+    return Remark(FLAKY, get_test_file(flaky), None, f"{flaky} {cause}.")
 
 
 def is_test(flaky: str) -> bool:
@@ -43,6 +45,8 @@ def is_test(flaky: str) -> bool:
 
 
 def _list_failures(result: CheckResult) -> Iterator[str]:
+    if any(finding.is_about_a_change for finding in result.findings):
+        return  # they may have failed on other files
     for contract in result.contracts:
         for finding in contract.findings:
             if finding.kind is FindingKind.FAILED:

@@ -21,6 +21,7 @@ from ..tree import git, snapshot
 from ..tree.snapshot import Snapshot
 from . import rules
 from .differences import FilesHere, ReceiptComparison
+from .flaky import FLAKY
 from .launch import Progress
 from .options import CheckOptions
 from .run import run_check
@@ -104,9 +105,10 @@ class Verifier:
         # A contract that the receipt had no room for has no counts that the run could differ from.
         entries = {entry.id: entry for entry in verification.recorded}
         recorded = tuple(entries.get(each.id) or build_entry(each) for each in result.contracts)
-        verification = replace(
-            verification, recorded=recorded, remarks=result.remarks, more_remarks=0
-        )
+        # That a test passed this time does not make it less flaky.
+        flaky = (remark for remark in verification.remarks if remark.kind == FLAKY)
+        remarks = tuple(dict.fromkeys([*result.remarks, *flaky]))
+        verification = replace(verification, recorded=recorded, remarks=remarks, more_remarks=0)
         status = _STATUS_AFTER_A_RUN[result.verdict]
         if status is VerifyStatus.CONFIRMED:
             edits = self._find_edits_since_comparison(check.snapshot, trusted.lock)

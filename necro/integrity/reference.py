@@ -94,6 +94,8 @@ def _keeps_the_terms(tree: SourceTree, own: Lock, at_ref: Lock, changed: Collect
     """Tell whether a lock is as strict as the commit's. Its tests are compared after the run."""
     if own.format < at_ref.format or not at_ref.regexes.items() <= own.regexes.items():
         return False
+    if not own.fingerprints.keys() <= at_ref.fingerprints.keys():
+        return False
     changed_text = "\n".join(tree.read_text(path) for path in changed if find_reader(path))
     for ours, theirs in zip(own.contracts, at_ref.contracts, strict=True):
         new, old = ours.baseline, theirs.baseline

@@ -9,10 +9,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from .. import limits
 from ..contracts import lock
 from ..contracts.config import CONFIG_FILE
 from ..errors import Refusal
-from ..state import copies
+from ..state import copies, pruning
 from ..state.copies import Copy
 from ..state.project import Project
 from ..state.trust import TrustedLock
@@ -129,6 +130,7 @@ class _DisplacedFiles:
         if self.folder is None:
             parent = self._project.data / "displaced"
             parent.mkdir(parents=True, exist_ok=True)
+            pruning.keep_newest(parent, limits.KEPT_RESTORES - 1)
             self.folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=parent))
         place = self.folder / path
         place.parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from .. import limits
 from ..contracts.lock import Lock, write_attributes
 from ..contracts.results import CheckResult
 from ..errors import BadFile, Refusal
-from ..state import history
+from ..state import history, pruning
 from ..state.project import Project
 from ..system import documents, storage
 from ..system.deadline import Deadline
@@ -28,7 +28,6 @@ from .format import Receipt, parse_receipt
 
 FOLDER = ".necro/receipts"
 _NAME = re.compile(r"[0-9a-f]{64}\.json")
-_KEPT_LISTINGS = 20
 
 
 @dataclass(frozen=True)
@@ -168,13 +167,14 @@ def _put_away_others(project: Project, keep: Path) -> None:
     if not others:
         return
     tracked = git.list_tracked(project.root, FOLDER)
-    if tracked is None:
-        return
+    if tracked is None:  # there is no commit to keep small, so only the oldest have to go
+        others = sorted(others, key=lambda path: path.lstat().st_mtime_ns)[: -limits.KEPT_RECEIPTS]
     for path in others:
-        if f"{FOLDER}/{path.name}" not in tracked:
+        if f"{FOLDER}/{path.name}" not in (tracked or ()):
             # One that is altered, or that cannot be moved, stays where it will be seen.
             with suppress(BadFile, Refusal, OSError):
                 _move_receipt(path, project.data / "receipts" / path.name)
+    pruning.keep_newest(project.data / "receipts", limits.KEPT_RECEIPTS)
 
 
 def _move_receipt(source: Path, destination: Path) -> None:
@@ -192,9 +192,7 @@ def _keep_listing(project: Project, name: str, files: Files, lf_digests: LfDiges
     # With this, the next pass need read only the files that have changed.
     still_in_use = dict(zip(files.values(), with_lf.values(), strict=True))
     cache.save_mapping(project.data / "lf-digests", still_in_use)
-    with suppress(OSError):  # an old listing that stays behind only takes room
-        for old in sorted(file.parent.iterdir(), key=os.path.getmtime)[:-_KEPT_LISTINGS]:
-            old.unlink()
+    pruning.keep_newest(file.parent, limits.KEPT_RECEIPTS)
 
 
 def load_listing(project: Project, name: str) -> Mapping[str, str]:

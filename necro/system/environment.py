@@ -61,6 +61,10 @@ _SECRET_NAME = re.compile(
 _LOGIN_IN_URL = re.compile(
     r"://[^\s/:]*:\S*@|(?:https?|socks\w*|rediss?)://[^\s/]+@", re.IGNORECASE
 )
+# The password of a database on this machine is for development, and the tests need it.
+_LOCAL_DATABASE = re.compile(
+    r"(?!http|socks)[\w+]+://[^\s/@]+@(localhost|127\.0\.0\.1)(:\d+)?(/\w*)?"
+)
 # What a lock of format 1 was frozen with, in place of the user's toolchain settings.
 _FORMAT_1_SETTINGS = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb"}
 
@@ -108,6 +112,8 @@ def may_be_secret(name: str) -> bool:
     value = os.environ.get(name, "")
     if name.upper().endswith("PROXY") and "@" in value:  # a proxy's address needs no scheme
         return True
+    if _LOCAL_DATABASE.fullmatch(value):
+        value = ""
     options = re.findall(r"([^\s=]+)=", value)
     return bool(_LOGIN_IN_URL.search(value)) or any(map(_SECRET_NAME.search, [name, *options]))
 

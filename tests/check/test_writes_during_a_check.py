@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from contract_necromancer.necro.check import contract
 from contract_necromancer.necro.check import run as check
 from contract_necromancer.necro.check.launch import ContractCommand
 from contract_necromancer.necro.integrity import drift
@@ -129,7 +130,7 @@ def test_a_write_while_a_later_contracts_failures_run_first_is_no_pass(
     project = Project(tmp_path / "project", {**TWO_CONTRACTS, **UNITTEST_FILES})
     project.write({"tax.py": BROKEN_TAX, "necro.toml": config("sh tests/a.sh") + second})
     project.git_init().freeze().write({"tax.py": TAX})
-    monkeypatch.setattr(check, "_WORTH_FAILING_FIRST_SECONDS", 0)
+    monkeypatch.setattr(contract, "_WORTH_FAILING_FIRST_SECONDS", 0)
     during_each_run(monkeypatch, lambda: project.write(files), when=lambda command, only: only)
     options = check.CheckOptions(failed_first=True)
     trusted = trust.load_approved(project.core)

@@ -50,4 +50,4 @@ def test_earlier_receipts_are_bounded_and_a_committed_one_stays(shell_project, i
     for version in range(8):
         latest = shell_project.write({"notes": f"{version}"}).check()["receipt"]
     listed = [each["receipt"] for each in shell_project.cli("receipts", "--json").json["receipts"]]
-    assert len(listed) <= 4 and listed[0] == latest and (committed in listed) == in_git
+    assert len(listed) <= 5 and listed[0] == latest and (committed in listed) == in_git

@@ -166,6 +166,8 @@ def test_ava_writes_no_snapshot(tmp_path):
 def test_a_snapshot_that_differs_comes_with_its_diff(tmp_path, runner):
     project = NodeProject(tmp_path, runner)
     stored = '`\n[\n  "kept",\n  "old",\n]\n`'
-    project.tests(a=f"it('a', () => {{ expect(['kept', 'new']).toMatchInlineSnapshot({stored}) }});")
+    project.tests(
+        a=f"it('a', () => {{ expect(['kept', 'new']).toMatchInlineSnapshot({stored}) }});"
+    )
     (case,) = project.report().cases
     assert '-   "old",\n+   "new",' in case.detail
