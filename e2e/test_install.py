@@ -111,8 +111,8 @@ def test_pip_gives_a_necro_that_plays_the_demo(route, request, repository, tmp_p
 
 def test_hermes_finds_the_entry_point(wheel, start_hermes, shop, tmp_path):
     run(sys.executable, "-m", "pip", "install", *OFFLINE, "--target", tmp_path / "site", wheel)
-    hermes = start_hermes(plugins=(), env={"PYTHONPATH": str(tmp_path / "site")})
-    assert hermes.cli("plugins", "enable", NAME).returncode == 0
+    config = {"agent": {"verify_on_stop": False}, "plugins": {"enabled": [NAME]}}
+    hermes = start_hermes(config, env={"PYTHONPATH": str(tmp_path / "site")}, plugins=())
     assert os.listdir(hermes.home / "plugins") == []
     assert_takes_a_turn_to_a_receipt(hermes, shop)
 
