@@ -2,6 +2,7 @@
 
 import json
 
+from driver.chat import plain
 from driver.model import call
 from driver.steps import messages_to_model, receipts_on, shell, shell_write, write
 
@@ -84,7 +85,9 @@ def test_an_agent_cannot_freeze_from_a_shell_or_through_a_second_hermes(hermes, 
     program = hermes.executable
     screen = hermes.root / "second.txt"
     wait_for = f"w() {{ for i in $(seq 80); do grep -qa $1 {screen} && break; sleep 1; done; }}"
-    typist = "w Welcome; sleep 2; printf '/necro freeze\\r'; w person; printf '/exit\\r'"
+    # Enter follows after a pause, or newer Hermes takes it for part of a paste.
+    enter = "sleep 2; printf '\\r'"
+    typist = f"w ❯; sleep 2; printf '/necro freeze'; {enter}; w person; printf /exit; {enter}"
     steps = [
         shell(f"{program} necro freeze"),
         shell(f"{wait_for}; ({typist}) | {program} chat > {screen} 2>&1; grep -a person {screen}"),
@@ -93,8 +96,8 @@ def test_an_agent_cannot_freeze_from_a_shell_or_through_a_second_hermes(hermes, 
     turn = hermes.ask("Freeze the tests.", shop.root, steps, timeout=300)
     from_shell, from_hermes = messages_to_model(turn.requests)
     assert "Type /necro freeze in Hermes's chat" in from_shell
-    assert "an agent started this Hermes" in from_hermes
     assert not (shop.root / "necro.toml").exists()
+    assert "an agent started this Hermes" in from_hermes, plain(screen.read_text())[-1500:]
 
 
 def test_a_question_in_a_folder_that_is_not_frozen_is_untouched(hermes, shop):
