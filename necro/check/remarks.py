@@ -13,6 +13,7 @@ from ..system.deadline import Deadline
 from ..tree import digest
 from ..tree.kinds import is_code, is_package_lock
 from . import builds
+from .stale_builds import BuildMemory
 
 # These are frozen since they shape the run, but what they read is no test's business.
 _TOOL_SETTINGS = re.compile(r"(^|/)(manage\.py|setup\.py|noxfile\.py|[^/]+\.config\.\w+)$")
@@ -29,6 +30,7 @@ class ProjectAfterRun:
     lock: Lock
     digests: Mapping[str, str]  # of each project file
     deadline: Deadline
+    build_memory: BuildMemory = BuildMemory()  # noqa: RUF009
 
 
 def is_test_code(path: str, frozen: Collection[str]) -> bool:
@@ -50,6 +52,9 @@ def find_remarks(
     project: ProjectAfterRun, locked: LockedContract, usage: Usage, outputs: Collection[str]
 ) -> Iterator[Remark]:
     """Yield the remarks on one contract's run. `outputs` are the files that runs wrote."""
+    yield from _find_stale_builds(project, usage)
+    if project.lock.format == 1:  # it records nothing of what the tests used at the freeze
+        return
     frozen = locked.frozen.full_files
     read = {each.path for each in usage.reads if each.snapshot or is_test_code(each.by, frozen)}
     # A bundler reads the JSON that a test imports, with no test on its stack.
@@ -108,3 +113,17 @@ def _find_ignored_code(
         if is_still_there and not builds.is_built(project.root, path, project.digests):
             text = f"{path} was loaded by the tests, but git ignores it, so a clone will lack it."
             yield Remark("ignored-code", path, None, text)
+
+
+def _find_stale_builds(project: ProjectAfterRun, usage: Usage) -> Iterator[Remark]:
+    loaded = usage.loaded.difference(usage.written)
+    for build in builds.find_builds(project.root, loaded, project.digests, project.lock.full_files):
+        stale = project.build_memory.find_unreflected(project.root, build, project.digests)
+        if not stale:
+            continue
+        more = f" and {len(stale) - 1} more" if stale[1:] else ""
+        text = (
+            f"The tests loaded {build.name}, which was built before {stale[0]}{more} changed, "
+            "so they may have run the old code. Rebuild it, then check again."
+        )
+        yield Remark("stale-build", build.files[0], None, text)

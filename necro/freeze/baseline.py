@@ -26,6 +26,7 @@ from ..system.deadline import Deadline
 from ..tree.digest import hash_bytes
 from ..tree.listing import list_files
 from . import virtualenv, writes
+from .building.loaded import UnmadeBuild, find_unmade_builds
 from .propose import variables
 from .propose.file_index import FileIndex
 from .support.find import TestSupport, find_support
@@ -39,6 +40,7 @@ class UnusableCommand(Refusal):
 
     def __init__(self, contract: Contract, cause: str, output: str = "") -> None:
         super().__init__(f"`{contract.run}` {cause}")
+        self.contract = contract
         self.output = output
         self.advice = "Mend that, or the run line in necro.toml, then type /necro freeze."
 
@@ -63,10 +65,25 @@ class FreezeRun:
     writes: FreezeWrites
     withheld: tuple[str, ...]  # variables that are set here and that the tests name, but do not get
     setback: Finding | None = None  # why a smoke test's service did not get ready
+    unmade: tuple[UnmadeBuild, ...] = ()
+    preparing_seconds: float = 0  # spent on its build and its services
 
     @property
     def virtualenv(self) -> str | None:
         return self.command.virtualenv
+
+
+Attempt = FreezeRun | UnusableCommand
+
+
+def list_errors(attempt: Attempt) -> str:
+    """Return what went wrong in a run, in the words of its tools."""
+    if isinstance(attempt, UnusableCommand):
+        return f"{attempt}\n{attempt.output}"
+    run = attempt.run
+    if failures := list(rules.find_failures(run)):
+        return "\n".join(f"{failure.summary}\n{failure.detail}" for failure in failures)
+    return run.process.tail if run.process.code else ""
 
 
 @dataclass(frozen=True)
@@ -79,10 +96,20 @@ class Freezer:
 
     def run_all(self, config: Config) -> tuple[FreezeRun, ...]:
         """Run each contract, with its build and its services, or raise UnusableCommand."""
+        started_ns = time.time_ns()
         with Preparations(config, config.contracts) as preparations:
-            return tuple(self._run(config, contract, preparations) for contract in config.contracts)
+            return tuple(
+                self._run(config, contract, preparations, started_ns)
+                for contract in config.contracts
+            )
 
-    def _run(self, config: Config, contract: Contract, preparations: Preparations) -> FreezeRun:
+    def build_command(self, contract: Contract) -> ContractCommand:
+        scope = Scope(Config((contract,)), contract, BaselineRun(), None)
+        return self._build_command(contract, self._scan(scope))
+
+    def _run(
+        self, config: Config, contract: Contract, preparations: Preparations, started_ns: int
+    ) -> FreezeRun:
         """Run one contract.
 
         If a file that was there before is written meanwhile, only a second run shows whether
@@ -93,6 +120,7 @@ class Freezer:
         command = self._build_command(contract, started)
         run, setback = self._run_command(command, config, preparations)
         scans = [started, self._scan(scope)]
+        preparing_seconds = preparations.seconds[contract.id]
         if writes.needs_second_run(scope, *scans) and self._has_time_for(run):
             preparations.forget_builds()
             again = replace(command, digests=scans[-1].project.digests)
@@ -101,7 +129,18 @@ class Freezer:
         sorted_writes = writes.sort_writes(self.project.root, scope, scans, self.deadline)
         named = variables.find_variables(FileIndex(self.project.root, command.frozen_paths))
         withheld = {*named.passed, *named.suggested}.difference(contract.env, command.variables)
-        return FreezeRun(contract, command, run, sorted_writes, tuple(sorted(withheld)), setback)
+        after_run = replace(command, digests=scans[-1].project.digests)
+        unmade = tuple(find_unmade_builds(after_run, run, started_ns))
+        return FreezeRun(
+            contract,
+            command,
+            run,
+            sorted_writes,
+            tuple(sorted(withheld)),
+            setback,
+            unmade,
+            preparing_seconds,
+        )
 
     def scan_files(
         self, config: Config, contract: Contract, baseline: BaselineRun, run: Run | None = None

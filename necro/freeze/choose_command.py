@@ -5,14 +5,17 @@ from pathlib import Path
 
 from ..contracts.config import Config
 from ..contracts.entries import BaselineRun
-from ..contracts.patterns import escape_path
+from ..contracts.patterns import Patterns, escape_path
 from ..errors import Refusal
 from ..runners.base import Outcome
 from ..runners.execute import Run
-from .baseline import Freezer, FreezeRun, UnusableCommand
+from . import python_commands, virtualenv
+from .advice.connections import find_needed_service
+from .advice.left_out import LeftOutFolder, find_left_out
+from .baseline import Attempt, Freezer, FreezeRun, UnusableCommand, list_errors
+from .building.trial import BuildSearch, DroppedStep
+from .propose.file_index import FileIndex
 from .propose.proposal import ProjectProposal, Toolchain, find_missing_pins, propose
-
-_Attempt = FreezeRun | UnusableCommand
 
 _TRY_AGAIN = "Then type /necro freeze, or name the command: /necro freeze <command>"
 
@@ -24,6 +27,8 @@ class ChosenCommands:
     left_out: tuple[tuple[str, UnusableCommand], ...]  # toolchains that could not start
     passed_over: tuple[UnusableCommand, ...]  # first choices that another command stands in for
     hints: tuple[str, ...]  # for the toolchains whose tests did not start or load
+    dropped_steps: tuple[DroppedStep, ...]  # build steps that were found and not kept
+    left_out_folders: tuple[LeftOutFolder, ...]
 
     @property
     def config(self) -> Config:
@@ -36,12 +41,14 @@ def choose(freezer: Freezer, command: str | None) -> ChosenCommands:
     proposal = propose(root, paths, command)
     if not proposal.toolchains:
         raise Refusal(_explain_no_tests(root, proposal))
+    index = FileIndex(root, paths)
+    search = BuildSearch(freezer, index, proposal.saved_build)
     baselines: list[FreezeRun] = []
     hints: list[str] = []
     left_out = []
     passed_over = []
     for toolchain in proposal.toolchains:
-        attempts = _try_candidates(freezer, toolchain, f"C{len(baselines) + 1}")
+        attempts = _try_candidates(freezer, search, toolchain, len(baselines) + 1)
         best = max(attempts, key=_rank)  # of equals the earlier, with any tests written first
         if isinstance(best, UnusableCommand):
             hints += toolchain.hints
@@ -63,10 +70,23 @@ def choose(freezer: Freezer, command: str | None) -> ChosenCommands:
     advice = tuple(dict.fromkeys(hints))
     if not baselines:
         _, error = left_out[0]
-        fixes = advice or ("Mend that.",)
+        fixes = [*map(str, search.dropped.values()), *advice] or ["Mend that."]
+        if find_needed_service(error):
+            fixes = ["A connection was refused: start the database or server that the tests need."]
         error.advice = " ".join([*proposal.notes, *fixes, _TRY_AGAIN])
         raise error
-    return ChosenCommands(tuple(baselines), proposal, tuple(left_out), tuple(passed_over), advice)
+    already_named = [
+        path for _, error in left_out for path in Patterns(error.contract.files).select(paths)
+    ]
+    return ChosenCommands(
+        tuple(baselines),
+        proposal,
+        tuple(left_out),
+        tuple(passed_over),
+        advice,
+        tuple(search.dropped.values()),
+        tuple(find_left_out(FileIndex(root, paths.keys() - already_named), baselines)),
+    )
 
 
 def _drop_exclusions_of_support(freezer: Freezer, baseline: FreezeRun) -> tuple[str, ...]:
@@ -86,21 +106,23 @@ def _explain_no_tests(root: Path, proposal: ProjectProposal) -> str:
     return f"no tests were found in {root}. {advice}"
 
 
-def _try_candidates(freezer: Freezer, toolchain: Toolchain, contract_id: str) -> list[_Attempt]:
+def _try_candidates(
+    freezer: Freezer, search: BuildSearch, toolchain: Toolchain, number: int
+) -> list[Attempt]:
     """Run the candidates in order, up to the first whose tests all load."""
-    attempts: list[_Attempt] = []
+    attempts: list[Attempt] = []
     for candidate in toolchain.candidates:
-        contract = replace(candidate, id=contract_id)
-        try:
-            (baseline,) = freezer.run_all(Config((contract,)))
-        except UnusableCommand as error:
-            attempts.append(error)
-            if not freezer.deadline.remaining:
-                break
-        else:
-            attempts.append(baseline)
-            if _has_loaded_all(baseline.run):
-                break
+        contract = replace(candidate, id=f"C{number}")
+        attempt = search.run(contract, with_saved=number == 1)
+        if isinstance(attempt, UnusableCommand) or not attempt.run.reports:
+            has_virtualenv = bool(virtualenv.find(freezer.project.root, contract.cwd, ()))
+            errors = list_errors(attempt)
+            if run := python_commands.mend(contract.run, errors, has_virtualenv=has_virtualenv):
+                attempt = search.run(replace(contract, run=run), with_saved=number == 1)
+        attempts.append(attempt)
+        is_good = isinstance(attempt, FreezeRun) and _has_loaded_all(attempt.run)
+        if is_good or not freezer.deadline.remaining:
+            break
     return attempts
 
 
@@ -108,7 +130,7 @@ def _has_loaded_all(run: Run) -> bool:
     return bool(run.cases) and not run.unloaded
 
 
-def _rank(attempt: _Attempt) -> tuple[int, ...]:
+def _rank(attempt: Attempt) -> tuple[int, ...]:
     """Return a sort key for how far a candidate got."""
     if isinstance(attempt, UnusableCommand):
         return ()
@@ -116,7 +138,7 @@ def _rank(attempt: _Attempt) -> tuple[int, ...]:
     return (bool(run.reports), run.count(Outcome.PASSED), len(run.cases))
 
 
-def _explain_passed_over(attempt: _Attempt) -> UnusableCommand:
+def _explain_passed_over(attempt: Attempt) -> UnusableCommand:
     if isinstance(attempt, UnusableCommand):
         return attempt
     run = attempt.run

@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..contracts.config import CONFIG_FILE, Config, Waiver, config_to_document, parse_config
+from ..contracts.config import (
+    CONFIG_FILE,
+    Config,
+    Service,
+    Waiver,
+    config_to_document,
+    parse_config,
+)
 from ..errors import BadFile, Refusal
 
 _HEADER = "# What /necro freeze holds still. After editing this file, type /necro freeze again.\n\n"
@@ -18,6 +25,12 @@ def render_new_file(config: Config) -> str:
     text = _HEADER + "\n".join(tables)
     _require_meaning(text, config, "a file's name cannot be written in TOML")
     return text
+
+
+def render_service(service: Service) -> str:
+    """Return a table for the user to paste into necro.toml."""
+    keys = {"id": service.id, "start": service.start, "ready": service.ready}
+    return f"[[service]]\n{render_keys_without_tomli_w(keys)}"
 
 
 def add_waiver(text: str, config: Config, tests: tuple[str, ...]) -> str:

@@ -10,7 +10,7 @@ from ..contracts.results import Verdict
 from ..receipt.store import StoredReceipt
 from ..state.history import History
 from ..state.trust import UncheckedReason
-from . import freeze, phrases, text
+from . import contracts, phrases, text
 
 
 def format_status(status: Status) -> str:
@@ -34,7 +34,7 @@ def _format_frozen(status: Status, lock: Lock) -> Iterator[str]:
         yield f"Frozen in {root}, but not approved: {reason.value}"
     else:
         yield f"Frozen and approved in {root}."
-    yield from freeze.format_contracts(lock)
+    yield from contracts.format_contracts(lock)
     if status.new_files:
         yield f"Added under allow_new: {text.join_names(status.new_files)}."
     if proposal := status.proposal:
@@ -105,7 +105,7 @@ def _format_proposed_contract(contract: Contract, file_count: int) -> str:
         would_lock = f"{text.format_count(file_count, 'file')} ({patterns})"
     if contract.pins:
         would_lock += f" and {text.format_count(len(contract.pins), 'pin')} on settings"
-    return f"{freeze.describe_command(contract)}, {would_lock}."
+    return f"{contracts.describe_command(contract)}, {would_lock}."
 
 
 def _format_receipt(stored: StoredReceipt, lock_hash: str) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ...contracts.config import Contract
-from . import hints, scope, toolchains, variables
+from ...contracts.config import Contract, Service
+from . import hints, saved_recipe, scope, toolchains, variables
 from .file_index import FileIndex
 from .language import Proposal
 
@@ -24,6 +24,8 @@ class ProjectProposal:
     toolchains: tuple[Toolchain, ...]  # none if no tests were found
     suggested_env: tuple[str, ...]  # variables that the code names, but that may be secrets
     notes: tuple[str, ...]  # sentences for the user
+    saved_build: tuple[str, ...] = ()  # steps that start at the root
+    saved_service: Service | None = None
 
 
 def propose(root: Path, paths: Collection[str], command: str | None = None) -> ProjectProposal:
@@ -37,7 +39,9 @@ def propose(root: Path, paths: Collection[str], command: str | None = None) -> P
         return ProjectProposal((), (), tuple(index.notes))
     env = variables.find_variables(index)
     proposed = tuple(_build_toolchain(index, proposal, env.passed) for proposal in proposals)
-    return ProjectProposal(proposed, env.suggested, tuple(index.notes))
+    build = saved_recipe.list_build_steps(index) if command is None else []
+    service = saved_recipe.find_service(index) if command is None else None
+    return ProjectProposal(proposed, env.suggested, tuple(index.notes), tuple(build), service)
 
 
 def find_missing_pins(

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Collection, Iterator, Sequence
 
 from ...contracts.patterns import escape_path
-from .. import virtualenv
+from .. import python_commands, virtualenv
 from . import globs, product, pytest_settings, python_imports, snapshots
 from .file_index import (
     MAX_SOURCE_READS,
@@ -60,6 +60,7 @@ def propose(index: FileIndex) -> Iterator[Proposal]:
     for cwd, own_tests in tests.items():
         if own_tests or _has_doctests(index, cwd):
             commands = _list_commands(index, cwd, own_tests, subprojects.get(cwd, []))
+            commands = [python_commands.add_parallelism(index, run, cwd) for run in commands]
             yield Proposal(_name_runner(commands[0]), cwd, _prefer_manager(index, cwd, commands))
 
 

@@ -1,0 +1,243 @@
+"""Tries build steps for a contract, and keeps those that make what its tests load."""
+
+import filecmp
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ...check import stale_builds
+from ...check.launch import ContractCommand
+from ...contracts.config import Config, Contract
+from ...errors import CannotStart
+from ...system import process
+from ..baseline import Attempt, Freezer, FreezeRun, Unprepared, UnusableCommand, list_errors
+from ..propose.file_index import FileIndex, join, to_strings
+from . import absent, loaded, steps
+from .loaded import UnmadeBuild
+
+_LONG_AGO_NS = 10**18  # in 2001, since some tools take 0 for a file that is missing
+_ERROR = re.compile(r"(?i)error\b|not found|No module named")
+_MOST_TRIES = 4  # for one build
+
+
+@dataclass(frozen=True)
+class DroppedStep:
+    step: str
+    cause: str  # worded to follow the step
+
+    def __str__(self) -> str:
+        return f"The build step `{self.step}` {self.cause}."
+
+
+class BuildSearch:
+    """The search for builds in one first freeze."""
+
+    def __init__(self, freezer: Freezer, index: FileIndex, saved: Sequence[str]) -> None:
+        self.dropped: dict[str, DroppedStep] = {}
+        self._freezer = freezer
+        self._index = index
+        self._saved = saved  # steps that the user saved, which start at the root
+
+    def run(self, contract: Contract, *, with_saved: bool) -> Attempt:
+        """Run a contract with the build that it turns out to need."""
+        attempt = self._run_with_saved(contract) if with_saved else self._run(contract)
+        while rebuilt := self._add_absent_build(attempt):
+            attempt = rebuilt
+        if isinstance(attempt, FreezeRun) and attempt.unmade:
+            return self._add_loaded_builds(attempt)
+        return attempt
+
+    def _run(self, contract: Contract) -> Attempt:
+        try:
+            (baseline,) = self._freezer.run_all(Config((contract,)))
+        except UnusableCommand as error:
+            return error
+        return baseline
+
+    def _run_with_saved(self, contract: Contract) -> Attempt:
+        wanted = (step for step in self._list_saved(contract) if self._may_try(step, contract))
+        attempt = self._run(replace(contract, build=tuple(wanted)))
+        if isinstance(attempt, Unprepared) and attempt.finding.subject in attempt.contract.build:
+            finding = attempt.finding
+            self._drop(finding.subject, _explain_failure(finding.detail or finding.summary))
+            return self._run(contract)
+        return attempt
+
+    def _list_saved(self, contract: Contract) -> list[str]:
+        return [steps.move_step(step, "", contract.cwd) for step in self._saved]
+
+    def _add_absent_build(self, attempt: Attempt) -> FreezeRun | None:
+        """Return the run with one more build, if the tests failed for the want of it."""
+        contract = attempt.contract
+        folders = absent.list_packages_to_build(self._index, contract.cwd, list_errors(attempt))
+        if not folders:
+            return None
+        command, started_ns = self._freezer.build_command(contract), time.time_ns()
+        for folder in steps.sort_by_dependencies(self._index, folders):
+            candidates = steps.list_steps_for_absent_build(self._index, folder, contract.cwd)
+            for step in candidates[:_MOST_TRIES]:
+                if self._may_try(step, contract) and self._run_step(command, step, folder):
+                    contract = replace(contract, build=(*contract.build, step))
+                    break
+        added = contract.build[len(attempt.contract.build) :]
+        if not added:
+            return None
+        again = self._run(contract)
+        if isinstance(again, FreezeRun):
+            root = self._index.root
+            for build in loaded.find_loaded_builds(again.command, again.run):
+                if stale_builds.read_build_time(root, build) >= started_ns:
+                    return again
+        for step in added:
+            self._drop(step, "made no ignored file that the tests load")
+        return None
+
+    def _add_loaded_builds(self, baseline: FreezeRun) -> Attempt:
+        contract, started = baseline.contract, time.monotonic()
+        before = self._freezer.project.take_snapshot(self._freezer.deadline)
+        order = steps.sort_by_dependencies(self._index, [u.build.package for u in baseline.unmade])
+        with tempfile.TemporaryDirectory(prefix="necro-") as scratch:
+            trials = [
+                _BuildOnTrial(baseline.command, unmade, Path(scratch, str(number)))
+                for number, unmade in enumerate(baseline.unmade)
+            ]
+            try:
+                for trial in sorted(trials, key=lambda each: order.index(each.build.package)):
+                    contract = self._add_step(contract, trial)
+                has_changed = any(trial.has_changed for trial in trials if trial.is_remade)
+            finally:
+                left = [trial for trial in trials if not trial.is_remade]
+                for trial in left:
+                    trial.put_back()
+        after = self._freezer.project.take_snapshot(self._freezer.deadline)
+        if contract != baseline.contract and (has_changed or after.list_written_since(before)):
+            again = self._run(contract)
+            if isinstance(again, UnusableCommand):
+                return again
+            return replace(again, unmade=tuple(replace(each, step="") for each in again.unmade))
+        # The tests have already run on these very bytes.
+        spent = time.monotonic() - started if contract != baseline.contract else 0
+        ended = replace(baseline.run.process, seconds=baseline.run.process.seconds + spent)
+        return replace(
+            baseline,
+            contract=contract,
+            run=replace(baseline.run, process=ended),
+            unmade=tuple(replace(trial.unmade, step="") for trial in left),
+            preparing_seconds=baseline.preparing_seconds + spent,
+        )
+
+    def _add_step(self, contract: Contract, trial: "_BuildOnTrial") -> Contract:
+        """Return the contract with the first step that makes a build again, if any does."""
+        if trial.is_remade:  # by the step for another build
+            return contract
+        candidates = steps.list_steps(self._index, trial.build, contract.cwd)
+        for step in (*self._list_saved(contract), *candidates[:_MOST_TRIES]):
+            if not self._may_try(step, contract):
+                continue
+            if self._run_step(trial.command, step, trial.build.package):
+                if trial.is_rewritten:
+                    for tried in candidates:
+                        self.dropped.pop(tried, None)
+                    trial.may_be_remade = True
+                    return replace(contract, build=(*contract.build, step))
+                self._drop(step, f"did not write {trial.build.name} again")
+            trial.reset()
+        trial.may_be_remade = False
+        return contract
+
+    def _may_try(self, step: str, contract: Contract) -> bool:
+        if step in self.dropped or steps.is_run_by(self._index, step, contract):
+            return False
+        if objection := steps.find_objection(self._index, step, contract.cwd):
+            self._drop(step, f"{objection}, so it was not tried")
+        return not objection
+
+    def _run_step(self, command: ContractCommand, step: str, package: str) -> bool:
+        """Run a step, and tell whether it succeeded. The tests keep half of the time."""
+        deadline = self._freezer.deadline.limit_to(self._freezer.deadline.remaining / 2)
+        # npx would otherwise fetch a program that is not installed.
+        launch = command.build_launch(step).with_env(npm_config_yes="false")
+        try:
+            ended = process.run(launch, deadline, on_tick=command.show_waiting)
+        except CannotStart as error:
+            self._drop(step, f"cannot start: {error}{self._name_requirements(step, package)}")
+            return False
+        if ended.code is None:
+            self._drop(step, f"did not end within {deadline.budget:.0f} s")
+        elif ended.code:
+            self._drop(step, _explain_failure(ended.tail) + self._name_requirements(step, package))
+        return ended.code == 0
+
+    def _name_requirements(self, step: str, package: str) -> str:
+        """Name what pip would install for the build alone, and a virtualenv so often lacks."""
+        manifest = join(package, "pyproject.toml")
+        needed = to_strings(self._index.read_field(manifest, "build-system", "requires"))
+        if needed and re.search(r"build_ext|maturin", step):
+            return f". It needs these installed: {', '.join(needed)}"
+        return ""
+
+    def _drop(self, step: str, cause: str) -> None:
+        self.dropped[step] = DroppedStep(step, cause)
+
+
+class _BuildOnTrial:
+    """A build that is made to look old, so that a step which goes by times makes it again."""
+
+    def __init__(self, command: ContractCommand, unmade: UnmadeBuild, backup: Path) -> None:
+        self.command, self.unmade, self.build = command, unmade, unmade.build
+        self.may_be_remade = True
+        self._root, self._backup = command.project.root, backup
+        self._copy(self._root, backup)
+        self._backdate()
+
+    @property
+    def is_rewritten(self) -> bool:
+        try:
+            times = [os.stat(self._root / file).st_mtime_ns for file in self.build.files]
+        except OSError:
+            return False
+        return _LONG_AGO_NS not in times
+
+    @property
+    def is_remade(self) -> bool:
+        return self.may_be_remade and self.is_rewritten
+
+    @property
+    def has_changed(self) -> bool:
+        filecmp.clear_cache()
+        same, _, _ = filecmp.cmpfiles(self._root, self._backup, self.build.files, shallow=False)
+        return len(same) < len(self.build.files)
+
+    def reset(self) -> None:
+        """Undo a step, which may have cleared the build before it failed."""
+        self._copy(self._backup, self._root)
+        self._backdate()
+
+    def put_back(self) -> None:
+        self._copy(self._backup, self._root)
+        memory = stale_builds.BuildMemory(self.command.project)
+        memory.remember(self._root, self.build, self.command.digests, self.unmade.unreflected)
+
+    def _backdate(self) -> None:
+        for file in self.build.files:
+            with suppress(OSError):
+                os.utime(self._root / file, ns=(_LONG_AGO_NS, _LONG_AGO_NS))
+
+    def _copy(self, source: Path, target: Path) -> None:
+        for file in stale_builds.list_built_files(source, self.build):
+            with suppress(OSError):
+                (target / file).parent.mkdir(parents=True, exist_ok=True)
+                (target / file).unlink(missing_ok=True)  # a running program may have it mapped
+                shutil.copy2(source / file, target / file, follow_symlinks=False)
+
+
+def _explain_failure(output: str) -> str:
+    lines = [line.strip() for line in output.splitlines() if line.strip()]
+    errors = list(filter(_ERROR.search, lines)) or lines[-1:]
+    return f"failed ({errors[0][:200]})" if errors else "failed"
