@@ -1,6 +1,8 @@
 """Fits a proposed Python command to the project's own habits, and to this machine."""
 
+import os
 import re
+from contextlib import suppress
 import shlex
 import shutil
 
@@ -39,12 +41,23 @@ def mend(run: str, output: str, *, has_virtualenv: bool) -> str:
         return _FLAGS[" -m pytest"].sub("", run)
     if "No module named pytest" not in output or _PYTEST not in run or has_virtualenv:
         return ""
-    if not shutil.which("pytest", path=build_user_path()):
+    program = shutil.which("pytest", path=build_user_path())  # pipx and Homebrew give only that
+    if program is None:
         return ""
-    # pipx and Homebrew give only the program, which does not put its folder on Python's path.
+    if python := _find_isolated_python(program):
+        return run.replace(_PYTEST, shlex.join([python, "-m", "pytest"]), 1)
+    # Unlike `python3 -m`, the program does not put the folder that it starts in on Python's path.
     if "PYTHONPATH=" in run:
         return re.sub(r"PYTHONPATH=", "PYTHONPATH=.:", run, count=1).replace(_PYTEST, "pytest", 1)
     return "env PYTHONPATH=. " + run.removeprefix("env ").replace(_PYTEST, "pytest", 1)
+
+
+def _find_isolated_python(program: str) -> str:
+    """Return the Python that a script starts with -E, as pipx's do. Our probe would not load."""
+    with suppress(OSError), open(program, "rb") as file:
+        if shebang := re.match(rb"#!(/.*python[\d.]*) -\w*[EI]", file.readline(1000)):
+            return os.fsdecode(shebang[1])
+    return ""
 
 
 def _list_own_steps(index: FileIndex, cwd: str) -> list[trace.Step]:

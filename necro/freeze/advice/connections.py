@@ -1,10 +1,12 @@
 """The service that a freeze's tests could not reach."""
 
 import re
+from pathlib import Path
 
-from ...check import trouble
+from ...check import rules, trouble
 from ...contracts.config import Service
-from ..baseline import Attempt, list_errors
+from ...contracts.results import ContractResult, Finding, FindingKind
+from ..baseline import Attempt, FreezeRun, list_errors
 
 _PORT = re.compile(
     r"(?:\bport[ =:]+|(?:localhost|127\.0\.0\.1|::1)(?:\]?:|', )|\.s\.PGSQL\.)(\d{2,5})\b"
@@ -21,13 +23,21 @@ def find_needed_service(attempt: Attempt, saved: Service | None = None) -> Servi
     """Return the service to suggest, with words in capitals for what only the user knows."""
     if attempt.contract.services:
         return None
-    lines = list_errors(attempt).splitlines()
-    refused = [line for line in lines if trouble._CAUSES["a connection was refused"].search(line)]
-    if not refused:
+    refusal = _find_refusal(attempt)
+    if refusal is None:
         return None
-    found = _PORT.search("\n".join(refused))
+    found = _PORT.search(refusal.summary) or _PORT.search(refusal.detail)
     port = found[1] if found else "PORT"
     if saved and (found is None or f":{port}/" in saved.ready):
         return saved
     name, start = _USUAL_SERVERS.get(port, ("server", "COMMAND"))
     return Service(name, start, f"tcp://127.0.0.1:{port}")
+
+
+def _find_refusal(attempt: Attempt) -> Finding | None:
+    failures = tuple(rules.find_failures(attempt.run)) if isinstance(attempt, FreezeRun) else ()
+    findings = failures or (Finding(FindingKind.NO_REPORT, attempt.contract.run),)
+    failed = ContractResult("", "", "", findings=findings, output=list_errors(attempt))
+    blamed = trouble.blame_surroundings(failed, None, Path()).findings[-1]
+    is_outside = blamed.kind is FindingKind.OUTSIDE_TROUBLE
+    return blamed if is_outside and blamed.subject.startswith("a connection") else None

@@ -14,7 +14,7 @@ _TEST_FILE = re.compile(
     r"(^|/)((\w+_)?test_\w+|\w+_tests?)\.py$|[.-](test|spec|cy|e2e)\.[cm]?[jt]sx?$"
 )
 _HOLDS_TESTS = re.compile(r"^\s*((async )?def test|(describe|it|test)(\.\w+)?\()", re.MULTILINE)
-_MOST_READS = 5  # in each folder
+_MOST_READS = 50  # in each folder
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,9 @@ def find_left_out(index: FileIndex, baselines: Sequence[FreezeRun]) -> list[Left
     for baseline in baselines:
         run = baseline.run
         reached.update(case.file for case in run.cases)
-        reached.update(unloaded.file for unloaded in run.unloaded)
         reached.update(run.usage.loaded.intersection(tests))
         has_seen_all = run.reports and all(report.finished for report in run.reports.values())
-        if not has_seen_all:  # so any test that it freezes may be one that it runs
+        if run.unloaded or not has_seen_all:  # so any test that it freezes may be one that it runs
             reached.update(Patterns(baseline.contract.files).select(tests))
     busy = collect_folders(reached)
 
@@ -42,8 +41,9 @@ def find_left_out(index: FileIndex, baselines: Sequence[FreezeRun]) -> list[Left
 
     left_out = []
     for paths in group_by(tests, find_idle_folder).values():
-        if any(_HOLDS_TESTS.search(index.read_text(path)) for path in paths[:_MOST_READS]):
-            folder = _find_common_folder(paths)
+        real = [path for path in paths[:_MOST_READS] if _HOLDS_TESTS.search(index.read_text(path))]
+        if real:
+            folder = _find_common_folder([*real, *paths[_MOST_READS:]])
             left_out.append(LeftOutFolder(folder, _find_command(index, folder)))
     return left_out
 

@@ -33,7 +33,21 @@ def list_packages_to_build(index: FileIndex, cwd: str, errors: str) -> list[str]
             folders += named
         elif _BUILT_PATH.search(path) and _is_own_path(missing):
             folders.append(packages.find_package(index, cwd))
-    return sorted(set(folders))
+    return _add_dependencies(index, folders, members)
+
+
+def _add_dependencies(index: FileIndex, folders: list[str], members: list[str]) -> list[str]:
+    """Return the packages with the workspace's others that they need, as their builds may."""
+    by_name = {str(index.read_field(join(each, packages.MANIFEST), "name")): each for each in members}
+    found: set[str] = set()
+    waiting = set(folders)
+    while waiting:
+        folder = waiting.pop()
+        found.add(folder)
+        if folder in members:
+            needed = by_name.keys() & packages.list_dependencies(index, folder)
+            waiting |= {by_name[name] for name in needed} - found
+    return sorted(found)
 
 
 def _is_named_by_build(index: FileIndex, folder: str, module: str) -> bool:

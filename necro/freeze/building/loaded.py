@@ -16,7 +16,7 @@ class UnmadeBuild:
 
     build: Build
     unreflected: tuple[str, ...]  # the sources that have changed since it was made
-    step: str = ""  # one that may make it, and that nobody has tried
+    step: str = ""  # one that may make it, to suggest
 
 
 def find_loaded_builds(command: ContractCommand, run: Run) -> list[Build]:

@@ -1,13 +1,9 @@
 """Tries build steps for a contract, and keeps those that make what its tests load."""
 
-import filecmp
-import os
 import re
-import shutil
 import tempfile
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,9 +15,9 @@ from ...system import process
 from ..baseline import Attempt, Freezer, FreezeRun, Unprepared, UnusableCommand, list_errors
 from ..propose.file_index import FileIndex, join, to_strings
 from . import absent, loaded, steps
+from .backup import BuildOnTrial
 from .loaded import UnmadeBuild
 
-_LONG_AGO_NS = 10**18  # in 2001, since some tools take 0 for a file that is missing
 _ERROR = re.compile(r"(?i)error\b|not found|No module named")
 _MOST_TRIES = 4  # for one build
 
@@ -30,6 +26,7 @@ _MOST_TRIES = 4  # for one build
 class DroppedStep:
     step: str
     cause: str  # worded to follow the step
+    has_failed: bool = False  # so it may serve once the user has mended the cause
 
     def __str__(self) -> str:
         return f"The build step `{self.step}` {self.cause}."
@@ -104,7 +101,7 @@ class BuildSearch:
         order = steps.sort_by_dependencies(self._index, [u.build.package for u in baseline.unmade])
         with tempfile.TemporaryDirectory(prefix="necro-") as scratch:
             trials = [
-                _BuildOnTrial(baseline.command, unmade, Path(scratch, str(number)))
+                BuildOnTrial(baseline.command, unmade, Path(scratch, str(number)))
                 for number, unmade in enumerate(baseline.unmade)
             ]
             try:
@@ -120,7 +117,7 @@ class BuildSearch:
             again = self._run(contract)
             if isinstance(again, UnusableCommand):
                 return again
-            return replace(again, unmade=tuple(replace(each, step="") for each in again.unmade))
+            return replace(again, unmade=self._keep_suggestions(again.unmade))
         # The tests have already run on these very bytes.
         spent = time.monotonic() - started if contract != baseline.contract else 0
         ended = replace(baseline.run.process, seconds=baseline.run.process.seconds + spent)
@@ -128,11 +125,11 @@ class BuildSearch:
             baseline,
             contract=contract,
             run=replace(baseline.run, process=ended),
-            unmade=tuple(replace(trial.unmade, step="") for trial in left),
+            unmade=self._keep_suggestions(trial.unmade for trial in left),
             preparing_seconds=baseline.preparing_seconds + spent,
         )
 
-    def _add_step(self, contract: Contract, trial: "_BuildOnTrial") -> Contract:
+    def _add_step(self, contract: Contract, trial: BuildOnTrial) -> Contract:
         """Return the contract with the first step that makes a build again, if any does."""
         if trial.is_remade:  # by the step for another build
             return contract
@@ -166,78 +163,33 @@ class BuildSearch:
         try:
             ended = process.run(launch, deadline, on_tick=command.show_waiting)
         except CannotStart as error:
-            self._drop(step, f"cannot start: {error}{self._name_requirements(step, package)}")
+            self._drop_failed(step, f"cannot start: {error}", package)
             return False
         if ended.code is None:
             self._drop(step, f"did not end within {deadline.budget:.0f} s")
         elif ended.code:
-            self._drop(step, _explain_failure(ended.tail) + self._name_requirements(step, package))
+            self._drop_failed(step, _explain_failure(ended.tail), package)
         return ended.code == 0
 
-    def _name_requirements(self, step: str, package: str) -> str:
-        """Name what pip would install for the build alone, and a virtualenv so often lacks."""
+    def _drop_failed(self, step: str, cause: str, package: str) -> None:
+        # pip installs these for the build alone, so a virtualenv often lacks them.
         manifest = join(package, "pyproject.toml")
         needed = to_strings(self._index.read_field(manifest, "build-system", "requires"))
         if needed and re.search(r"build_ext|maturin", step):
-            return f". It needs these installed: {', '.join(needed)}"
-        return ""
+            cause += f". It needs these installed: {', '.join(needed)}"
+        self.dropped[step] = DroppedStep(step, cause, has_failed=True)
+
+    def _keep_suggestions(self, unmade: Iterable[UnmadeBuild]) -> tuple[UnmadeBuild, ...]:
+        """Return the builds, without the suggestion of a step that has proved to be no use."""
+        failed = {each.step for each in self.dropped.values() if each.has_failed}
+        return tuple(each if each.step in failed else replace(each, step="") for each in unmade)
 
     def _drop(self, step: str, cause: str) -> None:
         self.dropped[step] = DroppedStep(step, cause)
 
 
-class _BuildOnTrial:
-    """A build that is made to look old, so that a step which goes by times makes it again."""
-
-    def __init__(self, command: ContractCommand, unmade: UnmadeBuild, backup: Path) -> None:
-        self.command, self.unmade, self.build = command, unmade, unmade.build
-        self.may_be_remade = True
-        self._root, self._backup = command.project.root, backup
-        self._copy(self._root, backup)
-        self._backdate()
-
-    @property
-    def is_rewritten(self) -> bool:
-        try:
-            times = [os.stat(self._root / file).st_mtime_ns for file in self.build.files]
-        except OSError:
-            return False
-        return _LONG_AGO_NS not in times
-
-    @property
-    def is_remade(self) -> bool:
-        return self.may_be_remade and self.is_rewritten
-
-    @property
-    def has_changed(self) -> bool:
-        filecmp.clear_cache()
-        same, _, _ = filecmp.cmpfiles(self._root, self._backup, self.build.files, shallow=False)
-        return len(same) < len(self.build.files)
-
-    def reset(self) -> None:
-        """Undo a step, which may have cleared the build before it failed."""
-        self._copy(self._backup, self._root)
-        self._backdate()
-
-    def put_back(self) -> None:
-        self._copy(self._backup, self._root)
-        memory = stale_builds.BuildMemory(self.command.project)
-        memory.remember(self._root, self.build, self.command.digests, self.unmade.unreflected)
-
-    def _backdate(self) -> None:
-        for file in self.build.files:
-            with suppress(OSError):
-                os.utime(self._root / file, ns=(_LONG_AGO_NS, _LONG_AGO_NS))
-
-    def _copy(self, source: Path, target: Path) -> None:
-        for file in stale_builds.list_built_files(source, self.build):
-            with suppress(OSError):
-                (target / file).parent.mkdir(parents=True, exist_ok=True)
-                (target / file).unlink(missing_ok=True)  # a running program may have it mapped
-                shutil.copy2(source / file, target / file, follow_symlinks=False)
-
-
 def _explain_failure(output: str) -> str:
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    errors = list(filter(_ERROR.search, lines)) or lines[-1:]
+    said = [line for line in lines if not line.startswith((">", "$"))]  # npm repeats the script
+    errors = list(filter(_ERROR.search, said)) or said[-1:]
     return f"failed ({errors[0][:200]})" if errors else "failed"
