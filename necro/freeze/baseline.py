@@ -4,10 +4,11 @@ import os
 import re
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 
-from ..check import rules
+from ..check import linters, rules
 from ..check.launch import ContractCommand, Progress, describe_platform, list_loaded_files
 from ..check.preparations import Preparations, find_taken_ports
 from ..contracts.config import Config, Contract
@@ -29,6 +30,7 @@ from . import virtualenv, writes
 from .building.loaded import UnmadeBuild, find_unmade_builds
 from .propose import variables
 from .propose.file_index import FileIndex
+from .propose.scope import predict_runners
 from .support.find import TestSupport, find_support
 from .writes import FreezeScan, FreezeWrites
 
@@ -93,6 +95,7 @@ class Freezer:
     project: Project
     deadline: Deadline
     progress: Progress
+    toolchain: Mapping[str, str] = field(default_factory=dict)  # see system/toolchain.py
 
     def run_all(self, config: Config) -> tuple[FreezeRun, ...]:
         """Run each contract, with its build and its services, or raise UnusableCommand."""
@@ -178,6 +181,11 @@ class Freezer:
             config, contract, BaselineRun(outputs=outputs, support=support), run
         )
         summary = _summarize(run, frozen)
+        if not run.reports and not run.probe_errors and linters.find_failure(run.process):
+            # The tests never started. Once the linter is green, their runners must report.
+            index = FileIndex(self.project.root, baseline.command.digests)
+            if runners := predict_runners(index, contract):
+                summary = replace(summary, runners=runners, finished=False)
         return frozen, replace(
             summary,
             outlines=self._build_outlines(frozen, summary) if contract.allow_new else {},
@@ -218,6 +226,7 @@ class Freezer:
             contract,
             scan.project.digests,
             virtualenv=str(virtualenv_path) if virtualenv_path else None,
+            toolchain=self.toolchain,
             frozen_paths=frozen_paths,
             variables=[name for name in named if name not in contract.env],
             progress=self.progress,
