@@ -2,9 +2,9 @@
 
 import os
 import re
-from contextlib import suppress
 import shlex
 import shutil
+from contextlib import suppress
 
 from ..system.environment import build_user_path
 from .propose import taskfiles, trace

@@ -9,6 +9,7 @@ from ..freeze.advice.connections import find_needed_service
 from ..freeze.advice.left_out import LeftOutFolder
 from ..freeze.baseline import FreezeRun
 from ..freeze.build import FreezeResult
+from ..freeze.building.loaded import misses_extension
 from . import text
 
 _SLOW_BUILD_SECONDS = 10
@@ -26,6 +27,12 @@ def format_builds(baseline: FreezeRun) -> Iterator[str]:
             f"  The tests load {text.format_name(unmade.build.name)}, a build that git ignores and "
             f"that this contract does not make again. {state} To have each check build it, put "
             f"{text.format_code(f'build = {steps}')} in necro.toml."
+        )
+    if misses_extension(baseline.command, baseline.run):
+        yield (
+            "  This project compiles an extension module, but the tests load none from this "
+            "folder, so they do not see a change to its source. If they should, put the command "
+            'that builds it in necro.toml, as `build = ["COMMAND"]`.'
         )
     is_forced = any({"--force", "-B"} & {*step.split()} for step in baseline.contract.build)
     if is_forced and baseline.preparing_seconds > _SLOW_BUILD_SECONDS:

@@ -33,7 +33,7 @@ def format_trusted(trusted: Trusted | None) -> str:
     return text.join_lines(
         f"The lock of commit {trusted.commit[:12]} counts as approved in this checkout. "
         "These commands will run:",
-        *freeze.format_contracts(trusted.lock),
+        *contracts.format_contracts(trusted.lock),
     )
 
 

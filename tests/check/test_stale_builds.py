@@ -73,7 +73,7 @@ def test_digests_decide_once_a_build_is_known(tmp_path):
     project = prepare(tmp_path, make_package() | {"src/other.js": ""}, COPY)
 
     def find_unreflected():
-        paths = [path for path in tmp_path.glob("src/*")] + [tmp_path / "package.json"]
+        paths = [*tmp_path.glob("src/*"), tmp_path / "package.json"]
         digests = {str(path.relative_to(tmp_path)): path.read_text() for path in paths}
         (build,) = find_builds(project.root, ["dist/fare.js"], digests, ())
         return BuildMemory(project.core).find_unreflected(project.root, build, digests)

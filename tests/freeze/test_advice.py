@@ -1,8 +1,8 @@
 """What a first freeze leaves out, what it takes from the project's habits, and what it asks for."""
 
 import os
-import socket
 import site
+import socket
 import tomllib
 import venv
 
@@ -59,7 +59,9 @@ def test_pytest_that_is_only_a_program(tmp_path, monkeypatch, flag):
     (packages / "tools.pth").write_text(site.getsitepackages()[0])
     program = tmp_path / "plain/bin/pytest"
     program.symlink_to(tmp_path / "own/bin/pytest")
-    program.write_text(f"#!{tmp_path}/own/bin/python{flag}\nimport pytest\nexit(pytest.console_main())\n")
+    program.write_text(
+        f"#!{tmp_path}/own/bin/python{flag}\nimport pytest\nexit(pytest.console_main())\n"
+    )
     program.chmod(0o755)
     monkeypatch.setenv("PATH", f"{program.parent}:{os.environ['PATH']}")
     test = "from calc import ONE\n\ndef test_it():\n    assert ONE == 1\n"

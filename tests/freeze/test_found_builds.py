@@ -94,7 +94,11 @@ def test_a_module_that_is_yet_to_be_written_starts_no_build(tmp_path):
     ("runner", "is_built"), [("node --test", True), ("node --test", False), ("vitest run", True)]
 )
 def test_workspace_packages_behind_links_are_built_in_order(tmp_path, runner, is_built):
-    header = "import { test } from 'node:test';" if "node" in runner else "import { test } from 'vitest';"
+    header = (
+        "import { test } from 'node:test';"
+        if "node" in runner
+        else "import { test } from 'vitest';"
+    )
     files = {
         ".gitignore": "dist/\nnode_modules\n",
         "package.json": json.dumps({"workspaces": ["packages/*"], "scripts": {"test": runner}}),
@@ -128,6 +132,11 @@ def test_a_c_extension_is_rebuilt_for_a_header_and_must_compile(tmp_path, is_bui
     assert "the build step" in project.write({"fast.c": "this is not C\n"}).cli("check").text
 
 
+def test_an_extension_that_the_tests_do_not_load_from_here_is_named(tmp_path):
+    project = Project(tmp_path, C_EXTENSION | {"tests/test_fast.py": "def test_it(): pass\n"})
+    assert "the tests load none from this folder" in project.chat("freeze")
+
+
 def test_generated_code_is_made_by_its_make_target(tmp_path):
     need("make")
     files = {
@@ -156,7 +165,8 @@ def test_the_saved_recipe_gives_its_build_and_a_service_that_can_be_pasted(tmp_p
 
 
 @pytest.mark.parametrize(
-    ("step", "said"), [("false", "`false` failed"), ("npm ci", "`npm ci` may install"), (7, '"build"')]
+    ("step", "said"),
+    [("false", "`false` failed"), ("npm ci", "`npm ci` may install"), (7, '"build"')],
 )
 def test_a_saved_build_that_does_not_serve_is_left_out(tmp_path, step, said):
     files = {

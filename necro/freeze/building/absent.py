@@ -38,7 +38,9 @@ def list_packages_to_build(index: FileIndex, cwd: str, errors: str) -> list[str]
 
 def _add_dependencies(index: FileIndex, folders: list[str], members: list[str]) -> list[str]:
     """Return the packages with the workspace's others that they need, as their builds may."""
-    by_name = {str(index.read_field(join(each, packages.MANIFEST), "name")): each for each in members}
+    by_name = {
+        str(index.read_field(join(each, packages.MANIFEST), "name")): each for each in members
+    }
     found: set[str] = set()
     waiting = set(folders)
     while waiting:

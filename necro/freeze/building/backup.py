@@ -18,7 +18,7 @@ class BuildOnTrial:
 
     def __init__(self, command: ContractCommand, unmade: UnmadeBuild, backup: Path) -> None:
         self.command, self.unmade, self.build = command, unmade, unmade.build
-        self.may_be_remade = True
+        self.is_remade = False  # by a step that is kept
         self._root, self._backup = command.project.root, backup
         self._copy(self._root, backup)
         self._backdate()
@@ -30,10 +30,6 @@ class BuildOnTrial:
         except OSError:
             return False
         return _LONG_AGO_NS not in times
-
-    @property
-    def is_remade(self) -> bool:
-        return self.may_be_remade and self.is_rewritten
 
     @property
     def has_changed(self) -> bool:
@@ -62,5 +58,3 @@ class BuildOnTrial:
                 (target / file).parent.mkdir(parents=True, exist_ok=True)
                 (target / file).unlink(missing_ok=True)  # a running program may have it mapped
                 shutil.copy2(source / file, target / file, follow_symlinks=False)
-
-

@@ -43,3 +43,13 @@ def find_unmade_builds(command: ContractCommand, run: Run, started_ns: int) -> l
         )
         unmade.append(UnmadeBuild(build, tuple(unreflected), next(usable, "")))
     return unmade
+
+
+def misses_extension(command: ContractCommand, run: Run) -> bool:
+    """Tell whether Python tests ran without the extension module that their project compiles."""
+    if "python" not in run.usage.languages or run.unloaded or command.contract.build:
+        return False
+    if any(path.endswith(".so") for path in run.usage.loaded):
+        return False
+    index = FileIndex(command.project.root, command.digests)
+    return steps.has_extension(index, command.contract.cwd)

@@ -65,6 +65,10 @@ def list_steps_for_absent_build(index: FileIndex, folder: str, cwd: str) -> tupl
     )
 
 
+def has_extension(index: FileIndex, folder: str) -> bool:
+    return any(_list_extension_steps(index, folder, folder))
+
+
 def find_objection(index: FileIndex, step: str, cwd: str) -> str:
     """Return why we must not run a build step, worded to follow its name, or ""."""
     traced = trace.follow(index, step, cwd)

@@ -106,7 +106,8 @@ class BuildSearch:
             ]
             try:
                 for trial in sorted(trials, key=lambda each: order.index(each.build.package)):
-                    contract = self._add_step(contract, trial)
+                    if not trial.is_remade:
+                        contract = self._add_step(contract, trial, trials)
                 has_changed = any(trial.has_changed for trial in trials if trial.is_remade)
             finally:
                 left = [trial for trial in trials if not trial.is_remade]
@@ -129,10 +130,11 @@ class BuildSearch:
             preparing_seconds=baseline.preparing_seconds + spent,
         )
 
-    def _add_step(self, contract: Contract, trial: BuildOnTrial) -> Contract:
+    def _add_step(
+        self, contract: Contract, trial: BuildOnTrial, trials: list[BuildOnTrial]
+    ) -> Contract:
         """Return the contract with the first step that makes a build again, if any does."""
-        if trial.is_remade:  # by the step for another build
-            return contract
+        waiting = [each for each in trials if not each.is_remade]  # one step may make several
         candidates = steps.list_steps(self._index, trial.build, contract.cwd)
         for step in (*self._list_saved(contract), *candidates[:_MOST_TRIES]):
             if not self._may_try(step, contract):
@@ -141,11 +143,12 @@ class BuildSearch:
                 if trial.is_rewritten:
                     for tried in candidates:
                         self.dropped.pop(tried, None)
-                    trial.may_be_remade = True
+                    for each in waiting:
+                        each.is_remade = each.is_rewritten
                     return replace(contract, build=(*contract.build, step))
                 self._drop(step, f"did not write {trial.build.name} again")
-            trial.reset()
-        trial.may_be_remade = False
+            for each in waiting:
+                each.reset()
         return contract
 
     def _may_try(self, step: str, contract: Contract) -> bool:
