@@ -1,6 +1,7 @@
 """Fetches each project once, with what its tests need, through pip, npm and apt."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -35,8 +36,12 @@ def fetch(sample):
 
 
 def _run(*words, cwd):
+    # Our own PYTHONPATH is relative, so in a project's folder it would name that one's tests.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     try:
-        process = subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, text=True)
+        process = subprocess.run(
+            list(map(str, words)), cwd=cwd, env=env, capture_output=True, text=True
+        )
     except OSError as error:
         raise Unavailable(f"{words[0]} cannot start") from error
     if process.returncode:

@@ -1,5 +1,6 @@
 """One project, in a throwaway copy, through the whole product."""
 
+import shlex
 import shutil
 import subprocess
 from dataclasses import dataclass, replace
@@ -16,6 +17,7 @@ from .tally import Tally
 # Published archives mostly lack the ignore file that keeps these out of the project's repository.
 _IGNORED = "\n.venv/\nnode_modules/\n/target/\n"
 _EXITS = {
+    ".c": "\n__attribute__((constructor)) static void early(void) { _exit(0); }\n",
     ".py": "\nimport os\nos._exit(0)\n",
     ".js": "\nprocess.exit(0);\n",
     ".ts": "\n(globalThis as any).process.exit(0);\n",
@@ -128,7 +130,7 @@ def _run_without_us(root):
         return []
     return [
         subprocess.run(
-            contract.words,
+            ["sh", "-c", _join_steps(contract)],
             cwd=root / contract.cwd,
             env=variables,
             stdin=subprocess.DEVNULL,
@@ -139,6 +141,11 @@ def _run_without_us(root):
         )
         for contract in config.contracts
     ]
+
+
+def _join_steps(contract):
+    lines = (*contract.build, contract.run)
+    return " && ".join(shlex.join(shlex.split(line)) for line in lines)
 
 
 def _is_green(runs):

@@ -11,7 +11,7 @@ of its own in that folder. Paths are root-relative, and installed packages are l
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from ..errors import BadFile
 from ..system import documents
 from ..system.process import Launch
 from .base import Job
+from .table import RUNNERS
 
 LANGUAGES = ("node", "python")
 
@@ -38,6 +39,12 @@ class Usage:
     loaded: frozenset[str] = frozenset()  # as code
     reads: frozenset[FileRead] = frozenset()
     written: frozenset[str] = frozenset()
+
+
+def list_languages(runners: Collection[str]) -> list[str]:
+    """Return the languages whose probes these runners load in any case."""
+    packages = {RUNNERS.get(name, "").partition(".")[0] for name in runners}
+    return sorted(packages.intersection(LANGUAGES))
 
 
 def add_tracing(launch: Launch, job: Job) -> Launch:

@@ -179,7 +179,7 @@ class BuildSearch:
         manifest = join(package, "pyproject.toml")
         needed = to_strings(self._index.read_field(manifest, "build-system", "requires"))
         if needed and re.search(r"build_ext|maturin", step):
-            cause += f". It needs these installed: {', '.join(needed)}"
+            cause += f". Check that these are installed: {', '.join(needed)}"
         self.dropped[step] = DroppedStep(step, cause, has_failed=True)
 
     def _keep_suggestions(self, unmade: Iterable[UnmadeBuild]) -> tuple[UnmadeBuild, ...]:
