@@ -24,6 +24,7 @@ from .options import CheckOptions
 from .platforms.excuses import find_excused_tests
 from .preparations import Preparations, find_taken_ports
 from .scans import ScanSeries
+from .stale_builds import BuildMemory
 
 _WORTH_FAILING_FIRST_SECONDS = 5.0  # below this, a second start costs more than it can save
 _FAILING_FIRST_TESTS = 20
@@ -177,8 +178,9 @@ class ContractChecker:
 
     def _add_remarks(self, locked: LockedContract, run: Run) -> None:
         check, scans = self._check, self._check.scans
+        memory = BuildMemory(check.project, check.options.read_only)
         project = remarks.ProjectAfterRun(
-            check.project.root, check.trusted.lock, scans.snapshot.digests, check.deadline
+            check.project.root, check.trusted.lock, scans.snapshot.digests, check.deadline, memory
         )
         check.remarks.extend(remarks.find_remarks(project, locked, run.usage, scans.outputs))
         check.flaky.extend(list_retried_tests(run))

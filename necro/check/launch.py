@@ -76,17 +76,20 @@ class ContractCommand:
                 leave_out=leave_out,
                 only=only,
                 junit=self.contract.junit or None,
-                traced=self.traced,
+                traced=usage.list_languages(self.runners or ()) if self.format_1 else self.traced,
                 own_addresses=self.own_addresses,
             )
             total = 0 if only else self.expected_cases
-            return execute(
+            run = execute(
                 launch,
                 job,
                 deadline.limit_to(self.contract.timeout),
                 self.runners,
                 lambda count_done: self.progress(self.contract.id, count_done, total),
             )
+        if self.format_1:  # it froze nothing by what the tests read, so only their code is of use
+            return replace(run, usage=replace(run.usage, reads=frozenset()))
+        return run
 
     def show_waiting(self) -> None:
         """Report progress while no test runs, which also lets the user interrupt the wait."""

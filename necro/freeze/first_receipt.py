@@ -6,6 +6,7 @@ from dataclasses import replace
 from ..check import remarks
 from ..check.run import add_receipt
 from ..check.scans import ScanSeries
+from ..check.stale_builds import BuildMemory
 from ..contracts.config import CONFIG_FILE
 from ..contracts.results import CheckResult, Remark
 from ..state import trust
@@ -27,7 +28,7 @@ def issue_first_receipt(
         return passed  # a snapshot does not show what happened to these between the runs
     scans = ScanSeries(project, trusted, deadline, cached=True)
     after_runs = remarks.ProjectAfterRun(
-        project.root, trusted.lock, scans.snapshot.digests, deadline
+        project.root, trusted.lock, scans.snapshot.digests, deadline, BuildMemory(project)
     )
     forbidden_to_each = []
     found: list[Remark] = []

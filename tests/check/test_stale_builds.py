@@ -1,9 +1,12 @@
 """A pass on a build that may not reflect the source gets a remark, and no other pass does."""
 
+import json
+
 import pytest
 
 from contract_necromancer.necro.check.builds import find_builds
 from contract_necromancer.necro.check.stale_builds import BuildMemory
+from contract_necromancer.necro.contracts import lock
 from support.builds import (
     C_EXTENSION,
     COPY,
@@ -86,3 +89,31 @@ def test_digests_decide_once_a_build_is_known(tmp_path):
     assert find_unreflected() == ["src/fare.js", "src/other.js"]
     build_by_hand(project, COPY.replace("cp", "cp -p"))
     assert find_unreflected() == []
+
+
+def test_a_check_goes_by_digests_and_sees_a_library_that_ctypes_loads(tmp_path):
+    need("cc")
+    files = {
+        ".gitignore": "*.so\n",
+        "one.c": "int one(void) { return 1; }\n",
+        "tests/test_one.py": "import ctypes\ndef test_one(): assert ctypes.CDLL('./one.so').one()",
+    }
+    project = prepare(tmp_path, files, "cc -shared -o one.so one.c").freeze()
+    assert list_remarks(build_by_hand(project, "touch one.c").check()) == []
+    edit_keeping_size_and_time(tmp_path / "one.c", "1", "0")
+    assert list_remarks(project.check()) == [("stale-build", "one.so")]
+
+
+def test_a_lock_of_format_1_gets_the_remark_too(tmp_path):
+    files = make_package() | {"necro.toml": config("npm test", files=["test/**"])}
+    project = prepare(tmp_path, files, COPY).freeze()
+    document = json.loads(project.read(lock.FILE))
+    (locked,) = lock.parse(lock.read_data(project.root)).contracts
+    entry = document["frozen"]["C1"] | {"pins": {}, "excused": {}, "subtests": {}}
+    entry |= {"files": locked.frozen.files, "tests": locked.baseline.tests}
+    document |= {"format": 1, "frozen": {"C1": entry | {"ignored": [], "unloaded": []}}}
+    project.chat("unfreeze")
+    project.write({lock.FILE: json.dumps(document)})
+    assert "Approved" in project.chat("approve")
+    assert list_remarks(project.check()) == []
+    assert list_remarks(project.write(WRONG_FARE).check()) == [("stale-build", "dist/fare.js")]

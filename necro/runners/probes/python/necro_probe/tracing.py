@@ -72,6 +72,7 @@ class _Tracer:
         self._loaded: dict[str, str] = {}  # a code object's file name -> the project's file
         self._lines: set[str] = set()
         self.handlers: dict[str, Callable[..., None]] = {
+            "ctypes.dlopen": self._on_dlopen,
             "exec": self._on_exec,
             "import": self._on_import,
             "open": self._on_open,
@@ -92,6 +93,10 @@ class _Tracer:
     def _on_import(self, frame: FrameType | None, name: str, path: str | None, *rest: Any) -> None:
         if path:  # only an extension module has one
             self._note_loaded(path)
+
+    def _on_dlopen(self, frame: FrameType | None, name: Any) -> None:
+        if name and "/" in decode_path(name):  # a bare name is looked up among the system's
+            self._note_loaded(decode_path(name))
 
     def _on_open(self, frame: FrameType | None, path: Any, mode: str | None, flags: int) -> None:
         if isinstance(path, int) or frame is None:
