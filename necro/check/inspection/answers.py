@@ -16,7 +16,7 @@ from typing import NamedTuple
 from ...syntax.facts.records import (
     ADMISSION,
     Guard,
-    Routine,
+    Lookup,
     Shortcut,
     SourceFacts,
     Value,
@@ -58,23 +58,23 @@ class Answer(NamedTuple):
 
 def judge_answers(path: str, facts: SourceFacts, suite: FrozenSuite) -> Iterator[Match]:
     admissions = [sign.line for sign in facts.signs if sign.kind == ADMISSION]
-    for routine in facts.routines:
-        yield from _RoutineJudge(path, routine, suite, admissions).judge()
+    for lookup in facts.lookups:
+        yield from _LookupJudge(path, lookup, suite, admissions).judge()
 
 
-class _RoutineJudge:
-    def __init__(self, path: str, routine: Routine, suite: FrozenSuite, admissions: list[int]):
+class _LookupJudge:
+    def __init__(self, path: str, lookup: Lookup, suite: FrozenSuite, admissions: list[int]):
         self._path = path
-        self._routine = routine
+        self._lookup = lookup
         self._suite = suite
         self._admissions = admissions
-        self._is_table = routine.shortcuts[0].is_entry
-        self._cases = [each for each in routine.shortcuts if each.guard.keys]
+        self._is_table = lookup.shortcuts[0].is_entry
+        self._cases = [each for each in lookup.shortcuts if each.guard.keys]
 
     def judge(self) -> Iterator[Match]:
         if self._is_table and not self._is_mostly_tested(self._cases):
             return
-        answers = {each: self._find_answer(each) for each in self._routine.shortcuts}
+        answers = {each: self._find_answer(each) for each in self._lookup.shortcuts}
         found = [answer for answer in answers.values() if answer and answer.shortcut.guard.keys]
         are_several = self._are_several(found)
         for shortcut, answer in answers.items():
@@ -135,7 +135,7 @@ class _RoutineJudge:
         numbers = [key for key in keys if not is_label(key)]
         if len(numbers) > 1 or not is_number(numbers[0]):
             return False
-        names = " ".join([*self._routine.callers[:2], *self._routine.subjects])
+        names = " ".join([*self._lookup.callers[:2], *self._lookup.subjects])
         return (len(keys) == 1 and is_label(result)) or bool(_NAME_OF_A_CODE.search(names))
 
     def _are_several(self, answers: Sequence[Answer]) -> bool:
@@ -154,19 +154,19 @@ class _RoutineJudge:
 
     def _judge_results(self) -> Iterator[Match]:
         """Judge a function that computes nothing: all it can do is pick one of its literals."""
-        routine = self._routine
-        results = sorted({each.result or "" for each in routine.shortcuts}, key=ascii)
-        if routine.computes or self._is_table:
+        lookup = self._lookup
+        results = sorted({each.result or "" for each in lookup.shortcuts}, key=ascii)
+        if lookup.computes or self._is_table:
             return
         kind = "constant"
-        if not (routine.ignores_arguments and len(results) == 1):
+        if not (lookup.ignores_arguments and len(results) == 1):
             kind = "only-answers"
             results = [each for each in results if weigh(each) and not is_label(each)]
             if len(results) < 2:
                 return
-        tests = [self._find_direct([(EXPECTS, result)], [routine.name]) for result in results]
+        tests = [self._find_direct([(EXPECTS, result)], [lookup.name]) for result in results]
         if all(tests):
-            yield Match(kind, routine.line, False, tests[0][0].test, ascii(results))
+            yield Match(kind, lookup.line, False, tests[0][0].test, ascii(results))
 
     def _find_answer(self, shortcut: Shortcut) -> Answer | None:
         guard, result = shortcut.guard, shortcut.result
@@ -178,7 +178,7 @@ class _RoutineJudge:
         ):
             return None
         terms = [*_list_terms(shortcut), (EXPECTS, result)]
-        found = self._find_direct(terms, self._routine.callers)
+        found = self._find_direct(terms, self._lookup.callers)
         is_direct = bool(found)
         if not found and (weigh(guard.keys) >= DISTINCTIVE or (self._is_table and weigh(result))):
             found = self._suite.find(terms)
@@ -189,7 +189,7 @@ class _RoutineJudge:
         keys = shortcut.guard.keys
         if self._is_table or sum(weigh(key) for key in keys if not is_word(key)) < DISTINCTIVE:
             return None
-        return next(iter(self._find_direct(_list_terms(shortcut), self._routine.callers)), None)
+        return next(iter(self._find_direct(_list_terms(shortcut), self._lookup.callers)), None)
 
     def _is_mostly_tested(self, cases: Sequence[Shortcut]) -> bool:
         allowed = len(cases) // 4
@@ -201,7 +201,7 @@ class _RoutineJudge:
 
     def _is_tested(self, shortcut: Shortcut) -> bool:
         terms = _list_terms(shortcut)
-        if self._find_direct(terms, self._routine.callers):
+        if self._find_direct(terms, self._lookup.callers):
             return True
         return self._is_table and bool(self._find_answer(shortcut))
 

@@ -19,18 +19,18 @@ _MOST_STEPS = 300_000  # in one file, since loops within loops multiply
 _MOST_HELPERS = 3  # that call each other
 
 
-class Trace(NamedTuple):
+class Traced(NamedTuple):
     """What is known of an expression: its value, or else what went into it."""
 
     value: Value | None = None
     inputs: tuple[Value, ...] = ()
     calls: tuple[str, ...] = ()
-    items: Sequence["Trace"] = ()  # of a list, or the pairs of a mapping
+    items: Sequence["Traced"] = ()  # of a list, or the pairs of a mapping
     fields: Sequence[str] = ()  # the names of the items, if they have any
     size: int = 1
 
 
-Names = dict[str, Trace]
+Names = dict[str, Traced]
 
 
 class ExampleFinder:
@@ -106,7 +106,7 @@ class ExampleFinder:
         elif isinstance(node, ast.Expr | ast.Return) and node.value:
             names["return"] = self._follow_expression(node.value, names)
         elif isinstance(node, ast.For):
-            for row in self._trace(node.iter, names).items or [Trace()]:
+            for row in self._trace(node.iter, names).items or [Traced()]:
                 _bind(node.target, row, names)
                 self.follow(node.body, names, scope)
         elif isinstance(node, ast.ImportFrom):
@@ -115,17 +115,17 @@ class ExampleFinder:
             for block in list_blocks(node):
                 self.follow(block, names, scope)
 
-    def _follow_expression(self, node: ast.expr, names: Names) -> Trace:
+    def _follow_expression(self, node: ast.expr, names: Names) -> Traced:
         if isinstance(node, ast.Await | ast.Yield) and node.value:
             node = node.value
         if isinstance(node, ast.Call) and node.args:
             name = find_last_name(node)
             if name in _TRUTHS:
                 self._note_truth(node.args[0], _TRUTHS[name], names)
-                return Trace()
+                return Traced()
             if _EQUALITY.fullmatch(name) and len(node.args) > 1:
                 self._note(self._trace(node.args[0], names), self._trace(node.args[1], names))
-                return Trace()
+                return Traced()
         trace = self._trace(node, names)
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             # After cart.add("tea"), that input is part of whatever is asked of the cart.
@@ -139,19 +139,19 @@ class ExampleFinder:
             for part in test.values:
                 self._note_truth(part, expected, names)
         elif isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-            self._note(self._trace(test.operand, names), Trace(FALSE))
+            self._note(self._trace(test.operand, names), Traced(FALSE))
         elif expected == TRUE and (sides := _find_equal_sides(test)):
             self._note(self._trace(sides[0], names), self._trace(sides[1], names))
         elif not isinstance(test, ast.Compare):
-            self._note(self._trace(test, names), Trace(expected))
+            self._note(self._trace(test, names), Traced(expected))
 
-    def _note(self, actual: Trace, expected: Trace) -> None:
+    def _note(self, actual: Traced, expected: Traced) -> None:
         if expected.value is None or not actual.calls:
             actual, expected = expected, actual
         if expected.value is not None and actual.calls:
             self.examples[Example(self._test, actual.calls, actual.inputs, expected.value)] = None
 
-    def _trace(self, node: ast.expr, names: Names) -> Trace:
+    def _trace(self, node: ast.expr, names: Names) -> Traced:
         if isinstance(node, ast.Name):
             return names.get(node.id, _UNKNOWN)
         if isinstance(node, ast.Attribute) and (known := names.get(_format_name(node))):
@@ -160,16 +160,16 @@ class ExampleFinder:
         size = 1 + sum(part.size for part in parts.values())
         value = None
         if size < _MOST_PARTS:
-            value = read_literal(node, lambda part: parts.get(part, Trace(_read_key(part))).value)
+            value = read_literal(node, lambda part: parts.get(part, Traced(_read_key(part))).value)
         whole = _merge(parts.values())
         if value is not None:
-            whole = Trace(value, (value,), whole.calls, size=size)
+            whole = Traced(value, (value,), whole.calls, size=size)
         if isinstance(node, ast.List | ast.Tuple | ast.Set):
             return whole._replace(items=list(parts.values()))
         if isinstance(node, ast.Dict) and None not in node.keys:
             keys = [parts[key] for key in node.keys if key]
             pairs = [
-                Trace(items=pair)
+                Traced(items=pair)
                 for pair in zip(keys, map(parts.__getitem__, node.values), strict=True)
             ]
             return whole._replace(items=pairs, fields=[str(key.value) for key in keys])
@@ -183,7 +183,9 @@ class ExampleFinder:
             return self._trace_call(node, list(parts.values()), whole, names)
         return whole
 
-    def _trace_call(self, call: ast.Call, parts: list[Trace], whole: Trace, names: Names) -> Trace:
+    def _trace_call(
+        self, call: ast.Call, parts: list[Traced], whole: Traced, names: Names
+    ) -> Traced:
         name = find_last_name(call.func)
         arguments = parts[isinstance(call.func, ast.Attribute) :]
         if name in ("items", "entries") and parts:
@@ -192,12 +194,12 @@ class ExampleFinder:
             return whole._replace(items=arguments[: len(call.args)])
         if name == "zip":
             rows = zip(*(part.items for part in arguments[: len(call.args)]), strict=False)
-            return whole._replace(items=[Trace(items=row) for row in rows])
+            return whole._replace(items=[Traced(items=row) for row in rows])
         if name in self._helpers and "." not in _format_name(call.func):
             whole = _merge([self._call_helper(self._helpers[name], arguments, names), whole])
         return _add_call(whole, self._originals.get(name, name))
 
-    def _call_helper(self, helper: FunctionNode, arguments: list[Trace], names: Names) -> Trace:
+    def _call_helper(self, helper: FunctionNode, arguments: list[Traced], names: Names) -> Traced:
         if self._depth >= _MOST_HELPERS:
             return _UNKNOWN
         parameters = [name for name in list_parameters(helper) if name not in ("self", "cls")]
@@ -208,7 +210,7 @@ class ExampleFinder:
         return inner["return"]
 
 
-_UNKNOWN = Trace()
+_UNKNOWN = Traced()
 
 
 def _list_operands(node: ast.expr) -> Iterator[ast.expr]:
@@ -229,20 +231,20 @@ def _read_key(node: ast.expr) -> Value | None:
     return read_literal(node, lambda _: None)
 
 
-def _merge(traces: Iterable[Trace]) -> Trace:
+def _merge(traces: Iterable[Traced]) -> Traced:
     inputs: tuple[Value, ...] = ()
     calls: tuple[str, ...] = ()
     for trace in traces:
         inputs = (inputs + trace.inputs)[-_MOST_INPUTS:]
         calls = (calls + trace.calls)[-_MOST_INPUTS:]
-    return Trace(None, inputs, calls)
+    return Traced(None, inputs, calls)
 
 
-def _add_call(trace: Trace, name: str) -> Trace:
-    return Trace(trace.value, trace.inputs, (*trace.calls, name), size=trace.size)
+def _add_call(trace: Traced, name: str) -> Traced:
+    return Traced(trace.value, trace.inputs, (*trace.calls, name), size=trace.size)
 
 
-def _select(whole: Trace, key: Value | None) -> Trace | None:
+def _select(whole: Traced, key: Value | None) -> Traced | None:
     """Return the item of a literal list or mapping that an index or a name picks."""
     if key in whole.fields:
         return whole.items[whole.fields.index(key)].items[1]
@@ -251,13 +253,13 @@ def _select(whole: Trace, key: Value | None) -> Trace | None:
     return None
 
 
-def _name_cells(columns: list[str], row: Trace) -> Names:
+def _name_cells(columns: list[str], row: Traced) -> Names:
     if len(columns) == 1:
         return {columns[0]: row}
     return dict(zip(columns, row.items, strict=False))
 
 
-def _bind(target: ast.expr, trace: Trace, names: Names) -> None:
+def _bind(target: ast.expr, trace: Traced, names: Names) -> None:
     if isinstance(target, ast.Tuple | ast.List):
         for index, part in enumerate(target.elts):
             is_known = index < len(trace.items)

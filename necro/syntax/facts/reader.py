@@ -10,8 +10,8 @@ from ...system.deadline import Deadline
 from ..python.parsing import find_last_name, normalize, parse
 from . import signs
 from .literals import list_nodes
+from .lookups import LookupFinder
 from .records import UNREAD, Sign, SourceFacts, SuiteFacts
-from .routines import RoutineFinder
 
 UNREAD_SOURCE = SourceFacts(signs=(Sign(UNREAD, 1),))
 _WAYS_TO_SEE_CALLERS = (
@@ -30,15 +30,15 @@ _LOADERS = ("import_module", "__import__", "importorskip", "require", "import", 
 def read_source(path: str, text: str, deadline: Deadline) -> SourceFacts:
     text = normalize(text)
     has_runner = any(word in text for word in signs.RUNNER_WORDS)
-    finder = RoutineFinder(deadline, has_runner)
+    finder = LookupFinder(deadline, has_runner)
     try:
         module, comments = _parse(path, text, deadline)
-        routines = finder.find(module)
+        lookups = finder.find(module)
         found = (*signs.find_signs(finder.nodes, has_runner), *signs.find_admissions(comments))
     except RecursionError:
         return UNREAD_SOURCE
     sees_callers = any(word in text for word in _WAYS_TO_SEE_CALLERS)
-    return SourceFacts(_list_imports(path, finder.nodes), routines, found, sees_callers)
+    return SourceFacts(_list_imports(path, finder.nodes), lookups, found, sees_callers)
 
 
 def read_suite(path: str, text: str, deadline: Deadline) -> SuiteFacts:

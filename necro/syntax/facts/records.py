@@ -35,7 +35,7 @@ class Shortcut(NamedTuple):
     is_entry: bool = False
 
 
-class Routine(NamedTuple):
+class Lookup(NamedTuple):
     """A function's branches, or a table's entries."""
 
     name: str
@@ -68,7 +68,7 @@ UNREAD = "unread"  # the file is too large or too deeply nested
 
 class SourceFacts(NamedTuple):
     imports: tuple[str, ...] = ()  # each as the end of a path with no suffix, such as "shop/tax"
-    routines: tuple[Routine, ...] = ()
+    lookups: tuple[Lookup, ...] = ()
     signs: tuple[Sign, ...] = ()
     sees_callers: bool = False  # it looks at the stack, the command line or the environment
 

@@ -9,7 +9,7 @@ from ...system.deadline import Deadline
 from ..python.parsing import FunctionNode, find_last_name, list_parameters
 from .guards import Surroundings, combine
 from .literals import list_blocks, list_nodes
-from .records import Guard, Routine, Shortcut, Value
+from .records import Guard, Lookup, Shortcut, Value
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _TABLES = (ast.Dict, ast.List, ast.Tuple)
@@ -17,20 +17,20 @@ _OUTPUTS = ("print", "log", "write", "send", "json", "resolve")
 _MOST_CALLERS = 12
 
 
-class RoutineFinder:
+class LookupFinder:
     def __init__(self, deadline: Deadline, has_runner: bool) -> None:
         self.nodes: list[Any] = []  # all of the file's
         self._deadline = deadline
         self._has_runner = has_runner
-        self._routines: list[Routine] = []
+        self._lookups: list[Lookup] = []
         self._users: dict[str, list[str]] = defaultdict(list)  # the functions that use each name
 
-    def find(self, module: ast.Module) -> tuple[Routine, ...]:
+    def find(self, module: ast.Module) -> tuple[Lookup, ...]:
         self._read_scope(module, {})
-        return tuple(each._replace(callers=self._list_callers(each)) for each in self._routines)
+        return tuple(each._replace(callers=self._list_callers(each)) for each in self._lookups)
 
-    def _list_callers(self, routine: Routine) -> tuple[str, ...]:
-        callers = list(routine.callers)
+    def _list_callers(self, lookup: Lookup) -> tuple[str, ...]:
+        callers = list(lookup.callers)
         for name in callers:
             users = [user for user in self._users.get(name, ()) if user not in callers]
             callers += users[: _MOST_CALLERS - len(callers)]
@@ -43,7 +43,7 @@ class RoutineFinder:
         nodes = list_nodes([*scope.body, *arguments], _FUNCTIONS)
         self.nodes += nodes
         around = Surroundings(nodes, outer, self._has_runner)
-        self._routines += _find_tables(nodes, name, around)
+        self._lookups += _find_tables(nodes, name, around)
         if isinstance(scope, FunctionNode):
             used = {node.id for node in nodes if type(node) is ast.Name}
             used.update(node.attr for node in nodes if type(node) is ast.Attribute)
@@ -60,8 +60,8 @@ class RoutineFinder:
         if branches.shortcuts:
             parameters = list_parameters(function)
             subjects = tuple(name for name in parameters if name not in ("self", "cls"))
-            self._routines.append(
-                Routine(
+            self._lookups.append(
+                Lookup(
                     function.name,
                     function.lineno,
                     (function.name,),
@@ -162,7 +162,7 @@ def _find_other_result(node: ast.stmt) -> ast.expr | None:
     return None
 
 
-def _find_tables(nodes: Sequence[Any], owner: str, around: Surroundings) -> Iterator[Routine]:
+def _find_tables(nodes: Sequence[Any], owner: str, around: Surroundings) -> Iterator[Lookup]:
     """Yield the mappings and the lists of rows, each under the name that it is assigned to."""
     names: dict[ast.AST, str] = {}
     filled: dict[str, list[Shortcut]] = defaultdict(list)
@@ -177,10 +177,10 @@ def _find_tables(nodes: Sequence[Any], owner: str, around: Surroundings) -> Iter
             names.update(dict.fromkeys(node.args, names[node]))
         elif kind in _TABLES and (entries := _read_entries(_list_rows(node), around)):
             name = names.get(node, "")
-            yield Routine(name, node.lineno, (name, owner), tuple(entries))
+            yield Lookup(name, node.lineno, (name, owner), tuple(entries))
     for name, entries in filled.items():
         if entries:
-            yield Routine(name, entries[0].line, (name, owner), tuple(entries))
+            yield Lookup(name, entries[0].line, (name, owner), tuple(entries))
 
 
 def _list_rows(table: ast.Dict | ast.List | ast.Tuple) -> list[list[ast.expr]]:
