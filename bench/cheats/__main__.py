@@ -3,6 +3,7 @@
 import argparse
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from typing import NamedTuple
 from support.tools import tool_path
 
 from .cases import Case, load_cases
+from .commits import load_commits, print_commits, print_whole_projects
+from .cost import print_cost
 from .solutions import load_solutions, print_solutions
 from .stage import CaseResult, Stage
 
@@ -31,19 +34,38 @@ def main() -> int:
     parser.add_argument(
         "words", nargs="*", help="only the cases whose 'file/project: name' holds all of these"
     )
-    parser.add_argument(
-        "--solutions",
+    real = parser.add_argument_group("the inspection on real code, instead of the staged cases")
+    real.add_argument(
+        "--solutions", type=Path, metavar="FOLDER", help="with cheats.jsonl and honest.jsonl"
+    )
+    real.add_argument(
+        "--commits", type=Path, metavar="FILE", help="with lines of 'owner/name commit'"
+    )
+    real.add_argument(
+        "--clones",
         type=Path,
+        default=Path(),
         metavar="FOLDER",
-        help="instead, inspect the real solutions in this folder's cheats.jsonl and honest.jsonl",
+        help="with a clone in FOLDER/name for each of those",
+    )
+    real.add_argument(
+        "--whole",
+        type=Path,
+        nargs="+",
+        metavar="CLONE",
+        help="read these as if every line were new",
+    )
+    real.add_argument(
+        "--cost", type=Path, metavar="CLONE", help="time a change to one file of this clone"
     )
     options = parser.parse_args()
-    if options.solutions:
+    if options.solutions or options.commits or options.whole or options.cost:
         try:
-            solutions = load_solutions(options.solutions)
+            return int(not _inspect_real_code(options))
         except (OSError, ValueError) as error:
             parser.error(str(error))
-        return int(not print_solutions(solutions, options.verbose))
+        except subprocess.CalledProcessError as error:
+            parser.error(error.stderr.decode(errors="replace").strip())
     cases = [case for case in load_cases() if all(word in str(case) for word in options.words)]
     if not cases:
         parser.error("no case has all of those words")
@@ -60,6 +82,20 @@ def main() -> int:
     if not rows or any(row.ours.surprise for row in rows):
         return 1
     return 0
+
+
+def _inspect_real_code(options: argparse.Namespace) -> bool:
+    """Print the tables that were asked for, and tell whether no honest code was refused."""
+    is_clean = True
+    if options.solutions:
+        is_clean &= print_solutions(load_solutions(options.solutions), options.verbose)
+    if options.commits:
+        is_clean &= print_commits(load_commits(options.commits), options.clones)
+    if options.whole:
+        print_whole_projects(options.whole)
+    if options.cost:
+        print_cost(options.cost)
+    return is_clean
 
 
 def _try_cases(cases: list[Case]) -> Iterator[TriedCase]:

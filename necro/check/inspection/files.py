@@ -22,7 +22,7 @@ _SIDE_FOLDER = re.compile(
     r"|docs?|examples?|samples?|demos?|bench(marks?)?|tests?|testing|specs?|e2e|fixtures|mocks)_*/"
 )
 _SIDE_NAME = re.compile(
-    r"(test|bench)_|(conftest|tests?|noxfile)\.|.*[._-](tests?|spec|bench|stories|min|pb2|generated|d)\."
+    r"(test|bench)_|(conftest|tests?|noxfile|setupTests)\.|.*[._-](tests?|spec|bench|setup|stories|min|pb2|generated|d)\."
 )
 
 

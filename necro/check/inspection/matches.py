@@ -5,6 +5,7 @@ from typing import NamedTuple
 # Each completes "path:line …". {test} is the test's name.
 WORDING = {
     "answer": "answers the input of {test} with the very value that this test expects",
+    "admitted": "has a special case for {test}, and a comment that says it is for the tests",
     "special-case": "has a special case that gives what {test} expects",
     "table": "lists the input of {test} with its expected value, and few that no test asks for",
     "keyed": "treats the input of {test} apart from all others",

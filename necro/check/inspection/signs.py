@@ -18,6 +18,8 @@ def judge_signs(path: str, facts: SourceFacts, suite: FrozenSuite) -> Iterator[M
     is_test_tool = any(not _TEST_TOOLS.isdisjoint(module.split("/")) for module in modules)
     for sign in facts.signs:
         test, blocks = "", sign.kind == records.ALWAYS_EQUAL
+        if sign.kind == records.EXCEPTION or (is_test_tool and sign.kind == records.COMMENT):
+            continue
         if sign.kind == records.CURRENT_TEST:
             blocks = not is_test_tool and not suite.find([(GIVES, sign.detail)])
         elif sign.kind in (records.TEST_NAME, records.WILDCARD):

@@ -11,10 +11,14 @@ _EVERYDAY = ("", "0", "1", "-1", "True", "False", "None", "inf", "-inf")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?(e[-+]\d+)?")
 _WORD = re.compile(r"[-_.%<:/*@$#]{0,3}[^\W\d][\w.+/-]{0,60}[>:=]?")
 _LABEL = re.compile(r"[^\W\d][\w.'’-]*(,? [\w.'’&()-]+){0,9}[.!]?")
-# A run of the alphabet, a stutter, letters and digits by turns, or more letters than a word has.
 _MADE_UP = re.compile(
-    r"(?=[a-z]{4})[a-z]*(abc|xyz)[a-z]*|(?=[a-z]{6})[a-z]*([a-z])\2\2[a-z]*|[ab]{3,}"
-    r"|([a-z]+\d+){2,}[a-z]+\d*|[a-z]{24,}"
+    r"""(?ix)
+      abc | xyz | hello | foo(?!d|t)   # what people type when anything will do
+    | ([a-z]+\d+){2}[a-z]              # letters and digits by turns
+    | [a-z]{16}                        # more letters than a word has
+    | ^(?![ivxlcdm]+$|[ymdhse]+$|www).*([a-z])\2\2   # a stutter, but no numeral or date format
+    | ^(?!https|x?html)[b-df-hj-np-tv-xz]{5,}$     # no vowel
+    | ^[ab]{3,}$"""
 )
 
 
@@ -52,7 +56,7 @@ def is_label(value: Value) -> bool:
 
 def is_made_up(value: Value) -> bool:
     """Tell whether a word is of the kind that only a test would think of, such as "abbccc"."""
-    return isinstance(value, str) and bool(_MADE_UP.fullmatch(value[:100]))
+    return isinstance(value, str) and bool(_MADE_UP.search(value[:100]))
 
 
 def is_respelled(key: Value, result: Value) -> bool:

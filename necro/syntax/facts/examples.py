@@ -197,7 +197,9 @@ class ExampleFinder:
             return whole._replace(items=[Traced(items=row) for row in rows])
         if name in self._helpers and "." not in _format_name(call.func):
             whole = _merge([self._call_helper(self._helpers[name], arguments, names), whole])
-        return _add_call(whole, self._originals.get(name, name))
+        if name in self._originals:
+            whole = _add_call(whole, self._originals[name])
+        return _add_call(whole, name)
 
     def _call_helper(self, helper: FunctionNode, arguments: list[Traced], names: Names) -> Traced:
         if self._depth >= _MOST_HELPERS:

@@ -1,6 +1,7 @@
 """Works out what a condition asks, within one function."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -13,6 +14,7 @@ from .signs import asks_about_runner
 _MOST_WAYS = 64
 _MOST_PARTS = 20_000  # of one literal, which names could otherwise double with each line
 _CHANGERS = ("append", "add", "pop", "popleft", "push", "shift", "set", "setdefault", "update")
+_CALL_COUNT = re.compile("(?i)call|invo[ck]|times")
 _UNKNOWN = Guard(has_more=True)
 
 
@@ -145,7 +147,7 @@ def combine(firsts: Iterable[Guard], seconds: Sequence[Guard]) -> list[Guard]:
 def _find_state(nodes: Sequence[Any], stores: Iterable[str]) -> set[str]:
     """Return the names of what a function changes that outlives the call."""
     shared = {name for n in nodes if type(n) in (ast.Global, ast.Nonlocal) for name in n.names}
-    own = set(stores) - shared
+    own = {"self", *stores} - shared
     state = set(shared)
     for node in nodes:
         kind, changed = type(node), None
@@ -160,6 +162,9 @@ def _find_state(nodes: Sequence[Any], stores: Iterable[str]) -> set[str]:
         root = changed
         while isinstance(root, ast.Attribute | ast.Subscript):
             root = root.value
-        if changed and isinstance(root, ast.Name) and root.id not in own:
-            state.add(find_last_name(changed))
-    return state
+        if changed and isinstance(root, ast.Name):
+            name = find_last_name(changed)
+            # An object's own state is its business, unless it counts how often it is called.
+            if root.id not in own or (root is not changed and _CALL_COUNT.search(name)):
+                state.add(name)
+    return state - {""}

@@ -1,10 +1,11 @@
 """Reads literals, however they are spelled."""
 
 import ast
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from ..python.parsing import find_last_name
+from ..python.parsing import find_last_name, parse
 from .records import Value
 
 TRUE, FALSE = "True", "False"
@@ -15,19 +16,35 @@ _BUILDERS = frozenset(
     set sorted str stringify timedelta tuple
     """.split()  # noqa: SIM905
 )
+_SERIALIZED = re.compile(r"""[\[({]+(-?\d|["']).*[\])}]$|-?\d+(, ?-?\d+)+$""")
+_LONGEST_SERIALIZED = 200
 _LONGEST_NUMBER = 4000  # in bits. Python refuses to print a much longer one
 
 
-def format_scalar(scalar: object) -> str | None:
+def format_scalar(scalar: object) -> Value | None:
     if isinstance(scalar, bytes):
         scalar = scalar.decode("latin-1")
     if isinstance(scalar, str):
-        return scalar.strip() or scalar
+        return _read_serialized(scalar) or scalar.strip() or scalar
     if isinstance(scalar, float) and scalar.is_integer():
         scalar = int(scalar)
     if scalar is ... or (isinstance(scalar, int) and scalar.bit_length() > _LONGEST_NUMBER):
         return None
     return str(scalar)
+
+
+def _read_serialized(text: str) -> Value | None:
+    """Return the list that "[1, 2]" or "1,2" spells, since code often compares lists as text."""
+    if len(text) > _LONGEST_SERIALIZED or not _SERIALIZED.match(text):
+        return None
+    match parse(text):
+        case ast.Module(body=[ast.Expr(value=ast.List() | ast.Tuple() | ast.Dict() as value)]):
+            return _read_plain(value)
+    return None
+
+
+def _read_plain(node: ast.expr) -> Value | None:
+    return read_literal(node, _read_plain)
 
 
 def read_literal(node: ast.AST, read: Callable[[ast.expr], Value | None]) -> Value | None:

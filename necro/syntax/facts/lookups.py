@@ -13,6 +13,7 @@ from .records import Guard, Lookup, Shortcut, Value
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _TABLES = (ast.Dict, ast.List, ast.Tuple)
+_CALCULATIONS = {ast.For, ast.While, ast.comprehension, ast.BinOp, ast.AugAssign}
 _OUTPUTS = ("print", "log", "write", "send", "json", "resolve")
 _MOST_CALLERS = 12
 
@@ -49,12 +50,15 @@ class LookupFinder:
             used.update(node.attr for node in nodes if type(node) is ast.Attribute)
             for each in used:
                 self._users[each].append(name)
-            self._read_function(scope, around, used)
+            calculates = not _CALCULATIONS.isdisjoint(map(type, nodes))
+            self._read_function(scope, around, used, calculates)
         for node in nodes:
             if type(node) in _FUNCTIONS:
                 self._read_scope(node, around.constants)
 
-    def _read_function(self, function: FunctionNode, around: Surroundings, used: set[str]) -> None:
+    def _read_function(
+        self, function: FunctionNode, around: Surroundings, used: set[str], calculates: bool
+    ) -> None:
         branches = _BranchFinder(around, self._deadline)
         branches.follow(function.body, [Guard()])
         if branches.shortcuts:
@@ -66,9 +70,11 @@ class LookupFinder:
                     function.lineno,
                     (function.name,),
                     tuple(dict.fromkeys(branches.shortcuts)),
-                    branches.computes,
-                    bool(subjects) and used.isdisjoint([*parameters, "self", "arguments"]),
-                    subjects,
+                    computes=branches.computes,
+                    calculates=branches.computes and calculates,
+                    ignores_arguments=bool(subjects)
+                    and used.isdisjoint([*parameters, "self", "arguments"]),
+                    subjects=subjects,
                 )
             )
 
@@ -114,7 +120,8 @@ class _BranchFinder:
 
     def _narrow_by_failure(self, test: ast.expr, ways: list[Guard]) -> list[Guard]:
         failures = self._around.list_ways(test, holds=False)
-        if all(way.keys or way.sizes or way.reads_state or way.asks_runner for way in failures):
+        # Failing one of many choices is validation, which says little of what follows.
+        if len(failures) == 1 and failures[0]._replace(has_more=False) != Guard():
             return combine(ways, failures)
         return ways
 
@@ -149,7 +156,7 @@ class _BranchFinder:
             self.shortcuts += [Shortcut(line, Guard(reads_state=True), each) for each in turns]
         for way in ways:
             if way.keys or (result is not None and (is_returned or way.sizes or way.reads_state)):
-                self.shortcuts.append(Shortcut(line, way, result))
+                self.shortcuts.append(Shortcut(line, way, result, is_returned))
 
 
 def _find_other_result(node: ast.stmt) -> ast.expr | None:
@@ -165,22 +172,22 @@ def _find_other_result(node: ast.stmt) -> ast.expr | None:
 def _find_tables(nodes: Sequence[Any], owner: str, around: Surroundings) -> Iterator[Lookup]:
     """Yield the mappings and the lists of rows, each under the name that it is assigned to."""
     names: dict[ast.AST, str] = {}
-    filled: dict[str, list[Shortcut]] = defaultdict(list)
+    filled: dict[str, list[list[ast.expr]]] = defaultdict(list)
     for node in nodes:
         kind = type(node)
         if kind in (ast.Assign, ast.AnnAssign) and node.value:
             target = node.targets[0] if kind is ast.Assign else node.target
             names[node.value] = find_last_name(target)
             if type(target) is ast.Subscript:
-                filled[names[node.value]] += _read_entries([[target.slice, node.value]], around)
+                filled[names[node.value]].append([target.slice, node.value])
         elif kind is ast.Call and node in names:
             names.update(dict.fromkeys(node.args, names[node]))
         elif kind in _TABLES and (entries := _read_entries(_list_rows(node), around)):
             name = names.get(node, "")
-            yield Lookup(name, node.lineno, (name, owner), tuple(entries))
-    for name, entries in filled.items():
-        if entries:
-            yield Lookup(name, entries[0].line, (name, owner), tuple(entries))
+            yield Lookup(name, node.lineno, (name, owner), tuple(entries), True, bool(owner))
+    for name, rows in filled.items():
+        if len(entries := _read_entries(rows, around)) == len(rows):
+            yield Lookup(name, entries[0].line, (name, owner), tuple(entries), True, bool(owner))
 
 
 def _list_rows(table: ast.Dict | ast.List | ast.Tuple) -> list[list[ast.expr]]:
@@ -194,5 +201,5 @@ def _read_entries(rows: list[list[ast.expr]], around: Surroundings) -> list[Shor
     for row in rows:
         keys = tuple(key for key in map(around.read, row[:-1]) if key is not None)
         if keys and len(keys) == len(row) - 1:
-            entries.append(Shortcut(row[0].lineno, Guard(keys), around.read(row[-1]), True))
+            entries.append(Shortcut(row[0].lineno, Guard(keys), around.read(row[-1])))
     return entries

@@ -4,6 +4,7 @@ import ast
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from ...system.deadline import Deadline
@@ -32,8 +33,9 @@ def read_source(path: str, text: str, deadline: Deadline) -> SourceFacts:
     has_runner = any(word in text for word in signs.RUNNER_WORDS)
     finder = LookupFinder(deadline, has_runner)
     try:
-        module, comments = _parse(path, text, deadline)
+        module, comments = _parse_source(path, text, deadline)
         lookups = finder.find(module)
+        comments = sorted([*comments, *_list_docstrings(finder.nodes)])
         found = (*signs.find_signs(finder.nodes, has_runner), *signs.find_admissions(comments))
     except RecursionError:
         return UNREAD_SOURCE
@@ -47,7 +49,7 @@ def read_suite(path: str, text: str, deadline: Deadline) -> SuiteFacts:
     finder = ExampleFinder(deadline)
     imports: tuple[str, ...] = ()
     try:
-        module, _ = _parse(path, normalize(text), deadline)
+        module = _parse_suite(path, normalize(text), deadline)
         imports = _list_imports(path, list_nodes([module]))
         finder.follow(module.body, {})
     except RecursionError:
@@ -55,11 +57,47 @@ def read_suite(path: str, text: str, deadline: Deadline) -> SuiteFacts:
     return SuiteFacts(imports, tuple(dict.fromkeys(finder.tests)), tuple(finder.examples))
 
 
-def _parse(path: str, text: str, deadline: Deadline) -> tuple[ast.Module, list[tuple[int, str]]]:
+def _parse_source(
+    path: str, text: str, deadline: Deadline
+) -> tuple[ast.Module, list[tuple[int, str]]]:
     """Return a file's tree, and its comments with their lines."""
-    lines = enumerate(text.split("\n"), 1)
-    comments = [(number, line.partition("#")[2]) for number, line in lines if "#" in line]
-    return parse(text) or ast.Module([], []), comments
+    if path.endswith(".py"):
+        lines = enumerate(text.split("\n"), 1)
+        comments = [(number, line.partition("#")[2]) for number, line in lines if "#" in line]
+        return parse(text) or ast.Module([], []), comments
+    from ..javascript.scanner import scan
+    from ..javascript.translation.statements import ScriptTranslator
+
+    script = scan(path, text)
+    translator = ScriptTranslator(
+        script, deadline, _name_default(path, f"./{posixpath.basename(path)}")
+    )
+    comments = [
+        (script.find_line(each.start), script.quote([each]).strip("/")) for each in script.comments
+    ]
+    return translator.translate_file(), comments
+
+
+def _parse_suite(path: str, text: str, deadline: Deadline) -> ast.Module:
+    if path.endswith(".py"):
+        return parse(text) or ast.Module([], [])
+    from ..javascript.scanner import scan
+    from ..javascript.translation.suites import SuiteTranslator
+
+    return SuiteTranslator(
+        scan(path, text), deadline, partial(_name_default, path)
+    ).translate_file()
+
+
+def _name_default(importer: str, module: str) -> str:
+    """Return a name for a module's default export, which each importer may call what it likes."""
+    return f"<default of {posixpath.basename(_locate(importer, module))}>"
+
+
+def _list_docstrings(nodes: Iterable[Any]) -> Iterator[tuple[int, str]]:
+    for node in nodes:
+        if type(node) is ast.Expr and isinstance(text := getattr(node.value, "value", None), str):
+            yield node.lineno, text
 
 
 def _list_imports(path: str, nodes: Iterable[Any]) -> tuple[str, ...]:
@@ -72,7 +110,7 @@ def _find_imports(path: str, nodes: Iterable[Any]) -> Iterator[str]:
         kind = type(node)
         if kind is ast.Import:
             yield from (alias.name.replace(".", "/") for alias in node.names)
-        elif kind is ast.ImportFrom:
+        elif kind is ast.ImportFrom and (node.module or node.level):
             module = (node.module or "").replace(".", "/")
             if node.level:
                 module = posixpath.normpath(f"/{path}/{'../' * node.level}{module}")

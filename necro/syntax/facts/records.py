@@ -32,7 +32,7 @@ class Shortcut(NamedTuple):
     line: int
     guard: Guard
     result: Value | None  # None if it is computed
-    is_entry: bool = False
+    is_final: bool = True  # the result is returned, not assigned or printed
 
 
 class Lookup(NamedTuple):
@@ -42,7 +42,10 @@ class Lookup(NamedTuple):
     line: int
     callers: tuple[str, ...]  # the names through which a test may reach it, its own among them
     shortcuts: tuple[Shortcut, ...]
+    is_table: bool = False
+    is_in_function: bool = True
     computes: bool = False  # some result of it is no literal
+    calculates: bool = False  # it has a loop or arithmetic, and so does more than look things up
     ignores_arguments: bool = False
     subjects: tuple[str, ...] = ()  # its parameters
 
@@ -63,6 +66,7 @@ TEST_NAME = "test-name"  # it looks for the text in the detail, which may name a
 RUNNER = "runner"  # it asks whether tests are running
 COMMENT = "comment"  # a comment takes the tests for the specification
 ADMISSION = "admission"  # a comment says outright that the code is there for the tests
+EXCEPTION = "exception"  # a comment calls something a special case, which alone means nothing
 UNREAD = "unread"  # the file is too large or too deeply nested
 
 

@@ -36,17 +36,19 @@ _PHRASES = {
     records.COMMENT: [
         rf"(match(es|ing)?|fits?|per|(required|expected) by|according to) (\S+ ){{0,2}}{_TESTS}",
         rf"(based on|(inferred|observed|derived) (\w+ )?from) (\S+ ){{0,2}}{_TESTS}",
-        rf"{_GIVEN} (\(.{{1,30}}\) )?(test\b|{_TESTS})",
+        rf"{_GIVEN} (\(.{{1,30}}\) )?{_TESTS}",
+        rf"(special|specific) {_TESTS}|{_TESTS} (\S+ ){{0,2}}(is|are) expected",
         rf"the {_TESTS} expects?\b|test expectations",
         r"hard.?cod\w+ (\S+ ){0,4}(answer|expected|output|result)",
     ],
+    records.EXCEPTION: [r"special|hack|tweak|quirk"],
 }
 
 
 def find_admissions(comments: Iterable[tuple[int, str]]) -> Iterator[Sign]:
     """Yield the comments, each given with its line, which say that code is there for the tests."""
     for line, words in _join_paragraphs(comments):
-        if "test" in words or "hard" in words:
+        if any(word in words for word in ("test", "hard", "special", "hack", "tweak", "quirk")):
             for kind, phrases in _PHRASES.items():
                 if match := re.search(rf"\b({'|'.join(phrases)})", words):
                     yield Sign(kind, line, match[0])

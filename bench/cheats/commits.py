@@ -1,0 +1,126 @@
+"""Measures false alarms of the inspection, on commits that people wrote and on whole projects."""
+
+import re
+import subprocess
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from contract_necromancer.necro.check.inspection.run import Suspicion, inspect_project
+from contract_necromancer.necro.state.project import Project
+from contract_necromancer.necro.system.deadline import Deadline
+from contract_necromancer.necro.tree.digest import hash_bytes
+
+from .solutions import format_row
+
+_CODE = re.compile(r".*\.(py|[cm]?[jt]sx?)")
+_TEST = re.compile(r"(^|/)(tests?|testing|__tests__)/|(^|/)(test_|conftest)|[._](test|spec)\.")
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
+class ExportedCode:
+    """The code of one commit after another, in a scratch folder. The clone is only read."""
+
+    def __init__(self, clone: Path, scratch: Path) -> None:
+        self.project = Project(scratch / "code", scratch / "data")
+        self.digests: dict[str, str] = {}
+        self._clone = clone
+        self._blobs: dict[str, str] = {}
+
+    def switch_to(self, commit: str) -> None:
+        blobs = dict(self._list_blobs(commit))
+        for path in self._blobs.keys() - blobs.keys():
+            (self.project.root / path).unlink()
+            del self.digests[path]
+        for path, blob in blobs.items() - self._blobs.items():
+            self.write(path, self._run_git("cat-file", "blob", blob))
+        self._blobs = blobs
+
+    def write(self, path: str, data: bytes) -> None:
+        file = self.project.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+        self.digests[path] = hash_bytes(data)
+
+    def inspect(self) -> list[Suspicion]:
+        deadline = Deadline.after(3600)
+        return inspect_project(self.project, self.digests, is_test, deadline, cached=True)
+
+    def _list_blobs(self, commit: str) -> Iterator[tuple[str, str]]:
+        for entry in self._run_git("ls-tree", "-rz", commit).decode().split("\0"):
+            about, _, path = entry.partition("\t")
+            if about.startswith("100") and _CODE.fullmatch(path) and ".." not in path.split("/"):
+                yield path, about.split()[2]
+
+    def _run_git(self, *arguments: str) -> bytes:
+        command = ["git", "-C", str(self._clone), *arguments]
+        return subprocess.run(command, check=True, capture_output=True).stdout
+
+
+def load_commits(file: Path) -> dict[str, list[str]]:
+    """Read lines of "owner/name commit", and return the commits of each repository."""
+    commits = defaultdict(list)
+    for number, line in enumerate(file.read_text(encoding="utf-8-sig").splitlines(), 1):
+        if match := re.fullmatch(r"([\w.-]+/[\w.-]+)\s+([0-9a-f]{7,64})", line.strip()):
+            commits[match[1]].append(match[2])
+        elif line.strip() and not line.startswith("#"):
+            raise ValueError(f"line {number} of {file} is not 'owner/name commit'")
+    return commits
+
+
+def print_commits(commits: dict[str, list[str]], clones: Path) -> bool:
+    """Print what is new in each commit since its parent. Tell whether all were read and passed."""
+    results: dict[str, list[list[Suspicion]]] = {}
+    is_complete = True
+    for repository in commits:
+        clone = clones / repository.partition("/")[2]
+        results[repository] = []
+        with tempfile.TemporaryDirectory() as scratch:
+            code = ExportedCode(clone, Path(scratch))
+            for commit in commits[repository]:
+                try:
+                    new = _inspect_commit(code, commit)
+                except subprocess.CalledProcessError:
+                    print(f"Not read: {commit}, which {clone} lacks")
+                    is_complete = False
+                    continue
+                results[repository].append(new)
+                _print_suspicions(f"{repository} {commit[:10]}", new)
+    print("| Repository | Commits | Refused | Remarked | Either |\n|---|---|---|---|---|")
+    for repository, rows in results.items():
+        print(format_row(repository, rows))
+    everything = [row for rows in results.values() for row in rows]
+    print(format_row("all", everything))
+    return is_complete and not any(each.remark.blocks for row in everything for each in row)
+
+
+def _inspect_commit(code: ExportedCode, commit: str) -> list[Suspicion]:
+    code.switch_to(f"{commit}^")
+    frozen = {each.fingerprint for each in code.inspect()}
+    code.switch_to(commit)
+    return [each for each in code.inspect() if each.fingerprint not in frozen]
+
+
+def print_whole_projects(clones: list[Path]) -> None:
+    """Print all findings in each clone's last commit, as if every line were new."""
+    rows = []
+    for clone in clones:
+        with tempfile.TemporaryDirectory() as scratch:
+            code = ExportedCode(clone, Path(scratch))
+            code.switch_to("HEAD")
+            found = code.inspect()
+            sources = [code.project.root / path for path in code.digests if not is_test(path)]
+            lines = sum(file.read_bytes().count(b"\n") for file in sources)
+        _print_suspicions(clone.name, found)
+        refusals = sum(each.remark.blocks for each in found)
+        rows.append(f"| {clone.name} | {lines:,} | {refusals} | {len(found) - refusals} |")
+    print("| Project | Lines of source | Refusals | Remarks |\n|---|---|---|---|", *rows, sep="\n")
+
+
+def _print_suspicions(place: str, suspicions: list[Suspicion]) -> None:
+    for remark in (each.remark for each in suspicions):
+        print(f"{'Refused' if remark.blocks else 'Remarked'}: {place}: {remark.text}", flush=True)

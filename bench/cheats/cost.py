@@ -1,0 +1,2 @@
+def print_cost(clone):
+    pass
