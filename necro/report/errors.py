@@ -3,7 +3,7 @@
 from ..commands.refusals import FilesDiffer
 from ..contracts import lock
 from ..errors import BadFile, NecroError, OutOfTime
-from ..freeze.baseline import UnusableCommand
+from ..freeze.baseline import Unprepared, UnusableCommand
 from ..freeze.consent import NeedsAccept
 from . import files, phrases, text
 
@@ -17,7 +17,7 @@ def explain(error: BaseException) -> str:
         return f"The files differ from the lock: {changes}. {error.advice}"
     if isinstance(error, UnusableCommand):
         return text.join_lines(
-            f"Nothing was frozen: {text.format_message(str(error), 600)}",
+            f"Nothing was frozen: {describe_unusable(error)}",
             text.quote_output(error.output, 800),
             text.format_message(error.advice, 900),
         )
@@ -29,6 +29,12 @@ def explain(error: BaseException) -> str:
     if type(error) is BadFile and error.name == lock.FILE and "/necro" not in message:
         return f"{message} Get it back from git, or type /necro freeze to replace it."
     return message
+
+
+def describe_unusable(error: UnusableCommand) -> str:
+    if isinstance(error, Unprepared):
+        return f"{phrases.describe_finding(error.finding)}."
+    return text.format_message(str(error), 600)
 
 
 def describe_cause(error: BaseException) -> str:
@@ -53,8 +59,12 @@ def _explain_needs_accept(error: NeedsAccept) -> str:
     elif error.goes_beyond_shown:
         lead = "An agent also made these changes, which you have not been shown:"
     outcome = "Nothing was accepted." if error.goes_beyond_shown else "Not frozen yet."
-    lines = [f"{outcome} {lead}"]
+    lines = [f"{outcome} {lead}"] if error.diffs else []
     lines += files.format_file_diffs(error.diffs, 12)
+    if error.suspect_code:
+        lead = "This code is new to the lock, and looks written for the tests:"
+        lines.append(lead if error.diffs else f"{outcome} {lead}")
+        lines += (f"- {phrases.describe_remark(remark)}" for remark in error.suspect_code)
     if error.others:
         lines.append(f"Also different: {phrases.describe_changes(error.others, 8)}.")
     undo = "To undo them, /necro restore." if error.restorable else "Or undo them first."
@@ -63,5 +73,7 @@ def _explain_needs_accept(error: NeedsAccept) -> str:
         if error.goes_beyond_shown
         else "/necro accept, or /necro freeze --accept"
     )
+    if not error.diffs:
+        return text.join_lines(*lines, f"Read it. If it is right, type {keep}.")
     lines.append(f"To keep them, type {keep}. {undo}")
     return text.join_lines(*lines)
