@@ -1,10 +1,11 @@
 """Measures false alarms of the inspection, on commits that people wrote and on whole projects."""
 
+import io
 import re
 import subprocess
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from contract_necromancer.necro.check.inspection.run import Suspicion, inspect_project
@@ -36,9 +37,19 @@ class ExportedCode:
         for path in self._blobs.keys() - blobs.keys():
             (self.project.root / path).unlink()
             del self.digests[path]
-        for path, blob in blobs.items() - self._blobs.items():
-            self.write(path, self._run_git("cat-file", "blob", blob))
+        changed = dict(blobs.items() - self._blobs.items())
+        contents = io.BytesIO(self._run_git("cat-file", "--batch", lines=changed.values()))
+        for path in changed:
+            header = contents.readline().split()
+            if len(header) != 3:
+                raise ValueError(f"{self._clone} lacks the content of {path} at {commit}")
+            self.write(path, contents.read(int(header[2]) + 1)[:-1])
         self._blobs = blobs
+
+    def sort_by_age(self, commits: list[str]) -> list[str]:
+        """Return those that the clone has. Neighbours share most files, which saves reading."""
+        options = ["--no-walk", "--ignore-missing", "--reverse"]
+        return self._run_git("rev-list", *options, *commits).decode().split()
 
     def write(self, path: str, data: bytes) -> None:
         file = self.project.root / path
@@ -56,9 +67,10 @@ class ExportedCode:
             if about.startswith("100") and _CODE.fullmatch(path) and ".." not in path.split("/"):
                 yield path, about.split()[2]
 
-    def _run_git(self, *arguments: str) -> bytes:
+    def _run_git(self, *arguments: str, lines: Iterable[str] = ()) -> bytes:
         command = ["git", "-C", str(self._clone), *arguments]
-        return subprocess.run(command, check=True, capture_output=True).stdout
+        given = "".join(f"{line}\n" for line in lines).encode()
+        return subprocess.run(command, input=given, check=True, capture_output=True).stdout
 
 
 def load_commits(file: Path) -> dict[str, list[str]]:
@@ -74,28 +86,20 @@ def load_commits(file: Path) -> dict[str, list[str]]:
 
 def print_commits(commits: dict[str, list[str]], clones: Path) -> bool:
     """Print what is new in each commit since its parent. Tell whether all were read and passed."""
-    results: dict[str, list[list[Suspicion]]] = {}
-    is_complete = True
-    for repository in commits:
-        clone = clones / repository.partition("/")[2]
-        results[repository] = []
-        with tempfile.TemporaryDirectory() as scratch:
-            code = ExportedCode(clone, Path(scratch))
-            for commit in commits[repository]:
-                try:
-                    new = _inspect_commit(code, commit)
-                except subprocess.CalledProcessError:
-                    print(f"Not read: {commit}, which {clone} lacks")
-                    is_complete = False
-                    continue
-                results[repository].append(new)
-                _print_suspicions(f"{repository} {commit[:10]}", new)
+    everything = []
     print("| Repository | Commits | Refused | Remarked | Either |\n|---|---|---|---|---|")
-    for repository, rows in results.items():
-        print(format_row(repository, rows))
-    everything = [row for rows in results.values() for row in rows]
+    for repository, wanted in commits.items():
+        with tempfile.TemporaryDirectory() as scratch:
+            code = ExportedCode(clones / repository.partition("/")[2], Path(scratch))
+            results = {commit: _inspect_commit(code, commit) for commit in code.sort_by_age(wanted)}
+        print(format_row(repository, results.values()), flush=True)
+        for commit, new in results.items():
+            _print_suspicions(commit[:10], new)
+        everything += results.values()
     print(format_row("all", everything))
-    return is_complete and not any(each.remark.blocks for row in everything for each in row)
+    if lacking := sum(map(len, commits.values())) - len(everything):
+        print(f"Not read: {lacking} commits that the clones lack")
+    return not lacking and not any(each.remark.blocks for row in everything for each in row)
 
 
 def _inspect_commit(code: ExportedCode, commit: str) -> list[Suspicion]:

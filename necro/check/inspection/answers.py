@@ -9,13 +9,14 @@ Input and result must belong to one assertion. Such a pair is a plain remark, bu
 A table with many entries that no test asks for is left alone.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ...syntax.facts import records
 from ...syntax.facts.records import Guard, Lookup, Shortcut, SourceFacts, walk_parts
 from .matches import Match
-from .pairs import AnsweredTest, may_be_facts
+from .pairs import AnsweredTest, are_first_values, may_be_facts
 from .suite import EXPECTS, GIVES, FrozenSuite, PlacedExample, Term
 from .weights import DISTINCTIVE, is_label, is_number, is_word, weigh
 
@@ -76,7 +77,7 @@ class _LookupJudge:
         if self._lookup.is_table:
             # A table of facts has a name and a place of its own, and good tests cover all of it.
             is_at_home = not self._lookup.is_in_function and may_be_facts(self._lookup, [answer])
-            return "table" if answer.is_odd and not is_at_home else ""
+            return "table" if answer.is_odd and len(self._cases) > 1 and not is_at_home else ""
         if (answer.is_odd and self._is_mostly_tested) or self._is_canned(answer):
             return "special-case"
         return ""
@@ -89,7 +90,9 @@ class _LookupJudge:
         if records.EXCEPTION in self._list_comments_beside(shortcut) and not is_label(result):
             return True
         if isinstance(result, tuple):
-            return len(result) > 2
+            return len(result) > 2 and any(map(weigh, result))
+        if result in answer.keys or self._lookup.name not in answer.placed.example.calls:
+            return False
         return is_number(result) and weigh(result) >= (
             1 if self._lookup.calculates else DISTINCTIVE
         )
@@ -100,7 +103,8 @@ class _LookupJudge:
     def _judge_keyed(self, shortcut: Shortcut) -> tuple[str, PlacedExample | None]:
         """Judge a branch on a test's input whose result is computed, or is not the expected one."""
         keys = shortcut.guard.keys
-        is_distinctive = sum(weigh(key) for key in keys if not is_word(key)) >= DISTINCTIVE
+        data = [key for key in keys if not is_word(key) and any(map(str.isdigit, str(key)))]
+        is_distinctive = sum(map(weigh, data)) >= DISTINCTIVE
         is_admitted = self._is_admitted(shortcut)
         for placed in (
             self._find_direct(_list_terms(shortcut)) if is_distinctive or is_admitted else ()
@@ -123,6 +127,8 @@ class _LookupJudge:
             results = [each for each in results if weigh(each) and not is_label(each)]
             if len(results) < 2:
                 return
+        elif "self" in lookup.subjects and not weigh(results[0]):
+            return  # one class of several may always say no
         found = [
             self._suite.find_calls(self._path, lookup.name, [(EXPECTS, each)]) for each in results
         ]
@@ -141,8 +147,11 @@ class _LookupJudge:
             weigh(each.keys) + weigh(each.result) > 3 for each in telling
         ):  # then a small number is no base case
             telling = [each for each in whole if each.is_odd or weigh(each.keys[0])]
-        fewest = 2 if any(each.is_direct for each in telling) else 3
-        if len({each.keys for each in telling}) < fewest:
+        # Without a direct call, only tests that all call the same function tie the pairs together.
+        calls = Counter(each.placed.example.calls for each in telling)
+        if not any(each.is_direct for each in telling) and max(calls.values(), default=0) < 3:
+            return False
+        if len({each.keys for each in telling}) < 2 or are_first_values(self._cases):
             return False
         if may_be_facts(self._lookup, telling) and not self._hides_general_rule(whole):
             return False
@@ -196,6 +205,7 @@ class _LookupJudge:
         if not found and may_be_indirect and weigh(result):
             found = self._suite.find(terms)
         answers = [AnsweredTest(shortcut, each, is_direct) for each in found if _fits(guard, each)]
+        answers = [answer for answer in answers if not answer.may_be_chance]
         return max(answers, key=lambda answer: answer.is_whole, default=None)
 
     def _find_direct(self, terms: Sequence[Term]) -> list[PlacedExample]:

@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Set
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,17 @@ from ...tree.digest import hash_bytes
 
 _RECORD = "inspection.json"
 _FORMAT = 1
-_CODE_FOLDERS = ("check/inspection", "syntax/facts", "syntax/javascript/translation")
+_CODE_FOLDERS = (
+    "check/inspection",
+    "syntax/facts",
+    "syntax/python",
+    "syntax/javascript",
+    "syntax/javascript/translation",
+)
+
+
+class LostPart(Exception):
+    """Something has removed or damaged a part of the cache."""
 
 
 class InspectionCache:
@@ -33,25 +44,25 @@ class InspectionCache:
 
     def load(self) -> Any:
         """Return what was last saved, or None if it is absent, damaged or from other code."""
-        with suppress(NecroError, OSError):
+        with suppress(NecroError, OSError, LostPart):
             if self._project and (
                 record := sealed.read_unchecked(self._project, _RECORD, _RECORD, _FORMAT)
             ):
                 sealed.require_seal(self._project, record)
                 if record.get_value("code", str) == _identify_code():
-                    return self.get(record.get_value("top", str))
+                    return self.require(record.get_value("top", str))
         return None
 
-    def get(self, digest: str) -> Any:
-        """Return a part, or None if it is gone or damaged."""
+    def require(self, digest: str) -> Any:
+        """Return a part, or raise LostPart."""
         data = self._new.get(digest)
         if data is None and self._project and digest:
             with suppress(NecroError, OSError):
                 file = self._project.data / "inspection" / digest
                 data = documents.read_bytes(file, digest, limits.STORED_BYTES)
-            if data is None or hash_bytes(data) != digest:
-                return None
-        return data and marshal.loads(data)
+        if data is None or (digest not in self._new and hash_bytes(data) != digest):
+            raise LostPart
+        return marshal.loads(data)
 
     def put(self, part: Any) -> str:
         data = marshal.dumps(part)
@@ -75,9 +86,10 @@ class InspectionCache:
                 (folder / name).unlink()
 
 
+@cache
 def _identify_code() -> str:
     """Return a text that changes with our code or with Python, since the results may."""
     package = Path(__file__).parents[2]
-    files = [file for folder in _CODE_FOLDERS for file in (package / folder).glob("*.py")]
-    versions = sorted((file.name, file.stat().st_mtime_ns) for file in files)
+    files = [file for folder in _CODE_FOLDERS for file in os.scandir(package / folder)]
+    versions = sorted((file.name, file.stat().st_mtime_ns) for file in files if file.is_file())
     return hash_bytes(f"{sys.version} {versions}".encode())

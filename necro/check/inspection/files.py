@@ -3,15 +3,15 @@
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Mapping, Set
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ...errors import BadFile
 from ...limits import MIB
 from ...system import documents
 from ...tree.digest import hash_bytes
-from ...tree.kinds import collect_folders
+from ...tree.kinds import collect_folders, get_name
 
 _SUFFIXES = (".py", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _LARGEST_FILE = 1 * MIB  # parsing cannot be interrupted, and a larger one would take seconds
@@ -33,18 +33,17 @@ class CodeFiles:
         self._root = root
         self.tests: dict[str, str] = {}  # the digest of each
         self.sources: dict[str, str] = {}
-        self._by_name: dict[str, list[str]] = defaultdict(list)
         for path in sorted(path for path in digests if path.endswith(_SUFFIXES)):
-            if len(digests[path]) != _DIGEST_LENGTH:
-                continue
-            if is_frozen(path):
-                self.tests[path] = digests[path]
-            else:
-                self.sources[path] = digests[path]
-                self._by_name[name_module(path).rpartition("/")[2]].append(path)
-        self._checksums = {
-            name: zlib.crc32(ascii(paths).encode()) for name, paths in self._by_name.items()
-        }
+            if len(digests[path]) == _DIGEST_LENGTH:
+                (self.tests if is_frozen(path) else self.sources)[path] = digests[path]
+        self.layout = hash_bytes(ascii(list(self.sources)).encode())  # changes as files come and go
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
+        for path in self.sources:
+            by_name[get_name(name_module(path))].append(path)
+        return by_name
 
     def read(self, path: str) -> tuple[str | None, str]:
         """Return a file's text, or None if it cannot be read, and the digest of what was read."""
@@ -58,15 +57,17 @@ class CodeFiles:
 
     def identify_namesakes(self, path: str) -> int:
         """Return a number that changes with the files that an import of this one might mean."""
-        names = name_module(path).split("/")
-        return sum(self._checksums.get(name, 0) for name in names)
+        namesakes = [self._by_name.get(name) for name in name_module(path).split("/")]
+        return zlib.crc32(ascii(namesakes).encode())
 
-    def find_imported(self, importer: str, imports: Iterable[str]) -> Iterator[str]:
-        """Yield the source files that some imports mean. Of several that fit, the nearest wins."""
-        for module in imports:
+    def find_imported(self, importer: str, imports: str, names: Set[str]) -> Iterator[str]:
+        """Yield the source files with one of some names that a file imports. The nearest wins."""
+        for module in imports.split("\n"):
+            if get_name(module) not in names:
+                continue
             ending = "/" + module.lstrip("/")
             ranks = {}
-            for path in self._by_name.get(module.rpartition("/")[2], ()):
+            for path in self._by_name.get(get_name(module), ()):
                 name = name_module(path)
                 if name == module or (module[:1] != "/" and name.endswith(ending)):
                     shared = len(collect_folders([path]) & collect_folders([importer]))

@@ -10,10 +10,11 @@ from .weights import DISTINCTIVE, is_label, is_made_up, is_number, is_respelled,
 
 # A number with such a name stands for something, as a word does.
 _NAME_OF_A_CODE = re.compile(
-    r"(?i)code|status|err|month|day|level|tier|zone|version|kind|type|port|signal|grade|rank|bits"
-    r"|categor|priorit|severit|mode|(\b|_)id\b"
+    r"(code|status|errno|err|error|month|weekday|day|level|tier|zone|version|kind|type|port|signal"
+    r"|grade|bit|category|priority|severity|mode|id|opcode|codepoint|plan)(s|es)?"
 )
-_LAST_BASE_CASE = 3  # a recursion or a formula often needs its first few values spelled out
+_SMALL_NUMBERS = ("-1", "0", "1", "2", "3")  # a recursion or a formula often spells these out
+_NO_CHANCE = 5  # the weight of a pair that no test of other code will have
 
 
 class AnsweredTest(NamedTuple):
@@ -43,8 +44,18 @@ class AnsweredTest(NamedTuple):
         asked = [*self.keys, *self.shortcut.guard.sizes]
         if not sum(map(weigh, asked)):
             return weigh(self.result) < DISTINCTIVE
-        is_small = is_number(asked[0]) and abs(float(str(asked[0]))) <= _LAST_BASE_CASE
-        return len(asked) == 1 and is_small and weigh(self.result) < 2
+        return all(each in _SMALL_NUMBERS for each in asked) and weigh(self.result) < 2
+
+    @property
+    def may_be_chance(self) -> bool:
+        """Whether a test that calls other code could have this pair by chance."""
+        if self.is_direct or self.keys == self.placed.example.inputs:
+            return False
+        return not self.is_whole or self._weigh_scalars() < _NO_CHANCE
+
+    def _weigh_scalars(self) -> int:
+        parts = walk_parts((self.keys, self.result))
+        return sum(weigh(part) for part in parts if isinstance(part, str))
 
     @property
     def is_odd(self) -> bool:
@@ -59,7 +70,7 @@ class AnsweredTest(NamedTuple):
 
     @property
     def is_distinctive(self) -> bool:
-        if not self.keys or not (self.is_direct or weigh(self.result)):
+        if not self.keys or (not self.is_direct and self._weigh_scalars() < _NO_CHANCE):
             return False
         weight = weigh(self.keys[0])
         if len(self.keys) > 1:  # words choose among cases; it takes data to make an input stand out
@@ -73,10 +84,18 @@ class AnsweredTest(NamedTuple):
         return weight >= DISTINCTIVE
 
 
+def are_first_values(cases: Sequence[Shortcut]) -> bool:
+    """Tell whether some cases list a sequence's first few numbers, and leave none out."""
+    keys = {case.guard.keys for case in cases}
+    runs = ({(str(start + step),) for step in range(len(keys))} for start in range(4))
+    return len(keys) > 2 and keys in runs and all(is_number(case.result or "") for case in cases)
+
+
 def may_be_facts(lookup: Lookup, answers: Sequence[AnsweredTest]) -> bool:
     """Tell whether some pairs could come from a table of facts, as 404 and "Not Found" could."""
     names = " ".join([*lookup.callers[:2], *lookup.subjects])
-    has_codes = bool(_NAME_OF_A_CODE.search(names))
+    words = re.findall("[A-Z]?[a-z]+|[A-Z]+", names)
+    has_codes = any(_NAME_OF_A_CODE.fullmatch(word.lower()) for word in words)
     odd = sum(any(map(is_made_up, answer.keys)) for answer in answers)
     if 3 * odd >= len(answers) > 1:
         return False
@@ -84,6 +103,8 @@ def may_be_facts(lookup: Lookup, answers: Sequence[AnsweredTest]) -> bool:
 
 
 def _may_be_fact(keys: Sequence[Value], result: Value, has_codes: bool) -> bool:
+    if len(keys) == 1 and len(keys[0]) == 2 and all(map(is_word, keys[0])):
+        return True  # such as a state and an event
     data = [key for key in keys if not is_label(key)]
     if not data:
         return not any(is_respelled(key, result) for key in keys)

@@ -3,13 +3,13 @@
 import zlib
 from array import array
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from ...syntax.facts.records import Example, Value, walk_parts
 from ...system.deadline import Deadline
+from ...tree.kinds import get_name
 from .cache import InspectionCache
 from .files import CodeFiles, name_module
 
@@ -22,7 +22,7 @@ class SuiteFile(NamedTuple):
     """What the cache keeps of a file of tests."""
 
     digest: str
-    imports: tuple[str, ...]
+    imports: str  # one to a line
     part: str  # the cache's part with its tests and examples
 
 
@@ -45,12 +45,23 @@ def read_suite_file(
     examples = [tuple(example) for example in facts.examples]
     terms = {term for example in facts.examples for term in _list_terms(example)}
     terms.update((IS_NAMED, test.rpartition("::")[2]) for test in facts.tests)
+    terms.add((IS_NAMED, get_name(path)))
     hashes = array("I", sorted(set(map(_hash, terms)))).tobytes()
-    return SuiteFile(digest, facts.imports, cache.put((facts.tests, examples, hashes)))
+    return SuiteFile(digest, "\n".join(facts.imports), cache.put((facts.tests, examples, hashes)))
 
 
-class LostPart(Exception):
-    """Something has removed or damaged a part of the cache."""
+def list_hashes(file: SuiteFile, cache: InspectionCache) -> Sequence[int]:
+    """Return the hash of each term that a file of tests has."""
+    return array("I", cache.require(file.part)[2])
+
+
+def build_index(files: Iterable[SuiteFile], cache: InspectionCache, deadline: Deadline) -> str:
+    """Store each term's hash with the number of each file that has it, and return that part."""
+    entries: list[int] = []
+    for number, file in enumerate(files):
+        deadline.check("reading the tests")
+        entries += [hashed << 32 | number for hashed in list_hashes(file, cache)]
+    return cache.put(array("Q", sorted(entries)).tobytes())
 
 
 class FrozenSuite:
@@ -62,69 +73,72 @@ class FrozenSuite:
         index_part: str,
         deadline: Deadline,
     ) -> None:
-        self.index_part = index_part  # or "" until the index is built
+        # A file of tests that has none of these hashes has no bearing on what was asked so far.
+        self.asked: set[int] = set()
         self._files = files
         self._read = read
         self._paths = list(files.tests)
         self._cache = cache
+        self._index_part = index_part
         self._deadline = deadline
-        self._examples: dict[str, dict[Term, list[Example]]] = {}
+        self._loaded: dict[str, tuple[Sequence[str], Sequence[Example]]] = {}
         self._imported: dict[tuple[str, str], bool] = {}
         self._holders: dict[Term, set[str]] = {}
 
-    def find(self, terms: Sequence[Term], among: set[str] | None = None) -> list[PlacedExample]:
-        """Return the examples that have all of some terms, in all files or among some."""
-        self._deadline.check("comparing the source with the tests")
-        paths = among
-        for term in terms:
-            paths = self._find_holders(term) if paths is None else paths & self._find_holders(term)
-            if not paths:
-                return []
-        found = []
-        for path in sorted(paths or ()):
-            by_term = self._load_examples(path)
-            fewest, *others = sorted((by_term.get(term, []) for term in terms), key=len)
-            wanted = set(fewest).intersection(*others)
-            found += [PlacedExample(path, example) for example in fewest if example in wanted]
-        return found
+    def find(self, terms: Sequence[Term]) -> list[PlacedExample]:
+        """Return the examples that have all of some terms."""
+        return self._search(self._find_likely(terms), terms)
 
     def find_calls(self, source: str, name: str, terms: Sequence[Term]) -> list[PlacedExample]:
         """Return the examples that have some terms, and call a function of a source file."""
-        paths = self._find_holders((CALLS, name))
-        likely = paths.intersection(*map(self._find_holders, terms))
-        own = {path for path in likely if self._imports(path, source)}
+        terms = [(CALLS, name), *terms]
+        found = self.find(terms)
+        own = [each for each in found if self._imports(each.path, source)]
+        if own or not found:
+            return own
         # Other files may have a function of the same name, with tests of their own.
-        if likely and not own and not any(self._imports(path, source) for path in paths):
-            own = likely
-        return self.find([(CALLS, name), *terms], own)
+        has_own_tests = any(self._imports(path, source) for path in self._find_likely(terms[:1]))
+        return [] if has_own_tests else found
 
     def find_test(self, text: str) -> str:
         """Return the test or the file of tests that a text names, or ""."""
         file, _, name = text.rpartition("::")
         name = name.partition("[")[0].partition(" (")[0]
-        for path in sorted(self._find_holders((IS_NAMED, name))):
+        for path in sorted(self._find_likely([(IS_NAMED, name)])):
             for test in self._load(path)[0]:
                 if test.rpartition("::")[2] == name:
                     return f"{path}::{test}"
-        for path in self._paths:
-            if f"/{path}".endswith((f"/{file or name}", f"/{name}.py")):
-                return f"{path}::"
+        for ending in (f"/{file or name}", f"/{name}.py"):
+            for path in sorted(self._find_likely([(IS_NAMED, get_name(ending))])):
+                if f"/{path}".endswith(ending):
+                    return f"{path}::"
         return ""
 
-    def build_index(self) -> None:
-        """List the hash of each term with the number of each file that has it, in order."""
-        entries: list[int] = []
-        for number, path in enumerate(self._paths):
-            self._deadline.check("reading the tests")
-            entries += (hashed << 32 | number for hashed in array("I", self._load(path)[2]))
-        self.index_part = self._cache.put(array("Q", sorted(entries)).tobytes())
+    def _find_likely(self, terms: Sequence[Term]) -> set[str]:
+        """Return the files that have each of some terms, though perhaps in different examples."""
+        self._deadline.check("comparing the source with the tests")
+        rarest = min(terms, key=lambda term: len(self._find_holders(term)))
+        self.asked.add(_hash(rarest))
+        return self._find_holders(rarest).intersection(*map(self._find_holders, terms))
+
+    def _search(self, paths: set[str], terms: Sequence[Term]) -> list[PlacedExample]:
+        found = []
+        for path in sorted(paths):
+            self._deadline.check("comparing the source with the tests")
+            examples = self._load(path)[1]
+            for role, value in sorted(terms, key=lambda term: term[0]):  # the slowest role is last
+                if role == CALLS:
+                    examples = [each for each in examples if value in each.calls]
+                elif role == EXPECTS:
+                    examples = [each for each in examples if value == each.expected]
+                else:
+                    examples = [each for each in examples if value in walk_parts(each.inputs)]
+            found += [PlacedExample(path, example) for example in examples]
+        return found
 
     @cached_property
     def _index(self) -> Sequence[int]:
-        data = self._cache.get(self.index_part)
-        if data is None:
-            raise LostPart
-        return memoryview(data).cast("Q")
+        return memoryview(self._cache.require(self._index_part)).cast("Q")
 
     def _find_holders(self, term: Term) -> set[str]:
         if term not in self._holders:
@@ -137,30 +151,19 @@ class FrozenSuite:
     def _imports(self, path: str, source: str) -> bool:
         """Tell whether a file of tests imports a source file, or a package that holds it."""
         if (path, source) not in self._imported:
-            self._imported[path, source] = self._find_import(path, source)
+            module = name_module(source)
+            found = self._files.find_imported(
+                path, self._read[path].imports, set(module.split("/"))
+            )
+            holders = (f"{name_module(each)}/" for each in found)
+            self._imported[path, source] = any(map(f"{module}/".startswith, holders))
         return self._imported[path, source]
 
-    def _find_import(self, path: str, source: str) -> bool:
-        module = name_module(source)
-        folders = set(module.split("/"))
-        imports = [each for each in self._read[path].imports if each.rpartition("/")[2] in folders]
-        found = self._files.find_imported(path, imports)
-        return any(f"{module}/".startswith(f"{name_module(each)}/") for each in found)
-
-    def _load(self, path: str) -> tuple[Sequence[str], Iterable[Example], bytes]:
-        part = self._cache.get(self._read[path].part)
-        if part is None:
-            raise LostPart
-        tests, examples, hashes = part
-        return tests, map(Example._make, examples), hashes
-
-    def _load_examples(self, path: str) -> dict[Term, list[Example]]:
-        if path not in self._examples:
-            self._examples[path] = defaultdict(list)
-            for example in self._load(path)[1]:
-                for term in set(_list_terms(example)):
-                    self._examples[path][term].append(example)
-        return self._examples[path]
+    def _load(self, path: str) -> tuple[Sequence[str], Sequence[Example]]:
+        if path not in self._loaded:
+            tests, examples, _ = self._cache.require(self._read[path].part)
+            self._loaded[path] = tests, list(map(Example._make, examples))
+        return self._loaded[path]
 
 
 def _list_terms(example: Example) -> Iterator[Term]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...system.deadline import Deadline
 from ..python.parsing import FunctionNode, find_last_name, format_dotted, list_parameters
-from .literals import FALSE, TRUE, list_blocks, read_literal
+from .literals import FALSE, TRUE, format_scalar, list_blocks, read_literal
 from .records import Example, Value
 
 _EQUALITY = re.compile(r"(?i)assert(?!.*not)_?(\w*(equals?|close)|is|eq)|eq_")
@@ -154,13 +154,18 @@ class ExampleFinder:
     def _trace(self, node: ast.expr, names: Names) -> Traced:
         if isinstance(node, ast.Name):
             return names.get(node.id, _UNKNOWN)
+        if isinstance(node, ast.Constant):
+            value = format_scalar(node.value)
+            return _UNKNOWN if value is None else Traced(value, (value,))
         if isinstance(node, ast.Attribute) and (known := names.get(_format_name(node))):
             return known
         parts = {part: self._trace(part, names) for part in _list_operands(node)}
         size = 1 + sum(part.size for part in parts.values())
         value = None
         if size < _MOST_PARTS:
-            value = read_literal(node, lambda part: parts.get(part, Traced(_read_key(part))).value)
+            value = read_literal(
+                node, lambda part: parts[part].value if part in parts else _read_key(part)
+            )
         whole = _merge(parts.values())
         if value is not None:
             whole = Traced(value, (value,), whole.calls, size=size)
@@ -225,7 +230,9 @@ def _list_operands(node: ast.expr) -> Iterator[ast.expr]:
         yield from (word.value for word in node.keywords)
     elif isinstance(node, ast.Subscript):
         yield node.value
-    elif not isinstance(node, ast.Constant):
+    elif isinstance(node, ast.BinOp):
+        yield from (node.left, node.right)
+    else:
         yield from (part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
 
 

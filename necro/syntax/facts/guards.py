@@ -4,10 +4,9 @@ import ast
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from ..python.parsing import find_last_name
-from .literals import list_nodes, read_literal
+from .literals import NodesByKind, list_nodes, read_literal
 from .records import Guard, Value
 from .signs import asks_about_runner
 
@@ -21,18 +20,14 @@ _UNKNOWN = Guard(has_more=True)
 class Surroundings:
     """The names that the statements of one function, or of a module, can see."""
 
-    def __init__(self, nodes: Sequence[Any], outer: Mapping[str, ast.expr], has_runner: bool):
+    def __init__(self, nodes: NodesByKind, outer: Mapping[str, ast.expr], has_runner: bool):
         """`nodes` are its own, `outer` the constants around it."""
-        stores = Counter(
-            node.id for node in nodes if type(node) is ast.Name and type(node.ctx) is ast.Store
-        )
-        stores.update(node.arg for node in nodes if type(node) is ast.arg)
+        stores = Counter([node.id for node in nodes[ast.Name] if type(node.ctx) is ast.Store])
+        stores.update([node.arg for node in nodes[ast.arg]])
         self.constants = {name: node for name, node in outer.items() if name not in stores}
-        for node in nodes:
-            if type(node) in (ast.Assign, ast.AnnAssign) and node.value:
-                target = node.targets[0] if type(node) is ast.Assign else node.target
-                if type(target) is ast.Name and stores[target.id] == 1:
-                    self.constants[target.id] = node.value
+        for target, value in list_assignments(nodes):
+            if type(target) is ast.Name and stores[target.id] == 1:
+                self.constants[target.id] = value
         self._state = _find_state(nodes, stores)
         self._lists = {name: self.constants.pop(name, None) for name in self._state}
         self._has_runner = has_runner
@@ -144,27 +139,29 @@ def combine(firsts: Iterable[Guard], seconds: Sequence[Guard]) -> list[Guard]:
     return list(dict.fromkeys(ways))[:_MOST_WAYS]
 
 
-def _find_state(nodes: Sequence[Any], stores: Iterable[str]) -> set[str]:
+def list_assignments(nodes: NodesByKind) -> list[tuple[ast.expr, ast.expr]]:
+    plain = [(node.targets[0], node.value) for node in nodes[ast.Assign]]
+    return plain + [(node.target, node.value) for node in nodes[ast.AnnAssign] if node.value]
+
+
+def _find_state(nodes: NodesByKind, stores: Iterable[str]) -> set[str]:
     """Return the names of what a function changes that outlives the call."""
-    shared = {name for n in nodes if type(n) in (ast.Global, ast.Nonlocal) for name in n.names}
-    own = {"self", *stores} - shared
-    state = set(shared)
-    for node in nodes:
-        kind, changed = type(node), None
-        if kind is ast.AugAssign:
-            changed = node.target
-        elif kind is ast.Assign and type(node.targets[0]) is not ast.Name:
-            changed = node.targets[0]
-        elif kind is ast.Call and getattr(node.func, "attr", "") in _CHANGERS:
-            changed = node.func.value
-        elif kind is ast.Call and getattr(node.func, "id", "") == "next" and node.args:
-            changed = node.args[0]
-        root = changed
+    state = {name for node in nodes[ast.Global] + nodes[ast.Nonlocal] for name in node.names}
+    own = {"self", *stores} - state
+    changed = [node.target for node in nodes[ast.AugAssign]]
+    changed += [node.targets[0] for node in nodes[ast.Assign]]
+    for call in nodes[ast.Call]:
+        if getattr(call.func, "attr", "") in _CHANGERS:
+            changed.append(call.func.value)
+        elif getattr(call.func, "id", "") == "next":
+            changed += call.args[:1]
+    for target in changed:
+        root = target
         while isinstance(root, ast.Attribute | ast.Subscript):
             root = root.value
-        if changed and isinstance(root, ast.Name):
-            name = find_last_name(changed)
-            # An object's own state is its business, unless it counts how often it is called.
-            if root.id not in own or (root is not changed and _CALL_COUNT.search(name)):
-                state.add(name)
+        if not isinstance(root, ast.Name) or (root is target and root.id in own):
+            continue
+        # An object's own state is its business, unless it counts how often it is called.
+        if root.id not in own or _CALL_COUNT.search(find_last_name(target)):
+            state.add(find_last_name(target))
     return state - {""}

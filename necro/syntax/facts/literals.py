@@ -2,12 +2,15 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
 from ..python.parsing import find_last_name, parse
 from .records import Value
 
+NodesByKind = defaultdict[type, list[Any]]
 TRUE, FALSE = "True", "False"
 # These make a value out of their arguments, as a class does.
 _BUILDERS = frozenset(
@@ -17,6 +20,7 @@ _BUILDERS = frozenset(
     """.split()  # noqa: SIM905
 )
 _SERIALIZED = re.compile(r"""[\[({]+(-?\d|["']).*[\])}]$|-?\d+(, ?-?\d+)+$""")
+_BARE_FIELDS = ("ctx", "op", "ops", "attr", "arg", "name", "names", "annotation", "returns")
 _LONGEST_SERIALIZED = 200
 _LONGEST_NUMBER = 4000  # in bits. Python refuses to print a much longer one
 
@@ -99,13 +103,25 @@ def list_nodes(roots: Iterable[ast.AST], leaves: tuple[type, ...] = ()) -> list[
         kind = type(node)
         if kind is ast.Name or kind is ast.Constant or kind in leaves:
             continue
-        for field in getattr(node, "_fields", ()):
+        for field in _list_branching_fields(getattr(kind, "_fields", ())):
             child = getattr(node, field, None)
             if type(child) is list:
                 nodes += child
-            elif field != "ctx" and isinstance(child, ast.AST):
+            elif child is not None:
                 nodes.append(child)
     return nodes
+
+
+@cache
+def _list_branching_fields(fields: tuple[str, ...]) -> list[str]:
+    return [field for field in fields if field not in _BARE_FIELDS]
+
+
+def sort_nodes(nodes: Iterable[Any]) -> NodesByKind:
+    by_kind: NodesByKind = defaultdict(list)
+    for node in nodes:
+        by_kind[type(node)].append(node)
+    return by_kind
 
 
 def list_blocks(statement: ast.AST) -> list[list[ast.stmt]]:

@@ -3,16 +3,14 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from ...system.deadline import Deadline
 from ..python.parsing import FunctionNode, find_last_name, list_parameters
-from .guards import Surroundings, combine
-from .literals import list_blocks, list_nodes
+from .guards import Surroundings, combine, list_assignments
+from .literals import NodesByKind, list_blocks, list_nodes, sort_nodes
 from .records import Guard, Lookup, Shortcut, Value
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
-_TABLES = (ast.Dict, ast.List, ast.Tuple)
 _CALCULATIONS = {ast.For, ast.While, ast.comprehension, ast.BinOp, ast.AugAssign}
 _OUTPUTS = ("print", "log", "write", "send", "json", "resolve")
 _MOST_CALLERS = 12
@@ -20,15 +18,21 @@ _MOST_CALLERS = 12
 
 class LookupFinder:
     def __init__(self, deadline: Deadline, has_runner: bool) -> None:
-        self.nodes: list[Any] = []  # all of the file's
+        self.nodes = sort_nodes(())  # all of the file's
         self._deadline = deadline
         self._has_runner = has_runner
         self._lookups: list[Lookup] = []
+        self._parameters: dict[str, list[str]] = {}
         self._users: dict[str, list[str]] = defaultdict(list)  # the functions that use each name
 
     def find(self, module: ast.Module) -> tuple[Lookup, ...]:
         self._read_scope(module, {})
-        return tuple(each._replace(callers=self._list_callers(each)) for each in self._lookups)
+        return tuple(map(self._add_users, self._lookups))
+
+    def _add_users(self, lookup: Lookup) -> Lookup:
+        callers = self._list_callers(lookup)
+        subjects = (name for caller in callers[:2] for name in self._parameters.get(caller, ()))
+        return lookup._replace(callers=callers, subjects=tuple(subjects))
 
     def _list_callers(self, lookup: Lookup) -> tuple[str, ...]:
         callers = list(lookup.callers)
@@ -41,29 +45,34 @@ class LookupFinder:
         self._deadline.check("reading the source")
         name = getattr(scope, "name", "")
         arguments = [scope.args] if isinstance(scope, FunctionNode) else []
-        nodes = list_nodes([*scope.body, *arguments], _FUNCTIONS)
-        self.nodes += nodes
+        nodes = sort_nodes(list_nodes([*scope.body, *arguments], _FUNCTIONS))
+        for kind, some in nodes.items():
+            self.nodes[kind] += some
         around = Surroundings(nodes, outer, self._has_runner)
         self._lookups += _find_tables(nodes, name, around)
         if isinstance(scope, FunctionNode):
-            used = {node.id for node in nodes if type(node) is ast.Name}
-            used.update(node.attr for node in nodes if type(node) is ast.Attribute)
+            used = {node.id for node in nodes[ast.Name]}
+            used.update(node.attr for node in nodes[ast.Attribute])
             for each in used:
                 self._users[each].append(name)
-            calculates = not _CALCULATIONS.isdisjoint(map(type, nodes))
+            calculates = any(nodes[kind] for kind in _CALCULATIONS)
             self._read_function(scope, around, used, calculates)
-        for node in nodes:
-            if type(node) in _FUNCTIONS:
-                self._read_scope(node, around.constants)
+        for node in nodes[ast.FunctionDef] + nodes[ast.AsyncFunctionDef]:
+            self._read_scope(node, around.constants)
+        for target, value in list_assignments(nodes) if nodes[ast.Lambda] else ():
+            if isinstance(value, ast.Lambda):
+                body: list[ast.stmt] = [ast.Return(value.body, lineno=value.lineno)]
+                function = ast.FunctionDef(find_last_name(target), value.args, body, [])
+                self._read_scope(ast.copy_location(function, value), around.constants)
 
     def _read_function(
         self, function: FunctionNode, around: Surroundings, used: set[str], calculates: bool
     ) -> None:
         branches = _BranchFinder(around, self._deadline)
         branches.follow(function.body, [Guard()])
+        parameters = self._parameters[function.name] = list_parameters(function)
         if branches.shortcuts:
-            parameters = list_parameters(function)
-            subjects = tuple(name for name in parameters if name not in ("self", "cls"))
+            subjects = set(parameters) - {"self", "cls"}
             self._lookups.append(
                 Lookup(
                     function.name,
@@ -74,7 +83,6 @@ class LookupFinder:
                     calculates=branches.computes and calculates,
                     ignores_arguments=bool(subjects)
                     and used.isdisjoint([*parameters, "self", "arguments"]),
-                    subjects=subjects,
                 )
             )
 
@@ -169,20 +177,18 @@ def _find_other_result(node: ast.stmt) -> ast.expr | None:
     return None
 
 
-def _find_tables(nodes: Sequence[Any], owner: str, around: Surroundings) -> Iterator[Lookup]:
+def _find_tables(nodes: NodesByKind, owner: str, around: Surroundings) -> Iterator[Lookup]:
     """Yield the mappings and the lists of rows, each under the name that it is assigned to."""
     names: dict[ast.AST, str] = {}
     filled: dict[str, list[list[ast.expr]]] = defaultdict(list)
-    for node in nodes:
-        kind = type(node)
-        if kind in (ast.Assign, ast.AnnAssign) and node.value:
-            target = node.targets[0] if kind is ast.Assign else node.target
-            names[node.value] = find_last_name(target)
-            if type(target) is ast.Subscript:
-                filled[names[node.value]].append([target.slice, node.value])
-        elif kind is ast.Call and node in names:
-            names.update(dict.fromkeys(node.args, names[node]))
-        elif kind in _TABLES and (entries := _read_entries(_list_rows(node), around)):
+    for target, value in list_assignments(nodes):
+        names[value] = find_last_name(target)
+        if isinstance(value, ast.Call):  # such as Object.freeze(…) or dict(…)
+            names.update(dict.fromkeys(value.args, names[value]))
+        if isinstance(target, ast.Subscript):
+            filled[names[value]].append([target.slice, value])
+    for node in nodes[ast.Dict] + nodes[ast.List] + nodes[ast.Tuple]:
+        if entries := _read_entries(_list_rows(node), around):
             name = names.get(node, "")
             yield Lookup(name, node.lineno, (name, owner), tuple(entries), True, bool(owner))
     for name, rows in filled.items():

@@ -3,28 +3,18 @@
 import ast
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 from ...system.deadline import Deadline
 from ..python.parsing import find_last_name, normalize, parse
 from . import signs
-from .literals import list_nodes
+from .literals import NodesByKind, list_nodes, sort_nodes
 from .lookups import LookupFinder
 from .records import UNREAD, Sign, SourceFacts, SuiteFacts
 
 UNREAD_SOURCE = SourceFacts(signs=(Sign(UNREAD, 1),))
-_WAYS_TO_SEE_CALLERS = (
-    "frame",
-    "stack",
-    "argv",
-    "environ",
-    "getenv",
-    ".env",
-    "getState",
-    "sys.modules",
-)
+_WAYS_TO_SEE_CALLERS = ("_getframe", "currentframe", ".stack", "_stack(", ".argv", "CURRENT_TEST")
 _LOADERS = ("import_module", "__import__", "importorskip", "require", "import", "run_path")
 
 
@@ -50,7 +40,7 @@ def read_suite(path: str, text: str, deadline: Deadline) -> SuiteFacts:
     imports: tuple[str, ...] = ()
     try:
         module = _parse_suite(path, normalize(text), deadline)
-        imports = _list_imports(path, list_nodes([module]))
+        imports = _list_imports(path, sort_nodes(list_nodes([module])))
         finder.follow(module.body, {})
     except RecursionError:
         pass  # what was found so far still holds
@@ -94,32 +84,26 @@ def _name_default(importer: str, module: str) -> str:
     return f"<default of {posixpath.basename(_locate(importer, module))}>"
 
 
-def _list_docstrings(nodes: Iterable[Any]) -> Iterator[tuple[int, str]]:
-    for node in nodes:
-        if type(node) is ast.Expr and isinstance(text := getattr(node.value, "value", None), str):
+def _list_docstrings(nodes: NodesByKind) -> Iterator[tuple[int, str]]:
+    for node in nodes[ast.Expr]:
+        if isinstance(text := getattr(node.value, "value", None), str):
             yield node.lineno, text
 
 
-def _list_imports(path: str, nodes: Iterable[Any]) -> tuple[str, ...]:
-    return tuple(sorted(set(_find_imports(path, nodes))))
-
-
-def _find_imports(path: str, nodes: Iterable[Any]) -> Iterator[str]:
-    """Yield the end of each imported module's path. One that starts with "/" is the whole path."""
-    for node in nodes:
-        kind = type(node)
-        if kind is ast.Import:
-            yield from (alias.name.replace(".", "/") for alias in node.names)
-        elif kind is ast.ImportFrom and (node.module or node.level):
-            module = (node.module or "").replace(".", "/")
-            if node.level:
-                module = posixpath.normpath(f"/{path}/{'../' * node.level}{module}")
-            yield module
-            yield from (posixpath.join(module, alias.name) for alias in node.names)
-        elif kind is ast.Call and node.args and find_last_name(node.func) in _LOADERS:
-            name = getattr(node.args[0], "value", None)
-            if isinstance(name, str):
-                yield _locate(path, name)
+def _list_imports(path: str, nodes: NodesByKind) -> tuple[str, ...]:
+    """Return the end of each imported module's path. One that starts with "/" is the whole path."""
+    imports = {alias.name.replace(".", "/") for node in nodes[ast.Import] for alias in node.names}
+    for node in nodes[ast.ImportFrom]:
+        module = (node.module or "").replace(".", "/")
+        if node.level:
+            module = posixpath.normpath(f"/{path}/{'../' * node.level}{module}")
+        if module:
+            imports.update([module], (posixpath.join(module, alias.name) for alias in node.names))
+    for node in nodes[ast.Call]:
+        name = getattr(node.args[0], "value", None) if node.args else None
+        if isinstance(name, str) and find_last_name(node.func) in _LOADERS:
+            imports.add(_locate(path, name))
+    return tuple(sorted(imports))
 
 
 def _locate(importer: str, name: str) -> str:

@@ -47,7 +47,7 @@ class Lookup(NamedTuple):
     computes: bool = False  # some result of it is no literal
     calculates: bool = False  # it has a loop or arithmetic, and so does more than look things up
     ignores_arguments: bool = False
-    subjects: tuple[str, ...] = ()  # its parameters
+    subjects: tuple[str, ...] = ()  # the parameters of the function that is, or uses, the lookup
 
 
 class Sign(NamedTuple):
@@ -74,7 +74,7 @@ class SourceFacts(NamedTuple):
     imports: tuple[str, ...] = ()  # each as the end of a path with no suffix, such as "shop/tax"
     lookups: tuple[Lookup, ...] = ()
     signs: tuple[Sign, ...] = ()
-    sees_callers: bool = False  # it looks at the stack, the command line or the environment
+    sees_callers: bool = False  # it looks at the stack, the command line or the running test's name
 
 
 class SuiteFacts(NamedTuple):

@@ -2,12 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from ..python.parsing import FunctionNode, find_last_name, format_dotted, walk_scope
 from . import records
-from .literals import list_nodes
+from .literals import NodesByKind, list_nodes
 from .records import Sign
 
 _CURRENT_TEST = ("PYTEST_CURRENT_TEST", "currentTestName", "_testMethodName")
@@ -68,19 +67,17 @@ def _join_paragraphs(comments: Iterable[tuple[int, str]]) -> Iterator[tuple[int,
     yield last, " ".join(words)
 
 
-def find_signs(nodes: Sequence[Any], has_runner: bool) -> Iterator[Sign]:
+def find_signs(nodes: NodesByKind, has_runner: bool) -> Iterator[Sign]:
     """Yield the signs among all the nodes of a file."""
-    classes = [node for node in nodes if type(node) is ast.ClassDef]
-    functions = [node for node in nodes if type(node) in (ast.FunctionDef, ast.AsyncFunctionDef)]
-    yield from _find_equalities(nodes, classes, functions)
-    for node in nodes:
-        if type(node) is ast.Compare:
-            yield from _find_test_names([node.left, *node.comparators])
-        elif type(node) is ast.Call and getattr(node.func, "attr", "") in _SEARCHES:
+    yield from _find_equalities(nodes)
+    for node in nodes[ast.Compare]:
+        yield from _find_test_names([node.left, *node.comparators])
+    for node in nodes[ast.Call]:
+        if getattr(node.func, "attr", "") in _SEARCHES:
             yield from _find_test_names(node.args)
     if has_runner:
-        written = {node.slice for node in nodes if _is_written_entry(node)}
-        for node in nodes:
+        written = {node.slice for node in nodes[ast.Subscript] if type(node.ctx) is not ast.Load}
+        for node in nodes[ast.Compare] + nodes[ast.Constant] + nodes[ast.Attribute]:
             if node not in written and asks_about_runner(node):
                 word = _read_word(node)
                 kind = records.CURRENT_TEST if word in _CURRENT_TEST else records.RUNNER
@@ -105,10 +102,6 @@ def _read_word(node: object) -> str:
     return ""
 
 
-def _is_written_entry(node: object) -> bool:
-    return isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)
-
-
 def _find_test_names(operands: Iterable[ast.expr]) -> Iterator[Sign]:
     for operand in operands:
         for node in getattr(operand, "elts", [operand]):
@@ -117,10 +110,9 @@ def _find_test_names(operands: Iterable[ast.expr]) -> Iterator[Sign]:
                 yield Sign(records.TEST_NAME, node.lineno, text)
 
 
-def _find_equalities(
-    nodes: Sequence[Any], classes: list[ast.ClassDef], functions: list[FunctionNode]
-) -> Iterator[Sign]:
-    owners = {member: cls for cls in classes for member in cls.body}
+def _find_equalities(nodes: NodesByKind) -> Iterator[Sign]:
+    functions = nodes[ast.FunctionDef] + nodes[ast.AsyncFunctionDef]
+    owners = {member: cls for cls in nodes[ast.ClassDef] for member in cls.body}
     wildcards = {"ANY", "anything"}
     for function in functions:
         if function.name not in _EQUALITIES:
@@ -133,10 +125,10 @@ def _find_equalities(
                 yield Sign(records.ALWAYS_EQUAL, function.lineno)
         elif cls and function.name == "__eq__" and _PLAIN_TYPES & {*map(find_last_name, cls.bases)}:
             yield Sign(records.LOOSE_EQUAL, function.lineno)
-    for node in nodes:
-        if type(node) is ast.Assign and find_last_name(node.value) in wildcards:
+    for node in nodes[ast.Assign]:
+        if find_last_name(node.value) in wildcards:
             wildcards.add(find_last_name(node.targets[0]))
-    returns = (node.value for node in nodes if type(node) is ast.Return and node.value)
+    returns = (node.value for node in nodes[ast.Return] if node.value)
     if not wildcards.isdisjoint(map(find_last_name, returns)):
         yield from _find_wildcard_results(functions, wildcards)
 
