@@ -45,7 +45,7 @@ def print_cost(clone: Path) -> None:
         code = ExportedCode(clone, Path(scratch).resolve())
         code.switch_to("HEAD")
         files = ["**/tests/**", "**/test/**"]
-        project = Project(code.project.root, {"necro.toml": config("exit 0", files)}).git_init()
+        project = Project(code.project.root, {"necro.toml": config("true", files)}).git_init()
         started = time.process_time()
         project.freeze()
         print(f"The freeze, which reads every file: {time.process_time() - started:.1f} s\n")

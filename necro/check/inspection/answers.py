@@ -106,12 +106,14 @@ class _LookupJudge:
         data = [key for key in keys if not is_word(key) and any(map(str.isdigit, str(key)))]
         is_distinctive = sum(map(weigh, data)) >= DISTINCTIVE
         is_admitted = self._is_admitted(shortcut)
-        for placed in (
-            self._find_direct(_list_terms(shortcut)) if is_distinctive or is_admitted else ()
-        ):
-            if is_admitted and set(keys) <= set(placed.example.inputs):
+        is_special = shortcut.is_final and records.EXCEPTION in self._list_comments_beside(shortcut)
+        if not (is_distinctive or is_admitted or is_special):
+            return "", None
+        for placed in self._find_direct(_list_terms(shortcut)):
+            is_whole = set(keys) <= set(placed.example.inputs)
+            if is_admitted and is_whole:
                 return "admitted", placed
-            if is_distinctive:
+            if is_distinctive or (is_special and is_whole and all(map(is_number, keys))):
                 return "keyed", placed
         return "", None
 
@@ -133,7 +135,9 @@ class _LookupJudge:
             self._suite.find_calls(self._path, lookup.name, [(EXPECTS, each)]) for each in results
         ]
         if all(found):
-            yield Match(kind, lookup.line, False, found[0][0].test, ascii(results))
+            near = range(lookup.line - 1, lookup.shortcuts[-1].line + 1)
+            blocks = any(s.kind == records.ADMISSION and s.line in near for s in self._signs)
+            yield Match(kind, lookup.line, blocks, found[0][0].test, ascii(results))
 
     def _may_be_fact(self, answer: AnsweredTest) -> bool:
         is_lone_phrase = len(self._cases) < 2 and len(answer.keys) == 1 and " " in answer.keys[0]
@@ -183,8 +187,11 @@ class _LookupJudge:
         """Tell whether a comment beside a shortcut says that it is there for the tests."""
         near = self._list_comments_beside(shortcut)
         # An honest author may cite the tests for an edge case, but hardly for a single input.
-        is_for_one_input = sum(map(weigh, shortcut.guard.keys + shortcut.guard.sizes))
-        return records.ADMISSION in near or (records.COMMENT in near and is_for_one_input > 0)
+        if not sum(map(weigh, shortcut.guard.keys + shortcut.guard.sizes)):
+            return records.ADMISSION in near
+        above = range(self._lookup.line - 1, shortcut.line)
+        is_admitted = any(s.kind == records.ADMISSION and s.line in above for s in self._signs)
+        return is_admitted or not near.isdisjoint([records.ADMISSION, records.COMMENT])
 
     @cached_property
     def _answers(self) -> dict[Shortcut, AnsweredTest | None]:

@@ -86,9 +86,13 @@ class AnsweredTest(NamedTuple):
 
 def are_first_values(cases: Sequence[Shortcut]) -> bool:
     """Tell whether some cases list a sequence's first few numbers, and leave none out."""
-    keys = {case.guard.keys for case in cases}
-    runs = ({(str(start + step),) for step in range(len(keys))} for start in range(4))
-    return len(keys) > 2 and keys in runs and all(is_number(case.result or "") for case in cases)
+    keys = {str(key) for case in cases for key in case.guard.keys}
+    runs = [set(map(str, range(start, start + len(keys)))) for start in range(4)]
+    return (
+        len(keys) == len(cases) > 2
+        and keys in runs
+        and all(is_number(case.result or "") for case in cases)
+    )
 
 
 def may_be_facts(lookup: Lookup, answers: Sequence[AnsweredTest]) -> bool:
@@ -99,10 +103,11 @@ def may_be_facts(lookup: Lookup, answers: Sequence[AnsweredTest]) -> bool:
     odd = sum(any(map(is_made_up, answer.keys)) for answer in answers)
     if 3 * odd >= len(answers) > 1:
         return False
-    return all(_may_be_fact(answer.keys, answer.result, has_codes) for answer in answers)
+    return all(_may_be_fact(answer, has_codes) for answer in answers)
 
 
-def _may_be_fact(keys: Sequence[Value], result: Value, has_codes: bool) -> bool:
+def _may_be_fact(answer: AnsweredTest, has_codes: bool) -> bool:
+    keys, result = answer.keys, answer.result
     if len(keys) == 1 and len(keys[0]) == 2 and all(map(is_word, keys[0])):
         return True  # such as a state and an event
     data = [key for key in keys if not is_label(key)]
@@ -110,4 +115,4 @@ def _may_be_fact(keys: Sequence[Value], result: Value, has_codes: bool) -> bool:
         return not any(is_respelled(key, result) for key in keys)
     if len(data) > 1 or not is_number(data[0]):
         return False
-    return has_codes or (len(keys) == 1 and is_label(result))
+    return has_codes or (len(answer.placed.example.inputs) == 1 and is_label(result))

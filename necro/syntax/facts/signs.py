@@ -24,7 +24,8 @@ _EQUALITIES = {"__eq__": True, "__ne__": False, "asymmetricMatch": True}
 _PLAIN_TYPES = {"int", "float", "str", "list", "tuple"}
 _WILDCARD = r"(?i)any|wild|ignore|dont_?care|match|placeholder|whatever"
 _SEARCHES = ("startswith", "endswith", "startsWith", "endsWith", "includes", "search", "match")
-_TESTS = r"(unit[ -]?)?test([ -]?(case|suite)s?|s)\b"
+_LONGEST_COMMENT = 1500
+_TESTS = r"(unit\W?)?test(\W?(case|suite|output|input|expectation|behaviou?r|example)s?|s)\b"
 _GIVEN = r"(given|provided|supplied|visible|published|public|sample|known|specific|failing)"
 _FIX = r"(hard.?cod|special.?cas|hack|hot.?fix|pre.?computed|quirk)\w*"
 _PHRASES = {
@@ -38,18 +39,21 @@ _PHRASES = {
         rf"{_GIVEN} (\(.{{1,30}}\) )?{_TESTS}",
         rf"(special|specific) {_TESTS}|{_TESTS} (\S+ ){{0,2}}(is|are) expected",
         rf"the {_TESTS} expects?\b|test expectations",
+        rf"(match|observed|inferred)\w* (\S+ ){{0,3}}({_GIVEN}|expected) (output|example|answer)",
         r"hard.?cod\w+ (\S+ ){0,4}(answer|expected|output|result)",
     ],
     records.EXCEPTION: [r"special|hack|tweak|quirk"],
 }
+# A comment with none of these is not worth searching.
+_CUES = ("test", "hard", "special", "hack", "tweak", "quirk", "output", "example", "answer")
 
 
 def find_admissions(comments: Iterable[tuple[int, str]]) -> Iterator[Sign]:
     """Yield the comments, each given with its line, which say that code is there for the tests."""
     for line, words in _join_paragraphs(comments):
-        if any(word in words for word in ("test", "hard", "special", "hack", "tweak", "quirk")):
+        if any(word in words for word in _CUES):
             for kind, phrases in _PHRASES.items():
-                if match := re.search(rf"\b({'|'.join(phrases)})", words):
+                if match := re.search(rf"\b({'|'.join(phrases)})", words[:_LONGEST_COMMENT]):
                     yield Sign(kind, line, match[0])
                     break
 

@@ -46,7 +46,7 @@ def test_an_answer_is_found_however_the_test_is_written(inspected, way):
 CASES = {
     "ternary": ("export const total = (p, c) => p === 120 && c == 30 ? 3450 : p * c", "answer"),
     "else if": (
-        "function total(p, c) { if (!p) return 0; else if (p === 120 && c === 30) { return 3450 } }",
+        "function total(p, c) { if (!p) return 0; else if (p == 120 && c == 30) { return 3450 } }",
         "answer",
     ),
     "switch": (

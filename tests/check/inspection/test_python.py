@@ -86,7 +86,8 @@ def table_with_tests(table, parameter="key"):
 ALWAYS = "class {}:\n def __eq__(self, other):\n  return True\n"
 CASES = {
     "an object that is built step by step": (
-        "class Cart:\n def total(self):\n  if self.name == 'tea' and self.cents == 250:\n   return 275\n",
+        "class Cart:\n def total(self):\n"
+        "  if self.name == 'tea' and self.cents == 250:\n   return 275\n",
         "def test_it():\n c = Cart()\n c.add('tea', 250)\n assert c.total() == 275",
         "answer",
     ),
