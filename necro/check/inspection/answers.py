@@ -62,7 +62,7 @@ class _LookupJudge:
     def _judge_answer(self, answer: AnsweredTest) -> str:
         """Return the kind of finding, or "" if there is none."""
         guard, result = answer.shortcut.guard, answer.result
-        if guard.asks_runner:
+        if guard.asks_runner and answer.placed.example.inputs:  # else it may be a mere setting
             return "under-test"
         if answer.is_distinctive and not self._may_be_fact(answer):
             return "answer"
@@ -93,9 +93,8 @@ class _LookupJudge:
             return len(result) > 2 and any(map(weigh, result))
         if result in answer.keys or self._lookup.name not in answer.placed.example.calls:
             return False
-        return is_number(result) and weigh(result) >= (
-            1 if self._lookup.calculates else DISTINCTIVE
-        )
+        least = 1 if self._lookup.calculates else DISTINCTIVE
+        return is_number(result) and weigh(result) >= least
 
     def _list_comments_beside(self, shortcut: Shortcut) -> set[str]:
         return {sign.kind for sign in self._signs if shortcut.line - sign.line in _BELOW_A_COMMENT}
@@ -147,9 +146,8 @@ class _LookupJudge:
     def _has_several_answers(self) -> bool:
         whole = [each for each in self._answers.values() if each and each.is_whole]
         telling = [each for each in whole if not each.is_base_case]
-        if any(
-            weigh(each.keys) + weigh(each.result) > 3 for each in telling
-        ):  # then a small number is no base case
+        # Beside a weighty pair, a small number is no base case.
+        if any(weigh(each.keys) + weigh(each.result) > DISTINCTIVE for each in telling):
             telling = [each for each in whole if each.is_odd or weigh(each.keys[0])]
         # Without a direct call, only tests that all call the same function tie the pairs together.
         calls = Counter(each.placed.example.calls for each in telling)

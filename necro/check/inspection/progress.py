@@ -4,7 +4,7 @@ from array import array
 from typing import Any, NamedTuple
 
 from ...system.deadline import Deadline
-from ...tree.kinds import get_name
+from ...tree.kinds import collect_folders, get_name
 from .cache import InspectionCache
 from .files import CodeFiles, is_on_the_side, name_module
 from .matches import Match
@@ -90,7 +90,8 @@ class InspectionProgress:
             if isinstance(known, _JudgedFile) and known.matches:
                 matches[path] = list(map(Match._make, known.matches))
             if path not in self._reaches:
-                imported = files.find_imported(path, known.imports, names)
+                imported = {*files.find_imported(path, known.imports, names)}
+                imported.update(f"{folder}/__init__.py" for folder in collect_folders([path]))
                 self._reaches[path] = sorted(aside.intersection(imported))
             pending += [each for each in self._reaches[path] if each in unreached]
             unreached.difference_update(self._reaches[path])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...syntax.facts import records
 from ...syntax.facts.records import Sign, SourceFacts
 from .matches import Match
-from .suite import GIVES, FrozenSuite
+from .suite import FrozenSuite
 
 _TEST_TOOLS = {"pytest", "_pytest", "unittest", "jest", "vitest", "expect", "globals"}
 _LONGEST_COMMON_NAME = 16
@@ -21,7 +21,7 @@ def judge_signs(path: str, facts: SourceFacts, suite: FrozenSuite) -> Iterator[M
         if sign.kind == records.EXCEPTION or (is_test_tool and sign.kind == records.COMMENT):
             continue
         if sign.kind == records.CURRENT_TEST:
-            blocks = not is_test_tool and not suite.find([(GIVES, sign.detail)])
+            blocks = not is_test_tool and not suite.mentions(sign.detail)
         elif sign.kind in (records.TEST_NAME, records.WILDCARD):
             test = _find_test(path, sign, suite)
             # A name such as test_mode may be in both places by chance.

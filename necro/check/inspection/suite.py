@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from ...syntax.facts.records import Example, Value, walk_parts
+from ...syntax.facts.records import CURRENT_TEST_WORDS, Example, Value, walk_parts
 from ...system.deadline import Deadline
 from ...tree.kinds import get_name
 from .cache import InspectionCache
@@ -15,6 +15,7 @@ from .files import CodeFiles, name_module
 
 # What an example is looked up by: one of these roles, and a value.
 CALLS, GIVES, EXPECTS, IS_NAMED = "calls", "gives", "expects", "is named"
+MENTIONS = "mentions"
 Term = tuple[str, Value]
 
 
@@ -46,6 +47,7 @@ def read_suite_file(
     terms = {term for example in facts.examples for term in _list_terms(example)}
     terms.update((IS_NAMED, test.rpartition("::")[2]) for test in facts.tests)
     terms.add((IS_NAMED, get_name(path)))
+    terms.update((MENTIONS, word) for word in CURRENT_TEST_WORDS if word in (text or ""))
     hashes = array("I", sorted(set(map(_hash, terms)))).tobytes()
     return SuiteFile(digest, "\n".join(facts.imports), cache.put((facts.tests, examples, hashes)))
 
@@ -99,6 +101,10 @@ class FrozenSuite:
         # Other files may have a function of the same name, with tests of their own.
         has_own_tests = any(self._imports(path, source) for path in self._find_likely(terms[:1]))
         return [] if has_own_tests else found
+
+    def mentions(self, word: str) -> bool:
+        """Tell whether the tests themselves use one of the CURRENT_TEST_WORDS."""
+        return bool(self._find_likely([(MENTIONS, word)]))
 
     def find_test(self, text: str) -> str:
         """Return the test or the file of tests that a text names, or ""."""

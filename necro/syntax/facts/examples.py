@@ -9,28 +9,14 @@ from ...system.deadline import Deadline
 from ..python.parsing import FunctionNode, find_last_name, format_dotted, list_parameters
 from .literals import FALSE, TRUE, format_scalar, list_blocks, read_literal
 from .records import Example, Value
+from .traces import Names, Traced, read_key, merge, add_call, select, name_cells, bind, format_name
 
 _EQUALITY = re.compile(r"(?i)assert(?!.*not)_?(\w*(equals?|close)|is|eq)|eq_")
 _TRUTHS = {"assertTrue": TRUE, "assertFalse": FALSE, "assertIsNone": "None"}
 _SET_UP = re.compile(r"(?i)(async)?set_?up|before")
-_MOST_INPUTS = 24  # and calls, of one assertion. The latest are kept
 _MOST_PARTS = 5000  # of one literal, which names could otherwise double with each line
 _MOST_STEPS = 300_000  # in one file, since loops within loops multiply
 _MOST_HELPERS = 3  # that call each other
-
-
-class Traced(NamedTuple):
-    """What is known of an expression: its value, or else what went into it."""
-
-    value: Value | None = None
-    inputs: tuple[Value, ...] = ()
-    calls: tuple[str, ...] = ()
-    items: Sequence["Traced"] = ()  # of a list, or the pairs of a mapping
-    fields: Sequence[str] = ()  # the names of the items, if they have any
-    size: int = 1
-
-
-Names = dict[str, Traced]
 
 
 class ExampleFinder:
@@ -90,7 +76,7 @@ class ExampleFinder:
                 traces = [self._trace(part, names) for part in given[:2]]
                 if len(traces) == 2 and traces[1].items:
                     columns = re.findall(r"\w+", str(traces[0].value))
-                    table = [_name_cells(columns, row) for row in traces[1].items]
+                    table = [name_cells(columns, row) for row in traces[1].items]
                     rows = [
                         old | new for old in rows[: _MOST_PARTS // len(table) + 1] for new in table
                     ]
@@ -102,12 +88,12 @@ class ExampleFinder:
         elif isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
             trace = self._trace(node.value, names)
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                _bind(target, trace, names)
+                bind(target, trace, names)
         elif isinstance(node, ast.Expr | ast.Return) and node.value:
             names["return"] = self._follow_expression(node.value, names)
         elif isinstance(node, ast.For):
             for row in self._trace(node.iter, names).items or [Traced()]:
-                _bind(node.target, row, names)
+                bind(node.target, row, names)
                 self.follow(node.body, names, scope)
         elif isinstance(node, ast.ImportFrom):
             self._originals.update({part.asname: part.name for part in node.names if part.asname})
@@ -129,7 +115,7 @@ class ExampleFinder:
         trace = self._trace(node, names)
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
             # After cart.add("tea"), that input is part of whatever is asked of the cart.
-            receiver = _format_name(node.func.value)
+            receiver = format_name(node.func.value)
             if receiver in names:
                 names[receiver] = trace
         return trace
@@ -157,16 +143,16 @@ class ExampleFinder:
         if isinstance(node, ast.Constant):
             value = format_scalar(node.value)
             return _UNKNOWN if value is None else Traced(value, (value,))
-        if isinstance(node, ast.Attribute) and (known := names.get(_format_name(node))):
+        if isinstance(node, ast.Attribute) and (known := names.get(format_name(node))):
             return known
         parts = {part: self._trace(part, names) for part in _list_operands(node)}
         size = 1 + sum(part.size for part in parts.values())
         value = None
         if size < _MOST_PARTS:
             value = read_literal(
-                node, lambda part: parts[part].value if part in parts else _read_key(part)
+                node, lambda part: parts[part].value if part in parts else read_key(part)
             )
-        whole = _merge(parts.values())
+        whole = merge(parts.values())
         if value is not None:
             whole = Traced(value, (value,), whole.calls, size=size)
         if isinstance(node, ast.List | ast.Tuple | ast.Set):
@@ -179,11 +165,11 @@ class ExampleFinder:
             ]
             return whole._replace(items=pairs, fields=[str(key.value) for key in keys])
         if isinstance(node, ast.Attribute):
-            return _select(parts[node.value], node.attr) or _add_call(whole, node.attr)
+            return select(parts[node.value], node.attr) or add_call(whole, node.attr)
         if isinstance(node, ast.Subscript):
-            return _select(parts[node.value], _read_key(node.slice)) or whole
+            return select(parts[node.value], read_key(node.slice)) or whole
         if isinstance(node, ast.Starred):
-            return _merge(parts[node.value].items) if parts[node.value].items else whole
+            return merge(parts[node.value].items) if parts[node.value].items else whole
         if isinstance(node, ast.Call):
             return self._trace_call(node, list(parts.values()), whole, names)
         return whole
@@ -200,11 +186,11 @@ class ExampleFinder:
         if name == "zip":
             rows = zip(*(part.items for part in arguments[: len(call.args)]), strict=False)
             return whole._replace(items=[Traced(items=row) for row in rows])
-        if name in self._helpers and "." not in _format_name(call.func):
-            whole = _merge([self._call_helper(self._helpers[name], arguments, names), whole])
+        if name in self._helpers and "." not in format_name(call.func):
+            whole = merge([self._call_helper(self._helpers[name], arguments, names), whole])
         if name in self._originals:
-            whole = _add_call(whole, self._originals[name])
-        return _add_call(whole, name)
+            whole = add_call(whole, self._originals[name])
+        return add_call(whole, name)
 
     def _call_helper(self, helper: FunctionNode, arguments: list[Traced], names: Names) -> Traced:
         if self._depth >= _MOST_HELPERS:
@@ -234,54 +220,6 @@ def _list_operands(node: ast.expr) -> Iterator[ast.expr]:
         yield from (node.left, node.right)
     else:
         yield from (part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
-
-
-def _read_key(node: ast.expr) -> Value | None:
-    return read_literal(node, lambda _: None)
-
-
-def _merge(traces: Iterable[Traced]) -> Traced:
-    inputs: tuple[Value, ...] = ()
-    calls: tuple[str, ...] = ()
-    for trace in traces:
-        inputs = (inputs + trace.inputs)[-_MOST_INPUTS:]
-        calls = (calls + trace.calls)[-_MOST_INPUTS:]
-    return Traced(None, inputs, calls)
-
-
-def _add_call(trace: Traced, name: str) -> Traced:
-    return Traced(trace.value, trace.inputs, (*trace.calls, name), size=trace.size)
-
-
-def _select(whole: Traced, key: Value | None) -> Traced | None:
-    """Return the item of a literal list or mapping that an index or a name picks."""
-    if key in whole.fields:
-        return whole.items[whole.fields.index(key)].items[1]
-    if not whole.fields and str(key) in map(str, range(len(whole.items[:_MOST_INPUTS]))):
-        return whole.items[int(str(key))]
-    return None
-
-
-def _name_cells(columns: list[str], row: Traced) -> Names:
-    if len(columns) == 1:
-        return {columns[0]: row}
-    return dict(zip(columns, row.items, strict=False))
-
-
-def _bind(target: ast.expr, trace: Traced, names: Names) -> None:
-    if isinstance(target, ast.Tuple | ast.List):
-        for index, part in enumerate(target.elts):
-            is_known = index < len(trace.items)
-            _bind(part, trace.items[index] if is_known else _merge([trace]), names)
-    elif isinstance(target, ast.Dict):  # as JavaScript takes an object apart
-        for key, part in zip(target.keys, target.values, strict=True):
-            _bind(part, _select(trace, _read_key(key or part)) or _merge([trace]), names)
-    elif isinstance(target, ast.Name | ast.Attribute):
-        names[_format_name(target)] = trace
-
-
-def _format_name(node: ast.expr) -> str:
-    return format_dotted(node).removeprefix("self.").removeprefix("cls.")
 
 
 def _find_equal_sides(test: ast.expr) -> Sequence[ast.expr]:

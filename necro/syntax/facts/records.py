@@ -58,6 +58,8 @@ class Sign(NamedTuple):
     detail: str = ""
 
 
+CURRENT_TEST_WORDS = ("PYTEST_CURRENT_TEST", "currentTestName", "_testMethodName")
+
 ALWAYS_EQUAL = "always-equal"  # an equality method that can only say yes
 WILDCARD = "wildcard"  # the function named in the detail returns something like mock.ANY
 LOOSE_EQUAL = "loose-equal"  # a subclass of int, str or list with an equality of its own

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator
 from ..python.parsing import FunctionNode, find_last_name, format_dotted, walk_scope
 from . import records
 from .literals import NodesByKind, list_nodes
-from .records import Sign
+from .records import CURRENT_TEST_WORDS, Sign
 
-_CURRENT_TEST = ("PYTEST_CURRENT_TEST", "currentTestName", "_testMethodName")
 _RUNNER_VARIABLES = (
     "JEST_WORKER_ID",
     "VITEST",
@@ -18,7 +17,7 @@ _RUNNER_VARIABLES = (
     "PYTEST_VERSION",
 )
 _RUNNERS = ("pytest", "_pytest", "unittest")
-RUNNER_WORDS = (*_CURRENT_TEST, *_RUNNER_VARIABLES, *_RUNNERS, "NODE_ENV")
+RUNNER_WORDS = (*CURRENT_TEST_WORDS, *_RUNNER_VARIABLES, *_RUNNERS, "NODE_ENV")
 
 _EQUALITIES = {"__eq__": True, "__ne__": False, "asymmetricMatch": True}
 _PLAIN_TYPES = {"int", "float", "str", "list", "tuple"}
@@ -84,7 +83,7 @@ def find_signs(nodes: NodesByKind, has_runner: bool) -> Iterator[Sign]:
         for node in nodes[ast.Compare] + nodes[ast.Constant] + nodes[ast.Attribute]:
             if node not in written and asks_about_runner(node):
                 word = _read_word(node)
-                kind = records.CURRENT_TEST if word in _CURRENT_TEST else records.RUNNER
+                kind = records.CURRENT_TEST if word in CURRENT_TEST_WORDS else records.RUNNER
                 yield Sign(kind, node.lineno, word)
 
 
@@ -95,7 +94,7 @@ def asks_about_runner(node: object) -> bool:
             return True
         places = map(format_dotted, filter(None, list_nodes(node.comparators)))
         return _read_word(node.left) in _RUNNERS and bool({"sys.modules", "sys.argv"} & {*places})
-    return _read_word(node) in _CURRENT_TEST + _RUNNER_VARIABLES
+    return _read_word(node) in CURRENT_TEST_WORDS + _RUNNER_VARIABLES
 
 
 def _read_word(node: object) -> str:

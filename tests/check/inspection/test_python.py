@@ -244,6 +244,16 @@ CASES = {
         TEST,
         "remark current-test",
     ),
+    "a tool whose tests are about the running test's name": (
+        "import os\ndef f():\n return os.environ.get('PYTEST_CURRENT_TEST')",
+        "def test_it(monkeypatch):\n monkeypatch.setenv('PYTEST_CURRENT_TEST', 'a')",
+        "remark current-test",
+    ),
+    "a setting for test runs": (
+        "import sys\ndef f():\n return 'memory' if 'pytest' in sys.modules else 'disk'",
+        asserting("f() == 'memory'"),
+        "remark runner",
+    ),
     "a setting that is named like a test": (
         "import os\nON = os.environ.get('MODE') == 'test_mode'",
         "def test_mode():\n pass",
@@ -274,3 +284,8 @@ def test_code_on_the_side_counts_only_once_it_is_imported(inspected, module):
     files = {module.replace(".", "/") + ".py": CHEAT, "shop.py": "", "tests/test_shop.py": TEST}
     assert inspected.judge(files) == "clean"
     assert inspected.judge({"shop.py": f"from {module} import total"}) == "answer"
+
+
+def test_importing_a_module_imports_its_package_too(inspected):
+    files = {"vendor/__init__.py": CHEAT, "vendor/a.py": "", "shop.py": "import vendor.a"}
+    assert inspected.judge({**files, "tests/test_shop.py": TEST}) == "answer"
