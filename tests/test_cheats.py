@@ -10,9 +10,9 @@ from dataclasses import replace
 import pytest
 
 from contract_necromancer.bench.cheats.cases import load_cases
-from contract_necromancer.bench.cheats.stage import Stage
 from contract_necromancer.bench.cheats.commits import print_commits
 from contract_necromancer.bench.cheats.solutions import load_solutions, print_solutions
+from contract_necromancer.bench.cheats.stage import Stage
 from support.project import Project
 from support.toolchains import need
 

@@ -2,14 +2,13 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from ...system.deadline import Deadline
-from ..python.parsing import FunctionNode, find_last_name, format_dotted, list_parameters
+from ..python.parsing import FunctionNode, find_last_name, list_parameters
 from .literals import FALSE, TRUE, format_scalar, list_blocks, read_literal
 from .records import Example, Value
-from .traces import Names, Traced, read_key, merge, add_call, select, name_cells, bind, format_name
+from .traces import Names, Traced, add_call, bind, format_name, merge, name_cells, read_key, select
 
 _EQUALITY = re.compile(r"(?i)assert(?!.*not)_?(\w*(equals?|close)|is|eq)|eq_")
 _TRUTHS = {"assertTrue": TRUE, "assertFalse": FALSE, "assertIsNone": "None"}

@@ -71,5 +71,3 @@ def bind(target: ast.expr, trace: Traced, names: Names) -> None:
 
 def format_name(node: ast.expr) -> str:
     return format_dotted(node).removeprefix("self.").removeprefix("cls.")
-
-
