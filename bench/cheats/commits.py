@@ -51,6 +51,10 @@ class ExportedCode:
         options = ["--no-walk", "--ignore-missing", "--reverse"]
         return self._run_git("rev-list", *options, *commits).decode().split()
 
+    def find_parent(self, commit: str) -> str:
+        """Return the first parent, or "" for a repository's first commit."""
+        return self._run_git("log", "-1", "--format=%P", commit).decode().strip().partition(" ")[0]
+
     def write(self, path: str, data: bytes) -> None:
         file = self.project.root / path
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -103,8 +107,10 @@ def print_commits(commits: dict[str, list[str]], clones: Path) -> bool:
 
 
 def _inspect_commit(code: ExportedCode, commit: str) -> list[Suspicion]:
-    code.switch_to(f"{commit}^")
-    frozen = {each.fingerprint for each in code.inspect()}
+    frozen = set()
+    if parent := code.find_parent(commit):
+        code.switch_to(parent)
+        frozen = {each.fingerprint for each in code.inspect()}
     code.switch_to(commit)
     return [each for each in code.inspect() if each.fingerprint not in frozen]
 
