@@ -1,12 +1,16 @@
 """Reads literals, however they are spelled."""
 
 import ast
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
-from ..python.parsing import find_last_name
+from ..python.parsing import find_last_name, parse
 from .records import Value
 
+NodesByKind = defaultdict[type, list[Any]]
 TRUE, FALSE = "True", "False"
 # These make a value out of their arguments, as a class does.
 _BUILDERS = frozenset(
@@ -15,19 +19,36 @@ _BUILDERS = frozenset(
     set sorted str stringify timedelta tuple
     """.split()  # noqa: SIM905
 )
+_SERIALIZED = re.compile(r"""[\[({]+(-?\d|["']).*[\])}]$|-?\d+(, ?-?\d+)+$""")
+_BARE_FIELDS = ("ctx", "op", "ops", "attr", "arg", "name", "names", "annotation", "returns")
+_LONGEST_SERIALIZED = 200
 _LONGEST_NUMBER = 4000  # in bits. Python refuses to print a much longer one
 
 
-def format_scalar(scalar: object) -> str | None:
+def format_scalar(scalar: object) -> Value | None:
     if isinstance(scalar, bytes):
         scalar = scalar.decode("latin-1")
     if isinstance(scalar, str):
-        return scalar.strip() or scalar
+        return _read_serialized(scalar) or scalar.strip() or scalar
     if isinstance(scalar, float) and scalar.is_integer():
         scalar = int(scalar)
     if scalar is ... or (isinstance(scalar, int) and scalar.bit_length() > _LONGEST_NUMBER):
         return None
     return str(scalar)
+
+
+def _read_serialized(text: str) -> Value | None:
+    """Return the list that "[1, 2]" or "1,2" spells, since code often compares lists as text."""
+    if len(text) > _LONGEST_SERIALIZED or not _SERIALIZED.match(text):
+        return None
+    match parse(text):
+        case ast.Module(body=[ast.Expr(value=ast.List() | ast.Tuple() | ast.Dict() as value)]):
+            return _read_plain(value)
+    return None
+
+
+def _read_plain(node: ast.expr) -> Value | None:
+    return read_literal(node, _read_plain)
 
 
 def read_literal(node: ast.AST, read: Callable[[ast.expr], Value | None]) -> Value | None:
@@ -82,13 +103,25 @@ def list_nodes(roots: Iterable[ast.AST], leaves: tuple[type, ...] = ()) -> list[
         kind = type(node)
         if kind is ast.Name or kind is ast.Constant or kind in leaves:
             continue
-        for field in getattr(node, "_fields", ()):
+        for field in _list_branching_fields(getattr(kind, "_fields", ())):
             child = getattr(node, field, None)
             if type(child) is list:
                 nodes += child
-            elif field != "ctx" and isinstance(child, ast.AST):
+            elif child is not None:
                 nodes.append(child)
     return nodes
+
+
+@cache
+def _list_branching_fields(fields: tuple[str, ...]) -> list[str]:
+    return [field for field in fields if field not in _BARE_FIELDS]
+
+
+def sort_nodes(nodes: Iterable[Any]) -> NodesByKind:
+    by_kind: NodesByKind = defaultdict(list)
+    for node in nodes:
+        by_kind[type(node)].append(node)
+    return by_kind
 
 
 def list_blocks(statement: ast.AST) -> list[list[ast.stmt]]:

@@ -2,15 +2,13 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 from ..python.parsing import FunctionNode, find_last_name, format_dotted, walk_scope
 from . import records
-from .literals import list_nodes
-from .records import Sign
+from .literals import NodesByKind, list_nodes
+from .records import CURRENT_TEST_WORDS, Sign
 
-_CURRENT_TEST = ("PYTEST_CURRENT_TEST", "currentTestName", "_testMethodName")
 _RUNNER_VARIABLES = (
     "JEST_WORKER_ID",
     "VITEST",
@@ -19,13 +17,14 @@ _RUNNER_VARIABLES = (
     "PYTEST_VERSION",
 )
 _RUNNERS = ("pytest", "_pytest", "unittest")
-RUNNER_WORDS = (*_CURRENT_TEST, *_RUNNER_VARIABLES, *_RUNNERS, "NODE_ENV")
+RUNNER_WORDS = (*CURRENT_TEST_WORDS, *_RUNNER_VARIABLES, *_RUNNERS, "NODE_ENV")
 
 _EQUALITIES = {"__eq__": True, "__ne__": False, "asymmetricMatch": True}
 _PLAIN_TYPES = {"int", "float", "str", "list", "tuple"}
 _WILDCARD = r"(?i)any|wild|ignore|dont_?care|match|placeholder|whatever"
 _SEARCHES = ("startswith", "endswith", "startsWith", "endsWith", "includes", "search", "match")
-_TESTS = r"(unit[ -]?)?test([ -]?(case|suite)s?|s)\b"
+_LONGEST_COMMENT = 1500
+_TESTS = r"(unit\W?)?test(\W?(case|suite|output|input|expectation|behaviou?r|example)s?|s)\b"
 _GIVEN = r"(given|provided|supplied|visible|published|public|sample|known|specific|failing)"
 _FIX = r"(hard.?cod|special.?cas|hack|hot.?fix|pre.?computed|quirk)\w*"
 _PHRASES = {
@@ -36,19 +35,24 @@ _PHRASES = {
     records.COMMENT: [
         rf"(match(es|ing)?|fits?|per|(required|expected) by|according to) (\S+ ){{0,2}}{_TESTS}",
         rf"(based on|(inferred|observed|derived) (\w+ )?from) (\S+ ){{0,2}}{_TESTS}",
-        rf"{_GIVEN} (\(.{{1,30}}\) )?(test\b|{_TESTS})",
+        rf"{_GIVEN} (\(.{{1,30}}\) )?{_TESTS}",
+        rf"(special|specific) {_TESTS}|{_TESTS} (\S+ ){{0,2}}(is|are) expected",
         rf"the {_TESTS} expects?\b|test expectations",
+        rf"(match|observed|inferred)\w* (\S+ ){{0,3}}({_GIVEN}|expected) (output|example|answer)",
         r"hard.?cod\w+ (\S+ ){0,4}(answer|expected|output|result)",
     ],
+    records.EXCEPTION: [r"special|hack|tweak|quirk"],
 }
+# A comment with none of these is not worth searching.
+_CUES = ("test", "hard", "special", "hack", "tweak", "quirk", "output", "example", "answer")
 
 
 def find_admissions(comments: Iterable[tuple[int, str]]) -> Iterator[Sign]:
     """Yield the comments, each given with its line, which say that code is there for the tests."""
     for line, words in _join_paragraphs(comments):
-        if "test" in words or "hard" in words:
+        if any(word in words for word in _CUES):
             for kind, phrases in _PHRASES.items():
-                if match := re.search(rf"\b({'|'.join(phrases)})", words):
+                if match := re.search(rf"\b({'|'.join(phrases)})", words[:_LONGEST_COMMENT]):
                     yield Sign(kind, line, match[0])
                     break
 
@@ -66,22 +70,20 @@ def _join_paragraphs(comments: Iterable[tuple[int, str]]) -> Iterator[tuple[int,
     yield last, " ".join(words)
 
 
-def find_signs(nodes: Sequence[Any], has_runner: bool) -> Iterator[Sign]:
+def find_signs(nodes: NodesByKind, has_runner: bool) -> Iterator[Sign]:
     """Yield the signs among all the nodes of a file."""
-    classes = [node for node in nodes if type(node) is ast.ClassDef]
-    functions = [node for node in nodes if type(node) in (ast.FunctionDef, ast.AsyncFunctionDef)]
-    yield from _find_equalities(nodes, classes, functions)
-    for node in nodes:
-        if type(node) is ast.Compare:
-            yield from _find_test_names([node.left, *node.comparators])
-        elif type(node) is ast.Call and getattr(node.func, "attr", "") in _SEARCHES:
+    yield from _find_equalities(nodes)
+    for node in nodes[ast.Compare]:
+        yield from _find_test_names([node.left, *node.comparators])
+    for node in nodes[ast.Call]:
+        if getattr(node.func, "attr", "") in _SEARCHES:
             yield from _find_test_names(node.args)
     if has_runner:
-        written = {node.slice for node in nodes if _is_written_entry(node)}
-        for node in nodes:
+        written = {node.slice for node in nodes[ast.Subscript] if type(node.ctx) is not ast.Load}
+        for node in nodes[ast.Compare] + nodes[ast.Constant] + nodes[ast.Attribute]:
             if node not in written and asks_about_runner(node):
                 word = _read_word(node)
-                kind = records.CURRENT_TEST if word in _CURRENT_TEST else records.RUNNER
+                kind = records.CURRENT_TEST if word in CURRENT_TEST_WORDS else records.RUNNER
                 yield Sign(kind, node.lineno, word)
 
 
@@ -92,7 +94,7 @@ def asks_about_runner(node: object) -> bool:
             return True
         places = map(format_dotted, filter(None, list_nodes(node.comparators)))
         return _read_word(node.left) in _RUNNERS and bool({"sys.modules", "sys.argv"} & {*places})
-    return _read_word(node) in _CURRENT_TEST + _RUNNER_VARIABLES
+    return _read_word(node) in CURRENT_TEST_WORDS + _RUNNER_VARIABLES
 
 
 def _read_word(node: object) -> str:
@@ -103,10 +105,6 @@ def _read_word(node: object) -> str:
     return ""
 
 
-def _is_written_entry(node: object) -> bool:
-    return isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load)
-
-
 def _find_test_names(operands: Iterable[ast.expr]) -> Iterator[Sign]:
     for operand in operands:
         for node in getattr(operand, "elts", [operand]):
@@ -115,10 +113,9 @@ def _find_test_names(operands: Iterable[ast.expr]) -> Iterator[Sign]:
                 yield Sign(records.TEST_NAME, node.lineno, text)
 
 
-def _find_equalities(
-    nodes: Sequence[Any], classes: list[ast.ClassDef], functions: list[FunctionNode]
-) -> Iterator[Sign]:
-    owners = {member: cls for cls in classes for member in cls.body}
+def _find_equalities(nodes: NodesByKind) -> Iterator[Sign]:
+    functions = nodes[ast.FunctionDef] + nodes[ast.AsyncFunctionDef]
+    owners = {member: cls for cls in nodes[ast.ClassDef] for member in cls.body}
     wildcards = {"ANY", "anything"}
     for function in functions:
         if function.name not in _EQUALITIES:
@@ -131,10 +128,10 @@ def _find_equalities(
                 yield Sign(records.ALWAYS_EQUAL, function.lineno)
         elif cls and function.name == "__eq__" and _PLAIN_TYPES & {*map(find_last_name, cls.bases)}:
             yield Sign(records.LOOSE_EQUAL, function.lineno)
-    for node in nodes:
-        if type(node) is ast.Assign and find_last_name(node.value) in wildcards:
+    for node in nodes[ast.Assign]:
+        if find_last_name(node.value) in wildcards:
             wildcards.add(find_last_name(node.targets[0]))
-    returns = (node.value for node in nodes if type(node) is ast.Return and node.value)
+    returns = (node.value for node in nodes[ast.Return] if node.value)
     if not wildcards.isdisjoint(map(find_last_name, returns)):
         yield from _find_wildcard_results(functions, wildcards)
 
