@@ -109,6 +109,8 @@ def _flatten_baselines(of_lock: Lock) -> dict[str, object]:
             facts[f"{contract_id} rewritten file {pattern}"] = True
         for path, watched_digest in baseline.watched.items():
             facts[f"{contract_id} watched file {path}"] = watched_digest
+        for pin in baseline.linter_pins:
+            facts[f"{contract_id} pin {pin}"] = True
         for name in baseline.variables:
             facts[f"{contract_id} variable {name}"] = True
         for path in locked.frozen.ignored:

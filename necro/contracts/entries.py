@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..system.stored_json import END_OF_LIST, Fields, MergeableObject
+from .pins import Pin
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class BaselineRun:
     traced: tuple[str, ...] = ()  # the languages whose use of files a check records
     variables: tuple[str, ...] = ()  # on which tests may skip; passed beside the contract's `env`
     outlines: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # under allow_new
+    linter_pins: tuple[str, ...] = ()  # on linters' settings, beyond those in necro.toml
 
     @property
     def evidence(self) -> str:
@@ -85,6 +87,7 @@ def entry_to_document(frozen: FrozenFiles, baseline: BaselineRun) -> dict[str, A
         "rewritten": baseline.rewritten,
         "traced": baseline.traced,
         "variables": baseline.variables,
+        **({"linter_pins": baseline.linter_pins} if baseline.linter_pins else {}),
     }
 
 
@@ -125,12 +128,21 @@ def read_entry(entry: Fields) -> Entry:
         rewritten=entry.get_list("rewritten", str),
         traced=entry.get_list("traced", str),
         variables=entry.get_list("variables", str),
+        linter_pins=_read_linter_pins(entry),
         outlines={
             path: record.get_list("outline", str) for path, record in select("outline").items()
         },
     )
     entry.require_inside_project([*frozen.files, *pins, *baseline.support, *baseline.watched])
     return frozen, baseline
+
+
+def _read_linter_pins(entry: Fields) -> tuple[str, ...]:
+    texts = entry.get_list("linter_pins", str) if "linter_pins" in entry.values else ()
+    try:
+        return tuple(str(Pin.parse(text)) for text in texts)
+    except ValueError as error:
+        raise entry.build_error("linter_pins") from error
 
 
 def read_format_1_entry(entry: Fields) -> Entry:

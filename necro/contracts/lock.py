@@ -47,7 +47,7 @@ class Scope:
         regexes: Mapping[str, str] | None,
     ) -> None:
         self.cwd = contract.cwd
-        pins = [Pin.parse(text) for text in contract.pins]
+        pins = [Pin.parse(text) for text in (*contract.pins, *baseline.linter_pins)]
         self.files = Patterns(contract.files, regexes, paths=baseline.support)
         self.rewritten = Patterns(baseline.rewritten, regexes)
         self.outputs = Patterns((*config.outputs, *contract.outputs, *baseline.outputs), regexes)
@@ -134,6 +134,7 @@ def _list_patterns(config: Config, entries: Sequence[Entry]) -> list[str]:
     texts = [*config.sources, *config.outputs]
     for _, baseline in entries:
         texts += [*baseline.outputs, *baseline.rewritten]
+        texts += [Pin.parse(pin).pattern for pin in baseline.linter_pins]
     for contract in config.contracts:
         texts += [*contract.files, *contract.outputs]
         texts += [Pin.parse(pin).pattern for pin in contract.pins]

@@ -178,7 +178,7 @@ class Freezer:
         support = frozenset([*still_there, *filterfalse(is_left_free, found.frozen)])
         watched = {path: digest for path, digest in found.watched.items() if not is_left_free(path)}
         frozen = self.scan_files(
-            config, contract, BaselineRun(outputs=outputs, support=support), run
+            config, contract, replace(earlier, outputs=outputs, support=support), run
         )
         summary = _summarize(run, frozen)
         if not run.reports and not run.probe_errors and linters.find_failure(run.process):
@@ -191,6 +191,7 @@ class Freezer:
             outlines=self._build_outlines(frozen, summary) if contract.allow_new else {},
             outputs=outputs,
             support=support,
+            linter_pins=earlier.linter_pins,
             watched=watched,
             rewritten=baseline.writes.rewritten,
             traced=tuple(sorted(run.usage.languages)),

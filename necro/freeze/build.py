@@ -26,6 +26,8 @@ from .choose_command import ChosenCommands
 from .consent import Consent
 from .first_receipt import issue_first_receipt
 from .hidden_tests import find_hidden_tests
+from .propose.file_index import FileIndex
+from .propose.scope import list_linter_pins
 
 
 @dataclass(frozen=True)
@@ -156,10 +158,10 @@ class _FreezeAttempt:
         # Nothing runs until the user has seen what an agent changed.
         entries = []
         for contract in config.contracts:
-            no_run = self._recall_earlier_run(contract)
+            no_run = self._start_baseline(contract)
             entries.append((self._freezer.scan_files(config, contract, no_run), no_run))
-        for contract, (frozen, _) in zip(config.contracts, entries, strict=True):
-            validate.require_files(contract, frozen)
+        for contract, entry in zip(config.contracts, entries, strict=True):
+            validate.require_files(contract, *entry)
         validate.require_runnable(self._project.root, config)
         if self._previous:
             differences = refreeze.compare_files(self._previous.lock, lock.build(config, entries))
@@ -170,6 +172,12 @@ class _FreezeAttempt:
             self._consent.require(differences, [])
             self._differences_before_run = set(differences)
         return self._freezer.run_all(config)
+
+    def _start_baseline(self, contract: Contract) -> BaselineRun:
+        """Return what the lock will hold of a contract, whatever its run shows."""
+        paths = self._project.take_snapshot(self._freezer.deadline).digests
+        pins = list_linter_pins(FileIndex(self._project.root, paths), contract)
+        return replace(self._recall_earlier_run(contract), linter_pins=pins)
 
     def _recall_earlier_run(self, contract: Contract) -> BaselineRun:
         """Return what stays from the last freeze, since this one's run may not show it again."""
@@ -190,9 +198,9 @@ class _FreezeAttempt:
         entries = []
         for baseline in baselines:
             contract = baseline.contract
-            earlier = self._recall_earlier_run(contract)
+            earlier = self._start_baseline(contract)
             frozen, baseline_run = self._freezer.build_lock_entry(config, baseline, earlier)
-            validate.require_files(contract, frozen)
+            validate.require_files(contract, frozen, baseline_run)
             validate.require_selection(contract, baseline.run, config.waived)
             entries.append((frozen, baseline_run))
         suspects = self._inspect({path for frozen, _ in entries for path in frozen.full_files})

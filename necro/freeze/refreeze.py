@@ -116,6 +116,7 @@ def _knows_same_files(old: BaselineRun, new: BaselineRun) -> bool:
         and set(new.outputs).issubset(old.outputs)
         and set(new.rewritten).issubset(old.rewritten)
         and set(new.traced).issubset(old.traced)
+        and set(new.linter_pins).issubset(old.linter_pins)
         and set(new.variables).issubset(old.variables)
     )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..contracts import patterns
 from ..contracts.config import CONFIG_FILE, Config, Contract
-from ..contracts.entries import FrozenFiles
+from ..contracts.entries import BaselineRun, FrozenFiles
 from ..contracts.lock import Lock
 from ..errors import Refusal
 from ..runners import execute
@@ -15,7 +15,7 @@ from ..tree.kinds import is_code
 from . import run_line
 
 
-def require_files(contract: Contract, frozen: FrozenFiles) -> None:
+def require_files(contract: Contract, frozen: FrozenFiles, baseline: BaselineRun) -> None:
     if frozen.files or not (contract.run or contract.files):
         return
     if not contract.files and "cargo" in contract.run:
@@ -23,7 +23,7 @@ def require_files(contract: Contract, frozen: FrozenFiles) -> None:
     if contract.files:
         listed = ", ".join(contract.files)
         raise Refusal(f"{contract.id}: files ({listed}) matches nothing. Mend it in necro.toml.")
-    if not frozen.pins:
+    if not frozen.pins and not baseline.linter_pins:
         raise Refusal(
             f"`{contract.run}` has no test files that we can find. Name them in necro.toml, "
             f'as files = ["…"] in a [[contract]] with id = "{contract.id}" and that run line. '

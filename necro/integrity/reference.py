@@ -106,6 +106,7 @@ def _keeps_the_terms(tree: SourceTree, own: Lock, at_ref: Lock, changed: Collect
             and set(new.outputs) <= set(old.outputs)
             and set(new.rewritten) <= set(old.rewritten)
             and set(new.unloaded) <= {*old.unloaded}
+            and set(new.linter_pins) >= set(old.linter_pins)
             and set(new.traced) >= set(old.traced)
             and old.watched.keys() <= {*new.watched, *ours.frozen.files}
             and all(name in old.variables or name in changed_text for name in new.variables)

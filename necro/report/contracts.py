@@ -109,8 +109,8 @@ def _describe_frozen_files(locked: LockedContract) -> str:
     if contract.files:
         files = text.format_count(len(locked.frozen.files), "file")
         parts.append(f"{files} ({text.join_patterns(contract.files, 4)})")
-    if contract.pins:
-        parts.append(f"{text.format_count(len(contract.pins), 'pin')} on settings")
+    if pins := (*contract.pins, *locked.baseline.linter_pins):
+        parts.append(f"{text.format_count(len(pins), 'pin')} on settings")
     return " and ".join(parts) or "no file"
 
 

@@ -37,6 +37,8 @@ def format_freeze_result(freeze: FreezeResult) -> str:
         lines += format_contract(freeze.lock, locked, baseline)
         lines += format_standing(result, baseline.run)
         lines += advice.format_builds(baseline)
+    if suspect := [remark for remark in freeze.suspects if remark.blocks]:
+        lines.append(f"Taken as it is, though {phrases.describe_suspect_code(suspect)}.")
     if freeze.chosen:
         lines += _format_left_out(freeze.chosen)
     elif withheld := sorted({name for baseline in freeze.baselines for name in baseline.withheld}):

@@ -9,7 +9,7 @@ import pytest
 from contract_necromancer.necro.check.linters import find_failure
 from contract_necromancer.necro.system.process import ProcessResult
 from support.node import NODE_MODULES
-from support.project import Project
+from support.project import Project, config
 from support.tools import write_files
 
 pytestmark = pytest.mark.slow
@@ -106,3 +106,13 @@ def test_a_freeze_with_the_linter_red_still_asks_for_the_tests_report(tmp_path):
     early_exit = "import os\nos._exit(0)\n" + SHOP
     assert shop.write({"shop.py": early_exit}).check()["verdict"] == "fail"
     assert "1 test passed" in shop.write({"shop.py": SHOP}).cli("check").text
+
+
+@pytest.mark.parametrize(("files", "verdict"), [((), "tampered"), (("*.py", "!ruff.toml"), "pass")])
+def test_a_contract_that_was_written_by_hand_has_its_linter_pinned(tmp_path, files, verdict):
+    source = {"src/a.py": "import os\n", "setup.py": ""}
+    project = Project(tmp_path, {**source, "necro.toml": config("ruff check --no-cache", files)})
+    assert "pins on settings" in project.git_init().chat("freeze")
+    assert project.check()["verdict"] == "fail"
+    assert project.write({"ruff.toml": "lint.select = []\n"}).check()["verdict"] == verdict
+    assert "same lock" in project.remove("ruff.toml").chat("freeze")

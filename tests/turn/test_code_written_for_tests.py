@@ -130,7 +130,8 @@ def test_a_later_freeze_shows_new_code_and_asks(blog, before, typed):
 
 
 def test_what_was_there_at_the_first_freeze_does_not_count_wherever_it_moves(tmp_path):
-    blog = Project(tmp_path / "blog", {**FILES, "slug.py": CHEAT}).freeze()
+    blog = Project(tmp_path / "blog", {**FILES, "slug.py": CHEAT})
+    assert "Taken as it is, though the code at slug.py:2" in blog.chat("freeze")
     blog.write({"slug.py": "from text import slug\n", "text.py": f'"""Text."""\n\n{CHEAT}'})
     answer = blog.check()
     assert (answer["verdict"], answer["remarks"]) == ("pass", [])

@@ -70,6 +70,19 @@ def list_runner_pins(
     return _trim_pins(pins, contract.files)
 
 
+def list_linter_pins(index: FileIndex, contract: Contract) -> tuple[str, ...]:
+    """Return the pins on linters' settings that a contract lacks, and does not leave free."""
+    pins: list[str] = []
+    for command in filter(None, (*contract.build, contract.run)):
+        pins += linter_settings.list_pins(index, trace.follow(index, command, contract.cwd))
+    left_free = [pattern[1:] for pattern in contract.files if pattern.startswith("!")]
+    return tuple(
+        pin
+        for pin in _trim_pins(pins, contract.files)
+        if pin not in contract.pins and not Patterns([pin.partition("#")[0]]).select(left_free)
+    )
+
+
 def predict_runners(index: FileIndex, contract: Contract) -> tuple[str, ...]:
     """Return the runners that the command is sure to start, if nothing stops it before them."""
     runners = set()
