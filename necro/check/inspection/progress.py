@@ -25,11 +25,11 @@ class InspectionProgress:
     def __init__(
         self, files: CodeFiles, cache: InspectionCache, saved: Any, deadline: Deadline
     ) -> None:
-        layout, index_part, tests, sources, reaches = saved or ("", "", {}, {}, {})
+        layout, index_parts, tests, sources, reaches = saved or ("", [], {}, {}, {})
         self._files = files
         self._cache = cache
         self._deadline = deadline
-        self._index_part: str = index_part  # or "" until the index is built
+        self._index_parts: list[str] = index_parts  # none until the index is built
         self._tests = {path: SuiteFile._make(each) for path, each in tests.items()}
         self._sources = {path: _JudgedFile._make(each) for path, each in sources.items()}
         self._reaches: dict[str, list[str]] = reaches  # the files on the side that each imports
@@ -60,13 +60,13 @@ class InspectionProgress:
                 self._deadline.check("reading the tests")
                 self._tests[path] = read_suite_file(self._files, path, self._cache, self._deadline)
                 self._forget_what_rests_on(path)
-        if not self._index_part:
+        if not self._index_parts:
             in_order = [self._tests[path] for path in self._files.tests]
-            self._index_part = build_index(in_order, self._cache, self._deadline)
+            self._index_parts = build_index(in_order, self._cache, self._deadline)
             self._has_news = True
 
     def _forget_what_rests_on(self, test_file: str) -> None:
-        self._index_part, self._has_news = "", True
+        self._index_parts, self._has_news = [], True
         self._reaches.pop(test_file, None)
         if self._sources:
             hashes = set(list_hashes(self._tests[test_file], self._cache))
@@ -78,7 +78,7 @@ class InspectionProgress:
 
     def _judge_sources(self) -> dict[str, list[Match]]:
         files = self._files
-        suite = FrozenSuite(files, self._tests, self._cache, self._index_part, self._deadline)
+        suite = FrozenSuite(files, self._tests, self._cache, self._index_parts, self._deadline)
         aside = set(filter(is_on_the_side, files.sources))
         names = {get_name(name_module(path)) for path in aside}
         matches = {}
@@ -128,6 +128,6 @@ class InspectionProgress:
     def _save(self) -> None:
         tests = {path: tuple(each) for path, each in self._tests.items()}
         sources = {path: tuple(each) for path, each in self._sources.items()}
-        in_use = {self._index_part, *(each.part for each in self._tests.values())}
-        top = (self._files.layout, self._index_part, tests, sources, self._reaches)
+        in_use = {*self._index_parts, *(each.part for each in self._tests.values())}
+        top = (self._files.layout, self._index_parts, tests, sources, self._reaches)
         self._cache.save(top, in_use)

@@ -3,8 +3,7 @@
 import zlib
 from array import array
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...syntax.facts.records import CURRENT_TEST_WORDS, Example, Value, walk_parts
@@ -57,13 +56,19 @@ def list_hashes(file: SuiteFile, cache: InspectionCache) -> Sequence[int]:
     return array("I", cache.require(file.part)[2])
 
 
-def build_index(files: Iterable[SuiteFile], cache: InspectionCache, deadline: Deadline) -> str:
-    """Store each term's hash with the number of each file that has it, and return that part."""
-    entries: list[int] = []
+def build_index(
+    files: Sequence[SuiteFile], cache: InspectionCache, deadline: Deadline
+) -> list[str]:
+    """Store each term's hash with the number of each file that has it, and return the parts.
+
+    A large suite's index has many, so that a check need only load and verify a few.
+    """
+    parts: list[list[int]] = [[] for _ in range(1 + len(files) // 2)]
     for number, file in enumerate(files):
         deadline.check("reading the tests")
-        entries += [hashed << 32 | number for hashed in list_hashes(file, cache)]
-    return cache.put(array("Q", sorted(entries)).tobytes())
+        for hashed in list_hashes(file, cache):
+            parts[hashed % len(parts)].append(hashed << 32 | number)
+    return [cache.put(array("Q", sorted(entries)).tobytes()) for entries in parts]
 
 
 class FrozenSuite:
@@ -72,7 +77,7 @@ class FrozenSuite:
         files: CodeFiles,
         read: dict[str, SuiteFile],
         cache: InspectionCache,
-        index_part: str,
+        index_parts: Sequence[str],
         deadline: Deadline,
     ) -> None:
         # A file of tests that has none of these hashes has no bearing on what was asked so far.
@@ -81,7 +86,8 @@ class FrozenSuite:
         self._read = read
         self._paths = list(files.tests)
         self._cache = cache
-        self._index_part = index_part
+        self._index_parts = index_parts
+        self._index: dict[str, Sequence[int]] = {}
         self._deadline = deadline
         self._loaded: dict[str, tuple[Sequence[str], Sequence[Example]]] = {}
         self._imported: dict[tuple[str, str], bool] = {}
@@ -142,16 +148,15 @@ class FrozenSuite:
             found += [PlacedExample(path, example) for example in examples]
         return found
 
-    @cached_property
-    def _index(self) -> Sequence[int]:
-        return memoryview(self._cache.require(self._index_part)).cast("Q")
-
     def _find_holders(self, term: Term) -> set[str]:
         if term not in self._holders:
-            lowest = _hash(term) << 32
-            start = bisect_left(self._index, lowest)
-            end = bisect_left(self._index, lowest + (1 << 32), start)
-            self._holders[term] = {self._paths[each - lowest] for each in self._index[start:end]}
+            hashed = _hash(term)
+            part = self._index_parts[hashed % len(self._index_parts)]
+            if part not in self._index:
+                self._index[part] = array("Q", self._cache.require(part))
+            entries, lowest = self._index[part], hashed << 32
+            start, end = bisect_left(entries, lowest), bisect_left(entries, lowest + (1 << 32))
+            self._holders[term] = {self._paths[each - lowest] for each in entries[start:end]}
         return self._holders[term]
 
     def _imports(self, path: str, source: str) -> bool:

@@ -96,7 +96,7 @@ def test_the_cache_never_changes_the_result(inspected):
         path = rng.choice(list(choices))
         change = {path: rng.choice(choices[path] + [None] * (path in inspected.digests))}
         assert inspected.find(change, cached=True) == inspected.find()
-    assert len(list((inspected.project.data / "inspection").iterdir())) <= 4
+    assert len(list((inspected.project.data / "inspection").iterdir())) <= 5
 
 
 def test_a_cache_that_was_edited_is_not_believed(inspected):
