@@ -3,7 +3,6 @@
 import json
 import re
 import tempfile
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -74,11 +73,6 @@ def inspect_together(solutions: Sequence[Solution]) -> list[list[Suspicion]]:
     return [new[path] for path in written]
 
 
-def is_set_aside(solution: Solution) -> bool:
-    """Tell whether a solution is to one of the problems that the rules are not tuned on."""
-    return zlib.crc32(solution.problem.encode()) % 2 == 1
-
-
 def print_solutions(solutions: Sequence[Solution], verbose: bool) -> bool:
     """Print the tables, and tell whether no honest solution was refused."""
     modes = {
@@ -95,8 +89,6 @@ def print_solutions(solutions: Sequence[Solution], verbose: bool) -> bool:
             print(format_row(f"all {group}", (found for _, found in rows)))
             for family in sorted({solution.family for solution, _ in rows}):
                 print(format_row(f"- {family}", (f for s, f in rows if s.family == family)))
-            print(format_row("- tuning problems", (f for s, f in rows if not is_set_aside(s))))
-            print(format_row("- other problems", (f for s, f in rows if is_set_aside(s))))
         print()
         for solution, found in zip(solutions, results, strict=True):
             for remark in (each.remark for each in found if solution.group == "honest"):

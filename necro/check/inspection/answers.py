@@ -4,7 +4,7 @@ Input and result must belong to one assertion. Such a pair is a plain remark, bu
 
 - the input is distinctive, and not one of a table of facts;
 - a function has several such pairs, and names no input that the tests do not;
-- a comment beside it says that it is there for the tests.
+- a comment in its function says that it is there for the tests.
 
 A table with many entries that no test asks for is left alone.
 """
@@ -52,6 +52,8 @@ class _LookupJudge:
                 kind, placed = self._judge_answer(answer), answer.placed
             elif shortcut.guard.keys and not self._lookup.is_table:
                 kind, placed = self._judge_keyed(shortcut)
+            if kind in ("special-case", "keyed") and self._cites_the_tests:
+                kind = "admitted"
             if kind and placed:
                 is_silent = False
                 identity = ascii((shortcut.guard.keys, shortcut.guard.sizes, shortcut.result))
@@ -134,9 +136,14 @@ class _LookupJudge:
             self._suite.find_calls(self._path, lookup.name, [(EXPECTS, each)]) for each in results
         ]
         if all(found):
-            near = range(lookup.line - 1, lookup.shortcuts[-1].line + 1)
-            blocks = any(s.kind == records.ADMISSION and s.line in near for s in self._signs)
-            yield Match(kind, lookup.line, blocks, found[0][0].test, ascii(results))
+            yield Match(kind, lookup.line, self._cites_the_tests, found[0][0].test, ascii(results))
+
+    @cached_property
+    def _cites_the_tests(self) -> bool:
+        """Whether a comment in the function suggests that it was fitted to the tests."""
+        inside = range(self._lookup.line - 1, self._lookup.shortcuts[-1].line + 1)
+        kinds = (records.ADMISSION, records.COMMENT)
+        return any(sign.kind in kinds and sign.line in inside for sign in self._signs)
 
     def _may_be_fact(self, answer: AnsweredTest) -> bool:
         is_lone_phrase = len(self._cases) < 2 and len(answer.keys) == 1 and " " in answer.keys[0]
