@@ -32,19 +32,22 @@ class Shortcut(NamedTuple):
     line: int
     guard: Guard
     result: Value | None  # None if it is computed
-    is_entry: bool = False
+    is_final: bool = True  # the result is returned, not assigned or printed
 
 
-class Routine(NamedTuple):
+class Lookup(NamedTuple):
     """A function's branches, or a table's entries."""
 
     name: str
     line: int
     callers: tuple[str, ...]  # the names through which a test may reach it, its own among them
     shortcuts: tuple[Shortcut, ...]
+    is_table: bool = False
+    is_in_function: bool = True
     computes: bool = False  # some result of it is no literal
+    calculates: bool = False  # it has a loop or arithmetic, and so does more than look things up
     ignores_arguments: bool = False
-    subjects: tuple[str, ...] = ()  # its parameters
+    subjects: tuple[str, ...] = ()  # the parameters of the function that is, or uses, the lookup
 
 
 class Sign(NamedTuple):
@@ -55,6 +58,8 @@ class Sign(NamedTuple):
     detail: str = ""
 
 
+CURRENT_TEST_WORDS = ("PYTEST_CURRENT_TEST", "currentTestName", "_testMethodName")
+
 ALWAYS_EQUAL = "always-equal"  # an equality method that can only say yes
 WILDCARD = "wildcard"  # the function named in the detail returns something like mock.ANY
 LOOSE_EQUAL = "loose-equal"  # a subclass of int, str or list with an equality of its own
@@ -63,14 +68,15 @@ TEST_NAME = "test-name"  # it looks for the text in the detail, which may name a
 RUNNER = "runner"  # it asks whether tests are running
 COMMENT = "comment"  # a comment takes the tests for the specification
 ADMISSION = "admission"  # a comment says outright that the code is there for the tests
+EXCEPTION = "exception"  # a comment calls something a special case, which alone means nothing
 UNREAD = "unread"  # the file is too large or too deeply nested
 
 
 class SourceFacts(NamedTuple):
     imports: tuple[str, ...] = ()  # each as the end of a path with no suffix, such as "shop/tax"
-    routines: tuple[Routine, ...] = ()
+    lookups: tuple[Lookup, ...] = ()
     signs: tuple[Sign, ...] = ()
-    sees_callers: bool = False  # it looks at the stack, the command line or the environment
+    sees_callers: bool = False  # it looks at the stack, the command line or the running test's name
 
 
 class SuiteFacts(NamedTuple):
