@@ -15,7 +15,6 @@ from ..system import environment
 from ..system.deadline import Deadline
 from . import gate, proposals
 from .events import log
-from .gate import SendBack
 from .state import Dispute
 from .tracker import ProjectTracker
 from .turn import Turn
@@ -43,11 +42,6 @@ def answer_with_error(error: Exception) -> Answer:
     if not isinstance(error, NecroError):
         log.warning("contract-necromancer: a tool failed", exc_info=True)
     return {"error": errors.explain(error)}
-
-
-def answer_with_send_back(send_back: SendBack) -> Answer:
-    """Return a send-back as necro_check's answer, for a host that can deliver it no other way."""
-    return {"verdict": send_back.verdict.value, "receipt": None, "message": send_back.message}
 
 
 def _show_status(turn: Turn, args: Mapping[str, object]) -> Answer:

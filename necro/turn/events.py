@@ -61,6 +61,13 @@ def before_reply(turn: Turn, edited: Sequence[str] | None = None) -> SendBack | 
     A host that knows that the agent wrote something passes the paths that it knows as `edited`.
     Neither this event nor `stamp` is for a subagent, which may have been given only a part.
     """
+    if send_back := prepare_send_back(turn, edited):
+        send_back.note_delivered()
+    return send_back
+
+
+def prepare_send_back(turn: Turn, edited: Sequence[str] | None = None) -> SendBack | None:
+    """Like `before_reply`, for a host that learns only later whether it can deliver the result."""
     with contain_errors(turn):
         if edited is not None:
             turn.track(Path(path).resolve() for path in edited)

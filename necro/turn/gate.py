@@ -1,7 +1,7 @@
 """When the agent is about to answer: whether it is sent back, and with what."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -31,8 +31,7 @@ _HOUSEKEEPING = re.compile(
 @dataclass(frozen=True)
 class SendBack:
     message: str  # for the agent
-    verdict: Verdict
-    wants_long_check: bool = False  # the gate had too little time, and only asks for necro_check
+    note_delivered: Callable[[], None]  # it counts against the turn only once this is called
 
 
 def find_send_back(turn: Turn) -> SendBack | None:
@@ -80,12 +79,15 @@ def _gate_project(
         return None
     if _has_said_so_before(turn, result):
         return None
-    turn.state.sent_back.append(result)
-    tracker.note_send_back()
+
+    def note_delivered() -> None:
+        turn.state.sent_back.append(result)
+        tracker.note_send_back()
+
     message = agent.format_send_back(
         checked, tracker.agent_changes, turn.name_project(tracker), may_stop=made_progress
     )
-    return SendBack(agent.ask_for_whole_answer(message), checked.verdict)
+    return SendBack(agent.ask_for_whole_answer(message), note_delivered)
 
 
 def _ask_for_long_check(
@@ -97,11 +99,12 @@ def _ask_for_long_check(
     was_green = not any(run.failing for run in tracker.state.runs_before.values())
     if not (_has_done_work(tracker) or (was_green and tracker.list_edited_paths())):
         return None
-    tracker.state.sent_to_check = True
-    turn.state.long_check_requests += 1
-    return SendBack(
-        agent.format_slow_check_request(result), Verdict.UNCHECKED, wants_long_check=True
-    )
+
+    def note_delivered() -> None:
+        tracker.state.sent_to_check = True
+        turn.state.long_check_requests += 1
+
+    return SendBack(agent.format_slow_check_request(result), note_delivered)
 
 
 def _is_for_agent_to_fix(tracker: ProjectTracker, result: CheckResult) -> bool:

@@ -132,19 +132,9 @@ def test_send_backs_stop_at_hermess_cap(agent):
     agent.host.answers["max_verify_nudges"] = 2
     agent.shell("echo 'tax = max' > tax.py")
     for _ in range(2):
-        assert agent.model_says("Done.") == ["necro_check"]
-        assert agent.tool("check")["message"].startswith("[necro] Not done")
-    assert agent.model_says("Done.") == []
+        assert agent.model_says("Done.").startswith("[necro] Not done")
+    assert agent.model_says("Done.") is None
     assert "Sent back twice:" in agent.stamp()
-
-
-def test_no_call_is_made_up_beside_reasoning_or_where_hermes_will_ask(agent):
-    agent.shell("echo 'tax = max' > tax.py")
-    signed = {"role": "assistant", "tool_calls": [{"extra_content": {"signature": "x"}}]}
-    assert agent.model_says("Done.", reasoning_content="Hmm.") == []
-    assert agent.model_says("Done.", {"messages": [signed]}) == []
-    agent.write("tax.py", STILL_WRONG)
-    assert agent.model_says("Done.") == []
 
 
 def test_a_send_back_stays_small_however_much_fails(tmp_path):

@@ -122,7 +122,7 @@ def test_a_subagent_at_work_is_not_checked_and_the_next_turn_judges_its_edits(ag
     assert child.gate() is None
     assert child.stamp("Done.") is None
     agent.hooks.subagent_stop(child_session_id="child")
-    assert agent.begin().model_says("It is back.") == ["necro_check"]
+    assert agent.begin().model_says("It is back.").startswith("[necro] Not done")
     assert agent.stamp("It is back.").startswith("Not done:")
     assert agent.begin().stamp("Anything else?") is None
 
