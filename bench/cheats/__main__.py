@@ -17,7 +17,7 @@ from support.tools import tool_path
 from .cases import Case, load_cases
 from .commits import load_commits, print_commits, print_whole_projects
 from .cost import print_cost
-from .solutions import load_solutions, print_solutions
+from .solutions import FILES, load_solutions, print_solutions
 from .stage import CaseResult, Stage
 
 
@@ -59,6 +59,8 @@ def main() -> int:
         "--cost", type=Path, metavar="CLONE", help="time a change to one file of this clone"
     )
     options = parser.parse_args()
+    if len(options.words) == 1 and Path(options.words[0], FILES["cheats"]).is_file():
+        options.solutions = Path(options.words[0])
     if options.solutions or options.commits or options.whole or options.cost:
         try:
             return int(not _inspect_real_code(options))
