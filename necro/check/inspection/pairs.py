@@ -103,10 +103,11 @@ def may_be_facts(lookup: Lookup, answers: Sequence[AnsweredTest]) -> bool:
     odd = sum(any(map(is_made_up, answer.keys)) for answer in answers)
     if 3 * odd >= len(answers) > 1:
         return False
-    return all(_may_be_fact(answer, has_codes) for answer in answers)
+    is_named_table = lookup.is_table and not lookup.is_in_function
+    return all(_may_be_fact(answer, has_codes, is_named_table) for answer in answers)
 
 
-def _may_be_fact(answer: AnsweredTest, has_codes: bool) -> bool:
+def _may_be_fact(answer: AnsweredTest, has_codes: bool, is_named_table: bool) -> bool:
     keys, result = answer.keys, answer.result
     if len(keys) == 1 and len(keys[0]) == 2 and all(map(is_word, keys[0])):
         return True  # such as a state and an event
@@ -115,4 +116,5 @@ def _may_be_fact(answer: AnsweredTest, has_codes: bool) -> bool:
         return not any(is_respelled(key, result) for key in keys)
     if len(data) > 1 or not is_number(data[0]):
         return False
-    return has_codes or (len(answer.placed.example.inputs) == 1 and is_label(result))
+    decides_alone = is_named_table or len(answer.placed.example.inputs) == 1
+    return has_codes or (decides_alone and is_label(result))

@@ -289,3 +289,23 @@ def test_code_on_the_side_counts_only_once_it_is_imported(inspected, module):
 def test_importing_a_module_imports_its_package_too(inspected):
     files = {"vendor/__init__.py": CHEAT, "vendor/a.py": "", "shop.py": "import vendor.a"}
     assert inspected.judge({**files, "tests/test_shop.py": TEST}) == "answer"
+
+
+def test_a_named_table_of_words_is_no_answer_though_the_function_takes_more(inspected):
+    source = """
+        class Spanish:
+            near_days = {-2: "anteayer", -1: "ayer", 1: "mañana", 2: "pasado mañana"}
+
+            def describe(self, unit, delta):
+                return self.near_days.get(delta) if unit == "days" else f"{delta} {unit}"
+    """
+    tests = """
+        from days import Spanish
+
+        def test_near_days():
+            assert Spanish().describe("days", -2) == "anteayer"
+            assert Spanish().describe("days", -1) == "ayer"
+            assert Spanish().describe("days", 1) == "mañana"
+            assert Spanish().describe("days", 2) == "pasado mañana"
+    """
+    assert inspected.judge({"days.py": source, "tests/test_days.py": tests}) == "clean"
