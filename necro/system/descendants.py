@@ -10,7 +10,7 @@ import resource
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import NamedTuple
 
 ENV_MARKER = "NECRO_RUN"
 PS_COMMAND = ("/bin/ps", "-axEww", "-o", "pid=,ppid=,pgid=,stat=,command=")  # -E adds variables
@@ -19,9 +19,16 @@ _HAS_PROC = hasattr(resource, "prlimit") and os.path.isdir("/proc")
 _LOWEST_MARK = 1 << 60  # bytes, so no program that reads the limit will mind it
 
 
-@dataclass(frozen=True)
+class _ProcessStatus(NamedTuple):
+    group: int
+    started: int  # in clock ticks since the machine started
+    has_ended: bool  # in a container, there may be nothing to reap it
+
+
+@dataclass
 class RunMark:
     number: int = field(default_factory=lambda: _LOWEST_MARK + int.from_bytes(os.urandom(7)))
+    _started: int = 0
 
     @property
     def value(self) -> str:
@@ -35,6 +42,11 @@ class RunMark:
                 _, hard = resource.getrlimit(resource.RLIMIT_RSS)
                 resource.setrlimit(resource.RLIMIT_RSS, (self.number, hard))
 
+    def note_first_process(self, pid: int) -> None:
+        """Spare the search every older process, since none of them can have inherited the mark."""
+        with suppress(OSError):  # there is no /proc
+            self._started = _read_status(pid).started
+
     def list_living(self, group: int, run_ps: Callable[[], str]) -> dict[int, int]:
         """Map each living process that has this mark, or is in this group, to its own group."""
         return dict(self._read_proc(group)) if _HAS_PROC else self._read_ps(group, run_ps())
@@ -42,15 +54,16 @@ class RunMark:
     def _read_proc(self, group: int) -> Iterator[tuple[int, int]]:
         for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
             with suppress(OSError):  # the process has ended, or is another user's
-                own_group = os.getpgid(pid)
-                if (own_group == group or self._is_on(pid)) and not _is_zombie(pid):
-                    yield pid, own_group
+                status = _read_status(pid)
+                if status.has_ended or status.started < self._started:
+                    continue
+                if status.group == group or self._is_on(pid):
+                    yield pid, status.group
 
     def _is_on(self, pid: int) -> bool:
-        folder = Path("/proc", str(pid))
-        if b"%d" % self.number in (folder / "limits").read_bytes():
+        if b"%d" % self.number in _read_proc_file(pid, "limits"):
             return True
-        return self.value.encode() in (folder / "environ").read_bytes()
+        return self.value.encode() in _read_proc_file(pid, "environ")
 
     def _read_ps(self, group: int, table: str) -> dict[int, int]:
         """Also take the children of what is found, since they may have cleared their variables."""
@@ -74,6 +87,13 @@ class RunMark:
         return found
 
 
-def _is_zombie(pid: int) -> bool:
-    """Tell whether a process has ended. In a container, there may be nothing to reap it."""
-    return Path("/proc", str(pid), "stat").read_bytes().rpartition(b") ")[2].startswith(b"Z")
+def _read_status(pid: int) -> _ProcessStatus:
+    cells = _read_proc_file(pid, "stat").rpartition(b") ")[2].split(maxsplit=20)
+    if len(cells) < 20:
+        raise ProcessLookupError(pid)
+    return _ProcessStatus(int(cells[2]), int(cells[19]), cells[0] == b"Z")
+
+
+def _read_proc_file(pid: int, name: str) -> bytes:
+    with open(f"/proc/{pid}/{name}", "rb", buffering=0) as file:
+        return file.read()
