@@ -5,6 +5,9 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 
 from ..errors import BadFile
@@ -23,6 +26,7 @@ _PATHS_PER_DEADLINE_CHECK = 4096
 # Writes this close together can get the same ctime. Some file systems keep only whole seconds.
 _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
+_get_stat_facts = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
 def hash_bytes(data: bytes) -> str:
@@ -40,19 +44,16 @@ def hash_with_each_line_ending(data: bytes) -> tuple[str, ...]:
 def read_stat_keys(root: Path, paths: Sequence[str], deadline: Deadline) -> list[int]:
     """Return a number for each path, which any write to it changes. 0 means absent."""
     stat_keys: list[int] = []
-    append, lstat = stat_keys.append, os.lstat  # looked up once, for speed
     folder = os.open(root, os.O_RDONLY)
+    # The loop over the files runs in C. After a path that fails, it goes on with the next.
+    remaining = map(hash, map(_get_stat_facts, map(partial(os.lstat, dir_fd=folder), paths)))
     try:
-        for start in range(0, len(paths), _PATHS_PER_DEADLINE_CHECK):
+        while len(stat_keys) < len(paths):
             deadline.check("looking at the files")
-            for path in paths[start : start + _PATHS_PER_DEADLINE_CHECK]:
-                try:
-                    status = lstat(path, dir_fd=folder)
-                except OSError:
-                    append(0)
-                else:
-                    facts = status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
-                    append(hash(facts))
+            try:
+                stat_keys.extend(islice(remaining, _PATHS_PER_DEADLINE_CHECK))
+            except OSError:
+                stat_keys.append(0)
     finally:
         os.close(folder)
     return stat_keys

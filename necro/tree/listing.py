@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +60,7 @@ def list_files(root: Path, deadline: Deadline, known: Listing | None = None) -> 
     key = _compute_key(answer.stdout)
     unopened = _parse_warnings(root, checkout.top, answer.stderr)
     if not known or known.key != key:
-        return Listing(_parse_paths(root, answer.stdout), key, unopened=unopened)
+        return Listing(_parse_paths(root, answer.stdout, known), key, unopened=unopened)
     return known if known.unopened == unopened else replace(known, unopened=unopened)
 
 
@@ -80,16 +81,18 @@ def _parse_warnings(root: Path, top: Path, warnings: bytes) -> dict[str, str]:
     return unopened
 
 
-def _parse_paths(root: Path, output: bytes) -> list[str]:
+def _parse_paths(root: Path, output: bytes, known: Listing | None) -> list[str]:
     # Each entry is a tag, a space and a path. The tag "?" means untracked.
     entries = git.split_names(output)
     untracked = [entry[2:] for entry in entries if entry[0] == "?"]
     markers = (path for path in untracked if path.endswith(("/pyvenv.cfg", "/CACHEDIR.TAG")))
     folders = (marker.rpartition("/")[0] for marker in markers)
     tooling = tuple(folder + "/" for folder in folders if is_tooling(root / folder))
-    paths = {entry[2:] for entry in entries if entry[0] != "?"}
-    paths.update(path.rstrip("/") for path in untracked if not path.startswith(tooling))
-    return sorted(path for path in paths if not is_junk(path))
+    paths = [entry[2:] for entry in entries if entry[0] != "?"]
+    paths += [path.rstrip("/") for path in untracked if not path.startswith(tooling)]
+    # For speed, only new paths are looked at, and git's order is kept for the sort to build on.
+    junk = set(filter(is_junk, set(paths).difference(known.paths if known else ())))
+    return sorted(filterfalse(junk.__contains__, dict.fromkeys(paths)))
 
 
 def is_tooling(folder: Path) -> bool:
