@@ -100,10 +100,12 @@ def add_files(
         return replace(receipt, files=files)
     keys = _choose_keys(files, submodules, tracked, room - _RESERVED_BYTES)
     alone, groups = folders.split_files(files, keys, submodules)
-    digests = {
-        key: folders.digest_files(lf_digests.convert(group)) for key, group in groups.items()
-    }
-    return replace(receipt, files=alone | digests, exact=folders.digest_groups(groups))
+    exact = {key: folders.digest_files(group) for key, group in groups.items()}
+    digests = dict(exact)
+    for key, group in groups.items():
+        if (with_lf := lf_digests.convert(group)) is not group:
+            digests[key] = folders.digest_files(with_lf)
+    return replace(receipt, files=alone | digests, exact=folders.join_digests(exact))
 
 
 def _choose_keys(

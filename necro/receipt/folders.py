@@ -92,9 +92,11 @@ def digest_files(files: Files) -> str:
 
 def digest_groups(groups: Mapping[str, Files]) -> str:
     """Return a receipt's `exact`, which is "" if every file stands alone."""
-    if not groups:
-        return ""
-    return digest_files({key: digest_files(files) for key, files in groups.items()})
+    return join_digests({key: digest_files(files) for key, files in groups.items()})
+
+
+def join_digests(digests_of_groups: Mapping[str, str]) -> str:
+    return digest_files(digests_of_groups) if digests_of_groups else ""
 
 
 def hash_with_lf(data: bytes) -> str:
@@ -108,14 +110,18 @@ class LfDigests:
     def __init__(self, root: Path, deadline: Deadline, known: Mapping[str, str]) -> None:
         self._root, self._deadline = root, deadline
         self._hasher = FileHasher(root, deadline)
-        self.known = dict(known)  # a file's digest -> its digest with LF
+        self._known = dict(known)  # a file's digest -> its digest with LF
 
-    def convert(self, files: Files) -> dict[str, str]:
-        known = self.known
+    def convert(self, files: Files) -> Files:
+        """Return the files with their digests with LF: the very same mapping, if none differs."""
+        known, digests = self._known, list(files.values())
         for path, digest in files.items():
             if digest not in known:
                 known[digest] = self._read(path, digest)
-        return dict(zip(files, map(known.__getitem__, files.values()), strict=True))
+        with_lf = list(map(known.__getitem__, digests))
+        if with_lf == digests:
+            return files
+        return dict(zip(files, with_lf, strict=True))
 
     def _read(self, path: str, digest: str) -> str:
         if len(digest) != _SHA_256_CHARS:  # a link or a credential file, which we do not open

@@ -24,7 +24,7 @@ from ..tree.listing import build_unlistable_error
 from ..tree.snapshot import Snapshot
 from .draft import Draft
 from .folders import Files, LfDigests
-from .format import Receipt, parse_receipt
+from .format import Receipt, parse_receipt, to_line
 
 FOLDER = ".necro/receipts"
 _NAME = re.compile(r"[0-9a-f]{64}\.json")
@@ -146,6 +146,7 @@ def issue(
 def _find_reusable(project: Project, draft: Draft, fresh: Receipt) -> tuple[Receipt, bytes] | None:
     """Return the receipt that this pass has already, with its bytes, if there is one."""
     last_hash, size = history.read(project).receipt, len(fresh.to_bytes())
+    digests = to_line(fresh.files).encode()
     for path in list_files(project):
         is_last = path.stem == last_hash
         is_alike = is_last or path.lstat().st_size == size
@@ -153,7 +154,7 @@ def _find_reusable(project: Project, draft: Draft, fresh: Receipt) -> tuple[Rece
             continue  # sizes and bytes rule out most receipts without parsing
         with suppress(BadFile):  # an altered receipt is never reused
             data = _read_genuine(path).replace(b"\r\n", b"\n")
-            may_match = is_last or len(data) == size or b'\n "format": 1,' in data
+            may_match = is_last or digests in data or b'\n "format": 1,' in data
             if may_match and fresh.lock.encode() in data:
                 earlier = parse_receipt(data, _format_label(path))
                 if draft.may_reuse(earlier, fresh, is_our_last=is_last):
