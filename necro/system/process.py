@@ -174,10 +174,10 @@ def _start_family(launch: Launch, output: int) -> Iterator[ProcessFamily]:
 
     launch = launch.with_env(**{ENV_MARKER: mark.value})
     with _start_child(launch, output, subprocess.STDOUT, prepare_child) as child:
-        mark.note_first_process(child.pid)
         family = ProcessFamily(child, mark)
         try:
             with _end_if_we_die(child):
+                mark.note_first_process(child.pid)
                 yield family
         finally:
             family.kill()
