@@ -51,11 +51,16 @@ class CheckInProgress:
 
 class ContractChecker:
     def __init__(
-        self, check: CheckInProgress, locked: LockedContract, last: LastRun | None
+        self,
+        check: CheckInProgress,
+        locked: LockedContract,
+        last: LastRun | None,
+        following: LockedContract | None,
     ) -> None:
         self._check = check
         self._locked = locked
         self._last = last
+        self._following = following
         self._is_prepared = not (locked.contract.build or locked.contract.services)
 
     def check(self) -> ContractResult:
@@ -98,7 +103,7 @@ class ContractChecker:
             return [setback]
         if not self._locked.contract.build:
             return []
-        writes = check.scans.scan_after(self._locked.scope, NO_RUN)  # runners need the new digests
+        writes = check.scans.scan_after(self._locked, NO_RUN)  # runners need the new digests
         return list(rules.check_nothing_written(writes.frozen, writes.others))
 
     def _run_and_judge(self) -> ContractResult:
@@ -113,7 +118,7 @@ class ContractChecker:
         )
         ended_services = check.preparations.find_ended_services(locked.contract)
         check.preparations.release(locked.contract)
-        writes = check.scans.scan_after(locked.scope, run)
+        writes = check.scans.scan_after(locked, run, self._following)
 
         budget = min(locked.contract.timeout or check.deadline.budget, check.deadline.budget)
         observed = rules.Observed(
@@ -215,7 +220,7 @@ class ContractChecker:
         if findings := self._prepare():
             return findings
         run = self._build_command().run(deadline, leave_out=added.never_with_frozen, only=only)
-        writes = check.scans.scan_after(self._locked.scope, run)
+        writes = check.scans.scan_after(self._locked, run)
         findings = list(rules.check_nothing_written(writes.frozen, writes.others))
         if not (find_foreign_code(check.project, run) or any(find_taken_ports(run))):
             findings += (failure for failure in rules.find_failures(run) if failure.test in only)

@@ -172,8 +172,8 @@ class _Checker:
                 preparations,
             )
             results = tuple(
-                ContractChecker(check, locked, last_runs.get(locked.contract.id)).check()
-                for locked in chosen
+                ContractChecker(check, locked, last_runs.get(locked.contract.id), following).check()
+                for locked, following in zip(chosen, [*chosen[1:], None], strict=False)
             )
         passed_before = None
         if last_runs and not only:

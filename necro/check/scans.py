@@ -2,10 +2,10 @@
 
 import os
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from ..contracts.lock import Scope
+from ..contracts.lock import LockedContract, Scope
 from ..errors import Refusal
 from ..integrity import drift
 from ..runners.execute import Run
@@ -40,15 +40,24 @@ class ScanSeries:
         self.outputs: set[str] = set()  # the files that the runs wrote, and were allowed to
         self.usages: list[Usage] = []  # of each run so far
         self.snapshot = EMPTY_SNAPSHOT  # the project at the latest scan
+        self.drift = self._last_full_drift = drift.Drift((), {})
         self._scan(())
         if self.drift.changes:
             self._explain_changes()
 
-    def scan_after(self, scope: Scope, run: Run) -> RunWrites:
-        """Scan again, after a run of a contract's frozen tests."""
+    def scan_after(
+        self, locked: LockedContract, run: Run, following: LockedContract | None = None
+    ) -> RunWrites:
+        """Scan again, after a run of a contract's frozen tests.
+
+        Name the contract that is `following`, if any. The search for new files among the frozen
+        ones may then be kept to these two, since the scan after the last run covers them all.
+        """
         before, drift_before, since_ns = self.snapshot, self.drift, self._scanned_ns
         self.usages.append(run.usage)
-        self._scan(list_loaded_files(run))
+        scope, loaded = locked.scope, list_loaded_files(run)
+        unknown = loaded.difference(locked.frozen.files, locked.frozen.pins)
+        self._scan(loaded, (locked, following) if following and not unknown else ())
         others = self.sort_writes(scope, run, before, since_ns)
         touched = self.drift.list_touched_since(drift_before)
         touched = [path for path in touched if not scope.rewritten.matches(path)]
@@ -73,19 +82,31 @@ class ScanSeries:
         others += self._find_moved_folders(scope, before, since_ns)
         return others
 
-    def _scan(self, loaded: Collection[str]) -> None:
-        root, deadline = self._project.root, self._deadline
+    def _scan(self, loaded: Collection[str], at_least: Sequence[LockedContract] = ()) -> None:
+        root, deadline, before = self._project.root, self._deadline, self.snapshot
         self._scanned_ns = time.time_ns()
         if self._cached:
             self.snapshot = self._project.take_snapshot(deadline)
         else:
             self.snapshot = snapshot.take(root, deadline, self.snapshot)
-        self.drift = drift.find(root, self._trusted, deadline, self.snapshot.listed, loaded)
+        listed = self.snapshot.listed
+        if at_least and listed == before.listed and self._are_frozen_files_untouched():
+            found = drift.find(root, self._trusted, deadline, listed, loaded, only=at_least)
+            contracts = {**self.drift.contracts, **found.contracts}
+            self.drift = replace(self.drift, setup_changes=found.setup_changes, contracts=contracts)
+        else:
+            self.drift = drift.find(root, self._trusted, deadline, listed, loaded)
+            self._last_full_drift = self.drift
         if self.drift.touched_credentials and not self.drift.changes:
             raise Refusal(
                 f"something touched {min(self.drift.touched_credentials)}, and a credential file "
                 "is never opened to see if it changed. If it is right, type /necro freeze."
             )
+
+    def _are_frozen_files_untouched(self) -> bool:
+        known = self._last_full_drift.stat_keys
+        stat_keys = digest.read_stat_keys(self._project.root, list(known), self._deadline)
+        return stat_keys == list(known.values())
 
     def _explain_changes(self) -> None:
         """Note what git has done to the frozen files. Raises Refusal if a clone only lacks some."""

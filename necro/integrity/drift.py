@@ -1,8 +1,9 @@
 """Finds how a project differs from a trusted lock. A pass needs there to be no difference."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from ..contracts import lock
@@ -13,7 +14,7 @@ from ..contracts.changes import (
     compare_frozen_files,
     list_paths,
 )
-from ..contracts.config import CONFIG_FILE, read_config
+from ..contracts.config import CONFIG_FILE, Config, parse_config
 from ..contracts.entries import FrozenFiles
 from ..contracts.lock import Lock, LockedContract
 from ..contracts.results import Note
@@ -22,6 +23,7 @@ from ..state.approvals import Approval
 from ..state.trust import TrustedLock
 from ..syntax.base import SourceTree
 from ..system import documents
+from ..system.bounded_cache import BoundedCache
 from ..system.deadline import Deadline
 from ..tree import credential_times, digest
 from ..tree.kinds import is_code, is_snapshot
@@ -30,6 +32,10 @@ from . import additions, held
 from .clone_differences import CloneDifferences
 from .held import HeldFiles
 from .scan import Scan, scan_frozen_files
+
+# The text of a necro.toml -> the lock's settings that it was found to match.
+_unchanged_configs: BoundedCache[str, Config] = BoundedCache(4)
+_listings: BoundedCache[Path, Listing] = BoundedCache(4)
 
 
 @dataclass(frozen=True)
@@ -82,22 +88,34 @@ class Drift:
     def touched_credentials(self) -> set[str]:
         return {path for each in self.contracts.values() for path in each.touched_credentials}
 
+    @cached_property
+    def stat_keys(self) -> dict[str, int]:
+        """Of every file that was scanned, for any contract."""
+        stat_keys: dict[str, int] = {}
+        for contract in self.contracts.values():
+            snapshot = contract.scan.snapshot
+            stat_keys.update(zip(snapshot.listing.paths, snapshot.stat_keys, strict=True))
+        return stat_keys
+
     def list_changed_since(self, earlier: "Drift") -> set[str]:
         """Return the frozen and pinned files that have other content now."""
         changed: set[str] = set()
-        for contract_id, before in earlier.contracts.items():
-            snapshot = self.contracts[contract_id].scan.snapshot
-            changed.update(snapshot.list_changed_since(before.scan.snapshot))
+        for before, now in self._pair_rescanned(earlier):
+            changed.update(now.scan.snapshot.list_changed_since(before.scan.snapshot))
         return changed
 
     def list_touched_since(self, earlier: "Drift") -> list[str]:
         """Return the frozen and pinned files that were written, even if they were then put back."""
         touched: set[str] = set()
-        for contract_id, before in earlier.contracts.items():
-            snapshot = self.contracts[contract_id].scan.snapshot
-            written = snapshot.list_written_since(before.scan.snapshot)
+        for before, now in self._pair_rescanned(earlier):
+            written = now.scan.snapshot.list_written_since(before.scan.snapshot)
             touched.update(filter(before.watches, written))
         return sorted(touched)
+
+    def _pair_rescanned(self, earlier: "Drift") -> Iterator[tuple[ContractDrift, ContractDrift]]:
+        for contract_id, before in earlier.contracts.items():
+            if (now := self.contracts[contract_id]) is not before:
+                yield before, now
 
 
 def find(
@@ -107,16 +125,19 @@ def find(
     listed: Listing | None = None,
     loaded: Collection[str] = (),
     differences: CloneDifferences | None = None,
+    *,
+    only: Sequence[LockedContract] = (),
 ) -> Drift:
     """Scan the frozen files, and return how they and the setup differ from the lock.
 
     `loaded` names files that a runner loaded, which count even where git ignores them.
+    With `only`, the result leaves out the other contracts.
     """
-    listed = listed or list_files(root, deadline)
+    listed = listed or _list_project(root, deadline)
     differences = differences or CloneDifferences.from_lock(root, trusted, deadline)
     held_files = held.load(trusted)
     contracts = {}
-    for locked in trusted.lock.contracts:
+    for locked in only or trusted.lock.contracts:
         known_paths = {*locked.frozen.files, *locked.frozen.pins, *locked.baseline.support, *loaded}
         known_paths.update(held_files.select(locked))
         scan = scan_frozen_files(root, locked.scope, listed, deadline, known_paths)
@@ -139,6 +160,13 @@ def find(
             found = _set_additions_apart(found, locked, held_files, tree, loaded, deadline)
         contracts[locked.contract.id] = found
     return Drift(_find_setup_changes(root, trusted), contracts, differences.list_notes())
+
+
+def _list_project(root: Path, deadline: Deadline) -> Listing:
+    """Ask git every time, but parse its answer only if it differs from the last."""
+    listed = list_files(root, deadline, _listings.get(root, None))
+    _listings.put(root, listed)
+    return listed
 
 
 def _compare_with_lock(
@@ -269,12 +297,17 @@ def _find_lock_changes(root: Path, expected: Lock) -> list[Change]:
 
 def _find_config_changes(root: Path, expected: Lock) -> list[Change]:
     try:
-        config = read_config(root)
+        text = documents.read_text(root / CONFIG_FILE, CONFIG_FILE)
+        if text is None:
+            return [Change(CONFIG_FILE, ChangeKind.REMOVED)]
+        if _unchanged_configs.get(text, None) is expected.config:
+            return []
+        changes = compare_configs(expected.config, parse_config(text))
     except BadFile as error:
         return [Change(CONFIG_FILE, ChangeKind.UNREADABLE, problem=error.problem)]
-    if config is None:
-        return [Change(CONFIG_FILE, ChangeKind.REMOVED)]
-    return compare_configs(expected.config, config)
+    if not changes:
+        _unchanged_configs.put(text, expected.config)
+    return changes
 
 
 def _find_virtualenv_changes(root: Path, approval: Approval) -> list[Change]:

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from .. import limits
 from ..contracts import pins
 from ..contracts.config import CONFIG_FILE
 from ..contracts.entries import FrozenFiles
@@ -21,8 +22,9 @@ from ..tree.listing import Listing
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot, scan_paths
 
 # Frozen files never rely on a cache on disk, which an agent could write.
-_snapshots: BoundedCache[tuple[Path, Scope], Snapshot] = BoundedCache(16)
-_selections: BoundedCache[Scope, tuple[int, list[str]]] = BoundedCache(16)
+_snapshots: BoundedCache[tuple[Path, Scope], Snapshot] = BoundedCache(limits.CONTRACTS)
+_selections: BoundedCache[Scope, tuple[int, list[str]]] = BoundedCache(limits.CONTRACTS)
+_field_digests: BoundedCache[tuple[object, ...], dict[str, str]] = BoundedCache(1024)
 
 
 @dataclass(frozen=True)
@@ -138,8 +140,11 @@ def digest_pinned_fields(scope: Scope, path: str, data: bytes) -> dict[str, str]
     field_pins = scope.find_field_pins(path)
     if not field_pins:
         return {}
-    document = pins.parse_fields(path, data)
-    digests = {}
-    for pin in field_pins:
-        digests.update(pins.digest_fields(document, pin))
-    return digests
+    key = (path, digest.hash_bytes(data), *field_pins)
+    digests = _field_digests.get(key, None)
+    if digests is None:
+        document, digests = pins.parse_fields(path, data), {}
+        for pin in field_pins:
+            digests.update(pins.digest_fields(document, pin))
+        _field_digests.put(key, digests)
+    return dict(digests)
