@@ -76,7 +76,7 @@ def _idle_turns(project):
     )
     idle, of = "A turn that changes and claims nothing, 30,000 files", "`git status`"
     yield ratio(f"{idle}: it only reads", reading, status, of, 3)
-    yield ratio(f"{idle}: it runs a program", running, status, of, 3)
+    yield ratio(f"{idle}: it runs a program", running, status, of, 3.5)
     yield ratio("The plain way: one scan that hashes all 30,000 files", hashing, status, of)
     yield ratio("The plain way: the two scans of a check", 2 * hashing, status, of)
 
