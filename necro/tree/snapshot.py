@@ -44,6 +44,8 @@ class Snapshot:
 
     def list_changed_since(self, earlier: "Snapshot") -> list[str]:
         """Return the paths that were added, removed or given other content."""
+        if self is earlier:
+            return []
         if self.listing.paths == earlier.listing.paths:
             differs = map(operator.ne, self.ordered_digests, earlier.ordered_digests)
             return list(compress(self.listing.paths, differs))
@@ -51,6 +53,8 @@ class Snapshot:
 
     def list_written_since(self, earlier: "Snapshot") -> list[str]:
         """Return the paths that changed, and those written again with the same content."""
+        if self is earlier:
+            return []
         if self.listing.paths == earlier.listing.paths:
             differs = map(operator.ne, self.stat_keys, earlier.stat_keys)
             written = set(compress(self.listing.paths, differs))
@@ -108,6 +112,8 @@ def _hash_stale_files(
 ) -> Snapshot:
     paths = listing.paths
     stat_keys = _clear_keys_behind_links(root, listing, stat_keys)
+    if listing is known.listing and stat_keys == known.stat_keys and not known.racy:
+        return known  # with all that has been worked out from it
     known_keys, digests = _align_to_paths(known, paths)
     indexes = range(len(paths))
     stale = set(compress(indexes, map(operator.ne, stat_keys, known_keys)))
