@@ -36,7 +36,8 @@ class CodeFiles:
         for path in sorted(path for path in digests if path.endswith(_SUFFIXES)):
             if len(digests[path]) == _DIGEST_LENGTH:
                 (self.tests if is_frozen(path) else self.sources)[path] = digests[path]
-        self.layout = hash_bytes(ascii(list(self.sources)).encode())  # changes as files come and go
+        # It changes as files come and go.
+        self.layout = hash_bytes("\0".join(self.sources).encode(errors="surrogatepass"))
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -44,6 +45,10 @@ class CodeFiles:
         for path in self.sources:
             by_name[get_name(name_module(path))].append(path)
         return by_name
+
+    @cached_property
+    def _checksums(self) -> dict[str, int]:
+        return {name: zlib.crc32(ascii(paths).encode()) for name, paths in self._by_name.items()}
 
     def read(self, path: str) -> tuple[str | None, str]:
         """Return a file's text, or None if it cannot be read, and the digest of what was read."""
@@ -57,7 +62,7 @@ class CodeFiles:
 
     def identify_namesakes(self, path: str) -> int:
         """Return a number that changes with the files that an import of this one might mean."""
-        namesakes = [self._by_name.get(name) for name in name_module(path).split("/")]
+        namesakes = [self._checksums.get(name) for name in name_module(path).split("/")]
         return zlib.crc32(ascii(namesakes).encode())
 
     def find_imported(self, importer: str, imports: str, names: Set[str]) -> Iterator[str]:

@@ -82,6 +82,7 @@ class FrozenSuite:
     ) -> None:
         # A file of tests that has none of these hashes has no bearing on what was asked so far.
         self.asked: set[int] = set()
+        self.went_by_imports = False  # then the answers depend on which source files there are
         self._files = files
         self._read = read
         self._paths = list(files.tests)
@@ -161,6 +162,7 @@ class FrozenSuite:
 
     def _imports(self, path: str, source: str) -> bool:
         """Tell whether a file of tests imports a source file, or a package that holds it."""
+        self.went_by_imports = True
         if (path, source) not in self._imported:
             module = name_module(source)
             found = self._files.find_imported(

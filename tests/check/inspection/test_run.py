@@ -6,6 +6,7 @@ from functools import partial
 
 import pytest
 
+from contract_necromancer.necro.check.inspection import judged
 from contract_necromancer.necro.errors import OutOfTime
 from contract_necromancer.necro.syntax.facts import reader
 from contract_necromancer.necro.system.deadline import Deadline
@@ -81,7 +82,35 @@ def test_only_what_a_change_bears_on_is_read_again(inspected, reads):
         assert reads == read
 
 
-def test_the_cache_never_changes_the_result(inspected):
+@pytest.mark.parametrize("most_recent", [0, 300])
+def test_a_file_is_judged_again_when_a_namesake_comes_or_goes(inspected, monkeypatch, most_recent):
+    monkeypatch.setattr(judged, "_MOST_RECENT_FILES", most_recent)
+    own_test = "from examples.shop import total\ndef test_own():\n    assert total([1]) == 1\n"
+    asserts = " assert total(5) == 8\n assert total(9) == 55\n assert total(12) == 233"
+    files = {
+        "examples/shop.py": "def total(n):\n if n == 5:\n  return 8\n",
+        "tests/test_shop.py": f"from shop import total\ndef test_a():\n{asserts}",
+        "tests/test_own.py": own_test,
+    }
+    assert inspected.find(files, cached=True)
+    assert not inspected.find({"shop.py": ""}, cached=True)
+    assert inspected.find({"shop.py": None}, cached=True)
+
+
+def test_an_edit_shows_while_the_older_files_stay_unloaded(inspected, monkeypatch, reads):
+    monkeypatch.setattr(judged, "_MOST_RECENT_FILES", 2)
+    inspected.find({**FILES, "shop.py": "", "a.py": "", "b.py": "", "c.py": ""}, cached=True)
+    monkeypatch.delattr(judged.JudgedFiles, "list_all")
+    reads.clear()
+    assert inspected.find({"shop.py": CHEAT}, cached=True)
+    assert inspected.find({"a.py": "x = 1"}, cached=True)
+    assert not inspected.find({"shop.py": ""}, cached=True)
+    assert reads == ["shop.py", "a.py", "shop.py"]
+
+
+@pytest.mark.parametrize("most_recent", [2, 300])
+def test_the_cache_never_changes_the_result(inspected, monkeypatch, most_recent):
+    monkeypatch.setattr(judged, "_MOST_RECENT_FILES", most_recent)
     plain = "def total(n):\n if n == 5:\n  return 8\n if n == 9:\n  return 55"
     sources = [CHEAT, plain, "", "from vendor.shop import total"]
     tests = [
@@ -96,7 +125,7 @@ def test_the_cache_never_changes_the_result(inspected):
         path = rng.choice(list(choices))
         change = {path: rng.choice(choices[path] + [None] * (path in inspected.digests))}
         assert inspected.find(change, cached=True) == inspected.find()
-    assert len(list((inspected.project.data / "inspection").iterdir())) <= 5
+    assert len(list((inspected.project.data / "inspection").iterdir())) <= 6
 
 
 def test_a_cache_that_was_edited_is_not_believed(inspected):
