@@ -2,7 +2,6 @@
 
 import marshal
 import zlib
-from array import array
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -30,9 +29,6 @@ def _parse(data: bytes) -> Snapshot:
     if not data.startswith(_HEADER + _compute_checksum(body)):
         return EMPTY_SNAPSHOT
     key, paths, folders, stat_keys, digests, racy = marshal.loads(body)
-    if isinstance(paths, str):  # an earlier release stored lists, which are slower to read
-        paths, digests = _split(paths), _split(digests)
-        stat_keys = array("q", stat_keys).tolist()
     if not len(paths) == len(stat_keys) == len(digests):
         return EMPTY_SNAPSHOT
     return Snapshot(Listing(paths, key, folders), stat_keys, digests, racy)
@@ -41,10 +37,10 @@ def _parse(data: bytes) -> Snapshot:
 def save(file: Path, snapshot: Snapshot) -> None:
     record = (
         snapshot.listing.key,
-        _join(snapshot.listing.paths),
+        snapshot.listing.paths,
         snapshot.listing.folders,
-        array("q", snapshot.stat_keys).tobytes(),
-        _join(snapshot.ordered_digests),
+        snapshot.stat_keys,
+        snapshot.ordered_digests,
         snapshot.racy,
     )
     body = marshal.dumps(record, 2)  # later versions spend their time on shared references
@@ -56,14 +52,6 @@ def save_mapping(file: Path, mapping: Mapping[str, str]) -> None:
     """Store strings by key, for `load` to give back as its `digests`."""
     listing = Listing(list(mapping), known_folders=set())
     save(file, Snapshot(listing, [0] * len(mapping), list(mapping.values())))
-
-
-def _join(texts: list[str]) -> str:
-    return "\0".join([*texts, ""])
-
-
-def _split(joined: str) -> list[str]:
-    return joined.split("\0")[:-1]
 
 
 def _compute_checksum(body: bytes | memoryview) -> bytes:

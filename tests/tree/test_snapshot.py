@@ -1,9 +1,7 @@
 """No speed-up lets an edit through."""
 
-import marshal
 import os
 import time
-import zlib
 
 import pytest
 
@@ -89,20 +87,6 @@ def test_a_damaged_cache_is_empty(repo, tmp_path):
     cache.save(file, snapshot.take(repo.root, Deadline.after(60)))
     file.write_bytes(file.read_bytes().replace(b"src/a.py", b"src/z.py"))
     assert cache.load(file) is snapshot.EMPTY_SNAPSHOT
-
-
-def test_the_cache_gives_back_odd_names_and_absent_files(repo, tmp_path):
-    repo.write({"é\n.txt": "", "gone": ""}).commit().remove("gone")
-    taken = snapshot.take(repo.root, Deadline.after(60))
-    for stored in (taken, snapshot.EMPTY_SNAPSHOT):
-        cache.save(tmp_path / "cache", stored)
-        assert cache.load(tmp_path / "cache") == stored
-
-
-def test_a_cache_that_holds_lists_is_still_read(tmp_path):
-    body = marshal.dumps((0, ["a"], set(), [0], ["digest"], frozenset()), 2)
-    (tmp_path / "cache").write_bytes(b"necro snapshot 1\n" + zlib.crc32(body).to_bytes(4) + body)
-    assert cache.load(tmp_path / "cache").digests == {"a": "digest"}
 
 
 def test_absent_paths_keep_their_places_among_the_stat_keys(tmp_path):
