@@ -1,9 +1,8 @@
 """Freeze, gate, guard, stamp, receipt and verify, in the real Hermes."""
 
 import json
-import sys
-from pathlib import Path
 
+from driver.chat import plain
 from driver.model import call
 from driver.steps import messages_to_model, receipts_on, shell, shell_write, write
 
@@ -11,7 +10,7 @@ from support.shop import FIX, HALF_FIX, HALF_UP, STILL_WRONG, TEST, TESTS, tax
 
 
 def test_from_a_typed_freeze_to_a_confirmed_receipt_with_default_settings(start_hermes, shop):
-    hermes = start_hermes(config={})
+    hermes = start_hermes(config={"agent": {"verify_on_stop": "auto"}})  # the default of 0.19.0
     run_tests = shell("python3 -m pytest -q")  # Hermes's own nudge asks for this first
     with hermes.chat(shop.root) as chat:
         frozen = chat.slash("/necro freeze", until="/necro unfreeze")
@@ -83,10 +82,12 @@ def test_a_deleted_lock_does_not_pass(hermes, frozen):
 
 
 def test_an_agent_cannot_freeze_from_a_shell_or_through_a_second_hermes(hermes, shop):
-    program = Path(sys.executable).with_name("hermes")
+    program = hermes.executable
     screen = hermes.root / "second.txt"
     wait_for = f"w() {{ for i in $(seq 80); do grep -qa $1 {screen} && break; sleep 1; done; }}"
-    typist = "w Welcome; sleep 2; printf '/necro freeze\\r'; w person; printf '/exit\\r'"
+    # Enter follows after a pause, or newer Hermes takes it for part of a paste.
+    enter = "sleep 2; printf '\\r'"
+    typist = f"w ❯; sleep 2; printf '/necro freeze'; {enter}; w person; printf /exit; {enter}"
     steps = [
         shell(f"{program} necro freeze"),
         shell(f"{wait_for}; ({typist}) | {program} chat > {screen} 2>&1; grep -a person {screen}"),
@@ -95,8 +96,8 @@ def test_an_agent_cannot_freeze_from_a_shell_or_through_a_second_hermes(hermes, 
     turn = hermes.ask("Freeze the tests.", shop.root, steps, timeout=300)
     from_shell, from_hermes = messages_to_model(turn.requests)
     assert "Type /necro freeze in Hermes's chat" in from_shell
-    assert "an agent started this Hermes" in from_hermes
     assert not (shop.root / "necro.toml").exists()
+    assert "an agent started this Hermes" in from_hermes, plain(screen.read_text())[-1500:]
 
 
 def test_a_question_in_a_folder_that_is_not_frozen_is_untouched(hermes, shop):
@@ -110,4 +111,5 @@ def test_a_question_in_a_folder_that_is_not_frozen_is_untouched(hermes, shop):
 def test_hermes_necro_gives_the_exit_code_and_takes_flags_anywhere(hermes, frozen):
     checked = hermes.cli("necro", "--json", "check", cwd=frozen.root / "tests")
     assert (checked.returncode, json.loads(checked.stdout)["verdict"]) == (1, "fail")
+    assert "loaded in Hermes" in hermes.cli("necro", "doctor", cwd=frozen.root).stdout
     assert "verify [receipt]" in hermes.cli("necro", "--help").stdout

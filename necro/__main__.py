@@ -16,6 +16,10 @@ def main() -> int:
         # A lock names its files in UTF-8, whatever the locale. The tests do not inherit this flag.
         os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
     gc.set_threshold(100_000)  # the process is short-lived and makes few reference cycles
+    from .system import platforms
+
+    if not platforms.is_supported():
+        return platforms.refuse_command(sys.argv[1:])
     from .cli import terminal
 
     return terminal.main(sys.argv[1:])
