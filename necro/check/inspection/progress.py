@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from ...system.deadline import Deadline
-from ...tree.kinds import get_name
+from ...tree.kinds import collect_folders, get_name
 from .cache import InspectionCache
 from .files import CodeFiles, is_on_the_side, name_module
 from .judged import JudgedFile, JudgedFiles
@@ -84,7 +84,8 @@ class InspectionProgress:
 
     def _note_imports(self, path: str, imports: str) -> None:
         self._reaches.pop(path, None)
-        imported = self._files.find_imported(path, imports, self._names_aside)
+        imported = {*self._files.find_imported(path, imports, self._names_aside)}
+        imported.update(f"{folder}/__init__.py" for folder in collect_folders([path]))
         if reached := self._aside.intersection(imported):
             self._reaches[path] = sorted(reached)
 
