@@ -177,6 +177,7 @@ def _start_family(launch: Launch, output: int) -> Iterator[ProcessFamily]:
         family = ProcessFamily(child, mark)
         try:
             with _end_if_we_die(child):
+                mark.note_first_process(child.pid)
                 yield family
         finally:
             family.kill()

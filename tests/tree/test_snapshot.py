@@ -87,3 +87,10 @@ def test_a_damaged_cache_is_empty(repo, tmp_path):
     cache.save(file, snapshot.take(repo.root, Deadline.after(60)))
     file.write_bytes(file.read_bytes().replace(b"src/a.py", b"src/z.py"))
     assert cache.load(file) is snapshot.EMPTY_SNAPSHOT
+
+
+def test_absent_paths_keep_their_places_among_the_stat_keys(tmp_path):
+    (tmp_path / "here").write_text("")
+    paths = ["gone", "here", "here/below", "gone", "here"] * 2000 + ["gone"]
+    stat_keys = snapshot.digest.read_stat_keys(tmp_path, paths, Deadline.after(60))
+    assert list(map(bool, stat_keys)) == [path == "here" for path in paths]
