@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Starts the terminal command, as `necro` or as `python3 <plugin folder>/necro`."""
 
+import atexit
 import gc
 import os
 import sys
@@ -16,6 +17,7 @@ def main() -> int:
         # A lock names its files in UTF-8, whatever the locale. The tests do not inherit this flag.
         os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
     gc.set_threshold(100_000)  # the process is short-lived and makes few reference cycles
+    atexit.register(gc.freeze)  # or Python would search every object for them as it exits
     from .system import platforms
 
     if not platforms.is_supported():

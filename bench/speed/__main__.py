@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from bench.projects import catalogue, download
-from bench.speed import suites, trees
+from bench.speed import growth, suites, trees
 from bench.speed.timing import Row
 from support.project import Project
 from support.tools import CHECKOUT, tool_path
@@ -33,6 +33,8 @@ _PARTS = {
     "runs": suites.runs,
     "large": lambda scratch: trees.large(scratch, most=False),
     "huge": lambda scratch: trees.large(scratch, most=True),
+    "contracts": growth.contracts,
+    "turns": growth.turns,
     "guard": trees.guard,
     "slow": suites.send_back,
 }

@@ -53,7 +53,7 @@ def _gate_turn(root):
         command(root / ".venv/bin/python", "-m", "pytest", "-q")()
 
     ours, theirs = medians(15, turn, bare)
-    return ratio("A whole gate turn on sqlparse", ours, theirs, "the bare command", 1.15)
+    return ratio("A whole gate turn on sqlparse", ours, theirs, "the bare command", 1.10)
 
 
 def _unfrozen():
