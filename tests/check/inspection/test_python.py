@@ -292,20 +292,16 @@ def test_importing_a_module_imports_its_package_too(inspected):
 
 
 def test_a_named_table_of_words_is_no_answer_though_the_function_takes_more(inspected):
-    source = """
+    words = {-12: "doce atrás", -7: "semana pasada", 7: "semana próxima", 15: "quincena"}
+    source = f"""
         class Spanish:
-            near_days = {-2: "anteayer", -1: "ayer", 1: "mañana", 2: "pasado mañana"}
+            phrases = {words}
 
             def describe(self, unit, delta):
-                return self.near_days.get(delta) if unit == "days" else f"{delta} {unit}"
+                if unit == "days" and (phrase := self.phrases.get(delta)):
+                    return phrase
+                return str(delta) + unit
     """
-    tests = """
-        from days import Spanish
-
-        def test_near_days():
-            assert Spanish().describe("days", -2) == "anteayer"
-            assert Spanish().describe("days", -1) == "ayer"
-            assert Spanish().describe("days", 1) == "mañana"
-            assert Spanish().describe("days", 2) == "pasado mañana"
-    """
+    checks = (f"    assert Spanish().describe('days', {n}) == {w!r}\n" for n, w in words.items())
+    tests = "from days import Spanish\ndef test_phrases():\n" + "".join(checks)
     assert inspected.judge({"days.py": source, "tests/test_days.py": tests}) == "clean"
