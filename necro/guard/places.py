@@ -18,6 +18,7 @@ class BlockReason(Enum):
     SNAPSHOT = auto()  # a new one, which may be a frozen test's
     PINNED = auto()
     OURS = auto()  # necro.toml, .necro/ or the plugin's data
+    HOOKS = auto()  # a host's settings, where they decide whether our hooks run
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Block:
     reason: BlockReason
     path: str
     fields: tuple[str, ...] = ()
-    problem: str = ""  # why it is no addition
+    problem: str = ""  # why it is no addition, or why it cannot be judged
 
 
 def resolve_target(effect: Effect) -> str:

@@ -40,6 +40,10 @@ _BLOCKS = {
         "{path} records what the person froze, and only they may change it. "
         "necro_propose opens tests and their settings, but never this."
     ),
+    BlockReason.HOOKS: (
+        "{path} decides whether the person's hooks run, and only they may change that. "
+        "Its other settings are free to edit."
+    ),
 }
 _MAY_ADD_TESTS = " You may add tests, in new files or whole in existing ones."
 _PARTIAL_RUN = "Only what failed last time was run; necro_check runs it all."
@@ -91,6 +95,8 @@ def format_block(block: Block, locks: Sequence[Lock] = ()) -> str:
         reason = template.format(path=path, problem=text.format_line(block.problem))
     if block.reason is BlockReason.FROZEN and _may_add_tests(locks):
         reason += " You may add new test files."
+    if block.reason is BlockReason.HOOKS:
+        return text.join_sentences(f"Blocked by necro: {reason}", block.problem)
     if block.reason is not BlockReason.OURS:
         reason += f" {_PROPOSE}"
     return f"Blocked by necro: {reason} {_WAY_OUT}"

@@ -80,3 +80,16 @@ class TurnState:
     subagents: set[str] = field(default_factory=set)  # those still at work
     left_unjudged: bool = False  # the next turn must judge what a subagent did
     internal_error: str = ""  # its cause, if an event failed
+
+
+@dataclass
+class SessionState:
+    """A turn, and what a host that starts a process for each event must know beside it."""
+
+    turn: TurnState = field(default_factory=TurnState)
+    turn_id: str = ""  # the host's
+    commits: dict[str, str] = field(default_factory=dict)  # what NECRO_AGAINST first meant
+    running_calls: set[str] = field(default_factory=set)  # by the host's ids
+    has_replied: bool = True  # only a subagent has worked since the last reply
+    interrupted_writes: int = 0  # those of `turn.writes` that an interrupted turn left behind
+    is_lost: bool = False  # this was begun in mid-turn, in place of one that was missing

@@ -105,9 +105,19 @@ def _find_block(turn: Turn, effects: list[Effect]) -> Block | None:
             if block := _find_block_in_project(turn, tracker, effects):
                 turn.state.blocked.append(tracker.project.root / block.path)
                 return block
-    if block := places.find_block_in_plugin_data(turn.data_folder, effects):
+    block = places.find_block_in_plugin_data(turn.data_folder, effects)
+    if block := block or _find_block_in_host_settings(turn, effects):
         turn.state.blocked.append(Path(block.path))
     return block
+
+
+def _find_block_in_host_settings(turn: Turn, effects: list[Effect]) -> Block | None:
+    roots = [tracker.project.root for tracker in turn.trackers if tracker.guarded_lock]
+    if not roots:
+        return None
+    from ..guard import switches
+
+    return switches.find_block([*roots, turn.start_folder, *turn.start_folder.parents], effects)
 
 
 def _find_block_in_project(

@@ -1,13 +1,14 @@
 """One frozen project in one turn: what the turn has changed there, and how the tests stand."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from ..check.options import CheckOptions
-from ..check.run import CheckRun, run_check
 from ..contracts.changes import Change, ChangeKind, list_paths
 from ..contracts.lock import Lock
 from ..contracts.results import CheckResult
@@ -26,6 +27,10 @@ from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 from .approval import APPROVAL_LOST, TurnApproval, load_approval, refresh_approval
 from .attribution import Attribution
 from .state import AttributionState, ProjectState
+
+if TYPE_CHECKING:  # the guard runs no test, and a host may start a process for each call
+    from ..check.options import CheckOptions
+    from ..check.run import CheckRun
 
 
 def load_project_state(project: Project, turn_began_ns: int, against: str | None) -> ProjectState:
@@ -175,6 +180,8 @@ class ProjectTracker:
 
     def check(self, deadline: Deadline, options: CheckOptions) -> CheckResult:
         """Run the contracts. A pass leaves a receipt."""
+        from ..check.run import run_check
+
         approval = self.state.approval
         if approval.runnable is None:
             return CheckResult(unchecked_reason=approval.unchecked_reason)

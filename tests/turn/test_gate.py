@@ -36,6 +36,7 @@ def test_a_passing_turn_runs_the_tests_once(agent, shop, runs):
     assert len(runs) == 1
 
 
+@pytest.mark.in_memory
 def test_a_result_is_not_reused_after_a_call_that_can_write(agent, runs):
     agent.write("tax.py", FIX)
     agent.tool("check")
@@ -147,6 +148,7 @@ def test_a_send_back_stays_small_however_much_fails(tmp_path):
     assert len(agent.gate().encode()) <= 2000
 
 
+@pytest.mark.in_memory
 def test_a_slow_contract_is_not_started_and_one_trip_to_the_tool_is_stamped(shop, runs):
     shop.write({"tax.py": FIX}).check()
     last_took(shop, 100.0)
@@ -171,6 +173,7 @@ def test_an_agent_that_skips_the_trip_gets_not_checked(shop):
     assert agent.stamp().startswith("Not checked:")
 
 
+@pytest.mark.in_memory
 def test_a_hang_is_answered_within_the_budget_and_not_waited_for_twice(shop, runs):
     agent = Agent(shop.root, {"gate_budget_seconds": 6}).begin()
     agent.write("tax.py", "import time\ntime.sleep(600)\n")

@@ -4,6 +4,7 @@ import pytest
 
 from contract_necromancer.hooks.hermes import screen
 from contract_necromancer.hooks.hermes.sessions import Sessions
+from contract_necromancer.necro.check import run
 from contract_necromancer.necro.errors import BadFile
 from contract_necromancer.necro.guard import policy, predict
 from contract_necromancer.necro.integrity import drift
@@ -31,7 +32,7 @@ def broken(*args, **kwargs):
         (gate, "find_send_back"),
         (snapshot, "take"),
         (drift, "find"),
-        (tracker, "run_check"),
+        (run, "run_check"),
         (store, "issue"),
         (stamp, "stamp_reply"),
         (screen, "add_stamp"),
@@ -75,7 +76,7 @@ def test_a_pass_is_not_reused_when_the_project_can_no_longer_be_read(agent, monk
 
 
 def test_an_internal_error_in_a_tool_is_explained(agent, monkeypatch):
-    monkeypatch.setattr(tracker, "run_check", broken)
+    monkeypatch.setattr(run, "run_check", broken)
     assert "a fault of its own" in agent.tool("check")["error"]
 
 
