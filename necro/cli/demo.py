@@ -109,7 +109,8 @@ def play() -> str:
         (shop / "tests").mkdir(parents=True)
         (shop / _TEST_FILE).write_text(_TESTS)
         (shop / "tax.py").write_text(_build_tax("cents * percent // 100"))
-        story = _Story(DemoHost(shop, shop.with_name("plugin-data")))
+        # A last send-back always comes from a full run, so a slow machine tells the same story.
+        story = _Story(DemoHost(shop, shop.with_name("plugin-data"), send_back_cap=1))
         story.type_command(f"freeze {_find_python()} -m unittest discover -s tests")
         story.ask("Fix the rounding in tax.py.")
         story.write("half fixes tax.py", "tax.py", _build_tax("round(cents * percent / 100)"))
