@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 NODE_TOOLS := .tools/node/ready
 BENCH := PYTHONPATH=tests $(BIN)/python -m
 
-.PHONY: test test-quick lint demo bench-cheats bench-guard bench-history bench-projects bench-speed
+.PHONY: test test-quick lint demo picture hosts bench-cheats bench-guard bench-history bench-projects bench-speed
 
 test: $(VENV)/ready $(NODE_TOOLS)
 	$(BIN)/python -m pytest -q -n auto tests
@@ -20,6 +20,13 @@ lint: $(VENV)/ready
 
 demo: .venv-demo/ready
 	@.venv-demo/bin/python necro demo
+
+picture: .venv-demo/ready
+	.venv-demo/bin/python necro demo > .venv-demo/story
+	.venv-demo/bin/python docs/draw_demo.py < .venv-demo/story > docs/demo.svg
+
+# Claude Code and Codex, for e2e/. They are large, so `make test` skips them where they are missing.
+hosts: .tools/hosts/ready
 
 bench-cheats bench-guard bench-projects bench-speed: bench-%: $(VENV)/ready $(NODE_TOOLS)
 	$(BENCH) bench.$* $(ARGS)
@@ -42,6 +49,12 @@ $(NODE_TOOLS): tests/tools/package.json
 	mkdir -p $(@D)
 	cp $< $(@D)
 	cd $(@D) && npm install --silent --no-audit --no-fund --no-package-lock
+	touch $@
+
+.tools/hosts/ready: e2e/hosts/package.json
+	mkdir -p $(@D)
+	cp $< $(@D)
+	cd $(@D) && npm install --silent --ignore-scripts --no-audit --no-fund --no-package-lock
 	touch $@
 
 .venv-demo/ready:

@@ -10,7 +10,9 @@ from support.tools import CHECKOUT
 
 # Highest first. Packages in one row do not import each other.
 LAYERS = [
-    ["hooks.hermes"],
+    ["hooks.launch"],
+    ["hooks.hermes", "hooks.claude_code", "hooks.codex"],
+    ["hooks.common"],
     ["necro.__main__"],
     ["necro.cli"],
     ["necro.turn"],
@@ -27,7 +29,11 @@ LAYERS = [
 ]
 DEPTHS = {package: depth for depth, row in enumerate(LAYERS) for package in row}
 HERMES_MODULES = ["agent", "cli", "gateway", "model_tools", "run_agent", "tools", "tui_gateway"]
-HERMES_TOOLS = re.compile(r"\b(write_file|execute_code|read_file|old_string|hermes_tools)\b")
+HOST_TOOLS = {
+    "hooks.hermes": r"\b(write_file|execute_code|read_file|hermes_tools)\b",
+    "hooks.claude_code": r"\b(NotebookEdit|run_in_background)\b",
+    "hooks.codex": r"\b(view_image|update_plan)\b",
+}
 MOST_MODULES_IN_A_FOLDER = 22  # about 20; past that, split the package
 
 SOURCES = [path for top in ("necro", "hooks") for path in (CHECKOUT / top).rglob("*.py")]
@@ -109,9 +115,10 @@ def test_the_core_imports_no_host():
     assert {module for module in find_importers(hosts) if is_within(module, ["necro"])} == set()
 
 
-def test_only_its_adapter_knows_the_tools_of_hermes():
-    knowing = {module for module, path in MODULES.items() if HERMES_TOOLS.search(path.read_text())}
-    assert set(map(find_package, knowing)) == {"hooks.hermes"}
+def test_only_its_adapter_knows_the_tools_of_a_host():
+    for package, tools in HOST_TOOLS.items():
+        knowing = {module for module, path in MODULES.items() if re.search(tools, path.read_text())}
+        assert set(map(find_package, knowing)) == {package}
 
 
 def test_one_module_starts_child_processes():
@@ -140,6 +147,7 @@ def test_no_two_classes_share_a_name():
 def test_the_diagram_in_the_docs_has_these_layers():
     page = (CHECKOUT / "docs/contributing.md").read_text()
     diagram = page.partition("## The packages")[2].split("```")[1]
-    rows = [re.findall(r"\b(\w+)(?:/|\.py)(?=\s|$)", line[:32]) for line in diagram.splitlines()]
-    drawn = [row for row in rows if row and row != ["necro"]]
+    names = (re.match(r"(\s*\S+(/|\.py)( \|)?(?!\S))*", line)[0] for line in diagram.splitlines())
+    rows = [re.findall(r"(\w+)(?:/|\.py)(?!\S)", each) for each in names]
+    drawn = [row for row in rows if row and row not in (["hooks"], ["necro"])]
     assert drawn == [[package.rpartition(".")[2] for package in row] for row in LAYERS]

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from bench.projects import catalogue, download
-from bench.speed import suites, trees
+from bench.speed import hooks, suites, trees
 from bench.speed.timing import Row
 from support.project import Project
 from support.tools import CHECKOUT, tool_path
@@ -30,6 +30,7 @@ def _in_hermes(scratch):
 
 _PARTS = {
     "hermes": _in_hermes,
+    "hooks": hooks.costs,
     "runs": suites.runs,
     "large": lambda scratch: trees.large(scratch, most=False),
     "huge": lambda scratch: trees.large(scratch, most=True),

@@ -40,6 +40,7 @@ class Arguments:
     accept: bool = False
     remove: bool = False
     ref: str | None = None
+    host: str | None = None
     typed_command: str | None = None  # the command to freeze
     topic: str = ""  # the command that help is wanted on
 

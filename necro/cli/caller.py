@@ -1,12 +1,14 @@
 """Tells a process that an agent started from one that the user started."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import NecroError
+from ..state import hosts, project
+from ..state.hosts import HostProfile
 from ..system import process
 from ..system.deadline import Deadline
 from ..system.environment import build_child_environment
@@ -28,7 +30,24 @@ def started_by_agent(inherited: Mapping[str, str]) -> bool:
     is_own_marker = inherited.get(ENV_MARKER) == build_marker()
     if not is_own_marker and any(map(inherited.get, _ENV_MARKERS)):
         return True
-    return _has_agent_ancestor()  # an agent can clear the variables
+    # Another host's agent counts once that host is set up, as it is then held to the lock.
+    set_up = hosts.list_set_up(project.find_default_data_folder())
+    return _has_agent_ancestor() or is_in_shell_of(set_up, inherited)
+
+
+def is_in_shell_of(profiles: Iterable[HostProfile], inherited: Mapping[str, str]) -> bool:
+    """Tell whether the agent of one of these hosts started this process, or an ancestor."""
+    for profile in profiles:
+        above = (os.fsdecode(each.environment).split("\0") for each in _walk_ancestors())
+        own = map("=".join, inherited.items())
+        if profile.is_agents_shell(own) or any(map(profile.is_agents_shell, above)):
+            return True
+    return False
+
+
+def list_commands_above() -> list[list[str]]:
+    """Return the command line of each ancestor, nearest first."""
+    return [ancestor.words for ancestor in _walk_ancestors()]
 
 
 def build_marker() -> str:

@@ -170,6 +170,18 @@ _FORMS = (
         example="receipts --json",
     ),
     CommandForm(
+        "setup",
+        "add our hooks to Claude Code or Codex",
+        "Add our hooks to your own settings for that agent, and keep all else in them. Run it "
+        "again if you move this install. Hermes needs no setup.",
+        example="setup claude-code",
+        parameters=(
+            Parameter("host", "claude-code or codex", "agent"),
+            Parameter("--remove", "take the hooks out again", in_usage=False),
+        ),
+        only_in="terminal",
+    ),
+    CommandForm(
         "doctor",
         "whether protection is really on here",
         "Say whether the plugin is loaded, what this host can and cannot do, and whether each "

@@ -9,6 +9,7 @@ from ..commands.context import Context
 from ..contracts.results import Verdict
 from ..errors import Refusal
 from ..report import text
+from ..state import hosts
 from . import arguments, spelling
 from .arguments import Arguments
 from .command_table import FORMS
@@ -55,10 +56,12 @@ class Reply:
         return "error" in self.document
 
 
-def run_in_chat(raw: str, context: Context) -> Reply:
+def run_in_chat(raw: str, context: Context, *, shows_markdown: bool = True) -> Reply:
     """Run what was typed after /necro."""
     in_chat = replace(context, chat=True)
     reply = _answer(lambda: arguments.from_chat(raw), raw.split(), in_chat, _refuse_demo)
+    if not shows_markdown:
+        return reply
     if reply.command == "help":
         return replace(reply, message=f"```\n{reply.message}\n```")  # keeps its columns
     return replace(reply, message=text.fence_quoted_lines(reply.message))
@@ -75,8 +78,9 @@ def run_in_terminal(
     reply = _answer(lambda: arguments.from_words(words), words, context, play_demo)
     if reply.command in ("help", "demo") and not reply.is_error:  # both show chat as it is
         return reply
-    message = spelling.respell(text.remove_controls(reply.message))
-    return replace(reply, message=message, document=spelling.respell_document(reply.document))
+    host = hosts.choose_for_advice(context.plugin_data)
+    message = spelling.respell(text.remove_controls(reply.message), host)
+    return replace(reply, message=message, document=spelling.respell_document(reply.document, host))
 
 
 def _answer(
@@ -113,9 +117,10 @@ def _require_user(command: str, context: Context) -> None:
             f"Type /necro {command} in Hermes's chat."
         )
     if context.started_by_agent:
+        doubt = context.doubt_about_user or f"an agent started this {context.host_title}"
         raise Refusal(
-            f"only a person may {command}, and an agent started this Hermes. "
-            f"Type /necro {command} in a Hermes that you started yourself."
+            f"only a person may {command}, and {doubt}. "
+            f"Type /necro {command} in a chat that you started yourself."
         )
 
 
@@ -236,6 +241,14 @@ def _run_receipts(context: Context, typed: Arguments) -> Reply:
     return Reply(format_receipts(listed), encode_receipts(listed))
 
 
+def _run_setup(context: Context, typed: Arguments) -> Reply:
+    from ..commands import setup
+    from ..report.setup import format_setup
+
+    result = setup.run(context, typed.host, remove=typed.remove)
+    return _build_reply(format_setup(result), changed=list(map(str, result.changed_files)))
+
+
 def _run_doctor(context: Context, typed: Arguments) -> Reply:
     from ..commands import doctor
     from ..report.doctor import encode_diagnosis, format_diagnosis
@@ -273,6 +286,7 @@ _COMMANDS: dict[str, Callable[[Context, Arguments], Reply]] = {
     "restore": _run_restore,
     "verify": _run_verify,
     "receipts": _run_receipts,
+    "setup": _run_setup,
     "doctor": _run_doctor,
     "trust": _run_trust,
     "help": _run_help,

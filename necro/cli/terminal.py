@@ -12,11 +12,12 @@ from typing import TextIO
 
 from ..commands.context import Context
 from ..report import summary, text
+from ..state import hosts
 from ..system import environment
 from . import caller, colour, dispatch
 from .dispatch import Reply
 
-_ASK_WHO_STARTED_THEM = frozenset({"restore", "trust"})  # finding out takes time
+_ASK_WHO_STARTED_THEM = frozenset({"restore", "setup", "trust"})  # finding out takes time
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.2
 
@@ -30,10 +31,7 @@ def main(words: Sequence[str], build_context: Callable[[Path], Context] = Contex
         _print_safely("This folder no longer exists. Change to the project's folder.", sys.stderr)
         return dispatch.EXIT_NOT_JUDGED
     context = replace(build_context(folder), against=environment.read_against_ref())
-    if not _ASK_WHO_STARTED_THEM.isdisjoint(map(str.lower, words)):
-        context = replace(context, started_by_agent=caller.started_by_agent(os.environ))
-    elif os.environ.get(caller.ENV_MARKER, caller.build_marker()) != caller.build_marker():
-        context = replace(context, started_by_agent=True)
+    context = replace(context, started_by_agent=_is_started_by_agent(words, context))
     progress_line = ProgressLine(sys.stderr)
     if sys.stdout.isatty() and colour.takes_escapes(sys.stderr) and "--json" not in words:
         context = replace(context, progress=progress_line.show)
@@ -45,6 +43,18 @@ def main(words: Sequence[str], build_context: Callable[[Path], Context] = Contex
     _print_safely(colour.paint(reply) if is_coloured else reply.text, stream)
     _append_github_summary(reply, context)
     return reply.code
+
+
+def _is_started_by_agent(words: Sequence[str], context: Context) -> bool:
+    lowered = set(map(str.lower, words))
+    if "setup" in lowered and caller.is_in_shell_of(hosts.PROFILES.values(), os.environ):
+        return True  # even if HERMES_HOME names a folder where no host is set up
+    if lowered & _ASK_WHO_STARTED_THEM:
+        return caller.started_by_agent(os.environ)
+    variables = list(map("=".join, os.environ.items()))
+    if any(each.is_agents_shell(variables) for each in hosts.list_set_up(context.plugin_data)):
+        return True
+    return os.environ.get(caller.ENV_MARKER, caller.build_marker()) != caller.build_marker()
 
 
 def _interrupt_on_termination() -> None:

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from .command_table import FORMS, CommandForm
 
 _WIDTH = 80
-_WHERE = {"chat": "It is typed in Hermes's chat.", "terminal": "It is typed in a terminal."}
+_WHERE = {"chat": "It is typed in your agent's chat.", "terminal": "It is typed in a terminal."}
 
 
 def format_usage() -> str:
     rows = [(form.spelling, _summarise(form)) for form in FORMS.values()]
     return "\n".join(
         [
-            "In Hermes's chat: /necro <command>. In a terminal: necro <command>.",
+            "In your agent's chat: /necro <command>. In a terminal: necro <command>.",
             *_format_columns(rows),
             "help <command> gives its flags and an example. Add --json for one JSON object.",
         ]

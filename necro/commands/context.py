@@ -30,6 +30,8 @@ class Context:
     plugin_data: Path = field(default_factory=project.find_default_data_folder)
     chat: bool = False  # typed as a slash command, and not in a shell
     started_by_agent: bool = False
+    host_title: str = "Hermes"  # whose chat it is
+    doubt_about_user: str = ""  # why else it may not be the user who typed in that chat
     budget: float = limits.CHECK_BUDGET_SECONDS
     against: str | None = None  # the value of NECRO_AGAINST
     progress: Progress = ignore_progress

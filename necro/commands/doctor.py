@@ -12,11 +12,12 @@ from ..contracts.config import Config
 from ..contracts.lock import LockedContract
 from ..errors import NecroError
 from ..integrity import drift, reference
-from ..state import trust
+from ..state import hosts, trust
 from ..state.project import PLUGIN
 from ..state.trust import TrustedLock
 from ..system import process
 from ..system.process import Launch
+from . import host_health
 from .context import Ability, Context
 
 _NODE_PACKAGES = {"playwright": "@playwright/test"} | {
@@ -30,12 +31,22 @@ def run(context: Context) -> list[Ability]:
 
 
 def _examine_hosts(context: Context) -> list[Ability]:
+    others = [
+        ability
+        for profile in hosts.list_set_up(context.plugin_data)
+        for ability in host_health.examine(profile, context.project.root)
+    ]
     if context.list_abilities:
-        return context.list_abilities()
+        return [*context.list_abilities(), *others]
+    if others:
+        return others
     if (context.plugin_data.parents[1] / "plugins" / PLUGIN).is_dir():
         advice = "Only Hermes can tell whether it loads the plugin. Run: hermes necro doctor"
     else:
-        advice = "In a terminal alone, no agent is guarded. To ask Hermes, run: hermes necro doctor"
+        advice = (
+            "In a terminal alone, no agent is guarded. Run `necro setup claude-code` or "
+            "`necro setup codex`. To ask Hermes, run: hermes necro doctor"
+        )
     return [Ability("The plugin is known to be loaded in an agent", False, advice)]
 
 

@@ -20,7 +20,7 @@ def run(context: Context) -> Restored:
     if context.started_by_agent:
         raise Refusal(
             "restore is for a person, since it also undoes their own edits. "
-            "An agent calls the necro_restore tool."
+            "An agent has necro_restore for its own changes."
         )
     project = context.project
     with storage.hold_file_lock(project.root, context.deadline, "a check of this project"):

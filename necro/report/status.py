@@ -101,7 +101,7 @@ def _format_not_frozen(status: Status) -> Iterator[str]:
         yield text.capitalize(reason.value)
     yield f"Nothing is frozen in {text.format_name(str(status.root))}."
     if status.too_wide:
-        yield "That is not a project's folder. Start Hermes inside the project."
+        yield "That is not a project's folder. Start your agent in the project."
     elif not status.would_lock:
         yield "No tests were found. Write one, or name the command: /necro freeze `<command>`"
     else:

@@ -12,7 +12,7 @@ _MARKUP = re.compile(
     r"|(?<![^\W_])_|_(?![^\W_])|\\(?![^\W_])"  # between letters, these two are plain text
     r"|^(?:>\S|(?:[#+-]+|\d+[.)]) )"  # at the start of a line: a quote, a heading or a list
 )
-_CHAT_COMMAND = re.compile(r"(?<!\S)/necro\b")
+_CHAT_COMMAND = re.compile(r"(?<!\S)(?:/necro\b|necro_[a-z]|hermes necro)")
 _WORD = re.compile(r"(?:`[^`]+`|\S)+")  # a code span may hold spaces
 _WORD_IN_CODE = re.compile(r"\(?`[^`]+`[).,:;?]*")
 QUOTE_BAR = "  | "

@@ -31,7 +31,7 @@ def test_each_command_has_help_with_its_flags_and_an_example_that_parses(tmp_pat
 
     assert code == 0 and shown == project.cli("help", name).text
     assert all(parameter.about in shown for parameter in FORMS[name].all_parameters)
-    assert ("Hermes's chat" in shown) == (name in arguments.USER_ONLY_COMMANDS)
+    assert ("agent's chat" in shown) == (name in arguments.USER_ONLY_COMMANDS)
     assert arguments.from_chat(shown.partition("Example: ")[2]).command == name
     assert project.chat(f"{name} --help") == project.chat(f"help {name}")
     assert FORMS[name].spelling in render(project.chat(f"help {name}"))

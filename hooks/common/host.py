@@ -1,0 +1,68 @@
+"""What an adapter supplies, and what is the same for every host whose hooks are commands."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from ...necro import limits
+from ...necro.guard.calls import ToolCall
+from ...necro.guard.patches import replace_exactly
+from ...necro.guard.unknown import UNKNOWN
+from ...necro.state import project
+from ...necro.state.hosts import HostProfile
+from ...necro.turn.host import DEFAULT_SEND_BACK_CAP, Unseen
+from ...necro.turn.settings import Settings
+
+HEADLESS = "this session has no terminal of its own"
+
+
+class Payload:
+    """One JSON object from the host: an event, or the arguments that a model gave a tool."""
+
+    def __init__(self, values: object) -> None:
+        self.values: Mapping[str, object] = values if isinstance(values, dict) else {}
+
+    def get_text(self, name: str, default: str = "") -> str:
+        value = self.values.get(name)
+        return value if isinstance(value, str) else default
+
+    def get_argument(self, name: str) -> str:
+        return self.get_text(name, UNKNOWN)
+
+
+class TypedCommand(NamedTuple):
+    words: str  # what follows `necro`
+    doubt: str = ""  # why it may not be the user who typed it
+
+
+class CommandHost(ABC):
+    profile: HostProfile
+    # A pass cannot be carried from the agent's own check to the stamp, so the gate gets as long.
+    settings = Settings(gate_budget_seconds=limits.CHECK_BUDGET_SECONDS)
+    send_back_cap = DEFAULT_SEND_BACK_CAP
+    interrupted = False  # the host ends the hook's process instead
+    why_unseen: Unseen | None = None
+
+    @property
+    def data_folder(self) -> Path:
+        return project.find_default_data_folder()
+
+    @property
+    def start_folder(self) -> Path:
+        return Path.cwd()
+
+    def apply_edit(self, content: str, old: str, new: str, everywhere: bool) -> str | None:
+        return replace_exactly(content, old, new, everywhere)
+
+    @abstractmethod
+    def translate_call(self, tool: str, args: Payload, folder: Path) -> ToolCall:
+        """Return what a call to this tool means."""
+
+    @abstractmethod
+    def find_typed_command(self, event: Payload, words: str | None) -> TypedCommand | None:
+        """Return the command of ours that a prompt is, if any. `words` is what it looks like."""
+
+    @abstractmethod
+    def have_subagents_ended(self, event: Payload) -> bool:
+        """Tell whether no subagent can be at work, though the end of one may have gone unseen."""
