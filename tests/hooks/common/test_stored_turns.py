@@ -55,7 +55,7 @@ def flip(file, old, new):
 DAMAGE = {
     "removed": shutil.rmtree,
     "cut short": lambda folder: (folder / "turn.json").write_text("{"),
-    "edited": lambda folder: flip(folder / "turn.json", r"\"writes\": 1", r"\"writes\": 0"),
+    "edited": lambda folder: flip(folder / "turn.json", "false", "true"),
     "a large part gone": lambda folder: next(folder.glob("*.large")).unlink(),
     "a large part edited": lambda folder: flip(next(folder.glob("*.large")), "run.sh", "ran.sh"),
 }
