@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from contract_necromancer.necro.check import run as check
+from contract_necromancer.necro.check import contract
 from contract_necromancer.necro.state import history
 from contract_necromancer.necro.syntax.python import reader
 from support.agent import Agent
@@ -133,7 +133,7 @@ def test_a_waived_test_stays_out_of_the_run_of_the_added_ones(tmp_path):
 
 
 def test_a_failing_added_test_is_not_run_first_with_frozen_ones(agent, shop, runs, monkeypatch):
-    monkeypatch.setattr(check, "_WORTH_FAILING_FIRST_SECONDS", 0.0)
+    monkeypatch.setattr(contract, "_WORTH_FAILING_FIRST_SECONDS", 0.0)
     agent.write(TEST, TEST_TAX + LARGE.replace("100)\n", "7)\n"))
     assert "test_large fails" in agent.gate()
     agent.write(TEST, TEST_TAX + LARGE)

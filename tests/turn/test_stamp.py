@@ -1,7 +1,6 @@
 """Which replies are stamped, and with what."""
 
 import json
-from types import SimpleNamespace
 
 import pytest
 
@@ -165,14 +164,11 @@ class Terminal:
 
 @pytest.mark.parametrize("prints_it_itself", [False, True])
 def test_after_streaming_the_stamp_follows_the_reply_and_is_shown_once(shop, prints_it_itself):
-    terminal, turn = Terminal(), Agent(shop.root).begin()
+    terminal, turn = Terminal(), Agent(shop.root)
+    turn.in_hermes.stream_delta_callback = terminal.feed
     if prints_it_itself:
         terminal._post_stream_transform_output = print
-
-    def hermes_loop(agent):
-        return turn.stamp("Done.")
-
-    stamped = hermes_loop(SimpleNamespace(stream_delta_callback=terminal.feed))
+    stamped = turn.begin().stamp("Done.")
     assert stamped.startswith("Done.\n\nNot done:")
     assert terminal.shown == ("" if prints_it_itself else stamped.removeprefix("Done."))
 
