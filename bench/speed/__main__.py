@@ -10,7 +10,11 @@ import tempfile
 from pathlib import Path
 
 from bench.projects import catalogue, download
+<<<<<<< HEAD
 from bench.speed import growth, suites, trees
+=======
+from bench.speed import hooks, suites, trees
+>>>>>>> hosts
 from bench.speed.timing import Row
 from support.project import Project
 from support.tools import CHECKOUT, tool_path
@@ -30,6 +34,7 @@ def _in_hermes(scratch):
 
 _PARTS = {
     "hermes": _in_hermes,
+    "hooks": hooks.costs,
     "runs": suites.runs,
     "large": lambda scratch: trees.large(scratch, most=False),
     "huge": lambda scratch: trees.large(scratch, most=True),

@@ -55,7 +55,7 @@ class FreezeResult:
 def freeze(freezer: Freezer, request: FreezeRequest) -> FreezeResult:
     root = freezer.project.root
     if is_too_wide(root):
-        raise Refusal(f"{root} is not a project's folder. Start Hermes inside the project.")
+        raise Refusal(f"{root} is not a project's folder. Start your agent in the project.")
     if (root / lock.FOLDER).is_symlink() or (root / lock.FOLDER).is_file():
         raise Refusal(f"{lock.FOLDER} is not a real folder. Remove it, then type /necro freeze.")
     with storage.hold_file_lock(root, freezer.deadline, "another check of this project"):

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from ..contracts import lock
 from ..contracts.config import CONFIG_FILE
+from ..system import data_folder
 from ..system.bounded_cache import BoundedCache
 from ..system.deadline import Deadline
-from ..tree import cache, digest, git, snapshot
+from ..tree import cache, git, snapshot
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 
-PLUGIN = "contract-necromancer"
-APPROVALS = "approvals.json"
+PLUGIN = data_folder.PLUGIN
+APPROVALS = data_folder.APPROVALS
 
 # Outside git, a folder that holds one of these is taken for a project's root.
 _SIGNS_OF_A_ROOT = """
@@ -28,23 +29,11 @@ def find_default_data_folder() -> Path:
 
     It is the one that Hermes uses, so that a terminal sees what the user approved in chat.
     """
-    return locate_data_folder(_find_hermes_home())
+    return Path(data_folder.find_default())
 
 
 def locate_data_folder(hermes_home: Path) -> Path:
-    return hermes_home / "plugin-data" / PLUGIN
-
-
-def _find_hermes_home() -> Path:
-    if named := os.environ.get("HERMES_HOME", "").strip():
-        return Path(os.path.abspath(os.path.expanduser(named)))
-    home = Path(os.path.expanduser("~"), ".hermes")
-    try:
-        profile = home / "profiles" / (home / "active_profile").read_text().strip()
-        is_usable = profile.parent.name == "profiles" and profile.is_dir()
-    except (OSError, ValueError):  # no profile is active
-        return home
-    return profile if is_usable else home
+    return Path(data_folder.locate_in(str(hermes_home)))
 
 
 @dataclass(frozen=True)
@@ -55,7 +44,7 @@ class Project:
     @cached_property
     def data(self) -> Path:
         """The folder for this project's own records."""
-        return self.plugin_data / "projects" / digest.hash_bytes(os.fsencode(self.root))[:20]
+        return Path(data_folder.locate_project(str(self.plugin_data), str(self.root)))
 
     @property
     def has_approvals(self) -> bool:

@@ -57,13 +57,13 @@ def _find_python_hints(index: FileIndex, cwd: str) -> Iterator[str]:
     elif _has_dependencies(index, cwd):
         yield (
             "If the tests lack packages, install them in a .venv, "
-            "or activate your virtualenv before you start Hermes."
+            "or activate your virtualenv before you start your agent."
         )
 
 
 def _explain_unused(index: FileIndex, path: str, name: str) -> str:
     if name not in virtualenv.NAMES:
-        return "activate it before you start Hermes, or make one named .venv"
+        return "activate it before you start your agent, or make one named .venv"
     if index.is_folder(path):
         return f"git tracks it. Run git rm -r --cached {path}"
     return "its Python is gone. Make it again"
