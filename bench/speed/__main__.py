@@ -10,11 +10,7 @@ import tempfile
 from pathlib import Path
 
 from bench.projects import catalogue, download
-<<<<<<< HEAD
-from bench.speed import growth, suites, trees
-=======
-from bench.speed import hooks, suites, trees
->>>>>>> hosts
+from bench.speed import growth, hooks, suites, trees
 from bench.speed.timing import Row
 from support.project import Project
 from support.tools import CHECKOUT, tool_path

@@ -84,7 +84,7 @@ def from_words(words: Sequence[str]) -> Arguments:
     known, unknown = _build_parser(command).parse_known_intermixed_args(rest)
     if unknown:
         raise _build_refusal(command, unknown[0])
-    return Arguments(command, **vars(known))
+    return Arguments(command, **{key: value for key, value in vars(known).items() if value})
 
 
 def _clean_up(raw: str) -> str:

@@ -71,7 +71,7 @@ def test_words_are_read_as_they_were_meant(typed, meant):
         ("xyzzy", "The commands: status, freeze"),
         ("freeze --alow-new", "Did you mean --allow-new?"),
         ("check --agianst main", "Did you mean --against?"),
-        ("check tests/", "Its form is: check [--run] [--against REF]"),
+        ("diff tests/", "Its form is: diff [--against REF]"),
         ("restore tests/a.py", "does not take tests/a.py"),
         ("check --against", "expected one argument"),
         ("check --against ''", "name a branch or a commit"),

@@ -21,7 +21,7 @@ _FOLDER_FLAGS = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd", "bun": "--
 
 _FETCHERS = frozenset(
     """
-    curl wget docker podman sudo ssh scp uvx pipx pnpx conda tox nox prebuild-install node-pre-gyp
+    curl wget docker podman ssh scp uvx pipx pnpx conda tox nox prebuild-install node-pre-gyp
     """.split()  # noqa: SIM905
 )
 _FETCHING_WORDS = frozenset(
