@@ -19,6 +19,7 @@ _GENERATING_NAMES = ("generate", "codegen", "gen", "proto", "protos")
 _COMPILING_NAMES = ("build_ext", "ext", "inplace", "build:native", "build:wasm")
 _FOLDER_FLAGS = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd", "bun": "--cwd"}
 
+_RUNS_AS_ROOT = re.compile(r"su(do)?|doas")
 _FETCHERS = frozenset(
     """
     curl wget docker podman ssh scp uvx pipx pnpx conda tox nox prebuild-install node-pre-gyp
@@ -179,7 +180,7 @@ def _quote_way(folder: str, cwd: str) -> str:
 
 def _may_fetch(step: trace.Step) -> bool:
     words = set(step.arguments)
-    if step.program in _FETCHERS:
+    if step.program in _FETCHERS or _RUNS_AS_ROOT.fullmatch(step.program):
         return True
     if step.program == "maturin":
         return not {"--skip-install", "--offline"} <= words
