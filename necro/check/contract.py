@@ -8,7 +8,7 @@ from pathlib import Path
 from ..contracts.changes import Change
 from ..contracts.lock import LockedContract
 from ..contracts.results import ContractResult, Finding, FindingKind, Remark, Verdict
-from ..errors import CannotStart
+from ..errors import CannotStart, OutOfTime
 from ..runners import execute
 from ..runners.base import Outcome
 from ..runners.execute import NO_RUN, Run
@@ -23,7 +23,7 @@ from .launch import ContractCommand, describe_platform
 from .options import CheckOptions
 from .platforms.excuses import find_excused_tests
 from .preparations import Preparations, find_taken_ports
-from .scans import ScanSeries
+from .scans import RunWrites, ScanSeries
 from .stale_builds import BuildMemory
 
 _WORTH_FAILING_FIRST_SECONDS = 5.0  # below this, a second start costs more than it can save
@@ -119,7 +119,12 @@ class ContractChecker:
         )
         ended_services = check.preparations.find_ended_services(locked.contract)
         check.preparations.release(locked.contract)
-        writes = check.scans.scan_after(locked, run, self._following)
+        try:
+            writes = check.scans.scan_after(locked, run, self._following)
+        except OutOfTime:
+            if run.process.code is not None:
+                raise
+            writes = RunWrites()  # its clean-up took the rest of the time, and it is no pass anyway
 
         budget = min(locked.contract.timeout or check.deadline.budget, check.deadline.budget)
         observed = rules.Observed(

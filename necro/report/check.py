@@ -187,6 +187,8 @@ def _format_details(result: CheckResult) -> list[str]:
 def _format_failed_run(lead: str, result: CheckResult) -> list[str]:
     main = _find_main_finding(result)
     next_step = _BEFORE_VERIFYING_AGAIN.get(main.kind, "") if main else ""
+    if "budget" in result.unchecked_reason:
+        next_step = _BEFORE_VERIFYING_AGAIN[FindingKind.OUT_OF_TIME]
     headline = f"{lead} {describe_main_cause(result)} {next_step}".rstrip()
     remarks = phrases.format_remarks(result.blocking_remarks, limits.REMARKS_IN_A_REPLY)
     return [headline, *_format_details(result), *remarks]

@@ -68,8 +68,15 @@ def execute(
     def count_done() -> int:
         return sum(runner.count_done() for runner in runners)
 
-    result = process.run(launch, deadline, on_output, lambda: progress(count_done))
-    reports = {runner.name: runner.read_report() for runner in runners}
+    reports: dict[str, Report | None] = {}
+
+    def read_reports() -> None:
+        reports.update({runner.name: runner.read_report() for runner in runners})
+
+    # At a time-out they are read first, since our interrupt would show as a test's failure.
+    result = process.run(launch, deadline, on_output, lambda: progress(count_done), read_reports)
+    if result.code is not None:
+        read_reports()
     started = {name: report for name, report in reports.items() if report is not None}
     errors = {name: report.probe_error for name, report in started.items() if report.probe_error}
     started = {name: report for name, report in started.items() if name not in errors}

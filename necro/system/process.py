@@ -107,10 +107,12 @@ def run(
     deadline: Deadline,
     on_output: Callable[[bytes], None] = lambda chunk: None,
     on_tick: Callable[[], None] = lambda: None,
+    on_timeout: Callable[[], None] = lambda: None,
 ) -> ProcessResult:
     """Run a command until it ends or the deadline passes, and kill whatever it leaves running.
 
-    `on_output` gets stdout and stderr, merged, as they arrive. `on_tick` is called at each poll.
+    `on_output` gets stdout and stderr, merged, as they arrive. `on_tick` is called at each poll, and
+    `on_timeout` before the command is interrupted.
     """
     started = time.monotonic()
     tail = b""
@@ -124,6 +126,8 @@ def run(
     with _start_family(launch, subprocess.PIPE) as family:
         try:
             code = _read_until_exit(family.child, deadline, [keep_tail_and_forward], on_tick)
+            if code is None:
+                on_timeout()
         finally:
             if code is None:  # its fixtures may have something to put back
                 family.ask_to_end(lambda seconds: _discard_output(family.child, seconds))
@@ -171,14 +175,17 @@ def _start_family(launch: Launch, output: int) -> Iterator[ProcessFamily]:
     def prepare_child() -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # we may have been started to ignore it
         mark.put_on_this_process()
+        tell_watcher()
 
     launch = launch.with_env(**{ENV_MARKER: mark.value})
-    with _start_child(launch, output, subprocess.STDOUT, prepare_child) as child:
+    with (
+        _end_if_we_die() as tell_watcher,
+        _start_child(launch, output, subprocess.STDOUT, prepare_child) as child,
+    ):
         family = ProcessFamily(child, mark)
         try:
-            with _end_if_we_die(child):
-                mark.note_first_process(child.pid)
-                yield family
+            mark.note_first_process(child.pid)
+            yield family
         finally:
             family.kill()
 
@@ -209,10 +216,16 @@ def _start_child(
 
 
 @contextmanager
-def _end_if_we_die(child: subprocess.Popen[bytes]) -> Iterator[None]:
-    """Have a watcher end the child's group if we are killed, which closes the watcher's input."""
-    group, grace = -child.pid, round(limits.INTERRUPT_GRACE_SECONDS)
-    script = f"read _; kill -s INT -- {group} && sleep {grace} && kill -s KILL -- {group}"
+def _end_if_we_die() -> Iterator[Callable[[], object]]:
+    """Have a watcher end a child's group if we are killed, which closes the watcher's input.
+
+    The child names itself by calling what this yields, so it never runs unwatched.
+    """
+    grace = round(limits.INTERRUPT_GRACE_SECONDS)
+    script = (
+        "read group || exit; read _; "
+        f"kill -s INT -- -$group && sleep {grace} && kill -s KILL -- -$group"
+    )
     with ExitStack() as stack:
         try:
             watcher = subprocess.Popen(
@@ -225,11 +238,14 @@ def _end_if_we_die(child: subprocess.Popen[bytes]) -> Iterator[None]:
                 start_new_session=True,
             )
         except OSError:
-            pass  # the run is as good without a watcher, unless we are killed
-        else:
-            stack.enter_context(watcher)
-            stack.callback(watcher.kill)
-        yield
+            watcher = None  # the run is as good without one, unless we are killed
+        if watcher is None or watcher.stdin is None:
+            yield lambda: None
+            return
+        stack.enter_context(watcher)
+        stack.callback(watcher.kill)
+        pipe = watcher.stdin.fileno()
+        yield lambda: os.write(pipe, b"%d\n" % os.getpid())
 
 
 def _explain_failed_start(launch: Launch, error: Exception) -> str:

@@ -261,7 +261,7 @@ def test_database():
 """
     project = Project(tmp_path, {"tests/test_database.py": test}).git_init()
     reply = project.chat("freeze")
-    for part in ("Variables passed: DATABASE_URL.", "secrets: SHOP_KEY.", "tests/tmp.db"):
+    for part in ("Variables passed: DATABASE_URL.", "secret or local: SHOP_KEY.", "tests/tmp.db"):
         assert part in reply
     subprocess.run([sys.executable, "-m", "pytest"], cwd=tmp_path, capture_output=True)
     assert count_passes(project) == [1]
