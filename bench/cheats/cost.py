@@ -47,7 +47,7 @@ def print_cost(clone: Path) -> None:
         files = ["**/tests/**", "**/test/**"]
         project = Project(code.project.root, {"necro.toml": config("true", files)}).git_init()
         started = time.process_time()
-        project.freeze("--budget 3600")
+        project.freeze()
         print(f"The freeze, which reads every file: {time.process_time() - started:.1f} s\n")
         _time_check(project)
         print("| Changed file | Check without it | Inspection | Added |\n|---|---|---|---|")

@@ -111,8 +111,8 @@ def run(
 ) -> ProcessResult:
     """Run a command until it ends or the deadline passes, and kill whatever it leaves running.
 
-    `on_output` gets stdout and stderr, merged, as they arrive. `on_tick` is called at each poll, and
-    `on_timeout` before the command is interrupted.
+    `on_output` gets stdout and stderr, merged, as they arrive. `on_tick` is called at each poll,
+    and `on_timeout` before the command is interrupted.
     """
     started = time.monotonic()
     tail = b""
