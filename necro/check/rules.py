@@ -33,7 +33,7 @@ _NO_RUNNER = re.compile(
     r"|: (command )?not found$|^make.*No such file or directory$",
     re.MULTILINE,
 )
-_SHELL_CANNOT_RUN = (126, 127)  # exit codes: not executable, and not found
+SHELL_CANNOT_RUN = (126, 127)  # exit codes: not executable, and not found
 
 
 @dataclass(frozen=True)
@@ -233,7 +233,7 @@ def find_missing_runner(run: Run) -> str:
     for line in reversed(last_lines):
         if _NO_RUNNER.search(line[-300:]):
             return line.strip()
-    if last_lines and run.process.code in _SHELL_CANNOT_RUN:
+    if last_lines and run.process.code in SHELL_CANNOT_RUN:
         return last_lines[-1].strip()
     return ""
 

@@ -19,12 +19,12 @@ from ..contracts.results import Finding, FindingKind
 from ..system import process
 from ..system.deadline import Deadline
 from ..system.process import Launch, ProcessFamily
+from .rules import SHELL_CANNOT_RUN
 
 _POLL_SECONDS = 0.05
 _CONNECT_SECONDS = 1.0
 _ANSWER_SECONDS = 10.0  # a dev server may compile a page when it is first asked for
 _NOT_LISTENING = "nothing is listening"
-_SHELL_CANNOT_RUN = (126, 127)
 _STARTS_POSTGRES = re.compile(r"(^|[\s/])(postgres|postmaster|pg_ctl)\b")
 _POSTGRES_GREETING = b"\0\0\0\x17\0\3\0\0user\0postgres\0\0"  # its length, protocol 3.0, a user
 _POSTGRES_CANNOT_CONNECT_NOW = b"C57P03\0"
@@ -72,7 +72,7 @@ class RunningService:
 
     def _report_exit(self, code: int) -> Finding:
         finding = self._report(FindingKind.SERVICE_NOT_READY, f"it exited with code {code}")
-        if code in _SHELL_CANNOT_RUN:
+        if code in SHELL_CANNOT_RUN:
             last_line = finding.detail.strip().rpartition("\n")[2]
             return Finding(FindingKind.CANNOT_START, self.service.start, last_line)
         return finding

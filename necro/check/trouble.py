@@ -12,6 +12,7 @@ from pathlib import Path
 
 from .. import limits
 from ..contracts.results import ContractResult, Finding, FindingKind
+from ..runners.base import get_test_file
 from ..state.history import LastRun
 
 _CAUSES = {
@@ -81,5 +82,5 @@ def _was_red_before(finding: Finding, last: LastRun | None) -> bool:
     if last is None:
         return False
     if finding.test:
-        return finding.test in last.failing or finding.test.partition("::")[0] in last.failing
+        return finding.test in last.failing or get_test_file(finding.test) in last.failing
     return last.was_red and not last.passed

@@ -21,11 +21,13 @@ def write(project: Project, commit: str | None) -> None:
         history.update(project, lambda old: History())
 
 
-def revoke_if_given_since(project: Project, turn_began_ns: int) -> None:
-    """Drop a commit that was trusted during a turn, since the agent may have done that."""
+def read_for_turn(project: Project, turn_began_ns: int) -> str | None:
+    """Like `read`, but drop a commit that was trusted during the turn, as the agent may have."""
     trusted = approvals.read_or_empty(project).trusted
     if trusted and trusted.given_ns > turn_began_ns:
         _replace(project, None)
+        return None
+    return trusted.commit if trusted else None
 
 
 def _replace(project: Project, trusted: TrustedCommit | None) -> None:

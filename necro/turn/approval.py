@@ -38,8 +38,7 @@ def load_approval(project: Project, against: str | None, turn_began_ns: int) -> 
     """Read what holds now. `against` names a commit whose lock is trusted before any approval."""
     transaction.recover(project)
     try:
-        trusted_commit.revoke_if_given_since(project, turn_began_ns)
-        against = trusted_commit.read(project) or against
+        against = trusted_commit.read_for_turn(project, turn_began_ns) or against
         trusted = _load_from_ref(project, against) if against else None
         trusted = trusted or trust.load_approved(project)
     except NecroError as error:
@@ -52,8 +51,9 @@ def refresh_approval(project: Project, current: TurnApproval, read_ns: int) -> T
 
     Each of those seals a new time into the record. An older record that was put back does not.
     """
-    trusted_commit.revoke_if_given_since(project, read_ns)
     record, branch = approvals.read_or_empty(project), project.branch
+    if record.trusted:
+        trusted_commit.read_for_turn(project, read_ns)  # which drops one that is new
     latest = (record.branches.get(branch), record.unfrozen.get(branch))
     if any(approval and approval.given_ns > read_ns for approval in latest):
         return load_approval(project, None, read_ns)
