@@ -10,6 +10,10 @@ from driver.server import Json, LoopbackServer
 
 USERS = (101, 102)
 _BOT = {"id": 1, "is_bot": True, "first_name": "Hermes", "username": "hermes_bot"}
+# The gateway counts a chat as busy until just after its reply, and may drop what is sent then.
+_TYPING_SECONDS = 2
+# Given no fallback address, Hermes asks public DNS for one. This one is reserved for examples.
+_UNUSED_ADDRESS = "233.252.0.1"
 
 
 class Telegram:
@@ -23,7 +27,7 @@ class Telegram:
 
     @property
     def config(self) -> Json:
-        extra = {"base_url": f"{self._server.url}/bot"}
+        extra = {"base_url": f"{self._server.url}/bot", "fallback_ips": [_UNUSED_ADDRESS]}
         return {"platforms": {"telegram": {"enabled": True, "extra": extra}}}
 
     @property
@@ -32,7 +36,7 @@ class Telegram:
             "TELEGRAM_BOT_TOKEN": "1:mock",
             "TELEGRAM_ALLOWED_USERS": ",".join(map(str, USERS)),
             "TELEGRAM_HOME_CHANNEL": "100",
-            "HERMES_TELEGRAM_DISABLE_FALLBACK_IPS": "1",  # or Hermes looks for the real service
+            "HERMES_TELEGRAM_DISABLE_FALLBACK_IPS": "1",  # so the fallback is never tried
         }
 
     def close(self) -> None:
@@ -41,6 +45,7 @@ class Telegram:
     def send(self, user: int, text: str) -> int:
         """Type a message. Return its number, which `read` takes."""
         self.wait(lambda: self._is_polled, "the gateway to connect")
+        time.sleep(_TYPING_SECONDS)
         with self._changed:
             number = next(self._numbers)
             message = _build_message(number, user, text)
