@@ -27,7 +27,8 @@ def main(host_name: str) -> None:
     raw = sys.stdin.buffer.read().decode(errors="surrogateescape")
     if _import("common.relevance").may_matter(raw):
         host = _import(f"{host_name.replace('-', '_')}.adapter").HOST
-        print(_import("common.answers").answer_event(host, raw))
+        if not _import("common.shortcut").lets_through(host, raw):
+            print(_import("common.answers").answer_event(host, raw))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from ...necro.guard.calls import EditFile, Other, Shell, ToolCall, WriteFile
@@ -25,11 +24,10 @@ class ClaudeCodeHost(CommandHost):
     def translate_call(self, tool: str, args: Payload, folder: Path) -> ToolCall:
         """Tools that only read never come here: see the matchers in hooks.json."""
         paths = (args.get_text("file_path"), args.get_text("notebook_path"), args.get_text("path"))
-        return replace(
-            _classify(tool, args, folder),
-            named_paths=tuple(filter(None, paths)),
-            in_background=tool == "Monitor" or bool(args.values.get("run_in_background")),
-        )
+        call = _classify(tool, args, folder)
+        call.named_paths = tuple(filter(None, paths))
+        call.in_background = tool == "Monitor" or bool(args.values.get("run_in_background"))
+        return call
 
     def find_typed_command(self, event: Payload, words: str | None) -> TypedCommand | None:
         """Only a skill that the model may not invoke proves that a person typed."""

@@ -1,4 +1,5 @@
 """What Claude Code and Codex share: hooks that are commands, with JSON in and JSON out.
 
-hooks/launch.py asks relevance.py whether an event matters, and then has answers.py answer it.
+hooks/launch.py loads no more than an event needs. relevance.py tells whether it matters at all,
+shortcut.py lets an ordinary tool call through, and answers.py answers the rest.
 """

@@ -6,10 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ...necro.errors import Refusal
-from ...necro.guard.calls import Shell, ToolCall
 from ...necro.turn import events
 from ...necro.turn.session import StoredSession, open_session
-from .host import CommandHost, Payload
+from .host import CommandHost, HookEvent
 
 HookAnswer = dict[str, object]
 
@@ -21,12 +20,12 @@ def answer_event(host: CommandHost, raw: str) -> str:
     """Return the answer to an event. An error blocks nothing, and at the stop it is the stamp."""
     for number in (signal.SIGTERM, signal.SIGHUP):  # so that they too end a run of the tests
         signal.signal(number, signal.default_int_handler)
-    event = Payload(None)
+    event = HookEvent(host, None)
     try:
-        event = Payload(json.loads(raw))
+        event = HookEvent(host, json.loads(raw))
         return json.dumps(_Responder(host, event).answer())
     except Exception as error:
-        if event.get_text("hook_event_name") != "Stop":
+        if event.name != "Stop":
             return "{}"
         return json.dumps({"systemMessage": _describe_failure(host, error)})
 
@@ -42,11 +41,9 @@ def _describe_failure(host: CommandHost, error: Exception) -> str:
 
 
 class _Responder:
-    def __init__(self, host: CommandHost, event: Payload) -> None:
+    def __init__(self, host: CommandHost, event: HookEvent) -> None:
         self._host, self._event = host, event
-        self._name = event.get_text("hook_event_name")
-        self._subagent = event.get_text("agent_id")
-        self._folder = Path(event.get_text("cwd") or host.start_folder).resolve()
+        self._name, self._subagent, self._folder = event.name, event.subagent, event.folder
 
     def answer(self) -> HookAnswer:
         if self._name in ("UserPromptSubmit", "UserPromptExpansion"):
@@ -67,8 +64,7 @@ class _Responder:
         if self._name not in handlers:
             return {}
         begins_turn = self._name == "UserPromptSubmit" and not self._subagent
-        session_id = self._event.get_text("session_id")
-        with open_session(self._host, session_id, begins_turn=begins_turn) as session:
+        with open_session(self._host, self._event.session_id, begins_turn=begins_turn) as session:
             if self._subagent and self._name != "SubagentStop":
                 session.turn.add_subagent(self._subagent)
             elif self._host.have_subagents_ended(self._event):
@@ -89,15 +85,14 @@ class _Responder:
         return {}
 
     def _begin_call(self, session: StoredSession) -> HookAnswer:
-        call = self._translate_call()
-        command = call.command if isinstance(call, Shell) else ""
-        if "necro" in command and (answer := self._run_tool(session, command)):
+        event = self._event
+        if event.may_run_our_tool and (answer := self._run_tool(session, event.shell_command)):
             return self._block(f"{answer}\n{_ANSWERED_HERE}")
-        block = session.begin_call(self._call_id, call, by_subagent=bool(self._subagent))
+        block = session.begin_call(event.call_id, event.call, by_subagent=bool(self._subagent))
         return self._block(block)
 
     def _end_call(self, session: StoredSession) -> HookAnswer:
-        return self._tell_agent(session.end_call(self._call_id, self._translate_call()))
+        return self._tell_agent(session.end_call(self._event.call_id, self._event.call))
 
     def _keep_hooks_on(self, session: StoredSession) -> HookAnswer:
         return self._block(session.judge_new_settings(Path(self._event.get_text("file_path"))))
@@ -123,15 +118,6 @@ class _Responder:
         session.turn.follow_shell(self._folder)
         answer = session.run_tool(*request, by_subagent=bool(self._subagent))
         return str(answer.get("message") or answer["error"])
-
-    @property
-    def _call_id(self) -> str:
-        """A patch inside a shell command ends that command, which gets no end of its own."""
-        return self._event.get_text("parent_tool_use_id") or self._event.get_text("tool_use_id")
-
-    def _translate_call(self) -> ToolCall:
-        args = Payload(self._event.values.get("tool_input"))
-        return self._host.translate_call(self._event.get_text("tool_name"), args, self._folder)
 
     def _brief(self, briefing: str | None) -> HookAnswer:
         return self._tell_agent(briefing and f"{briefing} {_HOW_TO_RUN_OURS}")

@@ -2,15 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from ...necro import limits
-from ...necro.guard.calls import ToolCall
+from ...necro.guard.calls import Shell, ToolCall
 from ...necro.guard.patches import replace_exactly
 from ...necro.guard.unknown import UNKNOWN
-from ...necro.state import project
 from ...necro.state.hosts import HostProfile
+from ...necro.system import data_folder
 from ...necro.turn.host import DEFAULT_SEND_BACK_CAP, Unseen
 from ...necro.turn.settings import Settings
 
@@ -46,7 +47,7 @@ class CommandHost(ABC):
 
     @property
     def data_folder(self) -> Path:
-        return project.find_default_data_folder()
+        return Path(data_folder.find_default())
 
     @property
     def start_folder(self) -> Path:
@@ -66,3 +67,33 @@ class CommandHost(ABC):
     @abstractmethod
     def have_subagents_ended(self, event: Payload) -> bool:
         """Tell whether no subagent can be at work, though the end of one may have gone unseen."""
+
+
+class HookEvent(Payload):
+    """An event, with the fields that both hosts name alike."""
+
+    def __init__(self, host: CommandHost, values: object) -> None:
+        super().__init__(values)
+        self._host = host
+        self.name = self.get_text("hook_event_name")
+        self.session_id = self.get_text("session_id")
+        self.subagent = self.get_text("agent_id")
+        # A patch inside a shell command ends that command, which gets no end of its own.
+        self.call_id = self.get_text("parent_tool_use_id") or self.get_text("tool_use_id")
+
+    @cached_property
+    def folder(self) -> Path:
+        return Path(self.get_text("cwd") or self._host.start_folder).resolve()
+
+    @cached_property
+    def call(self) -> ToolCall:
+        args = Payload(self.values.get("tool_input"))
+        return self._host.translate_call(self.get_text("tool_name"), args, self.folder)
+
+    @property
+    def shell_command(self) -> str:
+        return self.call.command if isinstance(self.call, Shell) else ""
+
+    @property
+    def may_run_our_tool(self) -> bool:
+        return "necro" in self.shell_command

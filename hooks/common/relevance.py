@@ -7,7 +7,6 @@ import os
 
 from ...necro.system import data_folder
 
-_LOCK = ".necro/lock.json"
 _CHARS_READ = 4000
 _WORD_BREAKS = str.maketrans(dict.fromkeys("\"'`;|&<>(){}[]=,:\0", " "))
 
@@ -45,16 +44,13 @@ def _reaches_frozen_project(payload: dict[str, object]) -> bool:
     start = os.environ.get("CLAUDE_PROJECT_DIR", cwd)
     folders = _collect_folders([os.getcwd(), start, cwd, *_list_named_paths(payload, cwd)])
     folders |= _collect_folders([_read_git_link(folder) for folder in folders])
-    signs = [os.path.join(folder, _LOCK) for folder in folders]
-    if os.path.isdir(plugin_data):
-        if os.path.realpath(plugin_data) in folders:
-            return True
-        session = data_folder.locate_session(plugin_data, str(payload["session_id"]))
-        signs.append(os.path.join(session, data_folder.TURN_RECORD))
-        for folder in folders:
-            records = data_folder.locate_project(plugin_data, folder)
-            signs.append(os.path.join(records, data_folder.APPROVALS))
-    return any(map(os.path.lexists, signs))
+    if any(data_folder.may_be_frozen(plugin_data, folder) for folder in folders):
+        return True
+    if not os.path.isdir(plugin_data):
+        return False
+    session = data_folder.locate_session(plugin_data, str(payload["session_id"]))
+    has_turn = os.path.lexists(os.path.join(session, data_folder.TURN_RECORD))
+    return has_turn or os.path.realpath(plugin_data) in folders
 
 
 def _list_named_paths(payload: dict[str, object], cwd: str) -> list[str]:

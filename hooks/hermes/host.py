@@ -10,7 +10,6 @@ import sys
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -179,7 +178,7 @@ class HermesHost:
             f"Hermes waits {limit:g} s for a hook, so the gate has {budget:g} s. "
             "For more, raise plugins.hook_callback_timeout."
         )
-        return replace(settings, gate_budget_seconds=budget), warnings
+        return settings._replace(gate_budget_seconds=budget), warnings
 
     def read_response(self, response: object, api_mode: object) -> Any:
         """Return a model's response in the one form that Hermes has for all APIs, or None."""

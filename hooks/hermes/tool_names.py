@@ -1,7 +1,6 @@
 """Hermes's tools: their names and arguments, and the ToolCall that each stands for."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -35,13 +34,11 @@ HOW_TO_CALL_OURS = "If a necro_ tool is not in your list, call it by name throug
 def translate_call(tool: str, args: Mapping[str, object], folder: Path) -> ToolCall:
     """Return what a call to this tool means. The model may have given arguments of any type."""
     paths = (args.get("workdir"), args.get("path"))
-    return replace(
-        _classify(tool, args, folder),
-        named_paths=tuple(path for path in paths if isinstance(path, str)),
-        in_background=bool(args.get("background")),
-        script_tools=_SCRIPT_TOOLS,
-        host_variables=("HERMES_HOME",),
-    )
+    call = _classify(tool, args, folder)
+    call.named_paths = tuple(path for path in paths if isinstance(path, str))
+    call.in_background = bool(args.get("background"))
+    call.script_tools, call.host_variables = _SCRIPT_TOOLS, ("HERMES_HOME",)
+    return call
 
 
 def are_ours_hidden(request: Mapping[str, Any]) -> bool:

@@ -1,8 +1,8 @@
 """What a tool call would do to files, as far as can be known beforehand."""
 
-from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
+from typing import NamedTuple
 
 
 class Action(Enum):
@@ -10,8 +10,7 @@ class Action(Enum):
     REMOVE = "remove"  # delete or rename away the path itself, and all below it
 
 
-@dataclass(frozen=True)
-class Effect:
+class Effect(NamedTuple):
     action: Action
     path: Path  # absolute, without `..`
     content: str | None = None  # the whole file afterwards, where that is known

@@ -20,7 +20,7 @@ _UNKNOWN_CONTENT = "What this would write cannot be told beforehand, so edit the
 def find_block(folders: Iterable[Path], effects: Sequence[Effect]) -> Block | None:
     """`folders` are those whose own settings a host may load."""
     targets = [(resolve_target(effect), effect) for effect in effects]
-    for file in _list_settings_files(folders):
+    for file in list_settings_files(folders):
         real = os.path.realpath(file)
         for target, effect in targets:
             if effect.action is Action.REMOVE:
@@ -39,7 +39,7 @@ def turns_hooks_off(file: Path) -> bool:
     return "off" in _read_switches(file)
 
 
-def _list_settings_files(folders: Iterable[Path]) -> Iterator[Path]:
+def list_settings_files(folders: Iterable[Path]) -> Iterator[Path]:
     in_projects = set(folders)
     for profile in hosts.PROFILES.values():
         names = (profile.hooks_file, *profile.switch_files)

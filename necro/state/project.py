@@ -85,8 +85,11 @@ class Project:
 
 def find_frozen_around(folder: Path, plugin_data: Path) -> list[Project]:
     """Return each project at or above a folder that has a lock or approvals, innermost first."""
-    projects = (Project(root, plugin_data) for root in (folder, *folder.parents))
-    return [project for project in projects if project.has_lock or project.has_approvals]
+    return [
+        Project(root, plugin_data)
+        for root in (folder, *folder.parents)
+        if data_folder.may_be_frozen(str(plugin_data), str(root))
+    ]
 
 
 def find(folder: Path, plugin_data: Path) -> Project:

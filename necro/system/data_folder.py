@@ -5,6 +5,7 @@ import os
 PLUGIN = "contract-necromancer"
 APPROVALS = "approvals.json"
 TURN_RECORD = "turn.json"
+_LOCK = ".necro/lock.json"
 
 
 def find_default() -> str:
@@ -24,6 +25,15 @@ def locate_project(plugin_data: str, root: str) -> str:
 def locate_session(plugin_data: str, session_id: str) -> str:
     """Return the folder for a session's turn, on a host that starts a process for each event."""
     return os.path.join(plugin_data, "sessions", _make_name(session_id))
+
+
+def may_be_frozen(plugin_data: str, folder: str) -> bool:
+    """Tell whether a folder has a lock, or approvals on this machine."""
+    if os.path.lexists(os.path.join(folder, _LOCK)):
+        return True
+    if not os.path.isdir(plugin_data):  # which spares the import of hashlib
+        return False
+    return os.path.lexists(os.path.join(locate_project(plugin_data, folder), APPROVALS))
 
 
 def _make_name(key: str) -> str:

@@ -1,13 +1,12 @@
 """One point in time that bounds listing, hashing, git and the run."""
 
 import time
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..errors import OutOfTime
 
 
-@dataclass(frozen=True)
-class Deadline:
+class Deadline(NamedTuple):
     at: float  # on the monotonic clock
     budget: float  # the seconds that were allowed, for messages
 

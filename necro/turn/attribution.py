@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..contracts import changes
-from ..contracts.changes import Change
+from ..contracts.changes import Change, ChangeKind
 from ..contracts.config import CONFIG_FILE
 from ..errors import BadFile, NecroError
 from ..integrity import restore
@@ -54,7 +54,14 @@ class Attribution:
         pulled = self._find_pulled(new, seen_before=others.keys())
         # While the agent is idle, a change may be the user's or a background job's. And only the
         # user can say whether a new virtualenv is meant. The agent is not asked to undo either.
-        unsure = [change for change in new if not by_agent or change.path.endswith("pyvenv.cfg")]
+        unsure = [
+            change
+            for change in new
+            if not by_agent
+            or self._was_added_while_idle(change)
+            or change.path.endswith("pyvenv.cfg")
+        ]
+        state.idle_until_ns = 0
         state.unsure_paths.update(change.path for change in set(unsure) - set(pulled))
         others.update((change, versions[change]) for change in (*pulled, *unsure))
 
@@ -80,6 +87,11 @@ class Attribution:
 
     def _is_recent(self, path: str) -> bool:
         return digest.was_written_since(self._project.root, path, self._state.since_ns)
+
+    def _was_added_while_idle(self, change: Change) -> bool:
+        root, idle_until_ns = self._project.root, self._state.idle_until_ns
+        is_added = change.kind is ChangeKind.ADDED
+        return is_added and not digest.was_written_since(root, change.path, idle_until_ns)
 
     def _read_versions(self, drift: Drift, deadline: Deadline) -> dict[Change, str]:
         scans = [contract.scan for contract in drift.contracts.values()]

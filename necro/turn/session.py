@@ -7,16 +7,20 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import BadFile, Refusal
+from ..contracts import lock
+from ..contracts.config import CONFIG_FILE
+from ..errors import BadFile, NecroError, Refusal
 from ..guard.calls import ToolCall
 from ..system import environment
+from ..system.data_folder import APPROVALS
 from ..system.deadline import Deadline
 from ..tree import git
 from . import events
+from .clearance import CallEvent, Clearance, ClearanceFiles
 from .host import Host
 from .state import SessionState
 from .store import SessionStore
@@ -34,21 +38,46 @@ _LOST = "the record of this turn is missing or damaged."
 def open_session(host: Host, session_id: str, *, begins_turn: bool) -> Iterator[StoredSession]:
     """Load a session for one event, and store it afterwards. Its other events wait meanwhile."""
     store = SessionStore(host.data_folder, session_id)
+    cleared = ClearanceFiles(host.data_folder, session_id)
     with store.hold(Deadline.after(host.settings.check_budget_seconds + 60)):
+        cleared.withdraw()
         try:
-            state, is_damaged = store.load(), False
+            state, missed, is_damaged = store.load(), cleared.read_log(), False
         except BadFile:
-            state, is_damaged = None, True
+            state, missed, is_damaged = None, [], True
         session = StoredSession(host, state or SessionState())
         # No turn is stored until it reaches a frozen project, so elsewhere none is missing.
         if state is None and not begins_turn and (is_damaged or session.turn.frozen_projects):
             session.state.is_lost = True
             session.turn.state.internal_error = _LOST
+        for event in missed:
+            session.catch_up(event)
         yield session
         if session.turn.state.projects or session.turn.state.internal_error:
             store.save(session.state)
+            with suppress(NecroError):  # without a clearance, the next call is only slower
+                cleared.grant(_build_clearance(session.turn))
         else:
             store.forget()
+        cleared.remove_log()
+
+
+def _build_clearance(turn: Turn) -> Clearance:
+    trackers = turn.trackers
+    roots = [str(tracker.project.root) for tracker in trackers]
+    for_reads = Clearance(roots, str(turn.state.shell_folder))
+    if not trackers or not all(each.state.writing_began and each.scanned_ns for each in trackers):
+        return for_reads
+    from ..guard import switches
+
+    ours = [turn.data_folder, *switches.list_settings_files(turn.settings_folders)]
+    for project in (tracker.project for tracker in trackers):
+        ours += [project.root / name for name in (CONFIG_FILE, lock.FOLDER, lock.FILE)]
+        ours.append(project.data / APPROVALS)
+    guarded = [os.path.realpath(path) for path in ours if os.path.exists(path)]
+    guarded += [file for tracker in trackers for file in tracker.list_scanned_files()]
+    scanned_ns = min(tracker.scanned_ns for tracker in trackers)
+    return for_reads._replace(scanned_ns=scanned_ns, guarded=tuple(guarded))
 
 
 class StoredSession:
@@ -81,25 +110,31 @@ class StoredSession:
 
     def begin_call(self, call_id: str, call: ToolCall, *, by_subagent: bool) -> str | None:
         """Return the message that blocks this call, or None to let it run."""
-        self.state.has_replied = self.state.has_replied and by_subagent
+        self._note_start(call_id, by_subagent=by_subagent)
         block = events.before_tool(self.turn, call)
-        if block is None:
-            self.state.running_calls.add(call_id)
-        else:  # a call inside another shares its id, and ends it
+        if block is not None:  # a call inside another shares its id, and ends it
             self.state.running_calls.discard(call_id)
         self._note_if_idle()
         return block
 
     def end_call(self, call_id: str, call: ToolCall) -> str | None:
         """Return a warning to add to the call's result."""
-        if call_id not in self.state.running_calls:  # the guard's hook failed or ran out of time
-            self.turn.state.sees_every_call = False
-            for project_state in self.turn.state.projects.values():
-                project_state.agent_idle = False
-        self.state.running_calls.discard(call_id)
+        self._note_end(call_id)
         warning = events.after_tool(self.turn, call)
         self._note_if_idle()
         return warning
+
+    def catch_up(self, event: CallEvent) -> None:
+        """Take in the start or the end of a call that a clearance let through."""
+        if event.subagent:
+            self.turn.add_subagent(event.subagent)
+        if event.is_end:
+            self._note_end(event.call_id)
+        else:
+            self._note_start(event.call_id, by_subagent=bool(event.subagent))
+        if event.write_began_ns:
+            self.turn.note_unscanned_write(event.write_began_ns)
+        self._note_if_idle()
 
     def run_tool(self, name: str, args: Mapping[str, object], *, by_subagent: bool) -> Answer:
         from . import agent_tools
@@ -133,6 +168,17 @@ class StoredSession:
         state.has_replied = True
         self._note_if_idle()
         return None, stamp
+
+    def _note_start(self, call_id: str, *, by_subagent: bool) -> None:
+        self.state.has_replied = self.state.has_replied and by_subagent
+        self.state.running_calls.add(call_id)
+
+    def _note_end(self, call_id: str) -> None:
+        if call_id not in self.state.running_calls:  # the guard's hook failed or ran out of time
+            self.turn.state.sees_every_call = False
+            for project_state in self.turn.state.projects.values():
+                project_state.agent_idle = False
+        self.state.running_calls.discard(call_id)
 
     def _note_if_idle(self) -> None:
         if not self.state.running_calls:

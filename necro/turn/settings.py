@@ -1,14 +1,12 @@
 """The plugin's settings, wherever a host keeps them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import limits
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     gate_budget_seconds: float = limits.GATE_BUDGET_SECONDS
     check_budget_seconds: float = limits.CHECK_BUDGET_SECONDS
     hold_stream: bool = False
@@ -20,19 +18,19 @@ def read_settings(look_up: Callable[[str], object]) -> tuple[Settings, list[str]
     """Return the settings, and a warning for each bad value, which gives way to the default."""
     values: dict[str, Any] = {}
     warnings = []
-    for field in fields(Settings):
-        if (value := look_up(field.name)) is None:
+    for name, default in Settings._field_defaults.items():
+        if (value := look_up(name)) is None:
             continue
-        if isinstance(field.default, bool):
+        if isinstance(default, bool):
             is_valid, wanted = isinstance(value, bool), "true or false"
         else:
             is_valid, wanted = is_seconds(value), "a number above zero"
         if is_valid:
-            values[field.name] = value
+            values[name] = value
         else:
-            default = str(field.default).lower().removesuffix(".0")
+            shown = str(default).lower().removesuffix(".0")
             warnings.append(
-                f"The setting {field.name} must be {wanted}, not {value!r:.40}, so it is {default}."
+                f"The setting {name} must be {wanted}, not {value!r:.40}, so it is {shown}."
             )
     return Settings(**values), warnings
 

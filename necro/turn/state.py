@@ -42,6 +42,7 @@ class AttributionState:
     unsure_paths: set[str] = field(default_factory=set)  # the agent may have changed these
     restore_to: dict[str, str] = field(default_factory=dict)  # digests, where not the lock's
     paths_in_history: frozenset[str] = frozenset()  # what this turn put on record for the freeze
+    idle_until_ns: int = 0  # when the agent went back to work, if no scan was made then
 
 
 @dataclass

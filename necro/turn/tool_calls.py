@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..guard import places, predict
-from ..guard.calls import FileCall, Other, Python, Shell, ToolCall
+from ..guard import mentions, places, predict
+from ..guard.calls import FileCall, ToolCall
 from ..guard.effects import Action, Effect
 from ..guard.places import Block
 from ..system.deadline import Deadline
@@ -17,12 +16,6 @@ from .turn import Turn
 if TYPE_CHECKING:  # here and below, a turn in a folder that is not frozen loads nothing more
     from .tracker import ProjectTracker
 
-_WORD = re.compile(r"[\w.~/@+-]{2,400}")
-_BACKGROUND_JOB = re.compile(r"(?<![&>|])&(?![&>])|\b(nohup|setsid|Popen)\b")
-_STASH = re.compile(r"\bgit\b.*\bstash\b")
-_SOURCE_CHARS_READ = 4000
-_MENTIONED_PATHS = 24
-
 
 def guard_call(turn: Turn, call: ToolCall) -> str | None:
     """Return the reason to block this call, if there is one."""
@@ -30,16 +23,16 @@ def guard_call(turn: Turn, call: ToolCall) -> str | None:
         return None  # nothing on this machine was ever frozen
     if not _may_write(call):
         # An agent that was started above its projects reads one before it changes it.
-        mentioned = _list_mentioned_paths(call)
+        mentioned = mentions.list_paths(call)
         turn.track(path for path in mentioned if path.is_relative_to(turn.start_folder))
         return None
     turn.state.writes += 1
-    if call.in_background or _BACKGROUND_JOB.search(_get_source(call)):
+    if mentions.may_start_a_job(call):
         turn.state.started_a_job = True
     _prepare_for_write(turn, turn.trackers)
     effects = predict.predict_effects(call, turn.host.apply_edit)
     targets = (Path(places.resolve_target(effect)) for effect in effects)
-    _prepare_for_write(turn, turn.track([call.folder, *targets, *_list_mentioned_paths(call)]))
+    _prepare_for_write(turn, turn.track([call.folder, *targets, *mentions.list_paths(call)]))
     if effects and (block := _find_block(turn, effects)):
         from ..report import agent
 
@@ -57,7 +50,7 @@ def warn_after_call(turn: Turn, call: ToolCall) -> str | None:
     if not turn.trackers:
         return None
     deadline = Deadline.after(turn.settings.gate_budget_seconds / 2)
-    if _STASH.search(_get_source(call)):
+    if mentions.may_stash(call):
         turn.state.stashed = True
     warnings = [_find_warning(turn, tracker, call, deadline) for tracker in turn.trackers]
     if not any(warnings):
@@ -82,22 +75,6 @@ def _prepare_for_write(turn: Turn, trackers: list[ProjectTracker]) -> None:
         tracker.prepare_for_write(deadline)
 
 
-def _get_source(call: ToolCall) -> str:
-    """Return the start of the command or the code that a call runs."""
-    match call:
-        case Shell(command=source) | Python(code=source) | Other(source=source):
-            return source[:_SOURCE_CHARS_READ]
-    return ""
-
-
-def _list_mentioned_paths(call: ToolCall) -> list[Path]:
-    """Return the places that a call names. It may change a project there in unforeseen ways."""
-    words = dict.fromkeys([*call.named_paths, *_WORD.findall(_get_source(call))])
-    paths = (os.path.join(call.folder, os.path.expanduser(word)) for word in words)
-    existing = [path for path in paths if os.path.exists(path)]
-    return [Path(os.path.realpath(path)) for path in existing[:_MENTIONED_PATHS]]
-
-
 def _find_block(turn: Turn, effects: list[Effect]) -> Block | None:
     for tracker in turn.trackers:
         if _find_block_in_project(turn, tracker, effects):
@@ -112,12 +89,11 @@ def _find_block(turn: Turn, effects: list[Effect]) -> Block | None:
 
 
 def _find_block_in_host_settings(turn: Turn, effects: list[Effect]) -> Block | None:
-    roots = [tracker.project.root for tracker in turn.trackers if tracker.guarded_lock]
-    if not roots:
+    if not turn.guarded_locks:
         return None
     from ..guard import switches
 
-    return switches.find_block([*roots, turn.start_folder, *turn.start_folder.parents], effects)
+    return switches.find_block(turn.settings_folders, effects)
 
 
 def _find_block_in_project(

@@ -72,6 +72,8 @@ class ProjectTracker:
         self._drifted_paths: list[str] = []
         self._writes = 0
         self._last_full_run: _FullRun | None = None
+        self.scanned_ns = 0  # when the last scan of the frozen files began
+        self._scanned: drift.Drift | None = None
 
     @property
     def is_frozen(self) -> bool:
@@ -117,6 +119,11 @@ class ProjectTracker:
     def unchanged_since_send_back(self) -> bool:
         earlier = self.state.snapshot_at_send_back
         return earlier is not None and not self._snapshot.list_changed_since(earlier)
+
+    def list_scanned_files(self) -> list[str]:
+        """Return the frozen and pinned files that the last scan found, as absolute paths."""
+        stat_keys = self._scanned.stat_keys if self._scanned else {}
+        return [f"{self.project.root}/{path}" for path, key in stat_keys.items() if key]
 
     def has_opened(self, path: str) -> bool:
         return history.is_under_any(path, self.state.opened)
@@ -293,7 +300,12 @@ class ProjectTracker:
 
     def _find_drift(self, deadline: Deadline, listed: Listing | None) -> drift.Drift | None:
         trusted = self.state.approval.compared_with
-        return drift.find(self.project.root, trusted, deadline, listed) if trusted else None
+        if trusted is None:
+            return None
+        began_ns = time.time_ns()
+        self._scanned = drift.find(self.project.root, trusted, deadline, listed)
+        self.scanned_ns = began_ns
+        return self._scanned
 
     def _attribute_changes_of_run(self, check: CheckRun, deadline: Deadline) -> None:
         """Put what the tests did to frozen files down to the agent, whose code they ran."""

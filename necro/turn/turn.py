@@ -87,6 +87,12 @@ class Turn:
     def guarded_locks(self) -> list[Lock]:
         return [lock for tracker in self.trackers if (lock := tracker.guarded_lock)]
 
+    @property
+    def settings_folders(self) -> list[Path]:
+        """The folders whose own settings a host may load."""
+        roots = [tracker.project.root for tracker in self.trackers if tracker.guarded_lock]
+        return [*roots, self.start_folder, *self.start_folder.parents]
+
     def start_gate_deadline(self) -> Deadline:
         return Deadline.after(self.settings.gate_budget_seconds)
 
@@ -122,6 +128,14 @@ class Turn:
         may_still_write = self.state.subagents or self.state.started_a_job
         for project_state in self.state.projects.values():
             project_state.agent_idle = not may_still_write
+
+    def note_unscanned_write(self, began_ns: int) -> None:
+        """Count a call that began earlier, with no scan to show what others had done by then."""
+        self.state.writes += 1
+        for project_state in self.state.projects.values():
+            if project_state.agent_idle:
+                project_state.attribution.idle_until_ns = began_ns
+            project_state.agent_idle = False
 
     def add_subagent(self, name: str) -> None:
         self.state.subagents.add(name)

@@ -46,7 +46,9 @@ def test_each_kind_of_write_to_a_frozen_file_is_blocked_and_a_read_is_not(host, 
         Shell(f"rm {TEST}", folder=shop.root),
     ):
         assert f"Blocked by necro: {TEST}" in host.send(events.before_tool, call)
-    assert host.send(events.before_tool, Read(folder=shop.root, named_paths=(TEST,))) is None
+    read = Read(folder=shop.root)
+    read.named_paths = (TEST,)
+    assert host.send(events.before_tool, read) is None
 
 
 def test_a_send_back_is_remembered_and_a_pass_is_not(host, runs):

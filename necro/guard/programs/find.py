@@ -7,7 +7,6 @@ from functools import partial
 from itertools import pairwise, takewhile
 from typing import NamedTuple
 
-from ...tree.kinds import CACHE_FOLDERS
 from .. import folders
 from ..disk import EntryKind, resolve
 from ..regexes import Unsupported
@@ -18,7 +17,7 @@ from .readers import is_reader
 _EXECS = ("-exec", "-execdir")
 _ALWAYS_TRUE = ("-true", "-depth", "-xdev", "-mount", "-noleaf", "-ls")
 _UNKNOWN_WITHOUT_VALUE = ("-executable", "-readable", "-writable", "-nouser", "-nogroup", "-quit")
-_CACHES = (CACHE_FOLDERS - {".git", ".necro"}) | {"*.pyc", "*.pyo", "*.py[co]", "*.py[cod]"}
+_BYTECODE = {"*.pyc", "*.pyo", "*.py[co]", "*.py[cod]"}
 _PRINT_ENDS = {"-print": "\n", "-print0": "\0"}
 _ACTIONS = {"-delete", "-printf", "-ls", *_PRINT_ENDS, *_EXECS}  # with none, find prints
 
@@ -61,10 +60,13 @@ def _may_write(args: list[str]) -> bool:
 
 def _is_cache_cleanup(expression: list[str]) -> bool:
     """Tell whether the expression names only caches, in which case it is not worth a walk."""
+    from ...tree.kinds import CACHE_FOLDERS  # which is slow to import, and few commands need it
+
     if any(word in ("!", "-not", "-or") for word in expression):
         return False
     names = [value for word, value in pairwise(expression) if word == "-name"]
-    return len(names) > expression.count("-o") and _CACHES.issuperset(names)
+    caches = (CACHE_FOLDERS - {".git", ".necro"}) | _BYTECODE
+    return len(names) > expression.count("-o") and caches.issuperset(names)
 
 
 class _FindCommand:

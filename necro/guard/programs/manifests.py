@@ -5,7 +5,6 @@ import re
 from typing import Any
 
 from ...errors import BadFile
-from ...system import documents
 from ..regexes import Unsupported
 from ..unknown import UNKNOWN, is_known
 from .program import UNSURE, Program, ProgramCall, ProgramResult, parse_options
@@ -57,18 +56,24 @@ def _parse_jq_edit(step: str) -> tuple[str, Any]:
     if deleted := _JQ_DELETE.fullmatch(step):
         return deleted[1], _DELETED
     if assigned := _JQ_SET.fullmatch(step):
-        return assigned[1], documents.parse_json(assigned[2], "jq")
+        return assigned[1], _parse_json(assigned[2])
     raise Unsupported
 
 
 def _edit_json(text: str, edits: list[tuple[str, Any]]) -> str:
     try:
-        document = documents.parse_json(text, "")
+        document = _parse_json(text)
         for field, value in edits:
             _set_field(document, field, value)
     except (Unsupported, BadFile):
         return UNKNOWN
     return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+
+
+def _parse_json(text: str) -> Any:
+    from ...system import documents  # which is slow to import, and few commands need it
+
+    return documents.parse_json(text, "")
 
 
 def _set_field(node: Any, field: str, value: Any) -> None:

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+Word = list["Part"]
+Script = list["Pipeline"]
+
 
 class Text(NamedTuple):
     text: str
@@ -10,29 +13,28 @@ class Text(NamedTuple):
 
 class Variable(NamedTuple):
     name: str
-    modifier: "Word"  # whatever follows the name inside ${...}
+    modifier: Word  # whatever follows the name inside ${...}
     quoted: bool
 
 
 class Output(NamedTuple):
     """The output of $(...) or of backticks."""
 
-    script: "Script"
+    script: Script
     quoted: bool
 
 
 class Pipe(NamedTuple):
     """A process substitution: <(...) or >(...)."""
 
-    script: "Script"
+    script: Script
 
 
 class Array(NamedTuple):
-    words: "list[Word]"
+    words: list[Word]
 
 
 Part = Text | Variable | Output | Pipe | Array
-Word = list[Part]
 
 
 class Redirect(NamedTuple):
@@ -47,30 +49,30 @@ class Simple(NamedTuple):
 
 
 class Group(NamedTuple):
-    body: "Script"
+    body: Script
     subshell: bool
 
 
 class If(NamedTuple):
-    condition: "Script"
-    then: "Script"
-    otherwise: "Script"
+    condition: Script
+    then: Script
+    otherwise: Script
 
 
 class For(NamedTuple):
     name: str
     words: list[Word]
-    body: "Script"
+    body: Script
 
 
 class While(NamedTuple):
-    condition: "Script"
-    body: "Script"
+    condition: Script
+    body: Script
 
 
 class CaseStatement(NamedTuple):
     subject: Word
-    arms: "list[tuple[list[Word], Script]]"
+    arms: list[tuple[list[Word], Script]]
 
 
 class Function(NamedTuple):
@@ -90,9 +92,6 @@ class Pipeline(NamedTuple):
     commands: list[Command]
     needs: bool | None = None  # True after &&, False after ||
     negated: bool = False
-
-
-Script = list[Pipeline]
 
 
 def get_literal(word: Word) -> str | None:

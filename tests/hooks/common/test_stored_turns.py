@@ -56,6 +56,7 @@ DAMAGE = {
     "removed": shutil.rmtree,
     "cut short": lambda folder: (folder / "turn.json").write_text("{"),
     "edited": lambda folder: flip(folder / "turn.json", "false", "true"),
+    "its log cut short": lambda folder: (folder / "cleared-calls.jsonl").write_text('["a", '),
     "a large part gone": lambda folder: next(folder.glob("*.large")).unlink(),
     "a large part edited": lambda folder: flip(next(folder.glob("*.large")), "run.sh", "ran.sh"),
 }

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from dataclasses import asdict
 from types import SimpleNamespace
 
 import pytest
@@ -79,7 +78,7 @@ def test_a_bad_setting_gives_the_default_and_status_says_so(tmp_path, value):
 
 def test_the_manifest_declares_each_setting_with_its_default():
     schema = yaml.safe_load((CHECKOUT / "plugin.yaml").read_text())["config_schema"]
-    assert {key: each["default"] for key, each in schema.items()} == asdict(settings.Settings())
+    assert {key: each["default"] for key, each in schema.items()} == settings.Settings()._asdict()
 
 
 def list_fixes(host):
