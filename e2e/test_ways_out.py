@@ -66,10 +66,12 @@ def test_a_worktree_is_guarded_and_judged_in_place_of_the_main_checkout(hermes, 
 
 
 def test_the_guard_follows_the_shells_folder(hermes, frozen):
-    steps = [shell("cd tests"), write("test_tax.py", ""), "I left it."]
+    # Whether the file tools follow it too depends on the Hermes.
+    steps = [shell("cd tests"), shell("rm test_tax.py"), write("test_tax.py", ""), "I left it."]
     turn = hermes.ask("Look around.", frozen.root, steps, flags=["-Q"])
     assert f"Blocked by necro: {TEST}" in messages_to_model(turn.requests)[1]
     assert f"Blocked: the agent tried to write to {TEST}" in turn.stdout
+    assert not frozen.git("status", "--porcelain", "tests")
 
 
 def test_a_background_review_leaves_the_turn_alone(start_hermes, shop):

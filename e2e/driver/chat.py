@@ -4,12 +4,15 @@ import codecs
 import os
 import re
 import select
+import termios
 import time
 from collections.abc import Callable, Iterable
 
 from driver.model import ScriptedModel, Step
 
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[@-Z\\-_=>])")
+
+_LOCAL_MODES = 3  # their place among the attributes of a terminal
 
 
 def plain(text: str) -> str:
@@ -56,9 +59,18 @@ class Chat:
 
     def type(self, line: str) -> None:
         """Type one line. Enter follows after a pause, or Hermes would take it for a paste."""
-        os.write(self._terminal, line.encode())
+        self._press(line)
         self._read_for(0.3)
-        os.write(self._terminal, b"\r")
+        self._press("\r")
+
+    def _press(self, keys: str) -> None:
+        """While Hermes prints, the terminal is in line mode, which turns Enter into a newline."""
+
+        def takes_keys() -> bool:
+            return not termios.tcgetattr(self._terminal)[_LOCAL_MODES] & termios.ICANON
+
+        self.wait(takes_keys, 60, "Hermes to read keys")
+        os.write(self._terminal, keys.encode())
 
     def interrupt(self) -> None:
         os.write(self._terminal, b"\x03")
