@@ -5,9 +5,6 @@ import os
 import stat
 import time
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import islice
-from operator import attrgetter
 from pathlib import Path
 
 from ..errors import BadFile
@@ -26,7 +23,6 @@ _PATHS_PER_DEADLINE_CHECK = 4096
 # Writes this close together can get the same ctime. Some file systems keep only whole seconds.
 _FINE_TICK_NS = 20_000_000
 _COARSE_TICK_NS = 2_000_000_000
-_get_stat_facts = attrgetter("st_ctime_ns", "st_mtime_ns", "st_size", "st_ino")
 
 
 def hash_bytes(data: bytes) -> str:
@@ -45,15 +41,17 @@ def read_stat_keys(root: Path, paths: Sequence[str], deadline: Deadline) -> list
     """Return a number for each path, which any write to it changes. 0 means absent."""
     stat_keys: list[int] = []
     folder = os.open(root, os.O_RDONLY)
-    # The loop over the files runs in C. After a path that fails, it goes on with the next.
-    remaining = map(hash, map(_get_stat_facts, map(partial(os.lstat, dir_fd=folder), paths)))
     try:
-        while len(stat_keys) < len(paths):
+        for start in range(0, len(paths), _PATHS_PER_DEADLINE_CHECK):
             deadline.check("looking at the files")
-            try:
-                stat_keys.extend(islice(remaining, _PATHS_PER_DEADLINE_CHECK))
-            except OSError:
-                stat_keys.append(0)
+            for path in paths[start : start + _PATHS_PER_DEADLINE_CHECK]:
+                try:
+                    status = os.lstat(path, dir_fd=folder)
+                except OSError:
+                    stat_keys.append(0)
+                    continue
+                facts = (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)
+                stat_keys.append(hash(facts))
     finally:
         os.close(folder)
     return stat_keys
