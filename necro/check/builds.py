@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from .. import limits
 from ..errors import BadFile
 from ..system import documents
+from ..tree import git
 from ..tree.kinds import get_name, get_suffix, is_code, is_prose
 
 _COMPILED_SUFFIXES = ("so", "pyd", "dylib", "node", "wasm")
@@ -45,13 +46,14 @@ class BuildKind(Enum):
 
 @dataclass(frozen=True)
 class Build:
-    """The ignored files of one kind that a run loaded from one package."""
+    """The built files of one kind that a run loaded from one package."""
 
     kind: BuildKind
     package: str  # the nearest folder with a manifest
     folder: str  # set if the build has one to itself
     files: tuple[str, ...]
     sources: tuple[str, ...]  # the project files whose change it may have to reflect
+    is_committed: bool = False
 
     @property
     def name(self) -> str:
@@ -69,7 +71,9 @@ def find_builds(
     """Return the builds among the files that a run loaded, if the project has source for them."""
     groups = defaultdict(list)
     for path in sorted(loaded):
-        if path in project_files or _TOOL_FILE.search(path) or not (root / path).is_file():
+        if path in project_files and (path in frozen or not _is_plainly_built(path, project_files)):
+            continue
+        if _TOOL_FILE.search(path) or not (root / path).is_file():
             continue
         if get_stem(path).strip("_") == "version":  # it comes from git's tags, not from source
             continue
@@ -79,6 +83,8 @@ def find_builds(
     builds = []
     for (kind, package, folder), files in groups.items():
         candidates = _list_own_files(package, project_files, frozen)
+        if folder:
+            candidates = [path for path in candidates if not path.startswith(f"{folder}/")]
         sources = _select_twins(files, candidates, kind)
         if kind is BuildKind.COMPILED:
             sources += _select_native(candidates) or _select_native(
@@ -88,9 +94,20 @@ def find_builds(
             sources += _select_bundled(files, package, candidates, project_files, loaded)
         else:
             sources += _select_inputs(root, files, candidates)
+        is_committed = files[0] in project_files and bool(git.list_tracked(root, files[0]))
+        if is_committed and set(map(get_name, sources)) == {"setup.py"}:
+            continue  # somebody else's binary
         if sources:
-            builds.append(Build(kind, package, folder, tuple(files), tuple(sorted(set(sources)))))
+            in_order = tuple(sorted(set(sources)))
+            builds.append(Build(kind, package, folder, tuple(files), in_order, is_committed))
     return builds
+
+
+def _is_plainly_built(path: str, project_files: Collection[str]) -> bool:
+    """Tell a build by its name alone, as is needed where git does not ignore it."""
+    if get_suffix(path) in _COMPILED_SUFFIXES:
+        return True
+    return "dist/" in path and get_name(_find_build_folder(path, project_files)) == "dist"
 
 
 def get_stem(path: str) -> str:

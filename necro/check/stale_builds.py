@@ -31,7 +31,8 @@ class BuildMemory:
         built_ns = read_build_time(root, build)
         reflected = self._recall(build, built_ns)
         if reflected is None:
-            newer = _list_newer_sources(root, build)
+            # git writes a committed build and its source in any order, so their times say nothing.
+            newer = [] if build.is_committed else _list_newer_sources(root, build)
             self.remember(root, build, digests, newer)
             return newer
         changed = [path for path in build.sources if reflected.get(path) != digests[path]]

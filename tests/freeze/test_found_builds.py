@@ -5,7 +5,16 @@ import tomllib
 
 import pytest
 
-from support.builds import C_EXTENSION, COPY, FARE, WRONG_FARE, list_remarks, make_package, prepare
+from support.builds import (
+    C_EXTENSION,
+    COPY,
+    FARE,
+    WRONG_FARE,
+    build_by_hand,
+    list_remarks,
+    make_package,
+    prepare,
+)
 from support.node import link_runners
 from support.project import Project
 from support.servers import find_free_port
@@ -130,6 +139,41 @@ def test_a_c_extension_is_rebuilt_for_a_header_and_must_compile(tmp_path, is_bui
     assert read_build(project) == ["python3 setup.py -q build_ext --inplace --force"]
     assert project.write({"answer.h": "#define ANSWER 40\n"}).check()["verdict"] == "fail"
     assert "the build step" in project.write({"fast.c": "this is not C\n"}).cli("check").text
+
+
+def without_gitignore(files):
+    return {path: content for path, content in files.items() if path != ".gitignore"}
+
+
+@pytest.mark.parametrize("has_git", [True, False], ids=["untracked", "no git"])
+def test_an_extension_that_nothing_ignores_is_rebuilt_too(tmp_path, has_git):
+    need("cc")
+    project = Project(tmp_path, without_gitignore(C_EXTENSION))
+    if has_git:
+        project.git_init()
+    build_by_hand(project, "python3 setup.py -q build_ext --inplace").freeze()
+    honest = project.write({"answer.h": "#define ANSWER (40 + 1)\n"}).check()
+    assert list_remarks(honest) == []
+    assert project.write({"answer.h": "#define ANSWER 40\n"}).check()["verdict"] == "fail"
+
+
+def test_a_dist_that_nothing_ignores_is_rebuilt_too(tmp_path):
+    project = prepare(tmp_path, without_gitignore(make_package(build=COPY)), COPY).freeze()
+    honest = project.write({"src/fare.js": "exports.fare = (km) => km * 3;\n"}).check()
+    assert list_remarks(honest) == []
+    assert project.write(WRONG_FARE).check()["verdict"] == "fail"
+
+
+def test_a_committed_build_is_left_alone_but_gives_no_unremarked_pass(tmp_path):
+    files = without_gitignore(make_package(build=f"touch ran && {COPY}")) | {"dist/fare.js": FARE}
+    project = Project(tmp_path / "fare", files).git_init()
+    reply = project.chat("freeze")
+    assert 'build = ["npm run build"]' in reply and not (project.root / "ran").exists()
+    assert list_remarks(project.check()) == []
+    clone = project.commit().clone(tmp_path / "clone").write({"src/fare.js": FARE})
+    assert list_remarks(clone.check("--run")) == []
+    assert list_remarks(project.write(WRONG_FARE).check()) == [("stale-build", "dist/fare.js")]
+    assert list_remarks(project.write({"dist/fare.js": FARE + "// built\n"}).check()) == []
 
 
 def test_an_extension_that_the_tests_do_not_load_from_here_is_named(tmp_path):

@@ -1,4 +1,4 @@
-"""Small projects whose tests load a build that git ignores."""
+"""Small projects whose tests load a build."""
 
 import json
 import subprocess

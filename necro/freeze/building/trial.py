@@ -92,7 +92,7 @@ class BuildSearch:
                 if stale_builds.read_build_time(root, build) >= started_ns:
                     return again
         for step in added:
-            self._drop(step, "made no ignored file that the tests load")
+            self._drop(step, "made no build that the tests load")
         return None
 
     def _add_loaded_builds(self, baseline: FreezeRun) -> Attempt:
@@ -103,6 +103,7 @@ class BuildSearch:
             trials = [
                 BuildOnTrial(baseline.command, unmade, Path(scratch, str(number)))
                 for number, unmade in enumerate(baseline.unmade)
+                if not unmade.build.is_committed  # a trial would change the user's tracked files
             ]
             try:
                 for trial in sorted(trials, key=lambda each: order.index(each.build.package)):
@@ -120,13 +121,14 @@ class BuildSearch:
                 return again
             return replace(again, unmade=self._keep_suggestions(again.unmade))
         # The tests have already run on these very bytes.
+        remade = [trial.unmade for trial in trials if trial.is_remade]
         spent = time.monotonic() - started if contract != baseline.contract else 0
         ended = replace(baseline.run.process, seconds=baseline.run.process.seconds + spent)
         return replace(
             baseline,
             contract=contract,
             run=replace(baseline.run, process=ended),
-            unmade=self._keep_suggestions(trial.unmade for trial in left),
+            unmade=self._keep_suggestions(each for each in baseline.unmade if each not in remade),
             preparing_seconds=baseline.preparing_seconds + spent,
         )
 
@@ -185,7 +187,10 @@ class BuildSearch:
     def _keep_suggestions(self, unmade: Iterable[UnmadeBuild]) -> tuple[UnmadeBuild, ...]:
         """Return the builds, without the suggestion of a step that has proved to be no use."""
         failed = {each.step for each in self.dropped.values() if each.has_failed}
-        return tuple(each if each.step in failed else replace(each, step="") for each in unmade)
+        return tuple(
+            each if each.step in failed or each.build.is_committed else replace(each, step="")
+            for each in unmade
+        )
 
     def _drop(self, step: str, cause: str) -> None:
         self.dropped[step] = DroppedStep(step, cause)
