@@ -115,6 +115,18 @@ def test_a_folder_is_waived_with_every_test_below_it(tmp_path, suite):
     assert f"Did you mean {top}/slower/?" in project.chat(f"waive {top}/slowre")
 
 
+@pytest.mark.parametrize("folder", ["tests/perf", "test_perf"])
+def test_a_folder_whose_conftest_does_not_load_can_be_waived(tmp_path, folder):
+    files = {
+        "tests/test_a.py": "def test_a():\n    pass\n",
+        f"{folder}/conftest.py": "import not_installed\n",
+        f"{folder}/test_b.py": "def test_b(big_table):\n    pass\n",
+    }
+    project = Project(tmp_path, files).freeze("python3 -m pytest")
+    assert "Now: 1 pass, 0 fail" in project.chat(f"waive {folder}")
+    assert project.check()["verdict"] == "pass"
+
+
 @pytest.fixture
 def red(tmp_path):
     files = UNITTEST.tests("tax", rate=RIGHT, live=WRONG) | UNITTEST.tests("vat", rate=RIGHT)

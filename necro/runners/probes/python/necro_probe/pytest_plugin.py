@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Generator
 from contextlib import suppress
+from types import ModuleType
 from typing import Any, Callable
 
 import pytest
@@ -105,6 +106,8 @@ class PytestProbe:
             try:
                 return load(*args, **kwargs)
             except ConftestImportFailure as failure:
+                if self._job.to_relative(path) in self._job.leave_out:
+                    return ModuleType("conftest")  # it is waived, so pytest goes on without it
                 self._note_unloaded(path, failure.__cause__ or failure, None)
                 raise
 
