@@ -34,7 +34,7 @@ def necro(host, *words, cwd=None):
 def test_the_main_story_from_a_freeze_typed_in_a_terminal(host, shop):
     assert "Added our hooks" in necro(host, "setup", host.name)
     if host.name == "codex":
-        assert "No:  Codex has trusted our hooks" in necro(host, "doctor", cwd=shop.root)
+        assert "Codex has trusted our hooks: NO." in necro(host, "doctor", cwd=shop.root)
     with host.chat(shop.root) as chat:
         chat.type(f"{host.typed_as} freeze", until=f"to undo it, {host.typed_as} unfreeze")
         assert not host.model.requests

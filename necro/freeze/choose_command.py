@@ -11,7 +11,7 @@ from ..runners.base import Outcome
 from ..runners.execute import Run
 from . import python_commands, virtualenv
 from .advice.connections import find_needed_service
-from .advice.left_out import LeftOutFolder, find_left_out
+from .advice.left_out import TestsNotRun, find_left_out
 from .baseline import Attempt, Freezer, FreezeRun, UnusableCommand, list_errors
 from .building.trial import BuildSearch, DroppedStep
 from .propose.file_index import FileIndex
@@ -28,7 +28,7 @@ class ChosenCommands:
     passed_over: tuple[UnusableCommand, ...]  # first choices that another command stands in for
     hints: tuple[str, ...]  # for the toolchains whose tests did not start or load
     dropped_steps: tuple[DroppedStep, ...]  # build steps that were found and not kept
-    left_out_folders: tuple[LeftOutFolder, ...]
+    tests_not_run: tuple[TestsNotRun, ...]
 
     @property
     def config(self) -> Config:

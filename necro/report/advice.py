@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from ..contracts.config import Contract, Service
 from ..freeze import config_writer
 from ..freeze.advice.connections import find_needed_service
-from ..freeze.advice.left_out import LeftOutFolder
+from ..freeze.advice.left_out import TestsNotRun
 from ..freeze.baseline import FreezeRun
 from ..freeze.build import FreezeResult
 from ..freeze.building.loaded import misses_extension
 from . import text
 
 _SLOW_BUILD_SECONDS = 10
-_MOST_FOLDERS = 5
+_MOST_PLACES = 5
 
 
 def format_builds(baseline: FreezeRun) -> Iterator[str]:
@@ -24,7 +24,7 @@ def format_builds(baseline: FreezeRun) -> Iterator[str]:
             state = f"It is already older than {text.join_names(unmade.unreflected)}."
         steps = json.dumps([*baseline.contract.build, unmade.step or "COMMAND"], ensure_ascii=False)
         yield (
-            f"  The tests load {text.format_name(unmade.build.name)}, a build that git ignores and "
+            f"  The tests load {text.format_name(unmade.build.name)}, a build "
             f"that this contract does not make again. {state} To have each check build it, put "
             f"{text.format_code(f'build = {steps}')} in necro.toml."
         )
@@ -43,14 +43,14 @@ def format_builds(baseline: FreezeRun) -> Iterator[str]:
         )
 
 
-def format_left_out_folders(folders: Sequence[LeftOutFolder]) -> Iterator[str]:
+def format_tests_not_run(places: Sequence[TestsNotRun]) -> Iterator[str]:
     names = []
-    for each in folders:
-        name = text.format_name(f"{each.folder}/")
+    for each in places:
+        name = text.format_name(each.place)
         names.append(f"{name} (see {text.format_code(each.command)})" if each.command else name)
     if names:
         yield (
-            f"Not run, so no pass covers them: the tests in {text.join_few(names, _MOST_FOLDERS)}. "
+            f"Not run, so no pass covers them: the tests in {text.join_few(names, _MOST_PLACES)}. "
             "To hold the agent to them too, add a [[contract]] with their command to necro.toml."
         )
 

@@ -45,7 +45,8 @@ def format_contract(
     virtualenv = baseline.virtualenv if baseline else None
     run = baseline.run if baseline else None
     title = f"{describe_command(contract)} must pass"
-    if virtualenv:
+    uses_python = run is not None and "python" in run.usage.languages
+    if virtualenv and (uses_python or not locked.baseline.runners):
         title += f", with {text.format_name(virtualenv.rpartition('/')[2])}"
     if contract.says:
         title += f" ({text.format_prose(contract.says)})"

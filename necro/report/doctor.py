@@ -11,9 +11,9 @@ def format_diagnosis(abilities: Sequence[Ability]) -> str:
     for ability in abilities:
         label = text.format_message(ability.label, 400).rstrip(".")
         if ability.ok:
-            lines.append(f"Yes: {label}.")
+            lines.append(f"{label}: yes.")
         else:
-            lines.append(f"No:  {label}. {text.capitalize(text.format_message(ability.fix, 600))}")
+            lines.append(f"{label}: NO. {text.capitalize(text.format_message(ability.fix, 600))}")
     amiss = sum(not ability.ok for ability in abilities)
     outcome = f"{text.format_count(amiss, 'thing')} to fix." if amiss else "Protection is on."
     return text.join_lines(*lines, outcome)

@@ -131,7 +131,7 @@ def _format_left_out(chosen: ChosenCommands) -> Iterator[str]:
     """Yield the lines on what a first freeze found and did not use."""
     for dropped in chosen.dropped_steps:
         yield text.format_message(str(dropped), 900)
-    yield from advice.format_left_out_folders(chosen.left_out_folders)
+    yield from advice.format_tests_not_run(chosen.tests_not_run)
     for error in chosen.passed_over:
         yield f"Tried first: {text.format_message(str(error), 400)}"
     for label, error in chosen.left_out:

@@ -19,12 +19,12 @@ def ask(project, *abilities):
 def test_all_is_well(shell_project):
     reply = ask(shell_project.freeze())
     assert reply.code == 0 and reply.text.endswith("Protection is on.")
-    assert f"Yes: C1 finds {shutil.which('sh')}." in reply.text
+    assert f"C1 finds {shutil.which('sh')}: yes." in reply.text
 
 
 def test_what_the_host_cannot_do_comes_with_its_fix(shell_project):
     reply = ask(shell_project.freeze(), Ability("It can send the agent back", False, "Update it."))
-    assert reply.code == 1 and "No:  It can send the agent back. Update it." in reply.text
+    assert reply.code == 1 and "It can send the agent back: NO. Update it." in reply.text
     assert {"label": "It can send the agent back", "ok": False, "fix": "Update it."} in (
         reply.document["checks"]
     )
@@ -39,14 +39,14 @@ def test_a_project_that_is_not_frozen_or_not_approved_or_changed(shell_project, 
     assert "/necro freeze" in ask(shell_project).text
     clone = shell_project.git_init().freeze().commit().clone(tmp_path / "clone")
     assert "/necro approve" in ask(clone).text
-    assert "No:  The frozen files" in ask(shell_project.write({"tests/run.sh": "true"})).text
+    assert "as the lock has them: NO." in ask(shell_project.write({"tests/run.sh": "true"})).text
 
 
 def test_a_program_that_has_gone_is_named(shell_project, tmp_path):
     (tmp_path / "compile").symlink_to(shutil.which("true"))
     shell_project.write({"necro.toml": config(build=["../compile"])}).freeze()
     (tmp_path / "compile").unlink()
-    assert "No:  C1 finds ../compile." in ask(shell_project).text
+    assert "C1 finds ../compile: NO." in ask(shell_project).text
 
 
 @pytest.mark.slow
@@ -57,4 +57,4 @@ def test_a_python_that_has_lost_pytest_is_noticed(tax_project, tmp_path):
     tax_project.write({"necro.toml": config("../python -m pytest")}).freeze()
     assert ask(tax_project).code == 0
     python.write_text('#!/bin/sh\nexec python3 -S "$@"\n')
-    assert "No:  C1 finds pytest." in ask(tax_project).text
+    assert "C1 finds pytest: NO." in ask(tax_project).text

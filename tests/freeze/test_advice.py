@@ -17,6 +17,12 @@ TESTS = {"tests/test_it.py": PYTEST}
 DJANGO = {"manage.py": "import django", "shop/tests.py": UNITTEST}
 
 
+def test_a_frozen_file_that_the_command_passes_over_is_named(tmp_path):
+    files = TESTS | {"tests/test_more.py": PYTEST, "tests/test_utils.py": "VALUE = 1\n"}
+    reply = Project(tmp_path, files).chat("freeze python3 -m pytest tests/test_it.py")
+    assert "no pass covers them: the tests in tests/test_more.py. " in reply
+
+
 def test_folders_of_tests_that_did_not_run_are_named(tmp_path):
     files = TESTS | {
         "pytest.ini": "[pytest]\ntestpaths = tests\nnorecursedirs = slow\n",

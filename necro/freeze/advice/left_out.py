@@ -1,4 +1,4 @@
-"""The folders of tests that none of a freeze's commands ran."""
+"""The tests that none of a freeze's commands ran."""
 
 import re
 from collections.abc import Sequence
@@ -18,12 +18,12 @@ _MOST_READS = 50  # in each folder
 
 
 @dataclass(frozen=True)
-class LeftOutFolder:
-    folder: str
+class TestsNotRun:
+    place: str  # a file, or a folder with a slash at its end
     command: str  # the project's own way to run it, if one is named after it
 
 
-def find_left_out(index: FileIndex, baselines: Sequence[FreezeRun]) -> list[LeftOutFolder]:
+def find_left_out(index: FileIndex, baselines: Sequence[FreezeRun]) -> list[TestsNotRun]:
     tests = [path for path in index.list_under("") if _TEST_FILE.search(path)]
     reached: set[str] = set()
     for baseline in baselines:
@@ -39,13 +39,18 @@ def find_left_out(index: FileIndex, baselines: Sequence[FreezeRun]) -> list[Left
         idle = [folder for folder in walk_up(path) if folder and folder not in busy]
         return idle[-1] if idle and not find_side_folder(path) else None
 
+    def select_real(paths: list[str]) -> list[str]:
+        return [path for path in paths[:_MOST_READS] if _HOLDS_TESTS.search(index.read_text(path))]
+
     left_out = []
     for paths in group_by(tests, find_idle_folder).values():
-        real = [path for path in paths[:_MOST_READS] if _HOLDS_TESTS.search(index.read_text(path))]
-        if real:
+        if real := select_real(paths):
             folder = _find_common_folder([*real, *paths[_MOST_READS:]])
-            left_out.append(LeftOutFolder(folder, _find_command(index, folder)))
-    return left_out
+            left_out.append(TestsNotRun(f"{folder}/", _find_command(index, folder)))
+    # Beside tests that did run, only a frozen file is sure to be meant as a test.
+    frozen = {path for each in baselines for path in Patterns(each.contract.files).select(tests)}
+    beside = [path for path in sorted(frozen - reached) if path.rpartition("/")[0] in {"", *busy}]
+    return left_out + [TestsNotRun(path, "") for path in select_real(beside)]
 
 
 def _find_common_folder(paths: list[str]) -> str:

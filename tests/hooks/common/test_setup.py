@@ -122,10 +122,10 @@ def test_doctor_finds_what_keeps_claude_code_from_running_our_hooks(project, hom
     file.write_text(file.read_text().replace("/hooks/launch.py", "/gone/hooks/launch.py"))
     assert "Run `necro setup claude-code`" in project.cli("doctor").text
     file.write_text("{")
-    assert "No:  Claude Code can read its settings" in project.cli("doctor").text
+    assert "Claude Code can read its settings: NO." in project.cli("doctor").text
 
 
 def test_doctor_says_when_codex_has_not_trusted_our_hooks(project):
     project.cli("setup", "codex")
     answer = project.cli("doctor")
-    assert answer.code == 1 and "No:  Codex has trusted our hooks" in answer.text
+    assert answer.code == 1 and "Codex has trusted our hooks: NO." in answer.text
