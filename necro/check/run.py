@@ -1,7 +1,9 @@
 """Scan, run, scan, judge: the one path that the gate, `check` and `verify` all take."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 from ..contracts.lock import Lock
 from ..contracts.results import CheckResult, FindingKind, Remark, Verdict
@@ -116,9 +118,15 @@ class _Checker:
         if self._scans.drift.changes:
             return self._report_tampering()
         inspected = self._scans.snapshot
-        wait_for_inspection = start_in_background(self._inspect)  # we are idle while the tests run
-        result = self._check_contracts()
+        start_inspection = cache(lambda: start_in_background(self._inspect))  # only once
+
+        def on_progress(contract: str, count_done: Callable[[], int], total: int) -> None:
+            start_inspection()  # we are idle now; any sooner, it would hold up the tests' start
+            self._options.progress(contract, count_done, total)
+
+        result = self._check_contracts(replace(self._options, progress=on_progress))
         try:
+            wait_for_inspection = start_inspection()
             suspects = wait_for_inspection()
             if self._has_new_code_since(inspected):
                 suspects = self._inspect()
@@ -157,8 +165,8 @@ class _Checker:
             results.append(replace(build_unjudged_result(locked), changes=changes))
         return CheckResult(tuple(results), drift.notes)
 
-    def _check_contracts(self) -> CheckResult:
-        lock, only = self._trusted.lock, self._options.only
+    def _check_contracts(self, options: CheckOptions) -> CheckResult:
+        lock, only = self._trusted.lock, options.only
         chosen = [locked for locked in lock.contracts if not only or locked.contract.id in only]
         last_runs = self._history.get_runs(lock.hash)
         with Preparations(lock.config, [locked.contract for locked in chosen]) as preparations:
@@ -167,7 +175,7 @@ class _Checker:
                 self._trusted,
                 self._deadline,
                 self._reserved_seconds,
-                self._options,
+                options,
                 self._scans,
                 preparations,
             )

@@ -1,7 +1,6 @@
 """One parser for what the user types, in chat and in a terminal."""
 
 import argparse
-import difflib
 import re
 import shlex
 from collections.abc import Sequence
@@ -188,5 +187,7 @@ def _build_refusal(command: str, word: str) -> Refusal:
 
 
 def _suggest_nearest(word: str, known: Sequence[str]) -> str:
+    import difflib
+
     nearest = difflib.get_close_matches(word[:40].lower(), known, 1)
     return f"Did you mean {nearest[0]}?" if nearest else ""

@@ -1,6 +1,5 @@
 """Reads necro.toml, in which the user says what to freeze. Each error names its place."""
 
-import difflib
 import json
 import posixpath
 import re
@@ -218,6 +217,8 @@ def _suggest_key_fix(key: str, known: tuple[str, ...]) -> str:
         return "Put a line [[contract]] above it."
     if known == _TOP_KEYS and key in ("start", "ready"):
         return "Put a line [[service]] above it."
+    import difflib
+
     synonyms = _SERVICE_SYNONYMS if "start" in known else _SYNONYMS
     meant = synonyms.get(key.lower(), key.lower())
     if matches := difflib.get_close_matches(meant, known, 1):
