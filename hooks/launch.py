@@ -29,6 +29,7 @@ def main(host_name: str) -> None:
         host = _import(f"{host_name.replace('-', '_')}.adapter").HOST
         if not _import("common.shortcut").lets_through(host, raw):
             print(_import("common.answers").answer_event(host, raw))
+    gc.freeze()  # or Python would search every object for cycles as it exits
 
 
 if __name__ == "__main__":

@@ -60,6 +60,17 @@ def _hash_everything(project):
             hashlib.sha256(file.read()).hexdigest()
 
 
+def _stat_everything(project):
+    paths = project.git("ls-files").splitlines()
+    folder = os.open(project.root, os.O_RDONLY)
+
+    def stat_twice():
+        for path in paths * 2:
+            os.lstat(path, dir_fd=folder)
+
+    return stat_twice
+
+
 def _idle_turns(project):
     agent = Agent(project.root)
 
@@ -67,18 +78,19 @@ def _idle_turns(project):
         agent.begin().call("terminal", {"command": command_line}, lambda: None)
         assert agent.stamp("It is in src/p0.") is None
 
-    reading, running, hashing, status = medians(
+    reading, running, floor, hashing, status = medians(
         9,
         lambda: turn("grep -rn value src"),
         lambda: turn("python3 report.py"),
+        _stat_everything(project),
         lambda: _hash_everything(project),
         command("git", "status", cwd=project.root),
     )
     idle, of = "A turn that changes and claims nothing, 30,000 files", "`git status`"
     yield ratio(f"{idle}: it only reads", reading, status, of, 3)
     yield ratio(f"{idle}: it runs a program", running, status, of, 3.5)
-    yield ratio("The plain way: one scan that hashes all 30,000 files", hashing, status, of)
-    yield ratio("The plain way: the two scans of a check", 2 * hashing, status, of)
+    yield ratio("The floor: two scans that only call `lstat`", floor, status, of)
+    yield ratio("The plain way: two scans that hash every file", 2 * hashing, status, of)
 
 
 def large(scratch, most):
