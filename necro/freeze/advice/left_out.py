@@ -50,7 +50,8 @@ def find_left_out(index: FileIndex, baselines: Sequence[FreezeRun]) -> list[Test
     # Beside tests that did run, only a frozen file is sure to be meant as a test.
     frozen = {path for each in baselines for path in Patterns(each.contract.files).select(tests)}
     beside = [path for path in sorted(frozen - reached) if path.rpartition("/")[0] in {"", *busy}]
-    return left_out + [TestsNotRun(path, "") for path in select_real(beside)]
+    files = [*select_real(beside), *beside[_MOST_READS:]]
+    return left_out + [TestsNotRun(path, "") for path in files]
 
 
 def _find_common_folder(paths: list[str]) -> str:
