@@ -78,13 +78,15 @@ def choose(freezer: Freezer, command: str | None) -> ChosenCommands:
     already_named = [
         path for _, error in left_out for path in Patterns(error.contract.files).select(paths)
     ]
+    # A step that was no use to one candidate may serve the one that was chosen.
+    kept_steps = {step for baseline in baselines for step in baseline.contract.build}
     return ChosenCommands(
         tuple(baselines),
         proposal,
         tuple(left_out),
         tuple(passed_over),
         advice,
-        tuple(search.dropped.values()),
+        tuple(each for each in search.dropped.values() if each.step not in kept_steps),
         tuple(find_left_out(FileIndex(root, paths.keys() - already_named), baselines)),
     )
 
