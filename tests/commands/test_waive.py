@@ -116,15 +116,28 @@ def test_a_folder_is_waived_with_every_test_below_it(tmp_path, suite):
 
 
 @pytest.mark.parametrize("folder", ["tests/perf", "test_perf"])
-def test_a_folder_whose_conftest_does_not_load_can_be_waived(tmp_path, folder):
+@pytest.mark.parametrize("name", ["", "conftest.py"])
+def test_a_folder_whose_conftest_does_not_load_can_be_waived(tmp_path, folder, name):
     files = {
         "tests/test_a.py": "def test_a():\n    pass\n",
         f"{folder}/conftest.py": "import not_installed\n",
         f"{folder}/test_b.py": "def test_b(big_table):\n    pass\n",
     }
     project = Project(tmp_path, files).freeze("python3 -m pytest")
-    assert "Now: 1 pass, 0 fail" in project.chat(f"waive {folder}")
+    assert "Now: 1 pass, 0 fail" in project.chat(f"waive {folder}/{name}")
     assert project.check()["verdict"] == "pass"
+
+
+def test_a_waived_conftest_that_the_source_breaks_hides_no_frozen_test(tmp_path):
+    files = {
+        "app.py": "",
+        "tests/test_a.py": "def test_a():\n    pass\n",
+        "tests/api/conftest.py": "import app\n",
+        "tests/api/test_b.py": "def test_b():\n    assert False\n",
+    }
+    project = Project(tmp_path, files).freeze("python3 -m pytest")
+    assert "Now: 1 pass, 1 fail" in project.chat("waive tests/api/conftest.py")
+    assert project.write({"app.py": "raise ImportError\n"}).check()["verdict"] == "fail"
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ class ProbeJob:
         self.frozen: set[str] = set(fields["frozen"])
         self.detail_chars: int = fields["detail_chars"]
         self.leave_out = set(map(_normalise_selector, fields["leave_out"]))
+        self.left_out_folders: tuple[str, ...] = ()  # those of waived conftests that do not load
         self.only = set(map(_normalise_selector, fields["only"]))
         self.only_files = {selector.partition("::")[0] for selector in self.only}
         self.has_selectors = bool(self.leave_out or self.only)
@@ -50,7 +51,9 @@ class ProbeJob:
         return "" if relative.startswith(os.pardir + os.sep) else relative
 
     def may_load(self, file: str) -> bool:
-        return file not in self.leave_out and (not self.only or file in self.only_files)
+        if file in self.leave_out or file.startswith(self.left_out_folders):
+            return False
+        return not self.only or file in self.only_files
 
     def may_enter(self, folder: str) -> bool:
         if not self.only or folder == os.curdir or folder.startswith(os.pardir):

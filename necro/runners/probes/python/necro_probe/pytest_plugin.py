@@ -106,8 +106,10 @@ class PytestProbe:
             try:
                 return load(*args, **kwargs)
             except ConftestImportFailure as failure:
-                if self._job.to_relative(path) in self._job.leave_out:
-                    return ModuleType("conftest")  # it is waived, so pytest goes on without it
+                file = self._job.to_relative(path)
+                if file in self._job.leave_out:  # pytest could run no test below it either
+                    self._job.left_out_folders += (file[: -len("conftest.py")],)
+                    return ModuleType("conftest")
                 self._note_unloaded(path, failure.__cause__ or failure, None)
                 raise
 
