@@ -84,8 +84,9 @@ def test_a_link_to_a_frozen_file_is_not_cleared(claude, project):
     assert "Blocked" in get_to_work(claude).write("alias", "true\n")
 
 
-def test_our_own_files_and_the_hosts_settings_are_not_cleared(project, home):
-    settings = Project(home, {".claude/settings.json": "{}"}).root / ".claude/settings.json"
+def test_our_own_files_and_the_hosts_settings_are_not_cleared(project):
+    profile = HOST.profile
+    settings = Project(profile.user_folder, {profile.hooks_file: "{}"}).root / profile.hooks_file
     session = get_to_work(HookedSession("claude-code", project.root).begin())
     for file in (project.root / ".necro/lock.json", project.core.data / "history.json", settings):
         assert file.is_file()
