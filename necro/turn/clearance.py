@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ..errors import BadFile
 from ..guard import mentions, predict
 from ..guard.calls import ToolCall
-from ..guard.effects import Action, Effect
+from ..guard.effects import Action
 from ..system import data_folder, storage
 from ..system.deadline import Deadline
 from .host import Host
@@ -95,18 +95,19 @@ def _clears_write(clearance: Clearance, host: Host, call: ToolCall) -> bool:
     # An inode is the same under every spelling of a name, and through every link.
     inodes = {status.st_ino for status in guarded}
     effects = predict.predict_effects(call, host.apply_edit)
-    if not all(_writes_a_free_file(effect, inodes, settled_ns) for effect in effects):
+    if any(effect.action is not Action.WRITE for effect in effects):
         return False
-    targets = (effect.path.resolve() for effect in effects)
+    targets = [effect.path.resolve() for effect in effects]
+    if not all(_is_free_file(target, inodes, settled_ns) for target in targets):
+        return False
     return not _reaches_new_project(
         clearance, host, [call.folder, *targets, *mentions.list_paths(call)]
     )
 
 
-def _writes_a_free_file(effect: Effect, guarded_inodes: set[int], settled_ns: int) -> bool:
+def _is_free_file(target: Path, guarded_inodes: set[int], settled_ns: int) -> bool:
     """Tell whether the file was there at the scan, which then had no use for it."""
-    target = effect.path.resolve()
-    if effect.action is not Action.WRITE or not target.is_file():
+    if not target.is_file():
         return False
     is_guarded = any(os.stat(each).st_ino in guarded_inodes for each in (target, *target.parents))
     return not is_guarded and os.stat(target).st_ctime_ns < settled_ns
