@@ -1,9 +1,12 @@
 """A project's root, and its place in the plugin's data."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..contracts import lock
 from ..contracts.config import CONFIG_FILE
@@ -13,6 +16,9 @@ from ..system.deadline import Deadline
 from ..tree import cache, git, snapshot
 from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
 
+if TYPE_CHECKING:  # a small project never loads it
+    from ..tree.stat_index import StatIndex
+
 PLUGIN = data_folder.PLUGIN
 APPROVALS = data_folder.APPROVALS
 
@@ -21,7 +27,9 @@ _SIGNS_OF_A_ROOT = """
     pyproject.toml setup.py setup.cfg package.json go.mod Cargo.toml pom.xml build.gradle
     build.gradle.kts manage.py tests test
 """.split()  # noqa: SIM905
+_WORTH_AN_INDEX = 3000  # files
 _snapshots: BoundedCache[Path, Snapshot] = BoundedCache(4)
+_indexes: "BoundedCache[Path, StatIndex]" = BoundedCache(4)
 
 
 def find_default_data_folder() -> Path:
@@ -72,9 +80,21 @@ class Project:
         known = _snapshots.get(self.data, EMPTY_SNAPSHOT)
         if known is EMPTY_SNAPSHOT:
             known = cache.load(self.data / "snapshot")
-        taken = snapshot.take(self.root, deadline, known)
+        find_stat_keys = None
+        if len(known.listing.paths) >= _WORTH_AN_INDEX and git.Checkout.find(self.root):
+            find_stat_keys = partial(self._find_stat_keys, known, deadline)
+        taken = snapshot.take(self.root, deadline, known, find_stat_keys)
         _snapshots.put(self.data, taken)
         return taken
+
+    def _find_stat_keys(self, known: Snapshot, deadline: Deadline) -> Mapping[str, int]:
+        from ..tree.stat_index import StatIndex
+
+        with suppress(OSError):  # then the index is kept only in memory
+            self.plugin_data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        index = _indexes.get(self.data, None) or StatIndex(self.root, self.data / "stat-index")
+        _indexes.put(self.data, index)
+        return index.find_stat_keys(known, deadline)
 
     def save_snapshot(self) -> None:
         """Store the last snapshot, so that the next process can start from it."""

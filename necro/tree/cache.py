@@ -1,17 +1,18 @@
-"""Keeps the last snapshot on disk, so that a new process need not hash every file."""
+"""Keeps what a scan found on disk, so that a new process need not read every file."""
 
 import marshal
 import zlib
-from collections.abc import Mapping
+from array import array
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ..errors import NecroError
 from ..system import storage
 from .listing import Listing
 from .snapshot import EMPTY_SNAPSHOT, Snapshot
 
-# The file holds this header, a checksum of the body, and the body.
 _HEADER = b"necro snapshot 1\n"
 _CHECKSUM_BYTES = 4
 
@@ -19,33 +20,27 @@ _CHECKSUM_BYTES = 4
 def load(file: Path) -> Snapshot:
     """Return the stored snapshot, or an empty one if it is missing, damaged or in another form."""
     try:
-        return _parse(file.read_bytes())
-    except (OSError, ValueError, EOFError, TypeError):
-        return EMPTY_SNAPSHOT
-
-
-def _parse(data: bytes) -> Snapshot:
-    body = memoryview(data)[len(_HEADER) + _CHECKSUM_BYTES :]
-    if not data.startswith(_HEADER + _compute_checksum(body)):
-        return EMPTY_SNAPSHOT
-    key, paths, folders, stat_keys, digests, racy = marshal.loads(body)
-    if not len(paths) == len(stat_keys) == len(digests):
-        return EMPTY_SNAPSHOT
-    return Snapshot(Listing(paths, key, folders), stat_keys, digests, racy)
+        key, paths, folders, stat_keys, digests, racy = read_record(file, _HEADER)
+        if isinstance(paths, str):  # the first release stored plain lists
+            paths, digests = unpack_texts(paths), unpack_texts(digests)
+            stat_keys = unpack_numbers(stat_keys)
+        if len(paths) == len(stat_keys) == len(digests):
+            return Snapshot(Listing(paths, key, folders), stat_keys, digests, racy)
+    except (ValueError, TypeError):
+        pass
+    return EMPTY_SNAPSHOT
 
 
 def save(file: Path, snapshot: Snapshot) -> None:
     record = (
         snapshot.listing.key,
-        snapshot.listing.paths,
+        pack_texts(snapshot.listing.paths),
         snapshot.listing.folders,
-        snapshot.stat_keys,
-        snapshot.ordered_digests,
+        pack_numbers(snapshot.stat_keys),
+        pack_texts(snapshot.ordered_digests),
         snapshot.racy,
     )
-    body = marshal.dumps(record, 2)  # later versions spend their time on shared references
-    with suppress(NecroError):  # a reader does without a cache that could not be written
-        storage.write(file, _HEADER + _compute_checksum(body) + body, durable=False)
+    write_record(file, _HEADER, record)
 
 
 def save_mapping(file: Path, mapping: Mapping[str, str]) -> None:
@@ -54,5 +49,39 @@ def save_mapping(file: Path, mapping: Mapping[str, str]) -> None:
     save(file, Snapshot(listing, [0] * len(mapping), list(mapping.values())))
 
 
+def write_record(file: Path, header: bytes, record: tuple[Any, ...]) -> None:
+    """Store the header, a checksum of the record, and the record."""
+    body = marshal.dumps(record)
+    with suppress(NecroError):  # a reader does without a cache that could not be written
+        storage.write(file, header + _compute_checksum(body) + body, durable=False)
+
+
+def read_record(file: Path, header: bytes) -> Any:
+    """Return what `write_record` stored, or None if it is missing, damaged or in another form."""
+    with suppress(OSError, ValueError, EOFError, TypeError):
+        data = file.read_bytes()
+        body = memoryview(data)[len(header) + _CHECKSUM_BYTES :]
+        if data.startswith(header + _compute_checksum(body)):
+            return marshal.loads(body)
+    return None
+
+
 def _compute_checksum(body: bytes | memoryview) -> bytes:
     return zlib.crc32(body).to_bytes(_CHECKSUM_BYTES)
+
+
+def pack_texts(texts: Iterable[str]) -> str:
+    """Join a long list, since marshal is several times quicker with one value than with many."""
+    return "\0".join([*texts, ""])
+
+
+def unpack_texts(packed: str) -> list[str]:
+    return packed.split("\0")[:-1]
+
+
+def pack_numbers(numbers: Iterable[int]) -> bytes:
+    return array("q", list(numbers)).tobytes()
+
+
+def unpack_numbers(packed: bytes) -> list[int]:
+    return array("q", packed).tolist()

@@ -38,23 +38,31 @@ def hash_with_each_line_ending(data: bytes) -> tuple[str, ...]:
 
 
 def read_stat_keys(root: Path, paths: Sequence[str], deadline: Deadline) -> list[int]:
-    """Return a number for each path, which any write to it changes. 0 means absent."""
-    stat_keys: list[int] = []
+    return list(map(compute_stat_key, read_statuses(root, paths, deadline)))
+
+
+def compute_stat_key(status: os.stat_result | None) -> int:
+    """Return a number that any write to a file changes. 0 means absent."""
+    if status is None:
+        return 0
+    return hash((status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+def read_statuses(
+    root: Path, paths: Sequence[str], deadline: Deadline
+) -> Iterator[os.stat_result | None]:
+    """Yield what `lstat` says of each path, or None if it is absent."""
     folder = os.open(root, os.O_RDONLY)
     try:
         for start in range(0, len(paths), _PATHS_PER_DEADLINE_CHECK):
             deadline.check("looking at the files")
             for path in paths[start : start + _PATHS_PER_DEADLINE_CHECK]:
                 try:
-                    status = os.lstat(path, dir_fd=folder)
+                    yield os.lstat(path, dir_fd=folder)
                 except OSError:
-                    stat_keys.append(0)
-                    continue
-                facts = (status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino)
-                stat_keys.append(hash(facts))
+                    yield None
     finally:
         os.close(folder)
-    return stat_keys
 
 
 def was_written_since(root: Path, path: str, since_ns: int) -> bool:

@@ -6,10 +6,10 @@ in C, and every turn does it several times for every file.
 
 import operator
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from itertools import compress, repeat
 from pathlib import Path
 
 from ..system.background import start_in_background
@@ -17,7 +17,6 @@ from ..system.deadline import Deadline
 from . import digest, git
 from .listing import Listing, list_files
 
-_WORTH_A_THREAD = 2000  # files
 _UNKNOWN_STAT_KEY = -1  # differs from every real one, since hash() never gives -1
 
 
@@ -72,38 +71,44 @@ class Snapshot:
 EMPTY_SNAPSHOT = Snapshot(Listing([]))
 
 
-def take(root: Path, deadline: Deadline, known: Snapshot = EMPTY_SNAPSHOT) -> Snapshot:
-    """Scan the project. A file whose stat key is the same as in `known` is not read again."""
-    if len(known.listed.paths) < _WORTH_A_THREAD:
-        listing = list_files(root, deadline, known.listed)
-        snapshot = scan_paths(root, listing, deadline, known)
+def take(
+    root: Path,
+    deadline: Deadline,
+    known: Snapshot = EMPTY_SNAPSHOT,
+    find_stat_keys: Callable[[], Mapping[str, int]] | None = None,
+) -> Snapshot:
+    """Scan the project. A file whose stat key is the same as in `known` is not read again.
+
+    `find_stat_keys` is a quicker way to the present keys of some files. It runs while git lists.
+    """
+    if find_stat_keys:
+        wait_for_listing = start_in_background(list_files, root, deadline, known.listed)
+        found = find_stat_keys()
+        listing = wait_for_listing()
     else:
-        snapshot = _scan_while_listing(root, deadline, known)
+        listing, found = list_files(root, deadline, known.listed), {}
+    snapshot = scan_paths(root, listing, deadline, known, found)
     if digest.FOLDER not in snapshot.ordered_digests:  # so there is no nested repository
         return snapshot
     expanded = Listing(_expand_nested_repositories(root, snapshot.listing, deadline))
-    with_nested = scan_paths(root, expanded, deadline, _merge(known, snapshot))
+    with_nested = scan_paths(root, expanded, deadline, _merge(known, snapshot), found)
     return replace(with_nested, outer=snapshot.listing)
 
 
-def _scan_while_listing(root: Path, deadline: Deadline, known: Snapshot) -> Snapshot:
-    """Read the stat keys of the known files while git lists, and then those of any new files."""
-    hasher = digest.FileHasher(root, deadline)
-    wait_for_listing = start_in_background(list_files, root, deadline, known.listed)
-    stat_keys = digest.read_stat_keys(root, known.listed.paths, deadline)
-    listing = wait_for_listing()
-    if listing.paths != known.listed.paths:
-        by_path = dict(zip(known.listed.paths, stat_keys, strict=True))
-        added = [path for path in listing.paths if path not in by_path]
-        by_path.update(zip(added, digest.read_stat_keys(root, added, deadline), strict=True))
-        stat_keys = list(map(by_path.__getitem__, listing.paths))
-    return _hash_stale_files(root, listing, stat_keys, hasher, known)
-
-
-def scan_paths(root: Path, listing: Listing, deadline: Deadline, known: Snapshot) -> Snapshot:
-    """Return the snapshot of exactly these paths."""
-    hasher = digest.FileHasher(root, deadline)
-    stat_keys = digest.read_stat_keys(root, listing.paths, deadline)
+def scan_paths(
+    root: Path,
+    listing: Listing,
+    deadline: Deadline,
+    known: Snapshot,
+    found: Mapping[str, int] | None = None,
+) -> Snapshot:
+    """Return the snapshot of exactly these paths. `found` has the present stat keys of some."""
+    hasher, paths = digest.FileHasher(root, deadline), listing.paths
+    stat_keys = list(map((found or {}).get, paths, repeat(0)))
+    unread = list(compress(range(len(paths)), map(operator.not_, stat_keys)))
+    read = digest.read_stat_keys(root, [paths[index] for index in unread], deadline)
+    for index, stat_key in zip(unread, read, strict=True):
+        stat_keys[index] = stat_key
     return _hash_stale_files(root, listing, stat_keys, hasher, known)
 
 

@@ -1,7 +1,9 @@
 """No speed-up lets an edit through."""
 
+import marshal
 import os
 import time
+import zlib
 
 import pytest
 
@@ -17,10 +19,9 @@ def repo(tmp_path):
     return Project(tmp_path / "repo", FILES).git_init()
 
 
-@pytest.fixture(params=["in turn", "beside git"])
-def list_changed_by(request, repo, tmp_path, monkeypatch):
+@pytest.fixture
+def list_changed_by(repo, tmp_path):
     """Gives a function that does `act`, and returns what a scan from a warm cache finds changed."""
-    monkeypatch.setattr(snapshot, "_WORTH_A_THREAD", 1 if request.param == "beside git" else 99)
 
     def scan_after(act):
         time.sleep(0.05)  # or the files are racy, and are hashed again anyway
@@ -87,6 +88,18 @@ def test_a_damaged_cache_is_empty(repo, tmp_path):
     cache.save(file, snapshot.take(repo.root, Deadline.after(60)))
     file.write_bytes(file.read_bytes().replace(b"src/a.py", b"src/z.py"))
     assert cache.load(file) is snapshot.EMPTY_SNAPSHOT
+
+
+def test_a_listing_that_the_first_release_stored_is_read(tmp_path):
+    body = marshal.dumps((0, ["a", "b"], set(), [0, 0], ["one", "two"], frozenset()), 2)
+    (tmp_path / "old").write_bytes(b"necro snapshot 1\n" + zlib.crc32(body).to_bytes(4) + body)
+    assert cache.load(tmp_path / "old").digests == {"a": "one", "b": "two"}
+
+
+@pytest.mark.parametrize("mapping", [{}, {"a": "1"}, {"line\nbreak": "1", "\udcff": "2"}])
+def test_a_stored_mapping_comes_back_whole(tmp_path, mapping):
+    cache.save_mapping(tmp_path / "file", mapping)
+    assert cache.load(tmp_path / "file").digests == mapping
 
 
 def test_absent_paths_keep_their_places_among_the_stat_keys(tmp_path):
