@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Collection, Mapping
-from itertools import filterfalse
+from itertools import compress, filterfalse
+from operator import ne, not_
 from pathlib import Path
 
 from ..errors import BadFile
@@ -52,8 +53,8 @@ def sort_without(files: Files, left_out: set[str]) -> list[str]:
 
 
 def list_credentials(files: Files) -> list[str]:
-    # Most projects have none. One search for the colon of SIZE costs a tenth of the loop.
-    if ":" not in "".join(files.values()):
+    # Most projects have none, and then no digest is short. That is far quicker to see.
+    if min(map(len, files.values()), default=0) >= _SHA_256_CHARS:
         return []
     return [path for path, digest in files.items() if digest.startswith(SIZE)]
 
@@ -111,17 +112,19 @@ class LfDigests:
         self._root, self._deadline = root, deadline
         self._hasher = FileHasher(root, deadline)
         self._known = dict(known)  # a file's digest -> its digest with LF
+        self._with_crlf = set(compress(known, map(ne, known, known.values())))
 
     def convert(self, files: Files) -> Files:
         """Return the files with their digests with LF: the very same mapping, if none differs."""
-        known, digests = self._known, list(files.values())
-        for path, digest in files.items():
-            if digest not in known:
-                known[digest] = self._read(path, digest)
-        with_lf = list(map(known.__getitem__, digests))
-        if with_lf == digests:
+        known, digests = self._known, files.values()
+        for path in compress(files, map(not_, map(known.__contains__, digests))):
+            digest = files[path]
+            known[digest] = self._read(path, digest)
+            if known[digest] != digest:
+                self._with_crlf.add(digest)
+        if not self._with_crlf or self._with_crlf.isdisjoint(digests):
             return files
-        return dict(zip(files, with_lf, strict=True))
+        return dict(zip(files, map(known.__getitem__, digests), strict=True))
 
     def _read(self, path: str, digest: str) -> str:
         if len(digest) != _SHA_256_CHARS:  # a link or a credential file, which we do not open

@@ -18,6 +18,7 @@ from ..errors import BadFile, Refusal
 from ..state import history, pruning
 from ..state.project import Project
 from ..system import documents, storage
+from ..system.background import start_in_background
 from ..system.deadline import Deadline
 from ..tree import cache, digest, git
 from ..tree.listing import build_unlistable_error
@@ -127,6 +128,7 @@ def issue(
 
     `written` names the files that the run wrote, which the receipt does not cover.
     """
+    wait_for_tracked = start_in_background(git.list_tracked, project.root, FOLDER)
     known = cache.load(project.data / "lf-digests").digests
     lf_digests = LfDigests(project.root, Deadline.after(limits.CHECK_BUDGET_SECONDS), known)
     draft = Draft(project.root, lock, result, snapshot, lf_digests)
@@ -139,7 +141,7 @@ def issue(
         write_attributes(project.root)
     if receipt.exact and not _locate_listing(project, name).exists():
         _keep_listing(project, name, draft.select_files(receipt), lf_digests)
-    _put_away_others(project, path)
+    _put_away_others(project, path, wait_for_tracked())
     return name
 
 
@@ -162,12 +164,11 @@ def _find_reusable(project: Project, draft: Draft, fresh: Receipt) -> tuple[Rece
     return None
 
 
-def _put_away_others(project: Project, keep: Path) -> None:
+def _put_away_others(project: Project, keep: Path, tracked: Collection[str] | None) -> None:
     """Move other untracked receipts to the plugin's data, so that a commit gains only one."""
     others = [path for path in list_files(project) if path.parent == keep.parent and path != keep]
     if not others:
         return
-    tracked = git.list_tracked(project.root, FOLDER)
     if tracked is None:  # there is no commit to keep small, so only the oldest have to go
         others = sorted(others, key=lambda path: path.lstat().st_mtime_ns)[: -limits.KEPT_RECEIPTS]
     for path in others:

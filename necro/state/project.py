@@ -28,6 +28,9 @@ _SIGNS_OF_A_ROOT = """
     build.gradle.kts manage.py tests test
 """.split()  # noqa: SIM905
 _WORTH_AN_INDEX = 3000  # files
+_FILES_STORED_PER_HASH = 500  # in about the same time, if the file that is hashed is small
+_SMALL_FILE_BYTES = 100_000
+_stored: BoundedCache[Path, Snapshot] = BoundedCache(4)  # as last loaded or saved
 _snapshots: BoundedCache[Path, Snapshot] = BoundedCache(4)
 _indexes: "BoundedCache[Path, StatIndex]" = BoundedCache(4)
 
@@ -80,6 +83,7 @@ class Project:
         known = _snapshots.get(self.data, EMPTY_SNAPSHOT)
         if known is EMPTY_SNAPSHOT:
             known = cache.load(self.data / "snapshot")
+            _stored.put(self.data, known)
         find_stat_keys = None
         if len(known.listing.paths) >= _WORTH_AN_INDEX and git.Checkout.find(self.root):
             find_stat_keys = partial(self._find_stat_keys, known, deadline)
@@ -99,8 +103,22 @@ class Project:
     def save_snapshot(self) -> None:
         """Store the last snapshot, so that the next process can start from it."""
         taken = _snapshots.get(self.data, EMPTY_SNAPSHOT)
-        if taken is not EMPTY_SNAPSHOT:
+        if taken is not EMPTY_SNAPSHOT and not self._is_stored_nearly_as(taken):
             cache.save(self.data / "snapshot", taken)
+            _stored.put(self.data, taken)
+
+    def _is_stored_nearly_as(self, taken: Snapshot) -> bool:
+        """Tell whether it is quicker to hash a few files again than to store all the digests."""
+        stored = _stored.get(self.data, EMPTY_SNAPSHOT)
+        if not stored.listing.key or stored.listing.key != taken.listing.key:
+            return False
+        stale = stored.racy.union(taken.list_written_since(stored))
+        if len(stale) > len(taken.listing.paths) // _FILES_STORED_PER_HASH:
+            return False
+        try:
+            return all(os.lstat(self.root / path).st_size < _SMALL_FILE_BYTES for path in stale)
+        except OSError:
+            return False
 
 
 def find_frozen_around(folder: Path, plugin_data: Path) -> list[Project]:
