@@ -27,7 +27,7 @@ _PAIRS = 15  # of checks, with the inspection and without
 _TIMED_CHECK = """
 import gc, os, sys, time
 gc.set_threshold(100_000)  # as the command does
-from contract_necromancer.necro.check import suspects
+from contract_necromancer.necro.check.inspection import suspects
 spent, find = [], suspects.find_new_suspects
 def find_timed(*args, **kwargs):
     started = time.process_time()

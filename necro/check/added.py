@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from ..contracts.lock import LockedContract
 from ..contracts.results import Finding, FindingKind
@@ -32,8 +33,7 @@ _NAMED_BY_FUNCTION = (".py", ".go")  # so the reader sees a second test of one n
 _RAN_WITH_FROZEN = "an added test may have run with the frozen ones; move added tests to a new file"
 
 
-@dataclass(frozen=True)
-class SplitRun:
+class SplitRun(NamedTuple):
     frozen: Run
     added: Run | None = None
     mixed_in: tuple[str, ...] = ()  # added tests that ran with the frozen ones all the same
@@ -71,7 +71,7 @@ class AddedTests:
             ]
             if heirs:
                 again = self._run_added_first(command, deadline, tuple(heirs))
-                split = replace(again, extra_seconds=split.seconds)
+                split = again._replace(extra_seconds=split.seconds)
         else:
             frozen = command.run(deadline, leave_out=self.never_with_frozen)
             split = SplitRun(frozen, self._run_added(command, deadline, ()))
@@ -195,8 +195,7 @@ class AddedTests:
         together = command.run(deadline, leave_out=self.trusted.lock.config.waived)
         if rules.judge(self.locked, rules.Observed(together, 0)):
             return split
-        return replace(
-            split,
+        return split._replace(
             frozen=replace(frozen, process=together.process),
             extra_seconds=split.extra_seconds + frozen.process.seconds,
         )

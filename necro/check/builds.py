@@ -3,9 +3,9 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from .. import limits
 from ..errors import BadFile
@@ -44,8 +44,7 @@ class BuildKind(Enum):
     GENERATED = auto()  # files that say so at their top
 
 
-@dataclass(frozen=True)
-class Build:
+class Build(NamedTuple):
     """The built files of one kind that a run loaded from one package."""
 
     kind: BuildKind

@@ -12,7 +12,8 @@ from ..system.deadline import Deadline
 from ..tree import digest, git
 from ..tree.commit import CommitTree
 from ..tree.kinds import collect_folders
-from .launch import ContractCommand, ignore_progress
+from .launch import ContractCommand
+from .options import ignore_progress
 
 _VIRTUALENVS = (".venv", "venv")
 

@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 import tempfile
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 from pathlib import Path
@@ -21,14 +21,7 @@ from ..system.deadline import Deadline
 from ..system.environment import build_child_environment, may_be_secret
 from ..system.process import Launch
 from ..system.toolchain import apply_toolchain
-
-#: Takes a contract's id, a function that counts the cases done, and the cases expected (0 if
-#: unknown).
-Progress = Callable[[str, Callable[[], int], int], None]
-
-
-def ignore_progress(contract: str, count_done: Callable[[], int], total: int) -> None:
-    """Show nothing."""
+from .options import Progress, ignore_progress
 
 
 @dataclass(frozen=True)
@@ -88,7 +81,7 @@ class ContractCommand:
                 lambda count_done: self.progress(self.contract.id, count_done, total),
             )
         if self.format_1:  # it froze nothing by what the tests read, so only their code is of use
-            return replace(run, usage=replace(run.usage, reads=frozenset()))
+            return replace(run, usage=run.usage._replace(reads=frozenset()))
         return run
 
     def show_waiting(self) -> None:

@@ -5,7 +5,7 @@ went on from, as it does from warnings, is not the cause. Nothing here decides a
 """
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..contracts.results import Finding, FindingKind
 from ..runners.shim.evidence import to_one_line
@@ -22,8 +22,7 @@ _WRAPPER_LINE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class _LinterOutput:
+class _LinterOutput(NamedTuple):
     name: str
     ending: str  # how a report with errors ends
     problems: tuple[str, ...]  # how one problem reads, in each layout. The groups are quoted

@@ -1,12 +1,18 @@
 """How one check is to be run."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from typing import NamedTuple
 
-from .launch import Progress, ignore_progress
+#: Takes a contract's id, a function that counts the cases done, and the cases expected (0 if
+#: unknown).
+Progress = Callable[[str, Callable[[], int], int], None]
 
 
-@dataclass(frozen=True)
-class CheckOptions:
+def ignore_progress(contract: str, count_done: Callable[[], int], total: int) -> None:
+    """Show nothing."""
+
+
+class CheckOptions(NamedTuple):
     read_only: bool = False  # for verify: use no cache and write nothing
     skip_slow: bool = False  # do not start a contract that last took longer than there is left
     failed_first: bool = False  # run what failed last time first, and stop if it still fails

@@ -22,7 +22,7 @@ def adopt_changes(trusted: TrustedLock, drift: Drift) -> TrustedLock:
         approval = replace(approval, variants={}, credential_times={})
     adopted = replace(trusted.lock, contracts=contracts)
     # A clone is not held to the additions that were committed here, which a proposal may change.
-    return replace(trusted, lock=adopted, approval=approval, judged_as_clone=True)
+    return trusted._replace(lock=adopted, approval=approval, judged_as_clone=True)
 
 
 def set_losses_apart(result: CheckResult, trusted: TrustedLock, drift: Drift) -> CheckResult:
@@ -35,7 +35,7 @@ def set_losses_apart(result: CheckResult, trusted: TrustedLock, drift: Drift) ->
     losses: list[Finding] = []
     for locked, contract in zip(trusted.lock.contracts, result.contracts, strict=True):
         explained = _find_explained_losses(locked, contract, changed)
-        counts = replace(contract.counts, total=contract.counts.passed + contract.counts.failed)
+        counts = contract.counts._replace(total=contract.counts.passed + contract.counts.failed)
         findings = tuple(finding for finding in contract.findings if finding not in explained)
         contracts.append(replace(contract, findings=findings, counts=counts))
         losses += explained

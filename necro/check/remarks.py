@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..contracts.lock import Lock, LockedContract
 from ..contracts.results import Remark
@@ -24,13 +24,12 @@ _MANIFEST = re.compile(
 _TEMPLATE = re.compile(r"(^|/)templates/|\.(jinja2?|j2|mo)$")
 
 
-@dataclass(frozen=True)
-class ProjectAfterRun:
+class ProjectAfterRun(NamedTuple):
     root: Path
     lock: Lock
     digests: Mapping[str, str]  # of each project file
     deadline: Deadline
-    build_memory: BuildMemory = BuildMemory()  # noqa: RUF009
+    build_memory: BuildMemory = BuildMemory()
 
 
 def is_test_code(path: str, frozen: Collection[str]) -> bool:

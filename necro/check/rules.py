@@ -18,7 +18,7 @@ With `exit-code` evidence there is no report, so only 1, 7 and the exit code cou
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from ..contracts.lock import LockedContract, Scope
 from ..contracts.results import Counts, Finding, FindingKind
@@ -309,7 +309,7 @@ def _find_still_unloaded(locked: LockedContract, files: Collection[str]) -> Iter
 def _add_platform(finding: Finding, locked: LockedContract) -> Finding:
     if not finding.is_loss:
         return finding
-    return replace(finding, frozen_on=locked.baseline.platform)
+    return finding._replace(frozen_on=locked.baseline.platform)
 
 
 def _name_whole_file(test: str) -> str:

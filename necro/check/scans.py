@@ -3,7 +3,8 @@
 import os
 import time
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from ..contracts.lock import LockedContract, Scope
 from ..errors import Refusal
@@ -14,13 +15,12 @@ from ..state.project import Project
 from ..state.trust import TrustedLock
 from ..system.deadline import Deadline
 from ..tree import digest, git, snapshot
-from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
+from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot, TimedSnapshot
 from . import rules
 from .launch import list_loaded_files
 
 
-@dataclass(frozen=True)
-class RunWrites:
+class RunWrites(NamedTuple):
     """What was written since the last scan, and should not have been."""
 
     frozen: tuple[str, ...] = ()
@@ -31,7 +31,13 @@ class ScanSeries:
     """Scans a project at once, and again only by `scan_after`, which accounts for every write."""
 
     def __init__(
-        self, project: Project, trusted: TrustedLock, deadline: Deadline, *, cached: bool
+        self,
+        project: Project,
+        trusted: TrustedLock,
+        deadline: Deadline,
+        *,
+        cached: bool,
+        first: TimedSnapshot | None = None,
     ) -> None:
         self._project = project
         self._trusted = trusted
@@ -41,7 +47,7 @@ class ScanSeries:
         self.usages: list[Usage] = []  # of each run so far
         self.snapshot = EMPTY_SNAPSHOT  # the project at the latest scan
         self.drift = self._last_full_drift = drift.Drift((), {})
-        self._scan(())
+        self._scan(first or self._take_snapshot(), ())
         if self.drift.changes:
             self._explain_changes()
 
@@ -57,7 +63,8 @@ class ScanSeries:
         self.usages.append(run.usage)
         scope, loaded = locked.scope, list_loaded_files(run)
         unknown = loaded.difference(locked.frozen.files, locked.frozen.pins)
-        self._scan(loaded, (locked, following) if following and not unknown else ())
+        at_least = (locked, following) if following and not unknown else ()
+        self._scan(self._take_snapshot(), loaded, at_least)
         others = self.sort_writes(scope, run, before, since_ns)
         touched = self.drift.list_touched_since(drift_before)
         touched = [path for path in touched if not scope.rewritten.matches(path)]
@@ -82,13 +89,17 @@ class ScanSeries:
         others += self._find_moved_folders(scope, before, since_ns)
         return others
 
-    def _scan(self, loaded: Collection[str], at_least: Sequence[LockedContract] = ()) -> None:
-        root, deadline, before = self._project.root, self._deadline, self.snapshot
-        self._scanned_ns = time.time_ns()
+    def _take_snapshot(self) -> TimedSnapshot:
+        project, began_ns = self._project, time.time_ns()
         if self._cached:
-            self.snapshot = self._project.take_snapshot(deadline)
-        else:
-            self.snapshot = snapshot.take(root, deadline, self.snapshot)
+            return TimedSnapshot(project.take_snapshot(self._deadline), began_ns)
+        return TimedSnapshot(snapshot.take(project.root, self._deadline, self.snapshot), began_ns)
+
+    def _scan(
+        self, taken: TimedSnapshot, loaded: Collection[str], at_least: Sequence[LockedContract] = ()
+    ) -> None:
+        root, deadline, before = self._project.root, self._deadline, self.snapshot
+        self.snapshot, self._scanned_ns = taken
         listed = self.snapshot.listed
         if at_least and listed == before.listed and self._are_frozen_files_untouched():
             found = drift.find(root, self._trusted, deadline, listed, loaded, only=at_least)

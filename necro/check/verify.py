@@ -22,8 +22,7 @@ from ..tree.snapshot import Snapshot
 from . import rules
 from .differences import FilesHere, ReceiptComparison
 from .flaky import FLAKY
-from .launch import Progress
-from .options import CheckOptions
+from .options import CheckOptions, Progress
 from .run import run_check
 
 
@@ -99,7 +98,7 @@ class Verifier:
     ) -> Verification:
         """Run the contracts again, since anyone can write a receipt whose hashes match."""
         options = CheckOptions(read_only=True, progress=progress)
-        as_clone = replace(trusted, judged_as_clone=True)
+        as_clone = trusted._replace(judged_as_clone=True)
         check = run_check(self._project, as_clone, self._deadline, options)
         result = check.result
         # A contract that the receipt had no room for has no counts that the run could differ from.

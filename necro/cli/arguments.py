@@ -4,8 +4,7 @@ import argparse
 import re
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from .. import limits
 from ..errors import Refusal
@@ -24,8 +23,7 @@ _LEADING_FREEZE_FLAG = r"^(--(?:allow[-_]new|accept|json))(?:\s+|$)"
 _TRAILING_FREEZE_FLAG = r"\s(--(?:allow[-_]new|accept))$"
 
 
-@dataclass(frozen=True)
-class Arguments:
+class Arguments(NamedTuple):
     command: str
     json: bool = False
     run: bool = False

@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from ..commands.context import Context
 from ..contracts.results import Verdict
@@ -37,8 +37,7 @@ _VERIFY_EXIT_CODES = {
 }
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(NamedTuple):
     message: str  # the answer as text
     document: dict[str, Any]  # the same answer, for --json
     code: int = EXIT_OK
@@ -63,8 +62,8 @@ def run_in_chat(raw: str, context: Context, *, shows_markdown: bool = True) -> R
     if not shows_markdown:
         return reply
     if reply.command == "help":
-        return replace(reply, message=f"```\n{reply.message}\n```")  # keeps its columns
-    return replace(reply, message=text.fence_quoted_lines(reply.message))
+        return reply._replace(message=f"```\n{reply.message}\n```")  # keeps its columns
+    return reply._replace(message=text.fence_quoted_lines(reply.message))
 
 
 def _refuse_demo() -> str:
@@ -80,7 +79,7 @@ def run_in_terminal(
         return reply
     host = hosts.choose_for_advice(context.plugin_data)
     message = spelling.respell(text.remove_controls(reply.message), host)
-    return replace(reply, message=message, document=spelling.respell_document(reply.document, host))
+    return reply._replace(message=message, document=spelling.respell_document(reply.document, host))
 
 
 def _answer(
@@ -101,13 +100,13 @@ def _answer(
             reply = _build_reply(play_demo())
         else:
             context = replace(context, budget=typed.budget or context.budget)
-            reply = replace(_COMMANDS[command](context, typed), against=typed.against)
+            reply = _COMMANDS[command](context, typed)._replace(against=typed.against)
     except (Exception, KeyboardInterrupt) as error:
         from ..report import errors
 
         message = errors.explain(error)
         reply = Reply(message, {"error": message}, EXIT_NOT_JUDGED)
-    return replace(reply, command=command, json=wants_json)
+    return reply._replace(command=command, json=wants_json)
 
 
 def _require_user(command: str, context: Context) -> None:

@@ -1,11 +1,10 @@
 """Which lock `check` and `verify` may run, given --run and --against."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..contracts import changes
 from ..contracts.results import Note, Topic
 from ..errors import Refusal
-from ..integrity import reference
 from ..state import trust
 from ..state.trust import TrustedLock
 from .context import Context
@@ -13,8 +12,7 @@ from .context import Context
 _TRUSTED_OWN_LOCK = Note(Topic.TRUSTED_OWN_LOCK)
 
 
-@dataclass(frozen=True)
-class Authority:
+class Authority(NamedTuple):
     trusted: TrustedLock
     notes: tuple[Note, ...] = ()
     differs_from_ref: bool = False  # this checkout has another lock, and no --run accepts it
@@ -33,6 +31,8 @@ def resolve(context: Context, *, run: bool, against: str | None) -> Authority:
 
 
 def _resolve_against(context: Context, ref: str, *, run: bool) -> Authority:
+    from ..integrity import reference
+
     project = context.project
     at_ref = reference.load(project, ref, context.deadline)
     if at_ref is None:

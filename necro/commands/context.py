@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import limits
-from ..check.launch import Progress, ignore_progress
+from ..check.options import Progress, ignore_progress
 from ..freeze import transaction
 from ..state import project, trusted_commit
 from ..state.project import Project

@@ -115,7 +115,7 @@ def _lacks_runner(context: Context, launch: Launch, runner: str) -> bool:
     if runner == "pytest" and "-m" in launch.argv[:-1]:
         option = launch.argv.index("-m")
         if launch.argv[option + 1] == "pytest":
-            importing = replace(launch, argv=(*launch.argv[:option], "-c", "import pytest"))
+            importing = launch._replace(argv=(*launch.argv[:option], "-c", "import pytest"))
             return process.capture(importing, context.deadline) is None
     if package := _NODE_PACKAGES.get(runner):
         folders = (launch.cwd, *launch.cwd.parents)

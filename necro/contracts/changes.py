@@ -1,8 +1,8 @@
 """Compares locks, frozen files and contracts, and names each difference. It does no I/O."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from . import lock
 from .config import CONFIG_FILE, Config, config_to_document
@@ -17,8 +17,7 @@ class ChangeKind(Enum):
     UNREADABLE = "unreadable"
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(NamedTuple):
     path: str
     kind: ChangeKind
     field: str = ""  # the pinned field or the setting, if not the whole file

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from typing import NamedTuple
 
 from .changes import Change
 
@@ -74,8 +75,7 @@ _CANNOT_TELL = {
 }
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     """One reason against a pass."""
 
     kind: FindingKind
@@ -120,8 +120,7 @@ class Topic(Enum):
     PLAIN = auto()  # the subject is already a sentence, such as an error's
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     """Something worth saying that changes no verdict. report/ has the wording for each topic."""
 
     topic: Topic
@@ -148,8 +147,7 @@ class Remark:
         return self.path if self.line is None else f"{self.path}:{self.line}"
 
 
-@dataclass(frozen=True)
-class Counts:
+class Counts(NamedTuple):
     passed: int = 0
     failed: int = 0
     skipped: int = 0  # including those that are expected to fail
@@ -165,7 +163,7 @@ class ContractResult:
     evidence: str
     findings: tuple[Finding, ...] = ()
     changes: tuple[Change, ...] = ()
-    counts: Counts = Counts()
+    counts: Counts = Counts()  # noqa: RUF009
     seconds: float | None = None  # None unless the whole contract was started
     output: str = ""
     services: tuple[str, ...] = ()
@@ -247,7 +245,7 @@ class CheckResult:
 
     @property
     def counts(self) -> Counts:
-        rows = [vars(result.counts).values() for result in self.contracts]
+        rows = [result.counts for result in self.contracts]
         totals = [sum(column) for column in zip(*rows, strict=True)]
         return Counts(*totals)
 

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field, replace
 from itertools import filterfalse
 
 from ..check import linters, rules
-from ..check.launch import ContractCommand, Progress, describe_platform, list_loaded_files
+from ..check.launch import ContractCommand, describe_platform, list_loaded_files
+from ..check.options import Progress
 from ..check.preparations import Preparations, find_taken_ports
 from ..contracts.config import Config, Contract
 from ..contracts.entries import BaselineRun, Entry, FrozenFiles
@@ -252,7 +253,7 @@ class Freezer:
         if taken := next(find_taken_ports(run), None):
             raise Unprepared(contract, taken)
         _require_usable(contract, run, self.deadline)
-        process = replace(run.process, seconds=time.monotonic() - started)
+        process = run.process._replace(seconds=time.monotonic() - started)
         return replace(run, process=process), setback
 
     def _has_time_for(self, run: Run) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from ..check import remarks
-from ..check.run import add_receipt
+from ..check.checker import add_receipt
 from ..check.scans import ScanSeries
 from ..check.stale_builds import BuildMemory
 from ..contracts.config import CONFIG_FILE

@@ -14,7 +14,6 @@ from ..contracts import lock
 from ..contracts.config import CONFIG_FILE
 from ..contracts.lock import Lock
 from ..errors import BadFile, NecroError, Refusal
-from ..integrity import drift
 from ..state import approvals, copies, pruning, sealed
 from ..state.approvals import Approval, ApprovalRecord, PendingFreeze
 from ..state.project import Project
@@ -38,6 +37,8 @@ def build_approval(
     toolchain: Mapping[str, str],
 ) -> Approval:
     """Keep copies of all that the lock holds, and note what is true of it on this machine."""
+    from ..integrity import drift  # every command loads this module, for `recover`
+
     full_files = {**new.full_files, **variants}
     for path, file_digest in full_files.items():
         copies.keep(project, path, file_digest)
@@ -105,6 +106,8 @@ def _list_scanned_files(project: Project, new: Lock) -> set[str]:
 
     That includes those in which every pinned field is absent: restore must not take them away.
     """
+    from ..integrity import drift
+
     deadline = Deadline.after(limits.CHECK_BUDGET_SECONDS)
     contracts = drift.find(project.root, TrustedLock(new), deadline).contracts.values()
     paths = {path for contract in contracts for path in contract.scan.snapshot.digests}

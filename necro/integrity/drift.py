@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from ..contracts import lock
 from ..contracts.changes import (
@@ -38,8 +39,7 @@ _unchanged_configs: BoundedCache[str, Config] = BoundedCache(4)
 _listings: BoundedCache[Path, Listing] = BoundedCache(4)
 
 
-@dataclass(frozen=True)
-class ContractDrift:
+class ContractDrift(NamedTuple):
     scan: Scan
     changes: tuple[Change, ...]
     strays: frozenset[str]  # new, ignored by git, and of no effect on the run
@@ -238,8 +238,7 @@ def _set_additions_apart(
     changes += _compare_with_held(tree.root, held_digests, found.scan, deadline)
     changes = list(_drop_added_tests(changes, locked, held_files, tree))
     changed = list_paths(changes)
-    return replace(
-        found,
+    return found._replace(
         changes=tuple(changes),
         new_files=tuple(sorted(new_files.difference(changed))),
         grown_files=tuple(sorted(edited.difference(changed))),
@@ -272,7 +271,7 @@ def _drop_added_tests(
         if outline is None or data is None:
             yield change
         elif reason := additions.find_other_change(tree, change.path, data, outline):
-            yield replace(change, problem=reason)
+            yield change._replace(problem=reason)
 
 
 def _find_setup_changes(root: Path, trusted: TrustedLock) -> tuple[Change, ...]:

@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..contracts import lock
 from ..contracts.changes import Change, ChangeKind
@@ -17,8 +17,7 @@ _NAMED = 5  # files in one sentence
 _LOOKED_INTO = 20  # files whose history is read, which takes a few calls to git for each
 
 
-@dataclass(frozen=True)
-class NotCheckedOut:
+class NotCheckedOut(NamedTuple):
     """The files whose content git has not put here."""
 
     pointers: Collection[str] = ()

@@ -39,7 +39,7 @@ def load(project: Project, ref: str, deadline: Deadline) -> TrustedLock | None:
     if not _keeps_the_terms(SourceTree(project.root, ()), present, current, lag.paths):
         return at_ref
     renamed = replace(current, data=present.data)
-    adopted = trust.add_local_approval(project, replace(at_ref, lock=renamed, approval=None))
+    adopted = trust.add_local_approval(project, at_ref._replace(lock=renamed, approval=None))
     adopted = _replace_lock(adopted, renamed, replace(lag, successor=present))
     return at_ref if drift.find(project.root, adopted, deadline).changes else adopted
 
@@ -55,7 +55,7 @@ def load_checkout(project: Project, at_ref: TrustedLock, deadline: Deadline) -> 
     lag = Lag(at_ref.commit, _list_changes(own.lock, current))
     if not lag.changes:
         return own
-    return replace(_replace_lock(own, current, lag), judged_as_clone=True)
+    return _replace_lock(own, current, lag)._replace(judged_as_clone=True)
 
 
 def load_readable_lock(project: Project) -> Lock | None:
@@ -87,7 +87,7 @@ def _replace_lock(trusted: TrustedLock, current: Lock, lag: Lag) -> TrustedLock:
                 p: times for p, times in approval.credential_times.items() if p not in lag.paths
             },
         )
-    return replace(trusted, lock=current, approval=approval, lag=lag)
+    return trusted._replace(lock=current, approval=approval, lag=lag)
 
 
 def _keeps_the_terms(tree: SourceTree, own: Lock, at_ref: Lock, changed: Collection[str]) -> bool:

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..contracts.changes import Change, ChangeKind
 from ..state.project import Project
@@ -97,7 +97,7 @@ def _index_by_name(tests: list[DefinedTest]) -> dict[str, DefinedTest]:
     for test in tests:
         if first := by_name.get(test.name):
             may_skip = first.may_skip or test.may_skip
-            by_name[test.name] = replace(test, text=f"{first.text}\n{test.text}", may_skip=may_skip)
+            by_name[test.name] = test._replace(text=f"{first.text}\n{test.text}", may_skip=may_skip)
         else:
             by_name[test.name] = test
     return by_name

@@ -4,8 +4,8 @@ import os
 import posixpath
 import unicodedata
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import limits
 from ..contracts import pins
@@ -27,8 +27,7 @@ _selections: BoundedCache[Scope, tuple[int, list[str]]] = BoundedCache(limits.CO
 _field_digests: BoundedCache[tuple[object, ...], dict[str, str]] = BoundedCache(1024)
 
 
-@dataclass(frozen=True)
-class Scan:
+class Scan(NamedTuple):
     frozen: FrozenFiles
     snapshot: Snapshot  # of every frozen file, and every file that a pin looks into
     unreadable: Mapping[str, BadFile]  # files whose pinned fields could not be read

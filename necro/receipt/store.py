@@ -7,9 +7,9 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import limits
 from ..contracts.lock import Lock, write_attributes
@@ -31,8 +31,7 @@ FOLDER = ".necro/receipts"
 _NAME = re.compile(r"[0-9a-f]{64}\.json")
 
 
-@dataclass(frozen=True)
-class StoredReceipt:
+class StoredReceipt(NamedTuple):
     """A receipt file. `receipt` is None, and `problem` says why, if it cannot be believed."""
 
     path: Path

@@ -12,9 +12,8 @@ of its own in that folder. Paths are root-relative, and installed packages are l
 import json
 import os
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import limits
 from ..errors import BadFile
@@ -26,15 +25,13 @@ from .table import RUNNERS
 LANGUAGES = ("node", "python")
 
 
-@dataclass(frozen=True)
-class FileRead:
+class FileRead(NamedTuple):
     path: str
     by: str  # the innermost project file on the stack, or "" if a library read it by itself
     snapshot: bool = False  # a snapshot assertion took it for its expected value
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     languages: frozenset[str] = frozenset()  # those in which some project file was used
     loaded: frozenset[str] = frozenset()  # as code
     reads: frozenset[FileRead] = frozenset()

@@ -3,8 +3,8 @@
 import os
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from .. import limits
 from ..errors import BadFile
@@ -14,8 +14,7 @@ from ..tree.digest import LINK, hash_bytes
 from .project import Project
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(NamedTuple):
     data: bytes  # for a link, its text
     executable: bool = False
 

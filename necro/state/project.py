@@ -1,23 +1,18 @@
 """A project's root, and its place in the plugin's data."""
 
 import os
-from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..contracts import lock
 from ..contracts.config import CONFIG_FILE
 from ..system import data_folder
 from ..system.bounded_cache import BoundedCache
 from ..system.deadline import Deadline
-from ..tree import cache, git, snapshot
-from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
-
-if TYPE_CHECKING:  # a small project never loads it
-    from ..tree.stat_index import StatIndex
+from ..tree import git
+from ..tree.scanner import Scanner
+from ..tree.snapshot import Snapshot
 
 PLUGIN = data_folder.PLUGIN
 APPROVALS = data_folder.APPROVALS
@@ -27,12 +22,7 @@ _SIGNS_OF_A_ROOT = """
     pyproject.toml setup.py setup.cfg package.json go.mod Cargo.toml pom.xml build.gradle
     build.gradle.kts manage.py tests test
 """.split()  # noqa: SIM905
-_WORTH_AN_INDEX = 3000  # files
-_FILES_STORED_PER_HASH = 500  # in about the same time, if the file that is hashed is small
-_SMALL_FILE_BYTES = 100_000
-_stored: BoundedCache[Path, Snapshot] = BoundedCache(4)  # as last loaded or saved
-_snapshots: BoundedCache[Path, Snapshot] = BoundedCache(4)
-_indexes: "BoundedCache[Path, StatIndex]" = BoundedCache(4)
+_scanners: BoundedCache[Path, Scanner] = BoundedCache(4)
 
 
 def find_default_data_folder() -> Path:
@@ -80,45 +70,16 @@ class Project:
 
     def take_snapshot(self, deadline: Deadline) -> Snapshot:
         """Scan every project file, reading only those that may have changed since the last scan."""
-        known = _snapshots.get(self.data, EMPTY_SNAPSHOT)
-        if known is EMPTY_SNAPSHOT:
-            known = cache.load(self.data / "snapshot")
-            _stored.put(self.data, known)
-        find_stat_keys = None
-        if len(known.listing.paths) >= _WORTH_AN_INDEX and git.Checkout.find(self.root):
-            find_stat_keys = partial(self._find_stat_keys, known, deadline)
-        taken = snapshot.take(self.root, deadline, known, find_stat_keys)
-        _snapshots.put(self.data, taken)
-        return taken
-
-    def _find_stat_keys(self, known: Snapshot, deadline: Deadline) -> Mapping[str, int]:
-        from ..tree.stat_index import StatIndex
-
-        with suppress(OSError):  # then the index is kept only in memory
-            self.plugin_data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        index = _indexes.get(self.data, None) or StatIndex(self.root, self.data / "stat-index")
-        _indexes.put(self.data, index)
-        return index.find_stat_keys(known, deadline)
+        return self._find_scanner().take_snapshot(deadline)
 
     def save_snapshot(self) -> None:
         """Store the last snapshot, so that the next process can start from it."""
-        taken = _snapshots.get(self.data, EMPTY_SNAPSHOT)
-        if taken is not EMPTY_SNAPSHOT and not self._is_stored_nearly_as(taken):
-            cache.save(self.data / "snapshot", taken)
-            _stored.put(self.data, taken)
+        self._find_scanner().save()
 
-    def _is_stored_nearly_as(self, taken: Snapshot) -> bool:
-        """Tell whether it is quicker to hash a few files again than to store all the digests."""
-        stored = _stored.get(self.data, EMPTY_SNAPSHOT)
-        if not stored.listing.key or stored.listing.key != taken.listing.key:
-            return False
-        stale = stored.racy.union(taken.list_written_since(stored))
-        if len(stale) > len(taken.listing.paths) // _FILES_STORED_PER_HASH:
-            return False
-        try:
-            return all(os.lstat(self.root / path).st_size < _SMALL_FILE_BYTES for path in stale)
-        except OSError:
-            return False
+    def _find_scanner(self) -> Scanner:
+        scanner = _scanners.get(self.data, None) or Scanner(self.root, self.data)
+        _scanners.put(self.data, scanner)
+        return scanner
 
 
 def find_frozen_around(folder: Path, plugin_data: Path) -> list[Project]:

@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
 
 from .. import limits
 from ..contracts import lock
@@ -58,8 +59,7 @@ class Lag:
         return frozenset(change.path for change in self.changes)
 
 
-@dataclass(frozen=True)
-class TrustedLock:
+class TrustedLock(NamedTuple):
     """A lock whose commands may run. If .necro/lock.json differs from it, that is drift."""
 
     lock: Lock
@@ -73,7 +73,7 @@ class TrustedLock:
 
 def load_approved(project: Project) -> TrustedLock:
     """Return the lock that the user approved for this folder and branch. Raises Untrusted."""
-    return replace(_find_approved(project), project=project)
+    return _find_approved(project)._replace(project=project)
 
 
 def _find_approved(project: Project) -> TrustedLock:
@@ -231,8 +231,7 @@ def add_local_approval(project: Project, trusted: TrustedLock) -> TrustedLock:
         return trusted
     if local.lock.hash != trusted.lock.hash:
         return trusted
-    return replace(
-        trusted,
+    return trusted._replace(
         approval=local.approval,
         from_other_worktree=local.from_other_worktree,
         project=project,

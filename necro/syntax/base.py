@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from ..errors import BadFile
 from ..system import documents
@@ -37,8 +37,7 @@ def decode_source(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="surrogateescape").replace("\r\n", "\n")
 
 
-@dataclass(frozen=True)
-class SourceModule:
+class SourceModule(NamedTuple):
     """What one file of code uses, and whether it is made to check other code."""
 
     imports: frozenset[str] = frozenset()  # project files, data among them
@@ -48,8 +47,7 @@ class SourceModule:
     tests_failure_of: frozenset[str] = frozenset()  # project files whose assertions it tests
 
 
-@dataclass(frozen=True)
-class DefinedTest:
+class DefinedTest(NamedTuple):
     """One test, as its file defines it."""
 
     name: str  # as Case.name has it; for a computed title, the expression as it is written

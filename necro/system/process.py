@@ -7,9 +7,8 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from .. import limits
 from ..errors import CannotStart, NecroError
@@ -25,8 +24,7 @@ _REQUESTS_TO_END = (
 )
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(NamedTuple):
     """A command, ready to start."""
 
     argv: tuple[str, ...]
@@ -34,7 +32,7 @@ class Launch:
     env: Mapping[str, str]
 
     def with_env(self, **values: str) -> "Launch":
-        return replace(self, env={**self.env, **values})
+        return self._replace(env={**self.env, **values})
 
     def with_first(self, variable: str, value: str, separator: str = os.pathsep) -> "Launch":
         """Return a copy with `value` at the front of a list such as PATH."""
@@ -43,8 +41,7 @@ class Launch:
         return self.with_env(**{variable: value})
 
 
-@dataclass(frozen=True)
-class ProcessResult:
+class ProcessResult(NamedTuple):
     """How a command ended. `code` is None if the deadline stopped it."""
 
     code: int | None
@@ -52,8 +49,7 @@ class ProcessResult:
     seconds: float
 
 
-@dataclass(frozen=True)
-class Captured:
+class Captured(NamedTuple):
     """All that a short command printed."""
 
     succeeded: bool

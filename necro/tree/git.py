@@ -4,8 +4,8 @@ import os
 import re
 import shlex
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import CannotStart, Refusal
 from ..system import process
@@ -81,8 +81,7 @@ def split_names(output: bytes | None) -> list[str]:
     return os.fsdecode(output or b"").split("\0")[:-1]
 
 
-@dataclass(frozen=True)
-class Checkout:
+class Checkout(NamedTuple):
     """Where a folder's repository is, read without starting git."""
 
     top: Path

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, repeat
 from pathlib import Path
+from typing import NamedTuple
 
 from ..system.background import start_in_background
 from ..system.deadline import Deadline
@@ -71,22 +72,24 @@ class Snapshot:
 EMPTY_SNAPSHOT = Snapshot(Listing([]))
 
 
+class TimedSnapshot(NamedTuple):
+    snapshot: Snapshot
+    began_ns: int  # before any file was looked at
+
+
 def take(
     root: Path,
     deadline: Deadline,
     known: Snapshot = EMPTY_SNAPSHOT,
-    find_stat_keys: Callable[[], Mapping[str, int]] | None = None,
+    find_stat_keys: Callable[[], Mapping[str, int]] = dict,
 ) -> Snapshot:
     """Scan the project. A file whose stat key is the same as in `known` is not read again.
 
     `find_stat_keys` is a quicker way to the present keys of some files. It runs while git lists.
     """
-    if find_stat_keys:
-        wait_for_listing = start_in_background(list_files, root, deadline, known.listed)
-        found = find_stat_keys()
-        listing = wait_for_listing()
-    else:
-        listing, found = list_files(root, deadline, known.listed), {}
+    wait_for_listing = start_in_background(list_files, root, deadline, known.listed)
+    found = find_stat_keys()
+    listing = wait_for_listing()
     snapshot = scan_paths(root, listing, deadline, known, found)
     if digest.FOLDER not in snapshot.ordered_digests:  # so there is no nested repository
         return snapshot

@@ -8,13 +8,15 @@ import hashlib
 import os
 import stat
 import struct
-import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import CannotStart
+from ..system.background import start_in_background
 from ..system.deadline import Deadline
 from . import cache, digest, git
 from .snapshot import Snapshot
@@ -22,6 +24,7 @@ from .snapshot import Snapshot
 # git compares whole seconds, and some file systems keep only every other one. So a file stays out
 # of the index until any new write is sure to show.
 _SETTLING_NS = 3_000_000_000
+_WORTH_AN_INDEX = 3000  # files
 _LEAST_COVERAGE = 0.9  # of the project's files; below this the index is written anew
 _SETTINGS = ("core.trustCtime=true", "core.checkStat=default", "core.preloadIndex=true")
 _CACHE_HEADER = b"necro stat index 1\n"
@@ -36,60 +39,68 @@ _EMPTY_BLOB = hashlib.sha1(b"blob 0\0", usedforsecurity=False).digest()
 
 
 class _IndexedFiles(NamedTuple):
-    git_index: bytes
-    decoy: str  # a file whose ctime is wrong there. A git that misses it is not believed.
-    stat_keys: dict[str, int]  # of the others
+    git_index: bytes = b""
+    decoy: str = ""  # a file whose ctime is wrong there. A git that misses it is not believed.
+    packed_paths: str = ""  # of the other files
+    packed_stat_keys: bytes = b""
+
+
+class StatComparison(NamedTuple):
+    """git's comparison of the files with an index, which is under way."""
+
+    indexed: _IndexedFiles
+    wait_for_differing: Callable[[], list[str]]
 
 
 class StatIndex:
-    """The stat keys that one project's files once had, kept in a file."""
+    """The stat keys that one project's files once had. `file` keeps them, if its folder exists."""
 
     def __init__(self, root: Path, file: Path) -> None:
         self._root = root
         self._file = file
-        self._indexed = _IndexedFiles(b"", "", {})
-        if record := cache.read_record(file, _CACHE_HEADER):
-            index, decoy, paths, stat_keys = record
-            pairs = zip(cache.unpack_texts(paths), cache.unpack_numbers(stat_keys), strict=True)
-            self._indexed = _IndexedFiles(index, decoy, dict(pairs))
+        self._indexed = _IndexedFiles(*cache.read_record(file, _CACHE_HEADER) or ())
 
-    def find_stat_keys(self, known: Snapshot, deadline: Deadline) -> Mapping[str, int]:
-        """Return the present stat key of most of the files that an earlier scan found."""
-        unchanged = _confirm_unchanged(self._root, self._indexed, deadline)
-        if unchanged is None:
-            return {}
+    def start_comparison(self, deadline: Deadline) -> StatComparison | None:
+        indexed = self._indexed
+        if not indexed.decoy:
+            return None
+        wait = start_in_background(_list_differing, self._root, indexed.git_index, deadline)
+        return StatComparison(indexed, wait)
+
+    def find_stat_keys(
+        self, comparison: StatComparison | None, known: Snapshot, deadline: Deadline
+    ) -> Mapping[str, int]:
+        """Return the present stat key of most files of a large project, and none of a small one."""
+        unchanged = {}
+        if comparison:
+            unchanged = _unpack_stat_keys(comparison.indexed).copy()
+            differing = comparison.wait_for_differing()
+            if comparison.indexed.decoy not in differing:
+                return {}
+            for path in differing:
+                unchanged.pop(path, None)
         present = len(known.stat_keys) - known.stat_keys.count(0)
-        if len(unchanged) >= _LEAST_COVERAGE * present:
+        is_enough = present < _WORTH_AN_INDEX or len(unchanged) >= _LEAST_COVERAGE * present
+        if is_enough or not git.Checkout.find(self._root):  # where there may be no git
             return unchanged
-        indexed, others = _index_files(self._root, known.listing.paths, deadline)
+        indexed, stat_keys = _index_files(self._root, known.listing.paths, deadline)
         self._indexed = indexed
-        paths, stat_keys = indexed.stat_keys.keys(), indexed.stat_keys.values()
-        packed = (cache.pack_texts(paths), cache.pack_numbers(stat_keys))
-        cache.write_record(self._file, _CACHE_HEADER, (indexed.git_index, indexed.decoy, *packed))
-        return indexed.stat_keys | others
+        if os.path.isdir(self._file.parent):
+            cache.write_record(self._file, _CACHE_HEADER, tuple(indexed))
+        return stat_keys
 
 
-def _confirm_unchanged(
-    root: Path, indexed: _IndexedFiles, deadline: Deadline
-) -> dict[str, int] | None:
-    """Return the stat keys that still hold, or None if git cannot tell."""
-    if not indexed.stat_keys:
-        return {}
-    try:
-        changed = _list_differing(root, indexed.git_index, deadline)
-    except (CannotStart, OSError):
-        return None
-    if indexed.decoy not in changed:
-        return None
-    unchanged = indexed.stat_keys.copy()
-    for path in changed:
-        unchanged.pop(path, None)
-    return unchanged
+@lru_cache(maxsize=1)
+def _unpack_stat_keys(indexed: _IndexedFiles) -> dict[str, int]:
+    paths = cache.unpack_texts(indexed.packed_paths)
+    return dict(zip(paths, cache.unpack_numbers(indexed.packed_stat_keys), strict=True))
 
 
 def _list_differing(root: Path, index: bytes, deadline: Deadline) -> list[str]:
-    """Return the files whose times, size, inode or mode git finds to differ from an index."""
-    with tempfile.TemporaryDirectory(prefix="necro-") as folder:
+    """Return the files whose times, size, inode or mode differ from an index. A fault gives []."""
+    from tempfile import TemporaryDirectory  # a small project's hooks never need it
+
+    with suppress(CannotStart, OSError), TemporaryDirectory(prefix="necro-") as folder:
         repository = Path(folder)
         (repository / "objects").mkdir()
         (repository / "refs").mkdir()
@@ -99,29 +110,29 @@ def _list_differing(root: Path, index: bytes, deadline: Deadline) -> list[str]:
         options = [word for setting in _SETTINGS for word in ("-c", setting)]
         options += [f"--git-dir={repository}", f"--work-tree={root}"]
         output = git.run(root, *options, "diff-files", "--name-only", "-z", deadline=deadline)
-    return git.split_names(output)
+        return git.split_names(output)
+    return []
 
 
 def _index_files(
     root: Path, paths: list[str], deadline: Deadline
 ) -> tuple[_IndexedFiles, dict[str, int]]:
-    """Return a new index, and the stat keys of the paths that cannot be in it."""
+    """Return a new index, and the stat key of every path, whether it is in the index or not."""
     settled_ns = time.time_ns() - _SETTLING_NS
-    entries: list[bytes] = []
-    decoy, stat_keys, others = "", {}, {}
+    stat_keys: dict[str, int] = {}
+    entries: dict[str, bytes] = {}
     for path, status in zip(paths, digest.read_statuses(root, paths, deadline), strict=True):
-        mode = _choose_mode(status) if status else 0
-        if not (status and mode and status.st_ctime_ns < settled_ns):
-            others[path] = digest.compute_stat_key(status)
-        elif decoy:
-            stat_keys[path] = digest.compute_stat_key(status)
-            entries.append(_build_entry(path, status, mode, status.st_ctime_ns))
-        else:
-            decoy = path
-            entries.append(_build_entry(path, status, mode, status.st_ctime_ns - 10**9))
-    body = b"".join([_INDEX_HEADER.pack(b"DIRC", 2, len(entries)), *entries])
-    index = body + hashlib.sha1(body, usedforsecurity=False).digest()
-    return _IndexedFiles(index, decoy, stat_keys), others
+        stat_keys[path] = digest.compute_stat_key(status)
+        if status and status.st_ctime_ns < settled_ns and (mode := _choose_mode(status)):
+            error_ns = 0 if entries else 10**9  # the first is the decoy
+            entries[path] = _build_entry(path, status, mode, status.st_ctime_ns - error_ns)
+    if not entries:
+        return _IndexedFiles(), stat_keys
+    body = b"".join([_INDEX_HEADER.pack(b"DIRC", 2, len(entries)), *entries.values()])
+    git_index = body + hashlib.sha1(body, usedforsecurity=False).digest()
+    decoy, *others = entries
+    packed_keys = cache.pack_numbers(map(stat_keys.__getitem__, others))
+    return _IndexedFiles(git_index, decoy, cache.pack_texts(others), packed_keys), stat_keys
 
 
 def _choose_mode(status: os.stat_result) -> int:

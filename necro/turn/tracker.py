@@ -29,8 +29,8 @@ from .attribution import Attribution
 from .state import AttributionState, ProjectState
 
 if TYPE_CHECKING:  # the guard runs no test, and a host may start a process for each call
+    from ..check.checker import CheckRun
     from ..check.options import CheckOptions
-    from ..check.run import CheckRun
 
 
 def load_project_state(project: Project, turn_began_ns: int, against: str | None) -> ProjectState:
@@ -195,7 +195,7 @@ class ProjectTracker:
         if approval.lost:
             return CheckResult(unchecked_reason=APPROVAL_LOST)
         writes_before = self._writes
-        options = replace(options, as_proposed=self._is_under_proposal())
+        options = options._replace(as_proposed=self._is_under_proposal())
         earlier = self._find_result_that_holds() if options.skip_slow else None
         check = run_check(self.project, approval.runnable, deadline, options)
         result = check.result

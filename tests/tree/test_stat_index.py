@@ -7,9 +7,9 @@ import time
 
 import pytest
 
-from contract_necromancer.necro.state import project as projects
 from contract_necromancer.necro.system.deadline import Deadline
 from contract_necromancer.necro.tree import digest, snapshot, stat_index
+from contract_necromancer.necro.tree.scanner import Scanner
 from support.project import Project
 
 ODD_NAMES = ["odd/line\nbreak", "odd/é", "odd/\U0001f600", "odd/:(glob)*", "odd/" + "n" * 200]
@@ -28,8 +28,8 @@ class LargeProject:
 
     def __init__(self, repo, data, monkeypatch):
         self.repo, self.root = repo, repo.root
-        self.index_file = projects.Project(repo.root, data).data / "stat-index"
-        self._project, self._monkeypatch = projects.Project(repo.root, data), monkeypatch
+        self.index_file = data / "stat-index"
+        self._data, self._monkeypatch = data, monkeypatch
         self._last = snapshot.EMPTY_SNAPSHOT
         self.looked_at = []  # by ourselves, in the last scan
 
@@ -49,10 +49,9 @@ class LargeProject:
 
         with self._monkeypatch.context() as patch:
             patch.setattr(digest, "read_statuses", noting)
-            patch.setattr(projects, "_snapshots", projects.BoundedCache(1))
-            patch.setattr(projects, "_indexes", projects.BoundedCache(1))
-            now = self._project.take_snapshot(Deadline.after(60))
-            self._project.save_snapshot()
+            scanner = Scanner(self.root, self._data)
+            now = scanner.take_snapshot(Deadline.after(60))
+            scanner.save()
         plain = snapshot.take(self.root, Deadline.after(60))
         assert (now.digests, now.stat_keys) == (plain.digests, plain.stat_keys)
         before, self._last = self._last, now
@@ -61,7 +60,7 @@ class LargeProject:
 
 @pytest.fixture
 def large(tmp_path, monkeypatch):
-    monkeypatch.setattr(projects, "_WORTH_AN_INDEX", 100)
+    monkeypatch.setattr(stat_index, "_WORTH_AN_INDEX", 100)
     monkeypatch.setattr(stat_index, "_SETTLING_NS", 1_020_000_000)
     repo = Project(tmp_path / "repo", FILES)
     (repo.root / "link").symlink_to("src/a.py")

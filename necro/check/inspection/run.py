@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ...contracts.results import Remark
 from ...state.project import Project
@@ -17,8 +17,7 @@ KIND = "written-for-tests"
 _FINGERPRINT_DIGITS = 16
 
 
-@dataclass(frozen=True)
-class Suspicion:
+class Suspicion(NamedTuple):
     remark: Remark
     test: str  # as Case.test has it, or "" if there is none
     fingerprint: str  # the same on every machine, wherever the code is and whatever it is called

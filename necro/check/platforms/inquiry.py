@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -50,7 +50,7 @@ class Inquiry:
         while len(words) > 1 and (words[0] == "env" or _ASSIGNMENT.fullmatch(words[0])):
             if assignment := _ASSIGNMENT.fullmatch(words.pop(0)):
                 launch = launch.with_env(**{assignment[1]: assignment[2]})
-        return replace(launch, argv=tuple(words))
+        return launch._replace(argv=tuple(words))
 
     @property
     def may_be_unset(self) -> list[str] | None:

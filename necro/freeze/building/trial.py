@@ -123,7 +123,7 @@ class BuildSearch:
         # The tests have already run on these very bytes.
         remade = [trial.unmade for trial in trials if trial.is_remade]
         spent = time.monotonic() - started if contract != baseline.contract else 0
-        ended = replace(baseline.run.process, seconds=baseline.run.process.seconds + spent)
+        ended = baseline.run.process._replace(seconds=baseline.run.process.seconds + spent)
         return replace(
             baseline,
             contract=contract,

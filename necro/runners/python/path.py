@@ -8,7 +8,6 @@ import os
 import re
 import shlex
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 from ... import limits
@@ -68,7 +67,7 @@ def add_probe(launch: Launch, scratch: Path) -> Launch:
     launch = launch.with_first("PYTHONPATH", PROBE)
     if _DIRECT.fullmatch(os.path.basename(launch.argv[0])):
         return launch
-    launch = replace(launch, argv=_rewrite_assignments(launch.argv)).with_env(NECRO_PROBE=PROBE)
+    launch = launch._replace(argv=_rewrite_assignments(launch.argv)).with_env(NECRO_PROBE=PROBE)
     launch = _add_shims(_carry_libraries_past_env(launch), scratch / "bin")
     return _rewrite_recipes(launch, scratch / "recipe")
 
@@ -97,7 +96,7 @@ def _carry_libraries_past_env(launch: Launch) -> Launch:
     program, *words = launch.argv
     if os.path.basename(program) != "env" or not words or words[0].startswith("-"):
         return launch
-    return replace(launch, argv=(program, *list_library_paths(launch.env), *words))
+    return launch._replace(argv=(program, *list_library_paths(launch.env), *words))
 
 
 def _add_shims(launch: Launch, folder: Path) -> Launch:

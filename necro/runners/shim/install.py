@@ -10,7 +10,6 @@ import shlex
 import shutil
 import sys
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from ...system.process import Launch
@@ -75,7 +74,7 @@ class Shim:
         name = os.path.basename(program)
         if "/" in program and name in real_paths:  # such as ./gradlew, which PATH does not reach
             argv = (*launch.argv[:index], "/bin/sh", str(folder / name), *launch.argv[index + 1 :])
-            launch = replace(launch, argv=argv)
+            launch = launch._replace(argv=argv)
         return launch.with_first("PATH", str(folder))
 
     def _write_relay_job(self, manifests: Iterable[str], env: Mapping[str, str]) -> RelayJob:

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ..contracts.lock import Lock
-from ..contracts.results import Remark
-from ..integrity.drift import Drift
-from ..runners.base import get_test_file
-from ..state.project import Project
-from ..system.deadline import Deadline
+from ...contracts.lock import Lock
+from ...contracts.results import Remark
+from ...integrity.drift import Drift
+from ...runners.base import get_test_file
+from ...state.project import Project
+from ...system.deadline import Deadline
 
 
 def find_new_suspects(
@@ -21,7 +21,7 @@ def find_new_suspects(
     cached: bool,
 ) -> dict[Remark, str]:
     """Return each remark with its fingerprint, those that block first. Raises OutOfTime."""
-    from .inspection.run import inspect_project
+    from .run import inspect_project  # it loads while the tests run
 
     # A test that the agent added is not what it was asked to pass, and may match old, honest code.
     new_files = {path for each in drift.contracts.values() for path in each.new_files}
