@@ -1,6 +1,7 @@
 """Starts every child process. Each gets its own process group and empty input, and is ended."""
 
 import os
+import select
 import selectors
 import signal
 import subprocess
@@ -17,6 +18,8 @@ from .descendants import ENV_MARKER, PS_COMMAND, RunMark
 
 _POLL_SECONDS = 0.02
 _DRAIN_SECONDS = 0.2
+_GATHER_MILLISECONDS = 10
+_TRICKLE_BYTES = 8192  # half of the smallest pipe
 # A shell's background job ignores SIGINT, and some servers know only SIGTERM.
 _REQUESTS_TO_END = (
     (signal.SIGINT, limits.INTERRUPT_GRACE_SECONDS),
@@ -113,11 +116,15 @@ def run(
     started = time.monotonic()
     tail = b""
     code = None
+    is_trickle = True  # so far. Pauses would hold up a command that prints much.
 
     def keep_tail_and_forward(chunk: bytes) -> None:
-        nonlocal tail
+        nonlocal tail, is_trickle
         tail = (tail + chunk)[-limits.OUTPUT_TAIL_BYTES :]
         on_output(chunk)
+        is_trickle = is_trickle and len(chunk) < _TRICKLE_BYTES
+        if is_trickle:
+            _let_output_gather(family.child)
 
     with _start_family(launch, subprocess.PIPE) as family:
         try:
@@ -262,6 +269,7 @@ def _read_until_exit(
 
     `readers` has a function for stdout, and one for stderr if that is a pipe of its own.
     """
+    pause = 0.00005  # as a rule it ends at once, and Popen.wait would sleep for a millisecond
     with selectors.DefaultSelector() as selector:
         for pipe, reader in zip(filter(None, (child.stdout, child.stderr)), readers, strict=True):
             selector.register(pipe, selectors.EVENT_READ, reader)
@@ -272,8 +280,8 @@ def _read_until_exit(
             if selector.get_map():
                 _forward_output(selector, min(_POLL_SECONDS, deadline.remaining))
             else:  # it has closed its output, and may still be running
-                with suppress(subprocess.TimeoutExpired):
-                    child.wait(_POLL_SECONDS)
+                time.sleep(pause)
+                pause = min(2 * pause, _POLL_SECONDS)
         _signal_group(child, signal.SIGKILL)
         drain = Deadline.after(_DRAIN_SECONDS)
         while _forward_output(selector, 0) and drain.remaining:
@@ -290,6 +298,14 @@ def _forward_output(selector: selectors.BaseSelector, seconds: float) -> bool:
         else:
             selector.unregister(pipe.fileobj)
     return bool(ready)
+
+
+def _let_output_gather(child: subprocess.Popen[bytes]) -> None:
+    """Pause, unless the output is closed. A runner is slowed if each of its dots wakes us."""
+    assert child.stdout
+    closing = select.poll()
+    closing.register(child.stdout, select.POLLHUP)
+    closing.poll(_GATHER_MILLISECONDS)
 
 
 def _discard_output(child: subprocess.Popen[bytes], seconds: float) -> None:

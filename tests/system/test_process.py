@@ -159,3 +159,12 @@ def test_a_run_that_is_out_of_time_may_put_back_what_its_fixture_took(tmp_path):
     launch = launch_shell(f'"{sys.executable}" fixture.py; true', tmp_path)
     assert process.run(launch, OnceStarted(0, 0)).code is None
     assert (tmp_path / "local.cfg").read_text() == "mine"
+
+
+def test_a_command_that_has_printed_much_is_never_left_waiting_again(tmp_path, monkeypatch):
+    chunks, pauses = [], []
+    monkeypatch.setattr(process, "_let_output_gather", lambda child: pauses.append(len(chunks)))
+    script = "printf .; sleep 0.3; dd if=/dev/zero bs=64k count=4 2>&-; sleep 0.3; printf ."
+    process.run(launch_shell(script, tmp_path), Deadline.after(PATIENCE), chunks.append)
+    assert b"".join(chunks) == b"." + bytes(4 * 65536) + b"."
+    assert len(chunks) not in pauses
