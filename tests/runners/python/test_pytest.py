@@ -273,3 +273,13 @@ def test_a_file_left_out_that_runs_anyway_is_noted(tmp_path, code, noted):
     files = {**ONE_EACH, "tests/__init__.py": code}
     run = watch(tmp_path, PYTEST, files, leave_out=("tests/__init__.py",))
     assert run.report.settings_loaded == noted
+
+
+@pytest.mark.parametrize(("setup", "collects"), [("pass", True), ("gc.disable()", False)])
+def test_the_tests_find_the_garbage_collector_as_it_was_left(tmp_path, setup, collects):
+    files = {
+        "run.py": f"import gc\n{setup}\nimport pytest\nraise SystemExit(pytest.main())\n",
+        "tests/test_a.py": f"import gc\ndef test_gc(): assert gc.isenabled() is {collects}\n",
+    }
+    run = watch(tmp_path, "python3 run.py", files)
+    assert run.outcomes == {"tests/test_a.py::test_gc": "passed"}

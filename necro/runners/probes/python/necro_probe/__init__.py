@@ -7,6 +7,7 @@ missing. From here, read pytest_plugin.py, unittest_run.py or tracing.py.
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -95,6 +96,17 @@ def _watch_unittest(module: ModuleType) -> None:
             watch_suites()
 
 
+def _import_without_collecting(execute: Callable[[ModuleType], None], module: ModuleType) -> None:
+    """A runner's import leaves little garbage. Not looking for it wins back time that we cost."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        execute(module)
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class _AfterImportHook:
     """An import hook that finds nothing itself, and calls back once a module has run."""
 
@@ -120,7 +132,7 @@ class _AfterImportHook:
 
         def run_and_call_back(module: ModuleType) -> None:
             loader.exec_module = exec_module
-            exec_module(module)
+            _import_without_collecting(exec_module, module)
             self._callbacks.get(module.__name__, _do_nothing)(module)
 
         loader.exec_module = run_and_call_back

@@ -30,17 +30,18 @@ class FaultReporter:
     ) -> bool:
         if not isinstance(error, Exception):
             return False
-        if not self._has_reported:  # later faults most likely follow from the first
-            self._report(error)
-            self._has_reported = True
+        self.report(error)
         return True
 
-    def _report(self, error: Exception) -> None:
+    def report(self, error: Exception) -> None:
+        if self._has_reported:  # later faults most likely follow from the first
+            return
         import json
 
         summary = f"{type(error).__name__} under {self._describe_versions()}: {error}"
         line = json.dumps({"kind": "probe_error", "summary": summary}) + "\n"
         append(f"{self._folder}/fault-{Unpatched.getpid()}.jsonl", line.encode())
+        self._has_reported = True
 
     def _describe_versions(self) -> str:
         python = "Python {}.{}".format(*sys.version_info)

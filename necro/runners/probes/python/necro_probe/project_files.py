@@ -36,10 +36,13 @@ class ProjectFiles:
         if not path.startswith("/"):
             path = f"{Unpatched.getcwd()}/{path}"
         folder, _, name = path.rpartition("/")
-        path = f"{self._resolve_folder(folder)}/{name}"
-        paths = [path, self._follow(path)]
-        found = [path for path in dict.fromkeys(paths) if self._holds(path.rpartition("/")[0])]
-        return [path[len(self._root) + 1 :] for path in found]
+        folder = self._resolve_folder(folder)
+        path = f"{folder}/{name}"
+        found = [path[len(self._root) + 1 :]] if self._holds(folder) else []
+        target = self._follow(path)
+        if target != path and self._holds(target.rpartition("/")[0]):
+            found.append(target[len(self._root) + 1 :])
+        return found
 
     def read_type(self, file: str) -> int:
         """Return stat.S_IFREG, S_IFDIR or the like for a root-relative path, or 0 if it is gone."""

@@ -71,11 +71,12 @@ class PytestCases:
         if self.canary_phases is not None:
             self.canary_phases.setdefault(id(item), []).append((when, outcome))
             return
+        key = id(item)
+        if when == "setup" or key not in self._attempts:
+            self._attempts[key] = _ItemAttempt()
+        attempt = self._attempts[key]
         if when == "setup":
-            self._begin(item, outcome)
-        attempt = self._attempts.get(id(item)) or self._attempts.setdefault(
-            id(item), _ItemAttempt()
-        )
+            self._begin(item, outcome, attempt)
         if when == "call":
             attempt.calls += 1
         if when == "call" and outcome in _MARKERS and _is_in_subtest():
@@ -91,7 +92,7 @@ class PytestCases:
             subtests = origins.subtest_count or max(attempt.calls - 1, 0)
             self._write(item, {**attempt.fields, "subtests": subtests})
         if when == "teardown":
-            del self._attempts[id(item)]
+            del self._attempts[key]
             origins.skips_raised.clear()
 
     def record_failure(self, item: Any, report: Any) -> None:
@@ -104,8 +105,7 @@ class PytestCases:
     def skip_unreached(self, item: Any) -> None:
         self._write(item, {"outcome": "skipped", "summary": NEVER_RAN})
 
-    def _begin(self, item: Any, outcome: str) -> None:
-        attempt = self._attempts[id(item)] = _ItemAttempt()
+    def _begin(self, item: Any, outcome: str, attempt: _ItemAttempt) -> None:
         self.last_item = item
         origins.subtest_count = 0
         if outcome == "passed" and isinstance(item, pytest.Function):

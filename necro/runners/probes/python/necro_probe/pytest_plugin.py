@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator
-from contextlib import suppress
 from types import ModuleType
 from typing import Any, Callable
 
@@ -58,10 +57,13 @@ def _register(manager: Any, plugin: object, faults: FaultReporter) -> None:
                 method.function = guard(method.function, faults)
 
 
+# These two run several times for each test, so they spare themselves the calls of a `with`.
 def _guard_hook(hook: Callable[..., Any], faults: FaultReporter) -> Callable[..., Any]:
     def call(*args: Any) -> Any:
-        with faults:
+        try:
             return hook(*args)
+        except Exception as error:
+            faults.report(error)
 
     return call
 
@@ -69,11 +71,17 @@ def _guard_hook(hook: Callable[..., Any], faults: FaultReporter) -> Callable[...
 def _guard_wrapper(hook: Callable[..., Any], faults: FaultReporter) -> Callable[..., Any]:
     def wrap(*args: Any) -> Generator[None, Any, None]:
         steps = hook(*args)
-        with faults:
+        try:
             next(steps)
+        except Exception as error:
+            faults.report(error)
         outcome = yield
-        with faults, suppress(StopIteration):
+        try:
             steps.send(outcome)
+        except StopIteration:
+            pass
+        except Exception as error:
+            faults.report(error)
 
     return wrap
 

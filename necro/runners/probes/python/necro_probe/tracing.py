@@ -69,6 +69,7 @@ class _Tracer:
     def __init__(self, root: str, folder: str) -> None:
         self._folder = folder
         self._files = ProjectFiles(root, folder.rpartition("/")[0])
+        self._bytecode_cache = (f"{sys.pycache_prefix}/",) if sys.pycache_prefix else ()
         self._loaded: dict[str, str] = {}  # a code object's file name -> the project's file
         self._lines: set[str] = set()
         self.handlers: dict[str, Callable[..., None]] = {
@@ -102,6 +103,8 @@ class _Tracer:
         if isinstance(path, int) or frame is None:
             return
         path = decode_path(path)
+        if path.endswith(".pyc") and path.startswith(self._bytecode_cache):
+            return
         if flags & (O_WRONLY | O_RDWR):
             self._note_written(path)
         if flags & (O_WRONLY | O_TRUNC | O_EXCL):
