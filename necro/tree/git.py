@@ -4,6 +4,8 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,8 +52,7 @@ def require(folder: Path, *args: str, deadline: Deadline | None) -> process.Capt
 def _start(
     folder: Path, args: tuple[str, ...], deadline: Deadline | None, passed: tuple[str, ...] = ()
 ) -> process.Captured | None:
-    settings = filter(_USER_SETTING.fullmatch, os.environ)
-    env = build_child_environment([*settings, *passed]) | _OUR_SETTINGS
+    env = _build_environment(passed, tuple(os.environ.items()))
     launch = process.Launch(("git", *_OPTIONS, *args), folder, env)
     try:
         answer = process.capture_both(launch, deadline or Deadline.after(_DEFAULT_SECONDS))
@@ -68,6 +69,15 @@ def _start(
             f"git config --global --add safe.directory {top}"
         )
     return answer
+
+
+@lru_cache(maxsize=1)
+def _build_environment(
+    passed: tuple[str, ...], variables: tuple[tuple[str, str], ...]
+) -> Mapping[str, str]:
+    """`variables` are those of this process, so the answer is worked out anew when one changes."""
+    settings = [name for name, _ in variables if _USER_SETTING.fullmatch(name)]
+    return build_child_environment([*settings, *passed]) | _OUR_SETTINGS
 
 
 def _find_cause(answer: process.Captured) -> str:

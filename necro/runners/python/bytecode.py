@@ -34,7 +34,7 @@ class BytecodeCache:
             vouched = self._take_vouched()
             for entry, source in self._list_project_entries():
                 if source not in vouched or vouched[source] != self._compute_signature(source):
-                    entry.unlink(missing_ok=True)
+                    Path(entry).unlink(missing_ok=True)
         except OSError:  # an empty cache is always safe
             return self._job.scratch / "bytecode"
         self._drop_gone(Path(tempfile.gettempdir()).resolve(), _TEMPORARY_DEPTH)
@@ -66,7 +66,7 @@ class BytecodeCache:
     def _compute_signature(self, source: str) -> str:
         """Return "" for a file that is ignored, gone, or changed since the run was planned."""
         try:
-            status = os.stat(self._job.root / source)
+            status = os.stat(f"{self._job.root}/{source}")
             digest = self._job.digests[source]
         except (OSError, KeyError):
             return ""
@@ -74,15 +74,15 @@ class BytecodeCache:
             return ""
         return f"{digest} {status.st_ino} {status.st_ctime_ns}"
 
-    def _list_project_entries(self) -> Iterator[tuple[Path, str]]:
+    def _list_project_entries(self) -> Iterator[tuple[str, str]]:
         """Yield each cached file of the project, pytest's rewritten ones too, and its source."""
         for root in {self._job.root.absolute(), self._job.root.resolve()}:
-            mirror = self._to_mirror(root)
+            mirror = str(self._to_mirror(root))
             for parent, folders, names in os.walk(mirror):
                 folders[:] = [name for name in folders if name not in _LIBRARY_FOLDERS]
-                within = Path(parent).relative_to(mirror)
+                within = f"{parent}/".removeprefix(f"{mirror}/")
                 for name in names:
-                    yield Path(parent, name), (within / f"{name.partition('.')[0]}.py").as_posix()
+                    yield f"{parent}/{name}", f"{within}{name.partition('.')[0]}.py"
 
     def _drop_gone(self, folder: Path, depth: int) -> None:
         """Tests that import from temporary folders would make the cache grow without end."""
