@@ -52,7 +52,7 @@ def _gate_turn(root):
         edit()
         command(root / ".venv/bin/python", "-m", "pytest", "-q")()
 
-    ours, theirs = medians(15, turn, bare)
+    ours, theirs = medians(60, turn, bare)
     return ratio("A whole gate turn on sqlparse", ours, theirs, "the bare command", 1.10)
 
 
