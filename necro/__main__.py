@@ -17,14 +17,22 @@ def main() -> int:
         # A lock names its files in UTF-8, whatever the locale. The tests do not inherit this flag.
         os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
     gc.set_threshold(100_000)  # the process is short-lived and makes few reference cycles
-    atexit.register(gc.freeze)  # or Python would search every object for them as it exits
     from .system import platforms
 
     if not platforms.is_supported():
         return platforms.refuse_command(sys.argv[1:])
     from .cli import terminal
 
-    return terminal.main(sys.argv[1:])
+    code = None
+
+    @atexit.register  # before any other handler of ours, so it runs after them all
+    def exit_at_once() -> None:
+        """The reply is flushed, and all that is left for Python is to free each object in turn."""
+        if code is not None:
+            os._exit(code)
+
+    code = terminal.main(sys.argv[1:])
+    return code
 
 
 def _hide_our_modules() -> None:
