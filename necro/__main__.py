@@ -16,7 +16,7 @@ def main() -> int:
     if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
         # A lock names its files in UTF-8, whatever the locale. The tests do not inherit this flag.
         os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
-    gc.set_threshold(100_000)  # the process is short-lived and makes few reference cycles
+    gc.set_threshold(500_000)  # the process is short-lived and makes few reference cycles
     from .system import platforms
 
     if not platforms.is_supported():
