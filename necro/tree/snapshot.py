@@ -6,7 +6,7 @@ in C, and every turn does it several times for every file.
 
 import operator
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress, repeat
@@ -77,11 +77,26 @@ class TimedSnapshot(NamedTuple):
     began_ns: int  # before any file was looked at
 
 
+class StatKeys(NamedTuple):
+    """The present stat key of each of some sorted paths, or 0 where it is not known."""
+
+    paths: Sequence[str] = ()
+    keys: Sequence[int] = ()
+
+    def align_to(self, paths: list[str]) -> list[int]:
+        if paths == self.paths:
+            return list(self.keys)
+        return list(map(dict(zip(self.paths, self.keys, strict=True)).get, paths, repeat(0)))
+
+
+NO_STAT_KEYS = StatKeys()
+
+
 def take(
     root: Path,
     deadline: Deadline,
     known: Snapshot = EMPTY_SNAPSHOT,
-    find_stat_keys: Callable[[], Mapping[str, int]] = dict,
+    find_stat_keys: Callable[[], StatKeys] = StatKeys,
 ) -> Snapshot:
     """Scan the project. A file whose stat key is the same as in `known` is not read again.
 
@@ -103,11 +118,11 @@ def scan_paths(
     listing: Listing,
     deadline: Deadline,
     known: Snapshot,
-    found: Mapping[str, int] | None = None,
+    found: StatKeys = NO_STAT_KEYS,
 ) -> Snapshot:
     """Return the snapshot of exactly these paths. `found` has the present stat keys of some."""
     hasher, paths = digest.FileHasher(root, deadline), listing.paths
-    stat_keys = list(map((found or {}).get, paths, repeat(0)))
+    stat_keys = found.align_to(paths)
     unread = list(compress(range(len(paths)), map(operator.not_, stat_keys)))
     read = digest.read_stat_keys(root, [paths[index] for index in unread], deadline)
     for index, stat_key in zip(unread, read, strict=True):

@@ -9,7 +9,8 @@ import os
 import stat
 import struct
 import time
-from collections.abc import Callable, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -19,7 +20,7 @@ from ..errors import CannotStart
 from ..system.background import start_in_background
 from ..system.deadline import Deadline
 from . import cache, digest, git
-from .snapshot import Snapshot
+from .snapshot import NO_STAT_KEYS, Snapshot, StatKeys
 
 # git compares whole seconds, and some file systems keep only every other one. So a file stays out
 # of the index until any new write is sure to show.
@@ -41,8 +42,8 @@ _EMPTY_BLOB = hashlib.sha1(b"blob 0\0", usedforsecurity=False).digest()
 class _IndexedFiles(NamedTuple):
     git_index: bytes = b""
     decoy: str = ""  # a file whose ctime is wrong there. A git that misses it is not believed.
-    packed_paths: str = ""  # of the other files
-    packed_stat_keys: bytes = b""
+    packed_paths: str = ""  # of the whole project at the time, sorted
+    packed_stat_keys: bytes = b""  # 0 for a file that is not in the index
 
 
 class StatComparison(NamedTuple):
@@ -69,19 +70,16 @@ class StatIndex:
 
     def find_stat_keys(
         self, comparison: StatComparison | None, known: Snapshot, deadline: Deadline
-    ) -> Mapping[str, int]:
+    ) -> StatKeys:
         """Return the present stat key of most files of a large project, and none of a small one."""
-        unchanged = {}
-        if comparison:
-            unchanged = _unpack_stat_keys(comparison.indexed).copy()
-            differing = comparison.wait_for_differing()
-            if comparison.indexed.decoy not in differing:
-                return {}
-            for path in differing:
-                unchanged.pop(path, None)
-        present = len(known.stat_keys) - known.stat_keys.count(0)
-        is_enough = present < _WORTH_AN_INDEX or len(unchanged) >= _LEAST_COVERAGE * present
-        if is_enough or not git.Checkout.find(self._root):  # where there may be no git
+        unchanged = _read_unchanged(comparison) if comparison else NO_STAT_KEYS
+        if unchanged is None:
+            return NO_STAT_KEYS
+        present = _count_present(known.stat_keys)
+        is_covered = _count_present(unchanged.keys) >= _LEAST_COVERAGE * present
+        if is_covered or present < _WORTH_AN_INDEX:
+            return unchanged
+        if not git.Checkout.find(self._root):  # there may be no git
             return unchanged
         indexed, stat_keys = _index_files(self._root, known.listing.paths, deadline)
         self._indexed = indexed
@@ -90,10 +88,29 @@ class StatIndex:
         return stat_keys
 
 
+def _count_present(stat_keys: Sequence[int]) -> int:
+    return len(stat_keys) - stat_keys.count(0)
+
+
+def _read_unchanged(comparison: StatComparison) -> StatKeys | None:
+    """Return the stat keys that git confirms, or None if git is not to be believed."""
+    paths, indexed_keys = _unpack_stat_keys(comparison.indexed)
+    keys = list(indexed_keys)
+    differing = comparison.wait_for_differing()
+    if comparison.indexed.decoy not in differing:
+        return None
+    for path in differing:
+        position = bisect_left(paths, path)
+        if path not in paths[position : position + 1]:  # git has spelt it in another way
+            return None
+        keys[position] = 0
+    return StatKeys(paths, keys)
+
+
 @lru_cache(maxsize=1)
-def _unpack_stat_keys(indexed: _IndexedFiles) -> dict[str, int]:
+def _unpack_stat_keys(indexed: _IndexedFiles) -> StatKeys:
     paths = cache.unpack_texts(indexed.packed_paths)
-    return dict(zip(paths, cache.unpack_numbers(indexed.packed_stat_keys), strict=True))
+    return StatKeys(paths, cache.unpack_numbers(indexed.packed_stat_keys))
 
 
 def _list_differing(root: Path, index: bytes, deadline: Deadline) -> list[str]:
@@ -116,23 +133,27 @@ def _list_differing(root: Path, index: bytes, deadline: Deadline) -> list[str]:
 
 def _index_files(
     root: Path, paths: list[str], deadline: Deadline
-) -> tuple[_IndexedFiles, dict[str, int]]:
+) -> tuple[_IndexedFiles, StatKeys]:
     """Return a new index, and the stat key of every path, whether it is in the index or not."""
     settled_ns = time.time_ns() - _SETTLING_NS
-    stat_keys: dict[str, int] = {}
+    stat_keys: list[int] = []
     entries: dict[str, bytes] = {}
     for path, status in zip(paths, digest.read_statuses(root, paths, deadline), strict=True):
-        stat_keys[path] = digest.compute_stat_key(status)
+        stat_keys.append(digest.compute_stat_key(status))
         if status and status.st_ctime_ns < settled_ns and (mode := _choose_mode(status)):
             error_ns = 0 if entries else 10**9  # the first is the decoy
             entries[path] = _build_entry(path, status, mode, status.st_ctime_ns - error_ns)
     if not entries:
-        return _IndexedFiles(), stat_keys
+        return _IndexedFiles(), StatKeys(paths, stat_keys)
     body = b"".join([_INDEX_HEADER.pack(b"DIRC", 2, len(entries)), *entries.values()])
     git_index = body + hashlib.sha1(body, usedforsecurity=False).digest()
-    decoy, *others = entries
-    packed_keys = cache.pack_numbers(map(stat_keys.__getitem__, others))
-    return _IndexedFiles(git_index, decoy, cache.pack_texts(others), packed_keys), stat_keys
+    indexed_keys = (
+        key if path in entries else 0 for path, key in zip(paths, stat_keys, strict=True)
+    )
+    indexed = _IndexedFiles(
+        git_index, next(iter(entries)), cache.pack_texts(paths), cache.pack_numbers(indexed_keys)
+    )
+    return indexed, StatKeys(paths, stat_keys)
 
 
 def _choose_mode(status: os.stat_result) -> int:

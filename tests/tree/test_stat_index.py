@@ -8,8 +8,7 @@ import time
 import pytest
 
 from contract_necromancer.necro.system.deadline import Deadline
-from contract_necromancer.necro.tree import digest, snapshot, stat_index
-from contract_necromancer.necro.tree.scanner import Scanner
+from contract_necromancer.necro.tree import digest, scanner, snapshot, stat_index
 from support.project import Project
 
 ODD_NAMES = ["odd/line\nbreak", "odd/é", "odd/\U0001f600", "odd/:(glob)*", "odd/" + "n" * 200]
@@ -49,9 +48,9 @@ class LargeProject:
 
         with self._monkeypatch.context() as patch:
             patch.setattr(digest, "read_statuses", noting)
-            scanner = Scanner(self.root, self._data)
-            now = scanner.take_snapshot(Deadline.after(60))
-            scanner.save()
+            fresh = scanner.Scanner(self.root, self._data)
+            now = fresh.take_snapshot(Deadline.after(60))
+            fresh.save()
         plain = snapshot.take(self.root, Deadline.after(60))
         assert (now.digests, now.stat_keys) == (plain.digests, plain.stat_keys)
         before, self._last = self._last, now
@@ -179,3 +178,17 @@ def test_an_index_is_written_anew_once_many_files_have_changed(large):
     large.repo.write({f"many/{number}": "other" for number in range(50)})
     large.settle().scan()
     assert large.looked_at == [".gitignore"]
+
+
+def test_an_edit_is_seen_though_the_scan_before_it_was_not_worth_storing(large, monkeypatch):
+    monkeypatch.setattr(scanner, "_FILES_STORED_PER_HASH", 20)
+    large.settle()
+    stored = large.index_file.with_name("snapshot")
+    before = stored.read_bytes()
+    for text in ("a = 2\n", "a = 1\n"):
+        edit_in_secret(large.root / "src/a.py", text)
+        assert large.scan() == ["src/a.py"]
+    assert stored.read_bytes() == before
+    large.repo.write({f"many/{number}": "other" for number in range(6)})
+    large.scan()
+    assert stored.read_bytes() != before
