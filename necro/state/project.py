@@ -11,7 +11,7 @@ from ..system import data_folder
 from ..system.bounded_cache import BoundedCache
 from ..system.deadline import Deadline
 from ..tree import git
-from ..tree.scanner import Scanner
+from ..tree.scanner import ProjectScanner
 from ..tree.snapshot import Snapshot
 
 PLUGIN = data_folder.PLUGIN
@@ -22,7 +22,7 @@ _SIGNS_OF_A_ROOT = """
     pyproject.toml setup.py setup.cfg package.json go.mod Cargo.toml pom.xml build.gradle
     build.gradle.kts manage.py tests test
 """.split()  # noqa: SIM905
-_scanners: BoundedCache[Path, Scanner] = BoundedCache(4)
+_scanners: BoundedCache[Path, ProjectScanner] = BoundedCache(4)
 
 
 def find_default_data_folder() -> Path:
@@ -76,8 +76,8 @@ class Project:
         """Store the last snapshot, so that the next process can start from it."""
         self._find_scanner().save()
 
-    def _find_scanner(self) -> Scanner:
-        scanner = _scanners.get(self.data, None) or Scanner(self.root, self.data)
+    def _find_scanner(self) -> ProjectScanner:
+        scanner = _scanners.get(self.data, None) or ProjectScanner(self.root, self.data)
         _scanners.put(self.data, scanner)
         return scanner
 

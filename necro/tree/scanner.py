@@ -13,7 +13,7 @@ _FILES_STORED_PER_HASH = 500  # in about the same time, if the file that is hash
 _SMALL_FILE_BYTES = 100_000
 
 
-class Scanner:
+class ProjectScanner:
     """Its caches are in `folder`, where the next process finds them."""
 
     def __init__(self, root: Path, folder: Path) -> None:

@@ -48,7 +48,7 @@ class LargeProject:
 
         with self._monkeypatch.context() as patch:
             patch.setattr(digest, "read_statuses", noting)
-            fresh = scanner.Scanner(self.root, self._data)
+            fresh = scanner.ProjectScanner(self.root, self._data)
             now = fresh.take_snapshot(Deadline.after(60))
             fresh.save()
         plain = snapshot.take(self.root, Deadline.after(60))
