@@ -19,15 +19,29 @@ from .options import CheckOptions
 if TYPE_CHECKING:
     from .checker import CheckRun
 
+# Whatever is written after the first scan counts as written during the run.
+_SCAN_SERVES_NS = 500_000_000
+
 
 def run_check(
-    project: Project, trusted: TrustedLock, deadline: Deadline, options: CheckOptions
+    project: Project,
+    trusted: TrustedLock,
+    deadline: Deadline,
+    options: CheckOptions,
+    scanned: TimedSnapshot | None = None,
 ) -> CheckRun:
-    """Run and judge every contract. A pass leaves a receipt, unless the check is read-only."""
+    """Run and judge every contract. A pass leaves a receipt, unless the check is read-only.
+
+    `scanned` is a scan that the caller has just made. It spares the first, unless we have to wait.
+    """
     try:
         with storage.hold_file_lock(project.root, deadline, "another check of this project"):
             began_ns = time.time_ns()
-            check = _check_once(project, trusted, deadline, options)
+            if scanned and 0 <= began_ns - scanned.began_ns < _SCAN_SERVES_NS:
+                began_ns = scanned.began_ns
+            else:
+                scanned = None
+            check = _check_once(project, trusted, deadline, options, scanned)
             refreshed = not options.read_only and _has_only_refreshed_files(trusted, check.result)
             if refreshed or _has_only_touched_files(project, check.result, began_ns):
                 check = _check_once(project, trusted, deadline, options)
@@ -39,13 +53,19 @@ def run_check(
 
 
 def _check_once(
-    project: Project, trusted: TrustedLock, deadline: Deadline, options: CheckOptions
+    project: Project,
+    trusted: TrustedLock,
+    deadline: Deadline,
+    options: CheckOptions,
+    first: TimedSnapshot | None = None,
 ) -> CheckRun:
-    began_ns = time.time_ns()
-    wait = None if options.read_only else start_in_background(project.take_snapshot, deadline)
+    began_ns, wait = time.time_ns(), None
+    if first is None and not options.read_only:
+        wait = start_in_background(project.take_snapshot, deadline)
     from .checker import Checker  # a new process loads half of our code here, while git is at work
 
-    first = TimedSnapshot(wait(), began_ns) if wait else None
+    if wait:
+        first = TimedSnapshot(wait(), began_ns)
     return Checker(project, trusted, deadline, options, first).check()
 
 

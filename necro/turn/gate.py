@@ -70,7 +70,9 @@ def _gate_project(
         failed_first=not (insists or is_last_try),
         progress=turn.stop_if_interrupted,
     )
-    checked = tracker.find_reusable_result() or tracker.check(deadline, options)
+    # Among several projects, another's tests may have written to this one since its scan.
+    scanned = tracker.last_scan if len(turn.trackers) == 1 else None
+    checked = tracker.find_reusable_result() or tracker.check(deadline, options, scanned)
     result = checked.proposed or checked
     if result.verdict is Verdict.UNCHECKED and result.needs_more_time:
         return _ask_for_long_check(turn, tracker, result)

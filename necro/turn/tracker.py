@@ -23,7 +23,7 @@ from ..tree import pulls
 from ..tree.digest import was_only_touched_since, was_written_since
 from ..tree.kinds import is_code
 from ..tree.listing import Listing
-from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot
+from ..tree.snapshot import EMPTY_SNAPSHOT, Snapshot, TimedSnapshot
 from .approval import APPROVAL_LOST, TurnApproval, load_approval, refresh_approval
 from .attribution import Attribution
 from .state import AttributionState, ProjectState
@@ -67,6 +67,7 @@ class ProjectTracker:
         self.project = state.project
         self._mutex = threading.RLock()
         self._snapshot = EMPTY_SNAPSHOT  # the project at the last scan
+        self.last_scan: TimedSnapshot | None = None  # that of `has_changed`, if it succeeded
         self._changed_paths: list[str] = []  # by this turn, at the last scan
         self._may_have_drifted = False
         self._drifted_paths: list[str] = []
@@ -185,7 +186,9 @@ class ProjectTracker:
         if self.project.has_approvals and not history.read(self.project).agent_worked:
             history.update(self.project, lambda old: replace(old, agent_worked=True))
 
-    def check(self, deadline: Deadline, options: CheckOptions) -> CheckResult:
+    def check(
+        self, deadline: Deadline, options: CheckOptions, scanned: TimedSnapshot | None = None
+    ) -> CheckResult:
         """Run the contracts. A pass leaves a receipt."""
         from ..check.run import run_check
 
@@ -197,7 +200,7 @@ class ProjectTracker:
         writes_before = self._writes
         options = options._replace(as_proposed=self._is_under_proposal())
         earlier = self._find_result_that_holds() if options.skip_slow else None
-        check = run_check(self.project, approval.runnable, deadline, options)
+        check = run_check(self.project, approval.runnable, deadline, options, scanned)
         result = check.result
         if earlier and (result.proposed or result).needs_more_time:
             return earlier  # a failure, which there is no time to try again
@@ -273,7 +276,9 @@ class ProjectTracker:
     def _scan(self, deadline: Deadline) -> None:
         with self._mutex:
             self._may_have_drifted = True  # should the scan fail, no earlier result is reused
+            self.last_scan, began_ns = None, time.time_ns()
             self._snapshot = now = self.project.take_snapshot(deadline)
+            self.last_scan = TimedSnapshot(now, began_ns)
             self._scan_frozen_files(deadline, now.listed, by_agent=not self.state.agent_idle)
             changed = self._list_changed_in_turn(now)
             self._changed_paths = [path for path in changed if not self._is_output(path)]

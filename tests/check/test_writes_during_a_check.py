@@ -2,6 +2,7 @@
 
 import os
 import random
+import time
 
 import pytest
 
@@ -137,6 +138,24 @@ def test_a_write_while_a_later_contracts_failures_run_first_is_no_pass(
     result = check.run_check(project.core, trusted, Deadline.after(60), options).result
     assert format_headline(result).startswith(lead)
     assert project.receipts() == []
+
+
+@pytest.mark.parametrize(
+    ("serves_ns", "lead"), [(10**12, "Not checked: a/answer"), (0, "`sh tests/a.sh` exited 0")]
+)
+def test_a_write_since_the_callers_scan_is_no_pass_unless_we_scan_again(
+    tmp_path, monkeypatch, serves_ns, lead
+):
+    files = {**TWO_CONTRACTS, "necro.toml": config("sh tests/a.sh")}
+    project = Project(tmp_path / "project", files).git_init().freeze().write({"a/answer": BAD})
+    began_ns, deadline = time.time_ns(), Deadline.after(60)
+    scanned = snapshot.TimedSnapshot(project.core.take_snapshot(deadline), began_ns)
+    project.write({"a/answer": GOOD})
+    monkeypatch.setattr(check, "_SCAN_SERVES_NS", serves_ns)
+    trusted = trust.load_approved(project.core)
+    result = check.run_check(project.core, trusted, deadline, check.CheckOptions(), scanned).result
+    assert format_headline(result).startswith(lead)
+    assert bool(project.receipts()) is not lead.startswith("Not")
 
 
 BUILDS = {
