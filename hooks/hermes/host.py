@@ -159,7 +159,8 @@ class HermesHost:
 
     def load_settings(self) -> tuple[Settings, list[str]]:
         """Return the settings, and warnings about them for `status`."""
-        config = self.ask("hermes_cli.config:load_config")
+        config = self.ask("hermes_cli.config:load_config_readonly")  # it makes no copy
+        config = config or self.ask("hermes_cli.config:load_config")
         get_config = getattr(self._ctx, "get_config", None)
         if get_config is None:
             table = _get_nested(config, "plugins", "entries", PLUGIN, "settings")
