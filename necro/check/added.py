@@ -6,7 +6,7 @@ An added test could otherwise patch the source for them.
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from ..contracts.lock import LockedContract
@@ -45,8 +45,7 @@ class SplitRun(NamedTuple):
         return self.frozen.process.seconds + added_seconds + self.extra_seconds
 
 
-@dataclass(frozen=True)
-class AddedTests:
+class AddedTests(NamedTuple):
     """The tests that one contract has gained since the freeze. There may be none."""
 
     trusted: TrustedLock

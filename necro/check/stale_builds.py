@@ -8,8 +8,8 @@ import json
 import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from ..errors import NecroError
 from ..state.project import Project
@@ -19,8 +19,7 @@ from ..tree.kinds import get_suffix
 from .builds import Build, get_stem
 
 
-@dataclass(frozen=True)
-class BuildMemory:
+class BuildMemory(NamedTuple):
     """For each build on this machine, the digests of the sources that it reflects."""
 
     project: Project | None = None  # with none, times alone decide

@@ -6,8 +6,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import limits
 from ..system import documents
@@ -30,8 +29,7 @@ _WITHOUT_FIELDS = (".yaml", ".yml", ".xml", ".py", ".js", ".cjs", ".mjs", ".ts",
 Key = str | re.Pattern[str] | None
 
 
-@dataclass(frozen=True)
-class Pin:
+class Pin(NamedTuple):
     pattern: str
     field: str = ""  # empty for the whole file
 
@@ -114,7 +112,9 @@ def parse_fields(path: str, data: bytes) -> Any:
         if not text.strip():
             return {}
         return documents.parse_json(text, path)
-    return documents.parse_ini(text, path)
+    from ..system.ini import parse_ini  # it is slow to load, and most projects have none
+
+    return parse_ini(text, path)
 
 
 def digest_fields(document: Any, pin: Pin) -> dict[str, str]:

@@ -1,9 +1,9 @@
 """Makes the receipt for a pass, and tells whether an earlier one will do instead."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..contracts.lock import Lock
 from ..contracts.results import CheckResult
@@ -14,8 +14,7 @@ from .folders import Files, LfDigests
 from .format import Receipt, select_covered_files
 
 
-@dataclass(frozen=True)
-class Draft:
+class Draft(NamedTuple):
     """A pass that is about to get its receipt."""
 
     root: Path

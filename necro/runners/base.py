@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from ..system.process import Launch
 
@@ -17,8 +17,7 @@ class Outcome(Enum):
     XPASSED = "xpassed"  # expected to fail, passed, and the runner lets that stand
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(NamedTuple):
     """The final outcome of one test, or of one parameter set of it."""
 
     file: str  # root-relative; the package or target where the runner knows no file
@@ -46,8 +45,7 @@ def get_test_file(test: str) -> str:
     return test.partition("::")[0]
 
 
-@dataclass(frozen=True)
-class Unloaded:
+class Unloaded(NamedTuple):
     """A test file, package or target that could not be imported or compiled."""
 
     file: str

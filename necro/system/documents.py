@@ -1,15 +1,13 @@
-"""Reads JSON, TOML and INI in whatever form an editor saved them, within the limits.
+"""Reads JSON and TOML in whatever form an editor saved them, within the limits.
 
 Each function takes the `name` by which to call the file, and raises BadFile under that name.
 """
 
 import codecs
-import configparser
 import json
 import os
 import re
 import stat
-import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -27,23 +25,10 @@ _CONFLICT = re.compile(r"^<<<<<<< ", re.MULTILINE)
 # tomllib takes quadratic time and memory over the parts of one dotted key.
 _KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 _LONG_KEY = re.compile(f"(?:{_KEY_PART}){{{limits.NESTING}}}")
-# Python's INI readers disagree on these lines, so one could hide a setting from a pin.
-_AMBIGUOUS_INI = re.compile(
-    r"^\[(?![^\]#;\n]+\][ \t]*(?:[#;]|$))|[\v\f\x1c-\x1e\x85\u2028\u2029][ \t]*+\S", re.MULTILINE
-)
 
 _JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _JSON_COMMENT = re.compile(rf"({_JSON_STRING})|//[^\n\u2028\u2029]*|/\*(?s:.*?)(?:\*/|\Z)")
 _LAST_COMMA = re.compile(rf"({_JSON_STRING})|,(?=\s*+[\]}}])")
-
-
-class _IniParser(configparser.RawConfigParser):
-    SECTCRE = re.compile(r"\[(?P<header>[^\]]+)\]")  # as pytest reads it: a comment may follow
-    # The standard expression is quadratic over a run of spaces.
-    OPTCRE_NV = re.compile(r"(?P<option>.[^=:]*)(?:(?P<vi>[=:])(?P<value>.*))?$")
-
-    def optionxform(self, optionstr: str) -> str:
-        return optionstr  # the standard parser would put it in lower case
 
 
 def read_bytes(path: Path, name: str, limit: int = limits.SETTINGS_BYTES) -> bytes | None:
@@ -98,7 +83,7 @@ def parse_json(text: str, name: str) -> Any:
     except RecursionError as error:
         raise BadFile(name, _TOO_DEEP) from error
     except ValueError as error:
-        raise _build_syntax_error(text, name, f"JSON ({error}).") from error
+        raise build_syntax_error(text, name, f"JSON ({error}).") from error
 
 
 def parse_json_with_comments(text: str, name: str) -> Any:
@@ -112,7 +97,9 @@ def parse_json_with_comments(text: str, name: str) -> Any:
 
 
 def parse_toml(text: str, name: str) -> dict[str, Any]:
-    _refuse_long_text(text, name)
+    import tomllib  # it is slow to load, and most hooks read only JSON
+
+    refuse_long_text(text, name)
     if _LONG_KEY.search(text):
         raise BadFile(name, _TOO_DEEP)
     try:
@@ -121,7 +108,7 @@ def parse_toml(text: str, name: str) -> dict[str, Any]:
         raise BadFile(name, _TOO_DEEP) from error
     except ValueError as error:
         hint = _suggest_toml_fix(text, str(error))
-        raise _build_syntax_error(text, name, f"TOML ({error}).{hint}") from error
+        raise build_syntax_error(text, name, f"TOML ({error}).{hint}") from error
     return document
 
 
@@ -139,28 +126,7 @@ def _suggest_toml_fix(text: str, problem: str) -> str:
     return ""
 
 
-def parse_ini(text: str, name: str) -> dict[str, dict[str, str]]:
-    _refuse_long_text(text, name)
-    if ambiguous := _AMBIGUOUS_INI.search(text):
-        line = text.count("\n", 0, ambiguous.start()) + 1
-        why = f"INI (line {line} is neither a [section] nor a setting)."
-        raise _build_syntax_error(text, name, why)
-    parser = _IniParser(strict=False, allow_no_value=True, default_section="\0")
-    try:
-        parser.read_string(text, name)
-    except configparser.MissingSectionHeaderError as error:
-        why = f"INI (line {error.lineno} is in no [section])."
-        raise _build_syntax_error(text, name, why) from error
-    except (configparser.Error, AttributeError) as error:
-        why = "INI (an indented line follows a key with no value)."
-        raise _build_syntax_error(text, name, why) from error
-    return {
-        section: {key: value or "" for key, value in parser.items(section)}
-        for section in parser.sections()
-    }
-
-
-def _build_syntax_error(text: str, name: str, why: str) -> BadFile:
+def build_syntax_error(text: str, name: str, why: str) -> BadFile:
     if _CONFLICT.search(text):
         return BadFile(name, "has a merge conflict. Resolve it first.")
     if text.startswith("```"):
@@ -168,7 +134,7 @@ def _build_syntax_error(text: str, name: str, why: str) -> BadFile:
     return BadFile(name, f"is not valid {why}")
 
 
-def _refuse_long_text(text: str, name: str) -> None:
+def refuse_long_text(text: str, name: str) -> None:
     if len(text) > limits.TOML_OR_INI_CHARS:
         raise _build_size_error(name, limits.TOML_OR_INI_CHARS)
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections import deque
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +56,11 @@ class EvidenceWriter:
     def write_case(self, case: Case) -> None:
         if case.outcome is Outcome.FAILED:
             self.saw_failure = True
-        self._write("case", {**asdict(case), "outcome": case.outcome.value})
+        self._write("case", {**case._asdict(), "outcome": case.outcome.value})
 
     def write_unloaded(self, unloaded: Unloaded) -> None:
         self.saw_failure = True
-        self._write("unloaded", asdict(unloaded))
+        self._write("unloaded", unloaded._asdict())
 
     def write_finish(self) -> None:
         self._write("finish", True)
