@@ -26,7 +26,7 @@ _PAIRS = 15  # of checks, with the inspection and without
 # Runs a check, and prints the CPU time of all of it and that of the inspection.
 _TIMED_CHECK = """
 import gc, os, sys, time
-gc.set_threshold(100_000)  # as the command does
+gc.set_threshold(500_000)  # as the command does
 from contract_necromancer.necro.check.inspection import suspects
 spent, find = [], suspects.find_new_suspects
 def find_timed(*args, **kwargs):
