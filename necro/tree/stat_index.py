@@ -28,7 +28,7 @@ _SETTLING_NS = 3_000_000_000
 _WORTH_AN_INDEX = 3000  # files
 _LEAST_COVERAGE = 0.9  # of the project's files; below this the index is written anew
 _SETTINGS = ("core.trustCtime=true", "core.checkStat=default", "core.preloadIndex=true")
-_CACHE_HEADER = b"necro stat index 1\n"
+_CACHE_HEADER = b"necro stat index 2\n"
 
 # Version 2 of the format that git's manual gives in gitformat-index.
 _INDEX_HEADER = struct.Struct(">4sII")
