@@ -28,7 +28,7 @@ class Cargo:
     def prepare(self, launch: Launch) -> Launch:
         env = {**self._build_folder.open(), **_KEEP_SNAPSHOTS}
         if self._build_folder.manifests:  # for cargo nextest, which the shim lets by
-            launch = launch._replace(env={**launch.env, **_KEEP_SNAPSHOTS})
+            launch = launch.with_env(**_KEEP_SNAPSHOTS)
         return self._shim.install(launch, {"cargo": "cargo.command"}, words=["test", "t"], env=env)
 
     def on_output(self, chunk: bytes) -> None:
