@@ -63,11 +63,11 @@ class Checker:
         self._deadline = deadline
         self._options = options
         self._history = History() if options.read_only else history.read(project)
-        began_ns, cached = first.began_ns if first else time.time_ns(), not options.read_only
+        cached = not options.read_only
         self._scans = ScanSeries(project, trusted, deadline, cached=cached, first=first)
         self._failed_before = flaky.recall_failures(self._history.failures, self._scans.snapshot)
         # Time is kept back for the scan after a run and for the receipt, going by the first scan.
-        scan_seconds = max(0, time.time_ns() - began_ns) / 1e9
+        scan_seconds = max(0, time.time_ns() - self._scans.scanned_ns) / 1e9
         self._reserved_seconds = min(deadline.budget / 4, 0.3 + 1.5 * scan_seconds)
 
     def check(self) -> CheckRun:

@@ -59,13 +59,13 @@ def _check_once(
     options: CheckOptions,
     first: TimedSnapshot | None = None,
 ) -> CheckRun:
-    began_ns, wait = time.time_ns(), None
+    wait = None
     if first is None and not options.read_only:
-        wait = start_in_background(project.take_snapshot, deadline)
+        wait = start_in_background(project.take_timed_snapshot, deadline)
     from .checker import Checker  # a new process loads half of our code here, while git is at work
 
     if wait:
-        first = TimedSnapshot(wait(), began_ns)
+        first = wait()
     return Checker(project, trusted, deadline, options, first).check()
 
 

@@ -46,6 +46,7 @@ class ScanSeries:
         self.outputs: set[str] = set()  # the files that the runs wrote, and were allowed to
         self.usages: list[Usage] = []  # of each run so far
         self.snapshot = EMPTY_SNAPSHOT  # the project at the latest scan
+        self.scanned_ns = 0  # when that scan began
         self.drift = self._last_full_drift = drift.Drift((), {})
         self._scan(first or self._take_snapshot(), ())
         if self.drift.changes:
@@ -59,7 +60,7 @@ class ScanSeries:
         Name the contract that is `following`, if any. The search for new files among the frozen
         ones may then be kept to these two, since the scan after the last run covers them all.
         """
-        before, drift_before, since_ns = self.snapshot, self.drift, self._scanned_ns
+        before, drift_before, since_ns = self.snapshot, self.drift, self.scanned_ns
         self.usages.append(run.usage)
         scope, loaded = locked.scope, list_loaded_files(run)
         unknown = loaded.difference(locked.frozen.files, locked.frozen.pins)
@@ -90,16 +91,16 @@ class ScanSeries:
         return others
 
     def _take_snapshot(self) -> TimedSnapshot:
-        project, began_ns = self._project, time.time_ns()
         if self._cached:
-            return TimedSnapshot(project.take_snapshot(self._deadline), began_ns)
-        return TimedSnapshot(snapshot.take(project.root, self._deadline, self.snapshot), began_ns)
+            return self._project.take_timed_snapshot(self._deadline)
+        root, began_ns = self._project.root, time.time_ns()
+        return TimedSnapshot(snapshot.take(root, self._deadline, self.snapshot), began_ns)
 
     def _scan(
         self, taken: TimedSnapshot, loaded: Collection[str], at_least: Sequence[LockedContract] = ()
     ) -> None:
         root, deadline, before = self._project.root, self._deadline, self.snapshot
-        self.snapshot, self._scanned_ns = taken
+        self.snapshot, self.scanned_ns = taken
         listed = self.snapshot.listed
         if at_least and listed == before.listed and self._are_frozen_files_untouched():
             found = drift.find(root, self._trusted, deadline, listed, loaded, only=at_least)

@@ -1,6 +1,7 @@
 """A project's root, and its place in the plugin's data."""
 
 import os
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..system.bounded_cache import BoundedCache
 from ..system.deadline import Deadline
 from ..tree import git
 from ..tree.scanner import ProjectScanner
-from ..tree.snapshot import Snapshot
+from ..tree.snapshot import Snapshot, TimedSnapshot
 
 PLUGIN = data_folder.PLUGIN
 APPROVALS = data_folder.APPROVALS
@@ -71,6 +72,10 @@ class Project:
     def take_snapshot(self, deadline: Deadline) -> Snapshot:
         """Scan every project file, reading only those that may have changed since the last scan."""
         return self._find_scanner().take_snapshot(deadline)
+
+    def take_timed_snapshot(self, deadline: Deadline) -> TimedSnapshot:
+        began_ns = time.time_ns()
+        return TimedSnapshot(self.take_snapshot(deadline), began_ns)
 
     def save_snapshot(self) -> None:
         """Store the last snapshot, so that the next process can start from it."""

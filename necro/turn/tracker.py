@@ -276,9 +276,9 @@ class ProjectTracker:
     def _scan(self, deadline: Deadline) -> None:
         with self._mutex:
             self._may_have_drifted = True  # should the scan fail, no earlier result is reused
-            self.last_scan, began_ns = None, time.time_ns()
-            self._snapshot = now = self.project.take_snapshot(deadline)
-            self.last_scan = TimedSnapshot(now, began_ns)
+            self.last_scan = None
+            self.last_scan = self.project.take_timed_snapshot(deadline)
+            self._snapshot = now = self.last_scan.snapshot
             self._scan_frozen_files(deadline, now.listed, by_agent=not self.state.agent_idle)
             changed = self._list_changed_in_turn(now)
             self._changed_paths = [path for path in changed if not self._is_output(path)]
